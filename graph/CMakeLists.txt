@@ -1,0 +1,1 @@
+tilewright_folder(graph USES tilewright_te)

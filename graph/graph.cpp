@@ -1,0 +1,76 @@
+#include "graph/graph.h"
+
+#include <algorithm>
+#include <set>
+
+#include "ir/error.h"
+#include "te/interpreter.h"
+
+namespace tilewright {
+
+std::string Node::describe() const { return fmt::format("node {} ({})", quote(name), op); }
+
+Tensor GraphBuilder::add_input(const std::string& name, DType type, Shape shape) {
+  const Buffer tensor = placeholder(name, type, std::move(shape)).buffer().detached();
+  add_stage({tensor, Input{}});
+  graph_.inputs.push_back({name, tensor});
+  return Tensor(tensor);
+}
+
+Tensor GraphBuilder::add_constant(const std::string& name, Array data) {
+  const Buffer tensor = constant_tensor(name, data).buffer().detached();
+  add_stage({tensor, Constant{std::move(data)}});
+  return Tensor(tensor);
+}
+
+std::vector<Tensor> GraphBuilder::add_node(const Node& node, const std::vector<Tensor>& results) {
+  Rewriter name_checks([&](const Expr& part) {
+    const auto* check = part.as<Require>();
+    if (check == nullptr) return part;
+    return require(check->condition, check->value, node.describe() + ": " + check->message);
+  });
+  const Program added = collect(results);
+  for (const Stage& stage : added.stages) {
+    ensure(stage.as<Input>() == nullptr, "a graph's inputs come from add_input");
+    if (graph_.origins.emplace(stage.tensor, std::vector{graph_.nodes.size()}).second) {
+      add_stage(stage.rewritten(name_checks));
+    }
+  }
+  graph_.nodes.push_back(node);
+  return map_each(added.outputs, [](const Buffer& tensor) { return Tensor(tensor); });
+}
+
+void GraphBuilder::add_output(const std::string& name, const Tensor& tensor) {
+  graph_.outputs.push_back({name, tensor.buffer().detached()});
+  graph_.program.outputs.push_back(tensor.buffer().detached());
+}
+
+std::optional<Array> GraphBuilder::value_of(const Tensor& tensor) {
+  if (!constant_stages_.contains(tensor.buffer())) return std::nullopt;
+  std::set<size_t> missing;
+  for (std::vector<Buffer> wanted = {tensor.buffer()}; !wanted.empty();) {
+    const Buffer next = wanted.back();
+    wanted.pop_back();
+    const size_t position = constant_stages_.at(next);
+    if (values_.contains(next) || !missing.insert(position).second) continue;
+    append(wanted, graph_.program.stages[position].operands());
+  }
+  for (const size_t position : missing) {
+    const Stage& stage = graph_.program.stages[position];
+    values_.emplace(stage.tensor, interpret(stage, values_));
+  }
+  return values_.at(tensor.buffer());
+}
+
+Graph GraphBuilder::finish() && { return std::move(graph_); }
+
+void GraphBuilder::add_stage(Stage stage) {
+  const bool is_decided = stage.as<Input>() == nullptr && Program{{stage}, {}}.sizes().empty() &&
+                          std::ranges::all_of(stage.operands(), [&](const Buffer& operand) {
+                            return constant_stages_.contains(operand);
+                          });
+  if (is_decided) constant_stages_.emplace(stage.tensor, graph_.program.stages.size());
+  graph_.program.stages.push_back(std::move(stage));
+}
+
+}  // namespace tilewright

@@ -1,0 +1,69 @@
+// A whole model: one program whose stages remember which of the user's operators they came from.
+//
+// The passes in this folder decide from the stages' expressions, never from an operator's name, so
+// an operator written by a user is folded, blocked and fused like a built-in one.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "te/stage.h"
+#include "te/tensor.h"
+
+namespace tilewright {
+
+/// One operator of the model, in the user's words.
+struct Node {
+  std::string name;
+  std::string op;
+
+  /// "node 'stem' (Conv)"
+  [[nodiscard]] std::string describe() const;
+};
+
+/// An input or output of the model under the model's own name.
+struct Port {
+  std::string name;
+  Buffer tensor;
+};
+
+struct Graph {
+  /// `program.outputs` holds the tensors of `outputs`, in the same order.
+  Program program;
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  std::vector<Node> nodes;
+  /// For each computed stage, the positions in `nodes` of the operators that it implements.
+  std::unordered_map<Buffer, std::vector<size_t>> origins;
+};
+
+/// How a front end makes a Graph: it calls the operator library on tensors that the builder gave
+/// it, and hands the results back one operator at a time.
+class GraphBuilder {
+ public:
+  Tensor add_input(const std::string& name, DType type, Shape shape);
+  Tensor add_constant(const std::string& name, Array data);
+
+  /// Adds the stages behind `results`, and returns handles for later operators to read. Run-time
+  /// checks in those stages will name `node`.
+  std::vector<Tensor> add_node(const Node& node, const std::vector<Tensor>& results);
+
+  void add_output(const std::string& name, const Tensor& tensor);
+
+  /// The elements of `tensor`, if constants alone decide them. It interprets, so it suits the
+  /// small operands that hold shapes, axes and pads.
+  std::optional<Array> value_of(const Tensor& tensor);
+
+  Graph finish() &&;
+
+ private:
+  void add_stage(Stage stage);
+
+  Graph graph_;
+  std::unordered_map<Buffer, size_t> constant_stages_;  // Those that constants alone decide.
+  std::unordered_map<Buffer, Array> values_;
+};
+
+}  // namespace tilewright

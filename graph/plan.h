@@ -1,0 +1,44 @@
+// From an imported graph to a list of kernels.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "graph/graph.h"
+#include "ir/target.h"
+
+namespace tilewright {
+
+/// Stages that are scheduled together.
+struct Kernel {
+  /// Its tensors are the graph's own. What it reads from outside appears as an Input stage, or as
+  /// a Constant. The layouts of inputs and outputs are fixed; a schedule may change the others.
+  Program program;
+  /// The positions in `Plan::nodes` of the operators that it implements, in order.
+  std::vector<size_t> nodes;
+};
+
+struct Plan {
+  std::vector<Port> inputs;
+  /// Each has a tensor of its own, which one kernel writes in row-major order.
+  std::vector<Port> outputs;
+  std::vector<Node> nodes;
+  /// In running order.
+  std::vector<Kernel> kernels;
+};
+
+/// Runs a program that has no inputs and no symbolic sizes, and returns its outputs.
+using ConstantEvaluator = std::function<std::vector<Array>(const Program&)>;
+
+struct PlanOptions {
+  Target target;
+  /// False for -O0: constants are still folded, but each stage is a kernel in row-major layout.
+  bool optimize = true;
+  /// For constants that are too large to interpret. If null, they are interpreted anyway.
+  ConstantEvaluator evaluate_large = nullptr;
+};
+
+Plan plan_kernels(Graph graph, const PlanOptions& options);
+
+}  // namespace tilewright

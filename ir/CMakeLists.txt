@@ -1,0 +1,1 @@
+tilewright_folder(ir USES fmt::fmt)

@@ -1,0 +1,137 @@
+// A proof replaces one atom at a time by its worst case, newest axis first, until the numeric
+// bounds settle the question. An axis's extent mentions only older variables, so this ends.
+#include "ir/prove.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "ir/error.h"
+#include "ir/support.h"
+
+namespace tilewright {
+namespace {
+
+using atoms::Function;
+
+/// Whether numeric bounds already say all there is to say about this term.
+bool is_plain(const Term& term) {
+  const auto* var = std::get_if<atoms::Variable>(&term.atom->kind);
+  return var != nullptr && (!var->extent || var->extent->is_constant());
+}
+
+class Prover {
+ public:
+  bool prove(const Index& goal, std::span<const Index> facts) {
+    const Interval range = goal.bounds();
+    if (range.low >= 0) return true;
+    if (goal.is_constant() || (facts.empty() && range.high < 0) || --effort_ < 0) return false;
+    return use_a_fact(goal, facts) || eliminate_an_atom(goal, facts);
+  }
+
+ private:
+  /// goal >= 0 follows from fact >= 0 and q * goal - p * fact > -q, with p and q chosen so that a
+  /// shared atom cancels.
+  bool use_a_fact(const Index& goal, std::span<const Index> facts) {
+    for (size_t i = 0; i < facts.size(); ++i) {
+      for (const Term& known : facts[i].terms()) {
+        const auto all = goal.terms();
+        const auto shared = std::ranges::find_if(all, [&](const Term& term) {
+          return (term.coefficient > 0) == (known.coefficient > 0) &&
+                 compare(term.atom, known.atom) == 0;
+        });
+        if (shared == all.end()) continue;
+        const int64_t p = std::abs(shared->coefficient);
+        const int64_t q = std::abs(known.coefficient);
+        if (prove(goal * q - facts[i] * p + (q - 1), facts.subspan(i + 1))) return true;
+        break;
+      }
+    }
+    return false;
+  }
+
+  bool eliminate_an_atom(const Index& goal, std::span<const Index> facts) {
+    const std::span<const Term> terms = goal.terms();
+    if (std::ranges::all_of(terms, is_plain)) return false;
+    const Term& term = *std::ranges::max_element(terms, {}, [](const Term& candidate) {
+      return std::pair(candidate.atom->newest_axis, candidate.atom->kind.index());
+    });
+    const Index rest = goal - Index(term.atom) * term.coefficient;
+    const auto* product = std::get_if<atoms::Product>(&term.atom->kind);
+    if (product == nullptr) return eliminate(term.atom, term.coefficient, 1, rest, facts);
+
+    const auto newest = std::ranges::max_element(product->factors, {}, [](const Atom& factor) {
+      return std::pair(factor->newest_axis, factor->kind.index());
+    });
+    Index others = 1;
+    for (const Atom& factor : product->factors) {
+      if (&factor != &*newest) others *= Index(factor);
+    }
+    return others.bounds().low >= 0 && eliminate(*newest, term.coefficient, others, rest, facts);
+  }
+
+  /// Proves coefficient * weight * atom + rest >= 0, where weight >= 0.
+  bool eliminate(const Atom& atom, int64_t coefficient, const Index& weight, const Index& rest,
+                 std::span<const Index> facts) {
+    const bool wants_least = coefficient > 0;
+    const auto holds_at = [&](const Index& value) {
+      return prove(value * weight * coefficient + rest, facts);
+    };
+    const auto holds_below = [&](const std::optional<Index>& extent) {
+      return extent && holds_at(wants_least ? Index(0) : *extent - 1);
+    };
+    return match(
+        atom->kind,
+        [&](const atoms::Variable& var) {
+          return var.extent ? holds_below(var.extent) : wants_least && holds_at(0);
+        },
+        [&](const atoms::Loaded& loaded) { return holds_below(loaded.extent); },
+        [](const atoms::Product&) { return false; },
+        [&](const atoms::Binary& binary) {
+          const auto& [function, a, b] = binary;
+          if (function >= Function::Min) {
+            const bool needs_both = (function == Function::Min) == wants_least;
+            return needs_both ? holds_at(a) && holds_at(b) : holds_at(a) || holds_at(b);
+          }
+          if (!is_positive_divisor(b)) return false;
+          if (function == Function::Remainder) {
+            return holds_below(b) || (!wants_least && a.bounds().low >= 0 && holds_at(a));
+          }
+          // b * (a // b) lies in [a - b + 1, a], so compare after multiplying through by b.
+          const Index scaled = wants_least ? a - b + 1 : a;
+          return prove(scaled * weight * coefficient + rest * b + b - 1, facts) ||
+                 (wants_least && prove(a, facts) && holds_at(0));
+        });
+  }
+
+  int effort_ = 200;  // Cases multiply at each min and max; give up rather than take long.
+};
+
+}  // namespace
+
+bool prove_non_negative(const Index& goal, std::span<const Index> facts) {
+  try {
+    return Prover().prove(goal, facts);
+  } catch (const OverflowError&) {
+    return false;
+  }
+}
+
+bool prove_at_most(const Index& a, const Index& b) {
+  const int64_t most = a.bounds().high;
+  if (most < Interval::kInfinity && most <= b.bounds().low) return true;
+  try {
+    return prove_non_negative(b - a);
+  } catch (const OverflowError&) {
+    return false;
+  }
+}
+
+bool prove_in_range(const Index& index, const Index& extent, std::span<const Index> facts) {
+  return prove_non_negative(index, facts) && prove_non_negative(extent - 1 - index, facts);
+}
+
+bool is_positive_divisor(const Index& divisor) {
+  return divisor.bounds().low >= 1 || (!divisor.is_constant() && !divisor.has_axes());
+}
+
+}  // namespace tilewright

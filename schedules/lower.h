@@ -1,0 +1,23 @@
+// From a schedule to the loop IR.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ir/stmt.h"
+#include "schedules/schedule.h"
+
+namespace tilewright {
+
+struct Lowered {
+  /// Its buffers have their physical shapes. Its outputs are the program's, in order.
+  Function function;
+  /// What to pass as each of the function's inputs: an Input stage, or a Constant to be packed
+  /// into the stage's layout.
+  std::vector<Stage> inputs;
+};
+
+/// Throws ScheduleError if the steps do not fit together.
+Lowered lower(const Schedule& schedule, const std::string& name);
+
+}  // namespace tilewright

@@ -1,0 +1,80 @@
+// A program, and the steps that have been applied to it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "ir/stmt.h"
+#include "schedules/step.h"
+#include "te/stage.h"
+
+namespace tilewright {
+
+struct Loop {
+  std::string name;
+  bool is_reduced = false;
+  LoopKind kind = LoopKind::Serial;
+  /// The step that chose `kind`, or made the loop; -1 for an untouched axis.
+  int step = -1;
+};
+
+/// A stage and how it is to be computed. Extents are not here: they follow from where the stage
+/// is attached, which `plan_nests` works out.
+struct ScheduledStage {
+  struct Attachment {
+    LoopName loop;
+    int step;
+  };
+  struct Hint {
+    std::string tensor;
+    std::string loop;
+    int step;
+  };
+
+  Stage stage;
+  /// The names that steps use for the stage, and for its axes followed by its reduced axes.
+  std::string name;
+  std::vector<std::string> axis_names;
+
+  /// How the axes became `loops`, in order.
+  std::vector<std::variant<steps::Split, steps::Fuse>> history;
+  /// Outermost first.
+  std::vector<Loop> loops;
+  std::optional<Attachment> attachment;
+  std::vector<Hint> prefetches;
+};
+
+class Schedule {
+ public:
+  /// The plain schedule: each stage in a serial nest of its own. Steps call stages and axes by
+  /// their own names, made into distinct identifiers where they are not.
+  explicit Schedule(const Program& program);
+
+  /// Honours the step, or throws ScheduleError and stays as it was. What depends on extents or on
+  /// later steps is checked by `lower`, which names the step too.
+  Schedule& apply(const Step& step);
+  Schedule& apply(const std::vector<Step>& more);
+
+  [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
+  /// In an order that can run. Inlined stages are gone.
+  [[nodiscard]] const std::vector<ScheduledStage>& stages() const { return stages_; }
+  [[nodiscard]] const std::vector<Buffer>& outputs() const { return outputs_; }
+
+  /// Null if there is none.
+  [[nodiscard]] const ScheduledStage* find(const std::string& name) const;
+  [[nodiscard]] const ScheduledStage& stage(const Buffer& tensor) const;
+
+  /// Throws the ScheduleError "step 7, vectorize(conv.w): REASON".
+  [[noreturn]] void reject(int step, const std::string& reason) const;
+
+ private:
+  friend class StepApplier;
+
+  std::vector<ScheduledStage> stages_;
+  std::vector<Buffer> outputs_;
+  std::vector<Step> steps_;
+};
+
+}  // namespace tilewright

@@ -1,0 +1,110 @@
+// A schedule is a list of these. docs/schedules.md shows each with the loop nest it gives.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "te/layout.h"
+
+namespace tilewright {
+
+/// A loop of a stage. Before any step, a stage has one loop per axis, named after it.
+struct LoopName {
+  std::string stage;
+  std::string loop;
+
+  bool operator==(const LoopName&) const = default;
+};
+
+namespace steps {
+
+/// loop = outer * factor + inner. The factor need not divide the extent.
+struct Split {
+  LoopName loop;
+  int64_t factor = 1;
+  std::string outer;
+  std::string inner;
+};
+
+/// Makes one loop of neighbouring ones.
+struct Fuse {
+  std::string stage;
+  std::vector<std::string> loops;
+  std::string fused;
+};
+
+/// Puts these loops in this order, in the places that they held between them.
+struct Reorder {
+  std::string stage;
+  std::vector<std::string> loops;
+};
+
+struct Vectorize {
+  LoopName loop;
+};
+
+struct Unroll {
+  LoopName loop;
+};
+
+struct Parallel {
+  LoopName loop;
+};
+
+/// Computes, in each iteration of `loop`, just the part of `stage` that the iteration reads.
+struct ComputeAt {
+  std::string stage;
+  LoopName loop;
+};
+
+/// Replaces each read of `stage` by its value.
+struct Inline {
+  std::string stage;
+};
+
+/// Makes `reader` read `tensor` through a new stage, `copy`.
+struct CacheRead {
+  std::string tensor;
+  std::string reader;
+  std::string copy;
+};
+
+/// Moves the work of `stage` to a new stage, `local`, and leaves it the job of copying that out.
+struct CacheWrite {
+  std::string stage;
+  std::string local;
+};
+
+/// Chooses the storage of an intermediate, or the packing of a constant.
+struct SetLayout {
+  std::string tensor;
+  std::vector<Layout::Part> parts;
+};
+
+/// While an iteration of `loop` runs, fetches what the next one will read of `tensor`.
+struct Prefetch {
+  std::string tensor;
+  LoopName loop;
+};
+
+}  // namespace steps
+
+using Step = std::variant<steps::Split, steps::Fuse, steps::Reorder, steps::Vectorize,
+                          steps::Unroll, steps::Parallel, steps::ComputeAt, steps::Inline,
+                          steps::CacheRead, steps::CacheWrite, steps::SetLayout, steps::Prefetch>;
+
+/// "split(conv.w, 8, wo, wi)"
+std::string to_string(const Step& step);
+
+/// The inverse of `to_string`. Malformed text is a UserError.
+Step parse_step(std::string_view text);
+
+/// `step` with other names. `loop_name` gets the stage under its old name.
+Step rename(Step step, const std::function<std::string(const std::string&)>& stage_name,
+            const std::function<std::string(const LoopName&)>& loop_name);
+
+}  // namespace tilewright

@@ -1,0 +1,1 @@
+tilewright_folder(te USES tilewright_ir)

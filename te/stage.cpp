@@ -1,0 +1,209 @@
+#include "te/stage.h"
+
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "ir/error.h"
+#include "ir/printer.h"
+
+namespace tilewright {
+namespace {
+
+std::string declare_axes(const std::vector<Var>& axes) {
+  const auto declare = [](const Var& axis) {
+    return axis.name() + ": " + to_string(axis.extent());
+  };
+  return "[" + join(map_each(axes, declare)) + "]";
+}
+
+int64_t operations_in(const Expr& value) {
+  int64_t count = 0;
+  for_each_expr(value, [&](const Expr& part) {
+    const auto* operation = part.as<Operation>();
+    if (operation == nullptr || part.type() == DType::Bool) return;
+    if (operation->op == Op::Choose || operation->op == Op::Select) return;
+    count += operation->op == Op::Fma ? 2 : 1;
+  });
+  return count;
+}
+
+}  // namespace
+
+bool Stage::is_computed() const { return as<Input>() == nullptr && as<Constant>() == nullptr; }
+
+std::vector<Var> Stage::axes() const {
+  using Axes = std::vector<Var>;
+  return match(
+      definition, [](const Input&) { return Axes{}; }, [](const Constant&) { return Axes{}; },
+      [](const Map& map) { return map.axes; }, [](const Reduce& reduce) { return reduce.axes; });
+}
+
+std::vector<Var> Stage::reduced_axes() const {
+  const auto* reduce = as<Reduce>();
+  return reduce != nullptr ? reduce->reduced : std::vector<Var>{};
+}
+
+std::vector<Expr> Stage::values() const {
+  using Values = std::vector<Expr>;
+  return match(
+      definition, [](const Input&) { return Values{}; }, [](const Constant&) { return Values{}; },
+      [](const Map& map) { return Values{map.value}; },
+      [](const Reduce& reduce) { return reduce.values; });
+}
+
+std::vector<Load> Stage::reads() const {
+  std::vector<Load> all;
+  for (const Expr& value : values()) {
+    for (const Load& read : loads_in(value)) add_once(all, read);
+  }
+  return all;
+}
+
+std::vector<Buffer> Stage::operands() const {
+  std::vector<Buffer> all;
+  for (const Load& read : reads()) add_once(all, read.buffer);
+  return all;
+}
+
+Stage Stage::rewritten(Rewriter& rewriter) const {
+  Stage result = *this;
+  match(
+      result.definition, [](Input&) {}, [](Constant&) {},
+      [&](Map& map) { map.value = rewriter(map.value); },
+      [&](Reduce& reduce) {
+        for (Expr& value : reduce.values) value = rewriter(value);
+      });
+  return result;
+}
+
+Stage Stage::with_loads(const std::function<std::optional<Expr>(const Load&)>& rule) const {
+  Rewriter rewriter([&](const Expr& part) {
+    const auto* read = part.as<Load>();
+    return read != nullptr ? rule(*read).value_or(part) : part;
+  });
+  return rewritten(rewriter);
+}
+
+Stage Stage::with_inlined(const Stage& producer) const {
+  const auto* map = producer.as<Map>();
+  ensure(map != nullptr, "only a map can be inlined");
+  return with_loads([&](const Load& read) -> std::optional<Expr> {
+    if (read.buffer != producer.tensor) return std::nullopt;
+    return substitute(map->value, bind_vars(map->axes, read.indices));
+  });
+}
+
+bool is_pointwise(const Load& read, const Stage& reader) {
+  return read.buffer.shape() == reader.tensor.shape() && read.indices == as_indices(reader.axes());
+}
+
+bool is_contraction(const Stage& stage) {
+  const auto* reduce = stage.as<Reduce>();
+  if (reduce == nullptr) return false;
+  std::vector<Load> reads = stage.reads();
+  std::erase_if(reads, [&](const Load& read) {
+    return std::ranges::none_of(reduce->reduced, [&](const Var& axis) { return uses(read, axis); });
+  });
+  const auto is_reused = [&](const Load& read) {
+    return std::ranges::any_of(
+        reduce->axes, [&](const Var& axis) { return axis.extent() != 1 && !uses(read, axis); });
+  };
+  if (reads.size() < 2) return false;
+  if (std::ranges::all_of(reads, is_reused)) return true;
+  // A matrix times a vector reuses only the vector, which then depends on no output axis. A
+  // weighted window looks alike, but its other operand slides along a reduced axis.
+  const auto slides = [&](const Load& read) {
+    return std::ranges::any_of(read.indices, [&](const Index& index) {
+      const auto is_used = [&](const Var& axis) { return uses(index, axis); };
+      return std::ranges::any_of(reduce->axes, is_used) &&
+             std::ranges::any_of(reduce->reduced, is_used);
+    });
+  };
+  return std::ranges::any_of(reads, is_reused) && std::ranges::none_of(reads, slides);
+}
+
+int64_t operation_count(const Stage& stage) {
+  int64_t count = stage.as<Reduce>() != nullptr ? 1 : 0;
+  for (const Expr& value : stage.values()) count += operations_in(value);
+  return count;
+}
+
+size_t Program::position(const Buffer& tensor) const {
+  const auto found = std::ranges::find(stages, tensor, &Stage::tensor);
+  ensure(found != stages.end(), "a tensor from another program");
+  return found - stages.begin();
+}
+
+std::vector<std::vector<size_t>> Program::readers() const {
+  std::vector<std::vector<size_t>> readers(stages.size());
+  std::unordered_map<Buffer, size_t> positions;
+  for (size_t i = 0; i < stages.size(); ++i) {
+    for (const Buffer& operand : stages[i].operands()) readers[positions.at(operand)].push_back(i);
+    positions.emplace(stages[i].tensor, i);
+  }
+  return readers;
+}
+
+std::vector<Var> Program::sizes() const {
+  std::vector<Var> found;
+  const auto look_in = [&](const auto& value) {
+    for (const Var& var : vars_in(value)) {
+      if (var.is_size()) add_once(found, var);
+    }
+  };
+  for (const Stage& stage : stages) {
+    std::ranges::for_each(stage.tensor.shape(), look_in);
+    for (const Var& axis : stage.reduced_axes()) look_in(axis.extent());
+    std::ranges::for_each(stage.values(), look_in);
+  }
+  return found;
+}
+
+double Program::operation_count() const {
+  double total = 0;
+  for (const Stage& stage : stages) {
+    auto count = static_cast<double>(tilewright::operation_count(stage));
+    for (const Var& axis : stage.axes()) count *= static_cast<double>(estimate(axis.extent()));
+    for (const Var& axis : stage.reduced_axes())
+      count *= static_cast<double>(estimate(axis.extent()));
+    total += count;
+  }
+  return total;
+}
+
+Program without_dead_stages(Program program) {
+  std::unordered_set<Buffer> live(program.outputs.begin(), program.outputs.end());
+  for (size_t i = program.stages.size(); i-- > 0;) {
+    if (!live.contains(program.stages[i].tensor)) continue;
+    for (const Buffer& operand : program.stages[i].operands()) live.insert(operand);
+  }
+  std::erase_if(program.stages, [&](const Stage& stage) {
+    return stage.as<Input>() == nullptr && !live.contains(stage.tensor);
+  });
+  return program;
+}
+
+std::string to_string(const Program& program) {
+  std::string text;
+  for (const Stage& stage : program.stages) {
+    const std::string type = describe_type(stage.tensor.type(), stage.tensor.shape());
+    const std::string head =
+        fmt::format("{} {}{}", program.is_output(stage.tensor) ? "output" : "let", stage.name(),
+                    declare_axes(stage.axes()));
+    const std::string values =
+        join(map_each(stage.values(), [](const Expr& value) { return to_string(value); }));
+    text += match(
+        stage.definition,
+        [&](const Input&) { return fmt::format("input {}: {}\n", stage.name(), type); },
+        [&](const Constant&) { return fmt::format("const {}: {}\n", stage.name(), type); },
+        [&](const Map&) { return fmt::format("{} = {}\n", head, values); },
+        [&](const Reduce& reduce) {
+          return fmt::format("{} = {}{}({})\n", head, reduce.reducer.name,
+                             declare_axes(reduce.reduced), values);
+        });
+  }
+  return text;
+}
+
+}  // namespace tilewright

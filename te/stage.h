@@ -1,0 +1,105 @@
+// A stage is one tensor with its definition. A program is stages in an order that can run.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "ir/expr.h"
+#include "ir/rewrite.h"
+#include "te/array.h"
+#include "te/layout.h"
+#include "te/reducer.h"
+
+namespace tilewright {
+
+/// Given by the caller at run time.
+struct Input {};
+
+/// Known at compile time. The data is in logical order, whatever the stage's layout.
+struct Constant {
+  Array data;
+};
+
+/// tensor[axes] = value
+struct Map {
+  std::vector<Var> axes;
+  Expr value;
+};
+
+/// tensor[axes] = the fold of `values` over every point of `reduced`
+struct Reduce {
+  std::vector<Var> axes;
+  std::vector<Var> reduced;
+  Reducer reducer;
+  std::vector<Expr> values;
+};
+
+using Definition = std::variant<Input, Constant, Map, Reduce>;
+
+struct Stage {
+  Buffer tensor;
+  Definition definition;
+  Layout layout = {};
+
+  template <typename Kind>
+  [[nodiscard]] const Kind* as() const {
+    return std::get_if<Kind>(&definition);
+  }
+
+  [[nodiscard]] const std::string& name() const { return tensor.name(); }
+  [[nodiscard]] bool is_computed() const;
+
+  // All of these are empty for an input or a constant.
+  [[nodiscard]] std::vector<Var> axes() const;
+  [[nodiscard]] std::vector<Var> reduced_axes() const;
+  [[nodiscard]] std::vector<Expr> values() const;
+  /// The distinct loads, and the distinct tensors that they read, in order of evaluation.
+  [[nodiscard]] std::vector<Load> reads() const;
+  [[nodiscard]] std::vector<Buffer> operands() const;
+
+  /// The same stage with its values sent through `rewriter`.
+  [[nodiscard]] Stage rewritten(Rewriter& rewriter) const;
+  /// The same stage with each load replaced for which `rule` returns something.
+  [[nodiscard]] Stage with_loads(const std::function<std::optional<Expr>(const Load&)>& rule) const;
+  /// The same stage with its reads of the map `producer` replaced by the producer's value.
+  [[nodiscard]] Stage with_inlined(const Stage& producer) const;
+};
+
+/// Whether `read` takes the element at the reader's own position from a tensor of its own shape.
+bool is_pointwise(const Load& read, const Stage& reader);
+
+/// Whether `stage` reduces with reuse: no operand depends on all of its output axes, as in a
+/// matrix product, a convolution or a table of distances. Such a stage wants a register tile.
+bool is_contraction(const Stage& stage);
+
+/// Arithmetic operations for one element, or for one step of a reduction. Moving data is free,
+/// a fused multiply-add counts two, and a math function one.
+int64_t operation_count(const Stage& stage);
+
+struct Program {
+  /// A stage reads only earlier ones.
+  std::vector<Stage> stages;
+  std::vector<Buffer> outputs;
+
+  /// The position of a tensor's stage. Takes linear time.
+  [[nodiscard]] size_t position(const Buffer& tensor) const;
+  [[nodiscard]] const Stage& stage(const Buffer& tensor) const { return stages[position(tensor)]; }
+  [[nodiscard]] bool is_output(const Buffer& tensor) const { return contains(outputs, tensor); }
+
+  /// For each stage, the positions of the stages that read it, in order.
+  [[nodiscard]] std::vector<std::vector<size_t>> readers() const;
+  /// The symbolic sizes that the program mentions, in order of first use.
+  [[nodiscard]] std::vector<Var> sizes() const;
+  /// Arithmetic operations in one run at the typical sizes.
+  [[nodiscard]] double operation_count() const;
+};
+
+/// Drops the constants and computed stages that no output needs. Inputs stay.
+Program without_dead_stages(Program program);
+
+/// One line per stage, in the syntax of the kernel language.
+std::string to_string(const Program& program);
+
+}  // namespace tilewright

@@ -1,0 +1,322 @@
+#include "te/tensor.h"
+
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "ir/error.h"
+#include "ir/printer.h"
+#include "te/check_reads.h"
+
+namespace tilewright {
+
+struct Provenance {
+  Definition definition;
+  /// A reduction inside an expression that `compute` has not seen yet. Its reads are unchecked,
+  /// because a select around it may still guard them.
+  bool is_pending = false;
+};
+
+namespace {
+
+Shape extents_of(const std::vector<Var>& axes) {
+  return map_each(axes, [](const Var& axis) { return axis.extent(); });
+}
+
+Buffer define(std::string name, DType type, Shape shape, Provenance provenance) {
+  if (std::ssize(shape) > kMaxRank) {
+    refuse("{} would have rank {}; the limit is {}", quote(name), shape.size(), kMaxRank);
+  }
+  for (const Index& extent : shape) {
+    if (extent.bounds().high < 0 || extent.has_axes()) {
+      refuse("{} cannot have the shape {}: a size is zero or more, and depends on no axis",
+             quote(name), to_string(shape));
+    }
+  }
+  Buffer buffer(std::move(name), type, std::move(shape),
+                std::make_shared<Provenance>(std::move(provenance)));
+  static_cast<void>(buffer.bytes());  // Refuses a size that overflows.
+  return buffer;
+}
+
+Buffer define_reduction(std::string name, Reduce reduction, bool is_pending) {
+  const DType type = reduction.reducer.identities.at(reduction.reducer.result).type();
+  Shape shape = extents_of(reduction.axes);
+  return define(std::move(name), type, std::move(shape), {std::move(reduction), is_pending});
+}
+
+/// The axes that `values` use and `bound` does not list.
+std::vector<Var> free_axes(const std::vector<Expr>& values, const std::vector<Var>& bound) {
+  std::vector<Var> axes;
+  for (const Expr& value : values) {
+    for (const Var& var : vars_in(value)) {
+      if (!var.is_size() && !contains(bound, var)) add_once(axes, var);
+    }
+  }
+  std::ranges::sort(axes, {}, &Var::id);
+  return axes;
+}
+
+const Reduce* pending_reduction(const Load& read) {
+  const Provenance* provenance = read.buffer.provenance();
+  const bool is_pending = provenance != nullptr && provenance->is_pending;
+  return is_pending ? &std::get<Reduce>(provenance->definition) : nullptr;
+}
+
+/// Checks the reads of one definition under the selects that lead to them, and turns its pending
+/// reductions into stages.
+class Finisher {
+ public:
+  Finisher(std::string name, std::vector<Var> axes, Expr condition = true)
+      : name_(std::move(name)), axes_(std::move(axes)), condition_(std::move(condition)) {}
+
+  Expr finish(const Expr& value) {
+    if (const auto found = done_.find(value); found != done_.end()) return found->second;
+    const Expr result = needs_work(value) ? rebuild(value) : value;
+    done_.emplace(value, result);
+    return result;
+  }
+
+  /// The reduction's result takes the order of the enclosing axes, and keeps those of extent 1 if
+  /// it depends on all others, so that the enclosing stage reads it pointwise.
+  Reduce finish(Reduce reduction) {
+    const bool is_guarded = std::ranges::any_of(
+        reduction.values, [&](const Expr& value) { return can_leave_tensor(value); });
+    std::vector<Var> scope = axes_;
+    append(scope, reduction.reduced);
+    Finisher inner(name_, scope);
+    for (size_t i = 0; i < reduction.values.size(); ++i) {
+      Expr& value = reduction.values[i];
+      if (is_guarded)
+        value = operate(Op::Select, {condition_, value, reduction.reducer.identities[i]});
+      value = inner.finish(value);
+    }
+    const std::vector<Var> used = free_axes(reduction.values, reduction.reduced);
+    check_scope(used);
+    reduction.axes = axes_;
+    const auto is_unused = [&](const Var& axis) { return !contains(used, axis); };
+    if (std::ranges::any_of(axes_, [&](const Var& a) { return is_unused(a) && a.extent() != 1; })) {
+      std::erase_if(reduction.axes, is_unused);
+    }
+    return reduction;
+  }
+
+  void check_scope(const std::vector<Var>& used) const {
+    for (const Var& axis : used) {
+      if (contains(axes_, axis)) continue;
+      refuse("{} uses the axis {}, which is not one of its own; reduce over it, as in sum",
+             quote(name_), quote(axis.name()));
+    }
+  }
+
+ private:
+  static bool can_leave_tensor(const Expr& value) {
+    bool found = false;
+    for_each_expr(value, [&](const Expr& part) {
+      found |= part.as<Require>() != nullptr;
+      const auto* read = part.as<Load>();
+      if (read == nullptr || found) return;
+      const Reduce* pending = pending_reduction(*read);
+      found = pending != nullptr ? std::ranges::any_of(pending->values, can_leave_tensor)
+                                 : !is_safe_read(*read, true);
+    });
+    return found;
+  }
+
+  bool needs_work(const Expr& value) {
+    if (const auto found = needs_work_.find(value); found != needs_work_.end())
+      return found->second;
+    const auto* operation = value.as<Operation>();
+    const bool result =
+        operation != nullptr
+            ? std::ranges::any_of(operation->operands, [&](const Expr& e) { return needs_work(e); })
+            : std::ranges::any_of(loads_in(value), [&](const Load& read) {
+                return pending_reduction(read) != nullptr || !is_safe_read(read, condition_);
+              });
+    needs_work_.emplace(value, result);
+    return result;
+  }
+
+  Expr rebuild(const Expr& value) {
+    const auto* operation = value.as<Operation>();
+    if (operation == nullptr) {
+      return replace_loads(value, [&](const Load& read) { return finish(read); });
+    }
+    const auto& [op, operands] = *operation;
+    if (op != Op::Select && op != Op::Choose) {
+      return with_operands(value,
+                           map_each(operands, [&](const Expr& part) { return finish(part); }));
+    }
+    const Expr test = finish(operands[0]);
+    const auto side = [&](const Expr& holds, const Expr& chosen) {
+      if (!can_leave_tensor(chosen)) return finish(chosen);
+      // The enclosing condition may itself guard the reads of this one.
+      const bool reads = !loads_in(holds).empty() && !condition_.is(1);
+      const Expr both =
+          reads ? condition_ && select(condition_, holds, false) : condition_ && holds;
+      return Finisher(name_, axes_, both).finish(chosen);
+    };
+    const Expr if_true = side(test, operands[1]);
+    return select(test, if_true, side(!test, operands[2]));
+  }
+
+  Expr finish(const Load& read) {
+    const Reduce* pending = pending_reduction(read);
+    if (pending == nullptr) return check_read(read, condition_);
+    Reduce reduction = finish(*pending);
+    std::vector<Index> indices = as_indices(reduction.axes);
+    const std::string name = name_ + "_" + reduction.reducer.name;
+    return load(define_reduction(name, std::move(reduction), false), std::move(indices));
+  }
+
+  std::string name_;
+  std::vector<Var> axes_;
+  Expr condition_;
+  std::unordered_map<Expr, Expr> done_;
+  std::unordered_map<Expr, bool> needs_work_;
+};
+
+Expr accumulate(Reducer (*reducer)(DType), const std::vector<Var>& axes, const Expr& value) {
+  const DType type = value.type();
+  if (type == DType::Bool) refuse("booleans cannot be added or multiplied; convert with i32(...)");
+  if (!is_half(type)) return reduce(reducer(type), axes, {value});
+  const auto widen = [](const Expr& part) { return cast(DType::F32, part); };
+  const auto* factors = value.operands_of(Op::Mul);
+  const Expr wide = factors != nullptr ? widen((*factors)[0]) * widen((*factors)[1]) : widen(value);
+  return cast(type, reduce(reducer(DType::F32), axes, {wide}));
+}
+
+Expr find_extreme(Reducer reducer, const std::vector<Var>& axes, const Expr& value) {
+  const Shape extents = extents_of(axes);
+  if (element_count(extents) == 0) {
+    refuse("{} has no answer over an empty range; give it at least one element", reducer.name);
+  }
+  return reduce(std::move(reducer), axes, {value, ravel(as_indices(axes), extents)});
+}
+
+}  // namespace
+
+Tensor placeholder(std::string name, DType type, Shape shape) {
+  return Tensor(define(std::move(name), type, std::move(shape), {Input{}}));
+}
+
+Tensor constant_tensor(std::string name, Array data) {
+  const DType type = data.type();
+  Shape shape = data.shape();
+  return Tensor(define(std::move(name), type, std::move(shape), {Constant{std::move(data)}}));
+}
+
+Tensor compute(std::string name, const std::vector<Var>& axes, const Expr& value) {
+  const Shape shape = extents_of(axes);
+  if (contains(shape, Index(0))) {  // No element is ever evaluated, so nothing is read.
+    return Tensor(define(std::move(name), value.type(), shape,
+                         {Map{axes, Scalar::from_integer(value.type(), 0)}}));
+  }
+  Finisher finisher(name, axes);
+  const auto* read = value.as<Load>();
+  if (const Reduce* pending = read != nullptr ? pending_reduction(*read) : nullptr) {
+    Reduce reduction = finisher.finish(*pending);
+    if (reduction.axes == axes) {
+      return Tensor(define_reduction(std::move(name), std::move(reduction), false));
+    }
+  }
+  const Expr finished = finisher.finish(typed(value));
+  finisher.check_scope(free_axes({finished}, {}));
+  return Tensor(define(std::move(name), finished.type(), shape, {Map{axes, finished}}));
+}
+
+std::vector<Var> make_axes(const Shape& shape) {
+  constexpr std::string_view kLetters = "ijklmnpq";
+  std::vector<Var> axes;
+  axes.reserve(shape.size());
+  for (size_t i = 0; i < shape.size(); ++i) {
+    axes.emplace_back(i < kLetters.size() ? std::string(1, kLetters[i]) : fmt::format("i{}", i),
+                      shape[i]);
+  }
+  return axes;
+}
+
+void detail::check_arity(const std::string& name, size_t rank, size_t arity) {
+  if (rank == arity) return;
+  refuse("{} has rank {}, but its body takes {} indices; give it one per axis", quote(name), rank,
+         arity);
+}
+
+Expr reduce(Reducer reducer, const std::vector<Var>& axes, std::vector<Expr> values) {
+  if (values.size() != reducer.identities.size()) {
+    refuse("the reducer {} folds {} values at a time, not {}", quote(reducer.name),
+           reducer.identities.size(), values.size());
+  }
+  for (size_t i = 0; i < values.size(); ++i) {
+    values[i] = typed(values[i]);
+    if (values[i].type() == reducer.identities[i].type()) continue;
+    refuse("the reducer {} folds {}, not {}; convert the value", quote(reducer.name),
+           to_string(reducer.identities[i].type()), to_string(values[i].type()));
+  }
+  for (const Var& axis : axes) {
+    if (axis.is_size() || axis.extent().has_axes() || axis.extent().bounds().high < 0) {
+      refuse(
+          "cannot reduce over {}: its extent must be zero or more, and depend on no other axis; "
+          "reduce over the full range and select inside",
+          quote(axis.name()));
+    }
+  }
+  if (contains(extents_of(axes), Index(0))) return reducer.identities.at(reducer.result);
+  Reduce reduction{free_axes(values, axes), axes, std::move(reducer), std::move(values)};
+  std::vector<Index> indices = as_indices(reduction.axes);
+  std::string name = reduction.reducer.name;
+  return load(define_reduction(std::move(name), std::move(reduction), true), std::move(indices));
+}
+
+Expr sum(const std::vector<Var>& axes, const Expr& value) {
+  return accumulate(sum_reducer, axes, value);
+}
+
+Expr product(const std::vector<Var>& axes, const Expr& value) {
+  return accumulate(product_reducer, axes, value);
+}
+
+Expr minimum(const std::vector<Var>& axes, const Expr& value) {
+  return reduce(min_reducer(value.type()), axes, {value});
+}
+
+Expr maximum(const std::vector<Var>& axes, const Expr& value) {
+  return reduce(max_reducer(value.type()), axes, {value});
+}
+
+Expr argmin(const std::vector<Var>& axes, const Expr& value, Tie tie) {
+  return find_extreme(argmin_reducer(value.type(), tie), axes, value);
+}
+
+Expr argmax(const std::vector<Var>& axes, const Expr& value, Tie tie) {
+  return find_extreme(argmax_reducer(value.type(), tie), axes, value);
+}
+
+Program collect(const std::vector<Tensor>& outputs, const std::vector<Tensor>& inputs) {
+  Program program;
+  std::unordered_set<Buffer> seen;
+  std::vector<std::pair<Buffer, bool>> stack;  // True once the operands have been pushed.
+  const auto add = [&](const Tensor& root) {
+    stack.emplace_back(root.buffer(), false);
+    while (!stack.empty()) {
+      const auto [tensor, is_ready] = stack.back();
+      stack.pop_back();
+      if (tensor.provenance() == nullptr || (!is_ready && !seen.insert(tensor).second)) continue;
+      Stage stage{tensor.detached(), tensor.provenance()->definition};
+      if (is_ready) {
+        program.stages.push_back(stage.with_loads(
+            [](const Load& read) { return load(read.buffer.detached(), read.indices); }));
+        continue;
+      }
+      stack.emplace_back(tensor, true);
+      const std::vector<Buffer> operands = stage.operands();
+      for (size_t i = operands.size(); i-- > 0;) stack.emplace_back(operands[i], false);
+    }
+  };
+  std::ranges::for_each(inputs, add);
+  std::ranges::for_each(outputs, add);
+  program.outputs = map_each(outputs, [](const Tensor& out) { return out.buffer().detached(); });
+  return program;
+}
+
+}  // namespace tilewright

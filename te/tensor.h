@@ -1,0 +1,119 @@
+// Writing tensor expressions.
+//
+//   const Tensor a = placeholder("a", DType::F32, {m, k});
+//   const Tensor b = placeholder("b", DType::F32, {k, n});
+//   const Var r("r", k);
+//   const Tensor c = compute("c", {m, n}, [&](Index i, Index j) {
+//     return max(sum({r}, a(i, r) * b(r, j)), 0);
+//   });
+//   const Program program = collect({c});
+#pragma once
+
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "ir/expr.h"
+#include "te/stage.h"
+
+namespace tilewright {
+
+/// Passes and listings go through every axis of a tensor, so larger ranks are refused.
+constexpr int kMaxRank = 16;
+
+/// A handle that keeps alive everything needed to compute its tensor.
+class Tensor {
+ public:
+  explicit Tensor(Buffer buffer) : buffer_(std::move(buffer)) {}
+
+  [[nodiscard]] const Buffer& buffer() const { return buffer_; }
+  [[nodiscard]] const std::string& name() const { return buffer_.name(); }
+  [[nodiscard]] DType type() const { return buffer_.type(); }
+  [[nodiscard]] const Shape& shape() const { return buffer_.shape(); }
+  [[nodiscard]] int rank() const { return buffer_.rank(); }
+
+  /// An element. An index may be any integer expression, such as an element of another tensor.
+  Expr operator()(std::vector<Index> indices) const { return load(buffer_, std::move(indices)); }
+
+  template <typename... Indices>
+    requires((std::convertible_to<Indices, Index> || std::same_as<Indices, Expr>) && ...)
+  Expr operator()(const Indices&... indices) const {
+    return load(buffer_, {as_index(indices)...});
+  }
+
+ private:
+  template <typename Value>
+  static Index as_index(const Value& value) {
+    if constexpr (std::same_as<Value, Expr>) {
+      return to_index(value);
+    } else {
+      return value;
+    }
+  }
+
+  Buffer buffer_;
+};
+
+Tensor placeholder(std::string name, DType type, Shape shape);
+Tensor constant_tensor(std::string name, Array data);
+
+/// tensor[axes] = value. A read that provably leaves its tensor is refused, and one that cannot be
+/// proved either way is checked at run time.
+Tensor compute(std::string name, const std::vector<Var>& axes, const Expr& value);
+
+/// Axes named i, j, k and so on.
+std::vector<Var> make_axes(const Shape& shape);
+
+namespace detail {
+
+template <size_t>
+using AxisIndex = Index;
+
+void check_arity(const std::string& name, size_t rank, size_t arity);
+
+/// Finds how many indices `body` takes by trying one more each time.
+template <typename Body, size_t... kAxis>
+Expr call_with_axes(const std::string& name, const Body& body, const std::vector<Index>& axes,
+                    std::index_sequence<kAxis...> /*positions*/) {
+  if constexpr (std::invocable<Body, AxisIndex<kAxis>...>) {
+    check_arity(name, axes.size(), sizeof...(kAxis));
+    return body(axes[kAxis]...);
+  } else {
+    static_assert(sizeof...(kAxis) < kMaxRank, "the body must take one Index per axis");
+    return call_with_axes(name, body, axes, std::make_index_sequence<sizeof...(kAxis) + 1>());
+  }
+}
+
+}  // namespace detail
+
+/// `body` takes one Index per axis, or all of them as a vector.
+template <typename Body>
+  requires(!std::convertible_to<Body, Expr>)
+Tensor compute(std::string name, const Shape& shape, const Body& body) {
+  const std::vector<Var> axes = make_axes(shape);
+  const std::vector<Index> indices = as_indices(axes);
+  if constexpr (std::invocable<Body, const std::vector<Index>&>) {
+    return compute(std::move(name), axes, body(indices));
+  } else {
+    const Expr value = detail::call_with_axes(name, body, indices, {});
+    return compute(std::move(name), axes, value);
+  }
+}
+
+/// Reductions may stand anywhere in the value given to `compute`, which makes a stage of each.
+/// Sums and products of 16-bit floats accumulate in f32.
+Expr reduce(Reducer reducer, const std::vector<Var>& axes, std::vector<Expr> values);
+Expr sum(const std::vector<Var>& axes, const Expr& value);
+Expr product(const std::vector<Var>& axes, const Expr& value);
+Expr minimum(const std::vector<Var>& axes, const Expr& value);
+Expr maximum(const std::vector<Var>& axes, const Expr& value);
+/// The row-major position among `axes`, as i64.
+Expr argmin(const std::vector<Var>& axes, const Expr& value, Tie tie = Tie::First);
+Expr argmax(const std::vector<Var>& axes, const Expr& value, Tie tie = Tie::First);
+
+/// The stages that `outputs` need, in an order that can run, after `inputs` in the order given.
+/// A tensor whose definition is not at hand, such as one that a Graph returned, gets no stage.
+Program collect(const std::vector<Tensor>& outputs, const std::vector<Tensor>& inputs = {});
+
+}  // namespace tilewright
