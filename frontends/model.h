@@ -1,0 +1,56 @@
+// Reading a model file, whatever its kind.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace tilewright {
+
+/// A name that the model does not have is refused, in each of these.
+struct ImportOptions {
+  /// --dim: symbolic sizes to fix.
+  std::map<std::string, int64_t> dims;
+  /// --sample: the typical values of sizes that stay symbolic.
+  std::map<std::string, int64_t> samples;
+  /// --shape: whole shapes, by input name. They also fix the symbols that those inputs use.
+  std::map<std::string, std::vector<int64_t>> shapes;
+  /// --output: the tensors to return, in order. If empty, those that the model declares.
+  std::vector<std::string> outputs;
+};
+
+/// Imports the operators that the outputs need. Every refusal starts with `path`.
+Graph load_model(const std::filesystem::path& path, const ImportOptions& options = {});
+
+/// An input or output as the file declares it.
+struct DeclaredPort {
+  std::string name;
+  /// "f32[batch, 3]", with "?" for what the file leaves open.
+  std::string type;
+};
+
+/// The nodes of one operator type that cannot be imported.
+struct UnsupportedOperator {
+  std::string op;
+  std::vector<std::string> nodes;
+};
+
+struct ModelSummary {
+  /// "ONNX, opset 17, from pytorch 2.1"
+  std::string format;
+  std::vector<DeclaredPort> inputs;
+  std::vector<DeclaredPort> outputs;
+  int64_t weight_bytes = 0;
+  std::map<std::string, int64_t> operator_counts;
+  /// Sorted by operator type. `load_model` refuses the model unless this is empty.
+  std::vector<UnsupportedOperator> unsupported;
+};
+
+/// Describes a model without importing it, so it refuses only a file that cannot be read.
+ModelSummary summarize_model(const std::filesystem::path& path, const ImportOptions& options = {});
+
+}  // namespace tilewright
