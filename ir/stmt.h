@@ -37,6 +37,9 @@ class Stmt {
 
 enum class LoopKind : uint8_t { Serial, Parallel, Unrolled, Vectorized };
 
+/// Whether the loop leaves no loop behind in the code. Such loops make up a register tile.
+constexpr bool is_tile_loop(LoopKind kind) { return kind >= LoopKind::Unrolled; }
+
 /// Runs `body` for each value of `var`, from 0 up to its extent.
 struct For {
   Var var;

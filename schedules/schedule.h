@@ -61,6 +61,8 @@ class Schedule {
   /// In an order that can run. Inlined stages are gone.
   [[nodiscard]] const std::vector<ScheduledStage>& stages() const { return stages_; }
   [[nodiscard]] const std::vector<Buffer>& outputs() const { return outputs_; }
+  /// The program's symbolic sizes, in its order.
+  [[nodiscard]] const std::vector<Var>& sizes() const { return sizes_; }
 
   /// Null if there is none.
   [[nodiscard]] const ScheduledStage* find(const std::string& name) const;
@@ -74,6 +76,7 @@ class Schedule {
 
   std::vector<ScheduledStage> stages_;
   std::vector<Buffer> outputs_;
+  std::vector<Var> sizes_;
   std::vector<Step> steps_;
 };
 

@@ -85,7 +85,7 @@ struct SetLayout {
   std::vector<Layout::Part> parts;
 };
 
-/// While an iteration of `loop` runs, fetches what the next one will read of `tensor`.
+/// While an iteration of `loop` runs, fetches bit by bit what the next one will read of `tensor`.
 struct Prefetch {
   std::string tensor;
   LoopName loop;
@@ -97,7 +97,7 @@ using Step = std::variant<steps::Split, steps::Fuse, steps::Reorder, steps::Vect
                           steps::Unroll, steps::Parallel, steps::ComputeAt, steps::Inline,
                           steps::CacheRead, steps::CacheWrite, steps::SetLayout, steps::Prefetch>;
 
-/// "split(conv.w, 8, wo, wi)"
+/// "split(conv.w, 8) -> wo, wi"
 std::string to_string(const Step& step);
 
 /// The inverse of `to_string`. Malformed text is a UserError.

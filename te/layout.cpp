@@ -141,11 +141,13 @@ Index Layout::offset(const std::vector<Index>& indices, const Shape& shape) cons
   return ravel(physical_indices(indices), physical_shape(shape));
 }
 
+std::string to_string(const Part& part) {
+  if (part.role == Role::Whole) return std::to_string(part.axis);
+  return fmt::format("{}{}{}", part.axis, part.role == Role::Outer ? '/' : '%', part.block);
+}
+
 std::string to_string(const Layout& layout, int rank) {
-  return join(map_each(layout.parts(rank), [](const Part& part) {
-    if (part.role == Role::Whole) return std::to_string(part.axis);
-    return fmt::format("{}{}{}", part.axis, part.role == Role::Outer ? '/' : '%', part.block);
-  }));
+  return join(map_each(layout.parts(rank), [](const Part& part) { return to_string(part); }));
 }
 
 std::string describe(const Layout& layout, int rank) {

@@ -54,6 +54,7 @@ class Layout {
   std::vector<Part> parts_;
 };
 
+std::string to_string(const Layout::Part& part);
 /// "0, 1/16, 2, 3, 1%16", as a schedule spells it.
 std::string to_string(const Layout& layout, int rank);
 /// "NCHW16c" where that notation applies, else "plain" or the spelling above.

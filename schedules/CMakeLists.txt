@@ -1,0 +1,1 @@
+tilewright_folder(schedules USES tilewright_te)

@@ -1,0 +1,316 @@
+#include "schedules/nest.h"
+
+#include <algorithm>
+#include <deque>
+#include <map>
+
+#include "ir/error.h"
+#include "ir/printer.h"
+#include "ir/prove.h"
+
+namespace tilewright {
+namespace {
+
+constexpr int64_t kMostLanes = 256;
+constexpr int64_t kMostCopies = 2048;
+
+using Dimension = Storage::Dimension;
+
+template <typename T>
+std::vector<T> slice(const std::vector<T>& all, const Dimension& dimension) {
+  const auto start = all.begin() + static_cast<ptrdiff_t>(dimension.first);
+  return {start, all.begin() + static_cast<ptrdiff_t>(dimension.last) + 1};
+}
+
+/// The stage's axes, with those that a step fuses as they are joined. The spans are whole.
+std::vector<Dimension> dimensions_of(const ScheduledStage& stage) {
+  const Shape& shape = stage.stage.tensor.shape();
+  std::vector<Dimension> dimensions;
+  for (size_t first = 0; first < shape.size(); first = dimensions.back().last + 1) {
+    Dimension dimension{first, first};
+    for (const auto& change : stage.history) {
+      const auto* fuse = std::get_if<steps::Fuse>(&change);
+      if (fuse == nullptr || first + fuse->loops.size() > shape.size()) continue;
+      const Dimension joined{first, first + fuse->loops.size() - 1};
+      if (slice(stage.axis_names, joined) == fuse->loops) dimension = joined;
+    }
+    dimension.span = Span::whole(element_count(slice(shape, dimension)));
+    dimensions.push_back(dimension);
+  }
+  return dimensions;
+}
+
+/// The extent of a region along each axis. A joined dimension lies along its last axis.
+Shape region_shape(const std::vector<Dimension>& region) {
+  Shape shape;
+  for (const Dimension& dimension : region) {
+    shape.resize(dimension.last, 1);
+    shape.push_back(dimension.span.count());
+  }
+  return shape;
+}
+
+/// Replays a stage's splits and fuses: forward for the extents, backward for the values.
+class LoopTree {
+ public:
+  LoopTree(const ScheduledStage& stage, const Shape& axis_extents) : stage_(stage) {
+    for (size_t i = 0; i < axis_extents.size(); ++i) {
+      extents_[stage.axis_names[i]] = axis_extents[i];
+    }
+    for (const auto& change : stage.history) {
+      match(
+          change,
+          [&](const steps::Split& split) {
+            extents_[split.outer] = ceil_div(extents_.at(split.loop.loop), split.factor);
+            extents_[split.inner] = split.factor;
+          },
+          [&](const steps::Fuse& fuse) { extents_[fuse.fused] = element_count(shape_of(fuse)); });
+    }
+  }
+
+  /// Fills in the nest's loops and the guards of uneven splits. Returns the value of each axis.
+  std::vector<Index> build(Nest& nest) const {
+    std::map<std::string, std::pair<Index, bool>> values;  // And whether the loop is reduced.
+    for (const Loop& loop : stage_.loops) {
+      nest.loops.push_back({Var(loop.name, extents_.at(loop.name)), loop.kind});
+      values[loop.name] = {nest.loops.back().var, loop.is_reduced};
+    }
+    for (size_t i = stage_.history.size(); i-- > 0;) {
+      match(
+          stage_.history[i],
+          [&](const steps::Split& split) {
+            const auto& [outer, is_reduced] = values.at(split.outer);
+            const Index value = outer * split.factor + values.at(split.inner).first;
+            values[split.loop.loop] = {value, is_reduced};
+            const Index& extent = extents_.at(split.loop.loop);
+            if (floor_mod(extent, split.factor) != 0) {
+              nest.guards.push_back({extent - 1 - value, is_reduced});
+            }
+          },
+          [&](const steps::Fuse& fuse) {
+            const auto& [fused, is_reduced] = values.at(fuse.fused);
+            const std::vector<Index> parts = unravel(fused, shape_of(fuse));
+            for (size_t j = 0; j < parts.size(); ++j) values[fuse.loops[j]] = {parts[j], is_reduced};
+          });
+    }
+    return map_each(stage_.axis_names,
+                    [&](const std::string& name) { return values.at(name).first; });
+  }
+
+ private:
+  [[nodiscard]] Shape shape_of(const steps::Fuse& fuse) const {
+    return map_each(fuse.loops, [&](const std::string& name) { return extents_.at(name); });
+  }
+
+  const ScheduledStage& stage_;
+  std::map<std::string, Index> extents_;
+};
+
+void drop_implied_guards(std::vector<Nest::Guard>& guards) {
+  for (size_t i = guards.size(); i-- > 0;) {
+    std::vector<Index> others;
+    for (size_t j = 0; j < guards.size(); ++j) {
+      if (j != i && guards[j].is_reduced == guards[i].is_reduced) others.push_back(guards[j].index);
+    }
+    if (prove_non_negative(guards[i].index, others)) {
+      guards.erase(guards.begin() + static_cast<ptrdiff_t>(i));
+    }
+  }
+}
+
+class NestPlanner {
+ public:
+  explicit NestPlanner(const Schedule& schedule) : schedule_(schedule) {}
+
+  std::vector<Nest> run() && {
+    for (size_t i = schedule_.stages().size(); i-- > 0;) {
+      nests_.push_front(plan(schedule_.stages()[i]));
+    }
+    return {std::make_move_iterator(nests_.begin()), std::make_move_iterator(nests_.end())};
+  }
+
+ private:
+  [[nodiscard]] Nest plan(const ScheduledStage& stage) const {
+    const Buffer& tensor = stage.stage.tensor;
+    std::vector<For> enclosing;
+    std::vector<Dimension> region;
+    if (stage.attachment) {
+      enclosing = loops_around(*stage.attachment);
+      region = region_read(stage, enclosing.back().var);
+    }
+    const Shape shape = stage.attachment ? region_shape(region) : tensor.shape();
+    const Layout& layout = stage.stage.layout;
+    const Buffer buffer(stage.name, tensor.type(), layout.physical_shape(shape));
+    Nest nest{&stage, {buffer, layout, tensor.shape(), std::move(region)}, std::move(enclosing)};
+    if (stage.stage.is_computed()) {
+      add_loops(nest, shape);
+      check_loops(nest);
+    }
+    return nest;
+  }
+
+  [[nodiscard]] std::vector<For> loops_around(const ScheduledStage::Attachment& attachment) const {
+    const Nest& host = *std::ranges::find(nests_, schedule_.find(attachment.loop.stage), &Nest::stage);
+    const Var& last = host.var(attachment.loop.loop);
+    std::vector<For> loops = host.enclosing;
+    for (const For& loop : host.loops) {
+      loops.push_back(loop);
+      if (loop.var == last) break;
+    }
+    if (loops.back().kind == LoopKind::Vectorized) {
+      schedule_.reject(attachment.step, "the loop is vectorized; use a loop further out, or inline");
+    }
+    return loops;
+  }
+
+  /// Legal if every reader of the stage runs inside the loop `site`.
+  [[nodiscard]] std::vector<Dimension> region_read(const ScheduledStage& stage,
+                                                   const Var& site) const {
+    std::vector<Load> reads;
+    std::vector<Var> running;
+    for (const Nest& reader : nests_) {
+      const size_t before = reads.size();
+      for (const Expr& value : reader.values) {
+        std::ranges::copy_if(loads_in(value), std::back_inserter(reads),
+                             [&](const Load& read) { return read.buffer == stage.stage.tensor; });
+      }
+      if (reads.size() == before) continue;
+      const auto inside = reader.loops_inside(site);
+      if (!inside) {
+        schedule_.reject(stage.attachment->step,
+                         fmt::format("{} reads {} outside that loop; compute {} there too, or "
+                                     "choose a loop around both",
+                                     reader.stage->name, stage.name, reader.stage->name));
+      }
+      for (const For& loop : *inside) add_once(running, loop.var);
+    }
+
+    std::vector<Dimension> region = dimensions_of(stage);
+    for (Dimension& dimension : region) {
+      const Shape shape = slice(stage.stage.tensor.shape(), dimension);
+      std::vector<Index> indices;
+      for (const Load& read : reads) add_once(indices, ravel(slice(read.indices, dimension), shape));
+      const std::optional<Span> span = span_of(indices, running);
+      if (span && !prove_at_most(dimension.span.count(), span->count())) dimension.span = *span;
+    }
+    return region;
+  }
+
+  static void add_loops(Nest& nest, Shape extents) {
+    const Stage& stage = nest.stage->stage;
+    const size_t rank = extents.size();
+    const std::vector<Var> reduced = stage.reduced_axes();
+    // A reduction loop outside the accumulators must run once to write the identity.
+    const std::span<const Loop> outer(nest.stage->loops.data(), first_accumulating_loop(*nest.stage));
+    const bool must_run = std::ranges::any_of(outer, &Loop::is_reduced);
+    for (const Var& axis : reduced) {
+      extents.push_back(must_run ? max(axis.extent(), 1) : axis.extent());
+    }
+
+    std::vector<Index> values = LoopTree(*nest.stage, extents).build(nest);
+    for (size_t i = 0; i < reduced.size(); ++i) {
+      if (extents[rank + i] == reduced[i].extent()) continue;
+      nest.guards.push_back({reduced[i].extent() - 1 - values[rank + i], true});
+    }
+    for (const Dimension& dimension : nest.storage.region) {
+      const Shape shape = slice(stage.tensor.shape(), dimension);
+      const Index value = dimension.span.value_at(values[dimension.last]);
+      nest.guards.push_back({value, false});
+      nest.guards.push_back({element_count(shape) - 1 - value, false});
+      std::ranges::copy(unravel(value, shape),
+                        values.begin() + static_cast<ptrdiff_t>(dimension.first));
+    }
+    drop_implied_guards(nest.guards);
+
+    std::vector<Var> axes = stage.axes();
+    append(axes, reduced);
+    const Substitution bindings = bind_vars(axes, values);
+    Rewriter rewriter = substituter(bindings);
+    nest.values = map_each(stage.values(), [&](const Expr& value) { return rewriter(value); });
+    nest.element.assign(values.begin(), values.begin() + static_cast<ptrdiff_t>(rank));
+  }
+
+  /// A vectorized loop is innermost; it and unrolled loops are short and of constant extent; no
+  /// parallel loop lies inside another.
+  void check_loops(const Nest& nest) const {
+    int64_t copies = 1;
+    bool is_parallel = false;
+    for (const For& loop : nest.enclosing) {
+      if (loop.kind == LoopKind::Unrolled) copies *= loop.var.extent().value();
+      is_parallel |= loop.kind == LoopKind::Parallel;
+    }
+    for (size_t i = 0; i < nest.loops.size(); ++i) {
+      const auto& [name, is_reduced, kind, step] = nest.stage->loops[i];
+      const auto expect = [&, step = step](bool holds, const std::string& reason) {
+        if (!holds) schedule_.reject(step, reason);
+      };
+      if (kind == LoopKind::Serial) continue;
+      if (kind == LoopKind::Parallel) {
+        expect(!std::exchange(is_parallel, true),
+               "it lies inside another parallel loop; fuse the two, or leave this one serial");
+        continue;
+      }
+      const Index& extent = nest.loops[i].var.extent();
+      const bool is_vector = kind == LoopKind::Vectorized;
+      const std::string remedy =
+          fmt::format("split {} and {} the inner loop", name, is_vector ? "vectorize" : "unroll");
+      expect(extent.is_constant(),
+             fmt::format("extent {} is not constant; {}", to_string(extent), remedy));
+      if (is_vector) {
+        expect(extent.value() <= kMostLanes,
+               fmt::format("{} lanes are more than {}; {}", extent.value(), kMostLanes, remedy));
+        expect(i + 1 == nest.loops.size(),
+               fmt::format("{} lies inside it; reorder so that {} is innermost",
+                           nest.stage->loops.back().name, name));
+      } else {
+        copies *= std::min(extent.value(), kMostCopies + 1);
+        expect(copies <= kMostCopies,
+               fmt::format("it would make more than {} copies of the body; {}", kMostCopies, remedy));
+      }
+    }
+  }
+
+  const Schedule& schedule_;
+  std::deque<Nest> nests_;
+};
+
+}  // namespace
+
+std::vector<Index> Storage::locate(const std::vector<Index>& indices) const {
+  if (region.empty()) return layout.physical_indices(indices);
+  std::vector<Index> local(indices.size());
+  for (const Dimension& dimension : region) {
+    const Index value = ravel(slice(indices, dimension), slice(tensor_shape, dimension));
+    local[dimension.last] = dimension.span.position_of(value);
+  }
+  return layout.physical_indices(local);
+}
+
+const Var& Nest::var(const std::string& loop) const {
+  return loops.at(std::ranges::find(stage->loops, loop, &Loop::name) - stage->loops.begin()).var;
+}
+
+std::optional<std::vector<For>> Nest::loops_inside(const Var& outer) const {
+  std::vector<For> all = enclosing;
+  append(all, loops);
+  const auto found = std::ranges::find(all, outer, &For::var);
+  if (found == all.end()) return std::nullopt;
+  return std::vector(found + 1, all.end());
+}
+
+size_t first_accumulating_loop(const ScheduledStage& stage) {
+  size_t first = stage.loops.size();
+  for (size_t i = stage.loops.size(); i-- > 0;) {
+    const Loop& loop = stage.loops[i];
+    if (loop.is_reduced) {
+      first = i;
+    } else if (!is_tile_loop(loop.kind)) {
+      break;
+    }
+  }
+  return first;
+}
+
+std::vector<Nest> plan_nests(const Schedule& schedule) { return NestPlanner(schedule).run(); }
+
+}  // namespace tilewright

@@ -1,0 +1,67 @@
+// Working out each stage's loops and storage, from the last stage back to the first.
+//
+// A stage that is attached to a loop computes the region that its readers touch during one
+// iteration of that loop. The region's size is the same in every iteration; guards cut off what
+// lies outside the tensor.
+#pragma once
+
+#include <vector>
+
+#include "schedules/schedule.h"
+#include "schedules/span.h"
+
+namespace tilewright {
+
+/// Where the elements of a stage's region lie.
+struct Storage {
+  /// Axes [first, last] as one row-major dimension. A stage that fuses neighbouring axes gets one
+  /// span for them, so a tile of pixels may run on from one row into the next.
+  struct Dimension {
+    size_t first;
+    size_t last;
+    Span span;
+  };
+
+  Buffer buffer;
+  Layout layout;
+  Shape tensor_shape;
+  /// Empty if the whole tensor is stored.
+  std::vector<Dimension> region;
+
+  /// The indices in `buffer` of the tensor's element at `indices`.
+  [[nodiscard]] std::vector<Index> locate(const std::vector<Index>& indices) const;
+};
+
+struct Nest {
+  /// index >= 0 must hold, or the iteration is skipped.
+  struct Guard {
+    Index index;
+    bool is_reduced;
+  };
+
+  const ScheduledStage* stage;
+  Storage storage;
+  /// The loops of other stages that it runs inside, outermost first.
+  std::vector<For> enclosing;
+  /// One for each of the stage's loops. Their bodies are empty.
+  std::vector<For> loops;
+
+  // In terms of the loop variables:
+  std::vector<Index> element;
+  std::vector<Expr> values;
+  std::vector<Guard> guards;
+
+  /// The loop of this stage that has the name.
+  [[nodiscard]] const Var& var(const std::string& loop) const;
+  /// The loops around its innermost statement that lie inside `outer`; none if `outer` is not one.
+  [[nodiscard]] std::optional<std::vector<For>> loops_inside(const Var& outer) const;
+};
+
+/// The first of the loops whose running totals fit in registers: from there on, each loop is a
+/// reduction loop, unrolled or vectorized.
+size_t first_accumulating_loop(const ScheduledStage& stage);
+
+/// One nest per stage, in the schedule's order. Throws ScheduleError.
+std::vector<Nest> plan_nests(const Schedule& schedule);
+
+}  // namespace tilewright

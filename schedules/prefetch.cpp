@@ -1,0 +1,85 @@
+#include "schedules/prefetch.h"
+
+#include <algorithm>
+
+#include "ir/error.h"
+
+namespace tilewright {
+namespace {
+
+constexpr int64_t kLineBytes = 64;
+
+/// Where in a tensor's storage the last of its readers inside a loop reads.
+struct Reading {
+  std::vector<For> loops;
+  std::vector<Index> offsets;
+};
+
+std::optional<Reading> find_reading(const std::vector<Nest>& nests, const Nest& source,
+                                    const Var& site) {
+  for (size_t i = nests.size(); i-- > 0;) {
+    const auto loops = nests[i].loops_inside(site);
+    if (!loops) continue;
+    Reading reading{*loops};
+    for (const Expr& value : nests[i].values) {
+      for (const Load& read : loads_in(value)) {
+        if (read.buffer != source.stage->stage.tensor) continue;
+        reading.offsets.push_back(
+            ravel(source.storage.locate(read.indices), source.storage.buffer.shape()));
+      }
+    }
+    if (!reading.offsets.empty()) return reading;
+  }
+  return std::nullopt;
+}
+
+/// The hint, and the loop whose body it opens.
+std::pair<Var, Stmt> deal_out(const Buffer& buffer, Span next, const Var& site,
+                              const std::vector<For>& loops) {
+  next.base = substitute(next.base, {{site, Index(site) + 1}});
+  Var host = site;
+  Index turn = 0;
+  Index turns = 1;
+  for (const For& loop : loops) {
+    if (is_tile_loop(loop.kind) || loop.var.extent() == 1) continue;
+    host = loop.var;
+    turn = turn * host.extent() + host;
+    turns *= host.extent();
+  }
+  const int64_t line = kLineBytes / byte_size(buffer.type());
+  const Index share = ceil_div(next.count(), turns);
+  const Var part("line", ceil_div(share, line));
+  const Index offset = next.value_at(turn * share + Index(part) * line);
+  const Stmt hint = make_prefetch({buffer, unravel(offset, buffer.shape())});
+  const bool is_short = part.extent().bounds().high <= 8;
+  return {host, make_for(part, is_short && share.is_constant() ? LoopKind::Unrolled : LoopKind::Serial, hint)};
+}
+
+}  // namespace
+
+std::unordered_map<Var, std::vector<Stmt>> plan_prefetches(const Schedule& schedule,
+                                                           const std::vector<Nest>& nests) {
+  std::unordered_map<Var, std::vector<Stmt>> hints;
+  for (const Nest& nest : nests) {
+    for (const auto& [tensor, loop, step] : nest.stage->prefetches) {
+      const auto source = std::ranges::find(nests, schedule.find(tensor), &Nest::stage);
+      if (source == nests.end() || source->stage->attachment) {
+        schedule.reject(step, "only a tensor that is stored whole can be fetched ahead");
+      }
+      const Var& site = nest.var(loop);
+      if (std::ranges::find(nest.loops, site, &For::var)->kind == LoopKind::Vectorized) {
+        schedule.reject(step, "the loop is vectorized; use a loop further out");
+      }
+      const std::optional<Reading> reading = find_reading(nests, *source, site);
+      if (!reading) schedule.reject(step, fmt::format("nothing in that loop reads {}", tensor));
+      const std::optional<Span> span = span_of(
+          reading->offsets, map_each(reading->loops, [](const For& inner) { return inner.var; }));
+      if (!span) schedule.reject(step, "there is no telling what the next iteration reads");
+      auto [host, hint] = deal_out(source->storage.buffer, *span, site, reading->loops);
+      hints[host].push_back(std::move(hint));
+    }
+  }
+  return hints;
+}
+
+}  // namespace tilewright

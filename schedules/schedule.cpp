@@ -1,0 +1,348 @@
+// Applying steps. Each handler states its legality condition, checks it, and only then changes
+// the schedule.
+#include "schedules/schedule.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "ir/error.h"
+#include "te/tensor.h"
+
+namespace tilewright {
+namespace {
+
+constexpr int64_t kLargestFactor = std::numeric_limits<int32_t>::max();
+/// A block pads its axis, so an absurd one would cost memory however small the tensor.
+constexpr int64_t kLargestBlock = 4096;
+
+ScheduleError refusal(size_t position, const Step& step, std::string_view reason) {
+  return {static_cast<int>(position),
+          fmt::format("step {}, {}: {}", position + 1, to_string(step), reason)};
+}
+
+ScheduledStage unscheduled(Stage stage, std::string name) {
+  ScheduledStage result{std::move(stage), std::move(name)};
+  NameSupply names;
+  const auto add_loops = [&](const std::vector<Var>& axes, bool is_reduced) {
+    for (const Var& axis : axes) {
+      result.axis_names.push_back(names.fresh(axis.name()));
+      result.loops.push_back({result.axis_names.back(), is_reduced});
+    }
+  };
+  add_loops(result.stage.axes(), false);
+  add_loops(result.stage.reduced_axes(), true);
+  return result;
+}
+
+std::vector<std::string> names_of(const auto& items) {
+  return map_each(items, [](const auto& item) { return item.name; });
+}
+
+/// Every name that a loop of `stage` has had.
+std::vector<std::string> used_loop_names(const ScheduledStage& stage) {
+  std::vector<std::string> names = stage.axis_names;
+  for (const auto& change : stage.history) {
+    match(
+        change,
+        [&](const steps::Split& split) { append(names, std::vector{split.outer, split.inner}); },
+        [&](const steps::Fuse& fuse) { names.push_back(fuse.fused); });
+  }
+  return names;
+}
+
+}  // namespace
+
+class StepApplier {
+ public:
+  explicit StepApplier(Schedule& schedule)
+      : schedule_(schedule), step_(static_cast<int>(schedule.steps_.size()) - 1) {}
+
+  /// The loop is still plain, and the new names are free.
+  void operator()(const steps::Split& split) {
+    ScheduledStage& stage = computed(split.loop.stage);
+    const size_t position = plain_loop(stage, split.loop.loop);
+    if (split.factor < 1 || split.factor > kLargestFactor) {
+      refuse("the factor must lie between 1 and {}", kLargestFactor);
+    }
+    check_new_loop(stage, split.outer);
+    check_new_loop(stage, split.inner);
+    if (split.outer == split.inner) refuse("the two new loops need different names");
+    const bool is_reduced = stage.loops[position].is_reduced;
+    stage.loops[position] = {split.inner, is_reduced, LoopKind::Serial, step_};
+    stage.loops.insert(stage.loops.begin() + static_cast<ptrdiff_t>(position),
+                       {split.outer, is_reduced, LoopKind::Serial, step_});
+    stage.history.emplace_back(split);
+  }
+
+  /// The loops are plain, follow each other, and are all reduced or all not.
+  void operator()(const steps::Fuse& fuse) {
+    ScheduledStage& stage = computed(fuse.stage);
+    if (fuse.loops.size() < 2) refuse("name at least two loops to fuse");
+    const size_t first = plain_loop(stage, fuse.loops.front());
+    const bool is_reduced = stage.loops[first].is_reduced;
+    for (size_t i = 1; i < fuse.loops.size(); ++i) {
+      if (plain_loop(stage, fuse.loops[i]) != first + i) {
+        refuse("{} does not lie directly inside {}; the order is {}, so reorder first",
+               fuse.loops[i], fuse.loops[i - 1], join(names_of(stage.loops)));
+      }
+      if (stage.loops[first + i].is_reduced != is_reduced) {
+        refuse("only one of {} and {} is a reduction loop; fuse each kind on its own",
+               fuse.loops.front(), fuse.loops[i]);
+      }
+    }
+    check_new_loop(stage, fuse.fused);
+    const auto start = stage.loops.begin() + static_cast<ptrdiff_t>(first);
+    *start = {fuse.fused, is_reduced, LoopKind::Serial, step_};
+    stage.loops.erase(start + 1, start + std::ssize(fuse.loops));
+    stage.history.emplace_back(fuse);
+  }
+
+  /// Any order is legal: elements are independent, and a reducer is associative and commutative.
+  void operator()(const steps::Reorder& reorder) {
+    ScheduledStage& stage = computed(reorder.stage);
+    std::vector<size_t> places;
+    for (const std::string& name : reorder.loops) {
+      const size_t position = find_loop(stage, name);
+      if (contains(places, position)) refuse("{} is listed twice", name);
+      places.push_back(position);
+    }
+    const std::vector<Loop> moved = map_each(places, [&](size_t i) { return stage.loops[i]; });
+    std::ranges::sort(places);
+    for (size_t i = 0; i < places.size(); ++i) stage.loops[places[i]] = moved[i];
+  }
+
+  void operator()(const steps::Vectorize& step) { set_kind(step.loop, LoopKind::Vectorized); }
+  void operator()(const steps::Unroll& step) { set_kind(step.loop, LoopKind::Unrolled); }
+
+  /// Each iteration writes elements of its own.
+  void operator()(const steps::Parallel& step) {
+    const ScheduledStage& stage = computed(step.loop.stage);
+    if (stage.loops[find_loop(stage, step.loop.loop)].is_reduced) {
+      refuse("the iterations of the reduction loop {} update the same elements; run one of the "
+             "stage's other loops in parallel", step.loop.loop);
+    }
+    set_kind(step.loop, LoopKind::Parallel);
+  }
+
+  /// The stage is an intermediate, and the loop belongs to a later stage.
+  void operator()(const steps::ComputeAt& step) {
+    ScheduledStage& stage = intermediate(step.stage);
+    const ScheduledStage& host = computed(step.loop.stage);
+    find_loop(host, step.loop.loop);
+    if (&host <= &stage) {
+      refuse("{} does not read {}; name a loop of a stage that does", host.name, stage.name);
+    }
+    stage.attachment = {step.loop, step_};
+  }
+
+  /// The stage is an intermediate map that no step has given loops.
+  void operator()(const steps::Inline& step) {
+    const ScheduledStage& stage = intermediate(step.stage);
+    if (stage.stage.as<Map>() == nullptr) {
+      refuse("{} is a reduction; use compute_at to put it inside its reader", stage.name);
+    }
+    check_untouched(stage, "inline");
+    std::vector<std::pair<Stage*, Stage>> changes;
+    for (ScheduledStage& reader : schedule_.stages_) {
+      if (!contains(reader.stage.operands(), stage.stage.tensor)) continue;
+      changes.emplace_back(&reader.stage, reader.stage.with_inlined(stage.stage));
+    }
+    for (auto& [reader, changed] : changes) *reader = std::move(changed);
+    schedule_.stages_.erase(place_of(stage));
+  }
+
+  /// The reader reads the tensor.
+  void operator()(const steps::CacheRead& step) {
+    const Stage source = any_stage(step.tensor).stage;
+    ScheduledStage& reader = computed(step.reader);
+    check_new_stage(step.copy);
+    if (!contains(reader.stage.operands(), source.tensor)) {
+      const auto name_of = [&](const Buffer& tensor) { return schedule_.stage(tensor).name; };
+      refuse("{} does not read {}; it reads {}", reader.name, step.tensor,
+             join(map_each(reader.stage.operands(), name_of)));
+    }
+    const Buffer copy(step.copy, source.tensor.type(), source.tensor.shape());
+    const std::vector<Var> axes = source.is_computed() ? source.axes() : make_axes(copy.shape());
+    reader.stage = reader.stage.with_loads([&](const Load& read) {
+      return read.buffer == source.tensor ? std::optional(load(copy, read.indices)) : std::nullopt;
+    });
+    const Map definition{axes, load(source.tensor, as_indices(axes))};
+    schedule_.stages_.insert(place_of(reader),
+                             unscheduled({copy, definition, source.layout}, step.copy));
+  }
+
+  /// No step has given the stage loops.
+  void operator()(const steps::CacheWrite& step) {
+    ScheduledStage& stage = computed(step.stage);
+    check_new_stage(step.local);
+    check_untouched(stage, "cache_write");
+    Stage local = stage.stage;
+    local.tensor = Buffer(step.local, local.tensor.type(), local.tensor.shape());
+    const Map copy{local.axes(), load(local.tensor, as_indices(local.axes()))};
+    stage = unscheduled({stage.stage.tensor, copy, local.layout}, stage.name);
+    schedule_.stages_.insert(place_of(stage), unscheduled(std::move(local), step.local));
+  }
+
+  /// Nothing outside the kernel sees the tensor.
+  void operator()(const steps::SetLayout& step) {
+    Stage& stage = any_stage(step.tensor).stage;
+    if (stage.as<Input>() != nullptr || contains(schedule_.outputs_, stage.tensor)) {
+      refuse("the caller fixes the layout of {}; make a copy with {} and lay that out", step.tensor,
+             stage.is_computed() ? "cache_write" : "cache_read");
+    }
+    const Layout layout(step.parts);
+    const auto is_outer = [](const Layout::Part& part) { return part.role != Layout::Role::Inner; };
+    if (std::ranges::count_if(step.parts, is_outer) != stage.tensor.rank()) {
+      refuse("{} has rank {}; list each of its axes", step.tensor, stage.tensor.rank());
+    }
+    for (const Layout::Part& part : step.parts) {
+      if (part.block > kLargestBlock) refuse("a block may hold at most {} elements", kLargestBlock);
+    }
+    stage.layout = layout;
+  }
+
+  void operator()(const steps::Prefetch& step) {
+    any_stage(step.tensor);
+    ScheduledStage& host = computed(step.loop.stage);
+    find_loop(host, step.loop.loop);
+    host.prefetches.push_back({step.tensor, step.loop.loop, step_});
+  }
+
+ private:
+  std::vector<ScheduledStage>::iterator place_of(const ScheduledStage& stage) {
+    return schedule_.stages_.begin() + (&stage - schedule_.stages_.data());
+  }
+
+  ScheduledStage& any_stage(const std::string& name) {
+    if (const ScheduledStage* found = schedule_.find(name)) return *place_of(*found);
+    const std::vector<std::string> known = names_of(schedule_.stages_);
+    refuse("there is no stage {}{} (the stages are {})", quote(name), suggest(name, known),
+           join(known));
+  }
+
+  ScheduledStage& computed(const std::string& name) {
+    ScheduledStage& stage = any_stage(name);
+    if (!stage.stage.is_computed()) {
+      refuse("{} is given, not computed, so it has no loops; cache_read makes a copy that has",
+             name);
+    }
+    return stage;
+  }
+
+  ScheduledStage& intermediate(const std::string& name) {
+    ScheduledStage& stage = computed(name);
+    if (contains(schedule_.outputs_, stage.stage.tensor)) {
+      refuse("{} is an output and must be written whole; cache_write gives a stage that can move",
+             name);
+    }
+    return stage;
+  }
+
+  static size_t find_loop(const ScheduledStage& stage, const std::string& name) {
+    const auto found = std::ranges::find(stage.loops, name, &Loop::name);
+    if (found != stage.loops.end()) return found - stage.loops.begin();
+    const std::vector<std::string> known = names_of(stage.loops);
+    refuse("{} has no loop {}{} (its loops are {})", stage.name, quote(name), suggest(name, known),
+           known.empty() ? "none" : join(known));
+  }
+
+  /// The first step that depends on the loop staying as it is, if there is one.
+  [[nodiscard]] std::optional<int> claim_on(const ScheduledStage& stage, const Loop& loop) const {
+    if (loop.kind != LoopKind::Serial) return loop.step;
+    for (const ScheduledStage::Hint& hint : stage.prefetches) {
+      if (hint.loop == loop.name) return hint.step;
+    }
+    for (const ScheduledStage& other : schedule_.stages_) {
+      if (other.attachment && other.attachment->loop == LoopName{stage.name, loop.name}) {
+        return other.attachment->step;
+      }
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] size_t plain_loop(const ScheduledStage& stage, const std::string& name) const {
+    const size_t position = find_loop(stage, name);
+    if (const auto claim = claim_on(stage, stage.loops[position])) {
+      refuse("{} already uses {}; split and fuse loops before other steps name them",
+             to_string(schedule_.steps_[*claim]), name);
+    }
+    return position;
+  }
+
+  void check_untouched(const ScheduledStage& stage, std::string_view verb) const {
+    const bool has_claims = std::ranges::any_of(
+        stage.loops, [&](const Loop& loop) { return claim_on(stage, loop).has_value(); });
+    if (has_claims || stage.attachment || names_of(stage.loops) != stage.axis_names) {
+      refuse("earlier steps have scheduled the loops of {}; {} must come before them", stage.name,
+             verb);
+    }
+  }
+
+  static void check_new_loop(const ScheduledStage& stage, const std::string& name) {
+    if (!is_identifier(name) || contains(used_loop_names(stage), name)) {
+      refuse("{} cannot name a new loop of {}; choose an identifier that it has not used",
+             quote(name), stage.name);
+    }
+  }
+
+  void check_new_stage(const std::string& name) const {
+    if (!is_identifier(name) || schedule_.find(name) != nullptr) {
+      refuse("{} cannot name a new stage; choose an identifier that is not in use", quote(name));
+    }
+  }
+
+  void set_kind(const LoopName& name, LoopKind kind) {
+    ScheduledStage& stage = computed(name.stage);
+    Loop& loop = stage.loops[find_loop(stage, name.loop)];
+    if (loop.kind != LoopKind::Serial) {
+      refuse("it conflicts with {}; split the loop and give each part one of the two",
+             to_string(schedule_.steps_[loop.step]));
+    }
+    loop.kind = kind;
+    loop.step = step_;
+  }
+
+  Schedule& schedule_;
+  int step_;
+};
+
+Schedule::Schedule(const Program& program) : outputs_(program.outputs), sizes_(program.sizes()) {
+  NameSupply names;
+  for (const Stage& stage : program.stages) {
+    stages_.push_back(unscheduled(stage, names.fresh(stage.name())));
+  }
+}
+
+Schedule& Schedule::apply(const Step& step) {
+  steps_.push_back(step);
+  try {
+    std::visit(StepApplier(*this), step);
+  } catch (const UserError& error) {
+    steps_.pop_back();
+    throw refusal(steps_.size(), step, error.what());
+  }
+  return *this;
+}
+
+Schedule& Schedule::apply(const std::vector<Step>& more) {
+  for (const Step& step : more) apply(step);
+  return *this;
+}
+
+const ScheduledStage* Schedule::find(const std::string& name) const {
+  const auto found = std::ranges::find(stages_, name, &ScheduledStage::name);
+  return found != stages_.end() ? &*found : nullptr;
+}
+
+const ScheduledStage& Schedule::stage(const Buffer& tensor) const {
+  const auto found = std::ranges::find_if(
+      stages_, [&](const ScheduledStage& stage) { return stage.stage.tensor == tensor; });
+  ensure(found != stages_.end(), "a tensor from another schedule");
+  return *found;
+}
+
+void Schedule::reject(int step, const std::string& reason) const {
+  throw refusal(step, steps_.at(step), reason);
+}
+
+}  // namespace tilewright
