@@ -1,0 +1,21 @@
+// Who reads whom in a program, by position, so that a pass never has to search for a stage.
+#pragma once
+
+#include <cstddef>
+#include <unordered_map>
+#include <vector>
+
+#include "te/stage.h"
+
+namespace tilewright {
+
+struct Dataflow {
+  explicit Dataflow(const Program& program);
+
+  std::unordered_map<Buffer, size_t> positions;
+  /// For each stage, the stages that read it, in order.
+  std::vector<std::vector<size_t>> readers;
+  std::vector<bool> is_output;
+};
+
+}  // namespace tilewright

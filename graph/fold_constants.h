@@ -1,0 +1,19 @@
+// Computes at compile time what constants alone decide, and writes single values as literals.
+//
+//   const w: f32[8, 4]                          const wt: f32[4, 8]
+//   const two: f32[]                      =>    output y[i: 4, j: 8] = x[i, j] * wt[i, j] + 2.0
+//   let wt[i: 4, j: 8] = w[j, i]
+//   output y[i: 4, j: 8] = x[i, j] * wt[i, j] + two[]
+//
+// A large broadcast of a small constant stays a stage: it is cheaper to compute than to store.
+#pragma once
+
+#include "graph/graph.h"
+#include "graph/plan.h"
+
+namespace tilewright {
+
+/// Also drops the stages that no output needs. `evaluate_large` may be null.
+void fold_constants(Graph& graph, const ConstantEvaluator& evaluate_large);
+
+}  // namespace tilewright

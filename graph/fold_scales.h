@@ -1,0 +1,18 @@
+// Moves constant per-channel scales into the weights before them, and merges constant shifts, so a
+// convolution with a bias and a batch normalisation becomes a convolution with a bias.
+//
+//   let s[i, c] = sum[k](x[i, k] * w[c, k])           let s[i, c] = sum[k](x[i, k] * w_scaled[c,
+//   k]) let t[i, c] = s[i, c] + b[c]                 =>   let y[i, c] = s[i, c] + y_shift[c] let
+//   y[i, c] = t[i, c] * g[c] + h[c]
+//
+// This changes rounding. Nothing is folded that is, or would become, infinite or NaN.
+#pragma once
+
+#include "graph/graph.h"
+
+namespace tilewright {
+
+/// Run `fold_constants` first. The scaled weights are a copy, so other readers keep the original.
+void fold_scales(Graph& graph);
+
+}  // namespace tilewright

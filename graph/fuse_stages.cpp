@@ -1,0 +1,189 @@
+#include "graph/fuse_stages.h"
+
+#include <algorithm>
+#include <optional>
+#include <set>
+
+#include "graph/dataflow.h"
+#include "graph/patterns.h"
+
+namespace tilewright {
+namespace {
+
+/// The arithmetic that a group may repeat, for each use of an element, to save storing a tensor.
+constexpr int64_t kMaxRepeatedOperations = 4;
+/// Each rearranging read between a stage and the result multiplies the size of inlined indices.
+constexpr int kMaxRearrangements = 4;
+/// About what a math function expands to, both in operations and in depth.
+constexpr int kMathFunctionSize = 64;
+/// An operation on 16-bit floats expands to conversions on both sides.
+constexpr int kHalfOperationDepth = 12;
+
+int math_functions_in(const Stage& stage) {
+  int count = 0;
+  for (const Expr& value : stage.values()) {
+    for_each_expr(value, [&](const Expr& part) {
+      const auto* operation = part.as<Operation>();
+      if (operation != nullptr && is_math_function(operation->op)) ++count;
+    });
+  }
+  return count;
+}
+
+int expanded_depth(const Stage& stage) {
+  const int per_operation = is_half(stage.tensor.type()) ? kHalfOperationDepth : 1;
+  int depth = kMathFunctionSize * math_functions_in(stage);
+  for (const Expr& value : stage.values()) depth += per_operation * value.node()->depth;
+  return depth;
+}
+
+/// Whether a read keeps axes whole, as a broadcast or a transposition does and a reshape does not.
+bool keeps_axes(const Load& read) {
+  return std::ranges::all_of(
+      read.indices, [](const Index& index) { return index.is_constant() || index.as_var(); });
+}
+
+struct Group {
+  StageGroup stages;
+  bool is_heavy = false;
+  /// A bound on the depth of the expression that inlining every stage would give.
+  int depth = 0;
+  int64_t repeated_operations = 0;
+
+  /// Returns false, and changes nothing, if the group is full.
+  bool add(size_t position, const Stage& stage) {
+    const int total = depth + expanded_depth(stage);
+    const bool is_full = stages.size() == kMaxGroupStages || total > kMaxExprDepth / 2;
+    if (is_full && !stages.empty()) return false;
+    stages.push_back(position);
+    depth = total;
+    return true;
+  }
+};
+
+/// Where a stage stands in its group.
+struct Membership {
+  size_t group = 0;
+  /// How many of its elements the group would compute if it were inlined.
+  double evaluations = 0;
+  /// The most rearranging reads on a path from it to the group's result.
+  int rearrangements = 0;
+};
+
+class Fuser {
+ public:
+  explicit Fuser(const Program& program)
+      : stages_(program.stages),
+        flow_(program),
+        members_(stages_.size()),
+        follows_reduction_(stages_.size()) {}
+
+  std::vector<StageGroup> run() {
+    for (size_t i = 0; i < stages_.size(); ++i) {
+      if (is_heavy(stages_[i])) start(with_epilogue(i));
+      if (!members_[i]) note_light_reduction(i);
+    }
+    for (size_t i = stages_.size(); i-- > 0;) {
+      if (stages_[i].is_computed() && !members_[i] && !join_readers(i)) start(alone(i));
+    }
+    std::vector<StageGroup> result = map_each(groups_, [](const Group& g) { return g.stages; });
+    for (StageGroup& group : result) std::ranges::sort(group);
+    std::ranges::sort(result, {}, [](const StageGroup& group) { return group.back(); });
+    return result;
+  }
+
+ private:
+  [[nodiscard]] Group alone(size_t position) const {
+    Group group{.is_heavy = is_heavy(stages_[position])};
+    group.add(position, stages_[position]);
+    return group;
+  }
+
+  void start(Group group) {
+    for (const size_t position : group.stages) {
+      members_[position] = {groups_.size(), typical_elements(stages_[position].tensor), 0};
+    }
+    groups_.push_back(std::move(group));
+  }
+
+  /// Grows a group through pointwise readers, and keeps the largest state that had one result. The
+  /// states in between have several, as inside x * sigmoid(x).
+  [[nodiscard]] Group with_epilogue(size_t reduction) const {
+    Group grown = alone(reduction);
+    Group closed = grown;
+    std::set<size_t> waiting;
+    for (size_t last = reduction; !flow_.is_output[last];) {
+      waiting.insert(flow_.readers[last].begin(), flow_.readers[last].end());
+      last = waiting.extract(waiting.begin()).value();
+      if (!continues(grown, last) || !grown.add(last, stages_[last])) break;
+      if (waiting.empty()) closed = grown;
+    }
+    return closed;
+  }
+
+  [[nodiscard]] bool continues(const Group& group, size_t position) const {
+    const Stage& stage = stages_[position];
+    if (members_[position] || stage.as<Map>() == nullptr) return false;
+    return std::ranges::all_of(stage.reads(), [&](const Load& read) {
+      return !contains(group.stages, flow_.positions.at(read.buffer)) || is_pointwise(read, stage);
+    });
+  }
+
+  /// Marks a light reduction and the arithmetic after it, such as the division that ends a softmax.
+  void note_light_reduction(size_t position) {
+    const Stage& stage = stages_[position];
+    const auto is_marked = [&](const Buffer& operand) -> bool {
+      return follows_reduction_[flow_.positions.at(operand)];
+    };
+    follows_reduction_[position] =
+        stage.as<Reduce>() != nullptr ||
+        (!only_moves_data(stage) && std::ranges::any_of(stage.operands(), is_marked));
+  }
+
+  /// Nothing if the stage is needed outside any one group.
+  [[nodiscard]] std::optional<Membership> place_among_readers(size_t position) const {
+    if (flow_.is_output[position]) return std::nullopt;
+    Membership place{members_[flow_.readers[position].front()]->group};
+    for (const size_t reader : flow_.readers[position]) {
+      const Membership& outer = *members_[reader];
+      if (outer.group != place.group) return std::nullopt;
+      const std::vector<Load> reads = reads_of(stages_[reader], stages_[position].tensor);
+      const double uses = typical_steps(stages_[reader]) * static_cast<double>(reads.size());
+      const int rearranges = std::ranges::all_of(reads, keeps_axes) ? 0 : 1;
+      place.evaluations = std::max(place.evaluations, outer.evaluations * uses);
+      place.rearrangements = std::max(place.rearrangements, outer.rearrangements + rearranges);
+    }
+    return place;
+  }
+
+  bool join_readers(size_t position) {
+    std::optional<Membership> place = place_among_readers(position);
+    if (!place || place->rearrangements > kMaxRearrangements) return false;
+    const Stage& stage = stages_[position];
+    Group& group = groups_[place->group];
+    int64_t repeated = group.repeated_operations;
+    if (follows_reduction_[position]) {
+      // The result's loops must also suit the reduction, which is then computed once.
+      if (group.is_heavy || place->rearrangements > 0) return false;
+      place->evaluations = typical_elements(stage.tensor);
+    } else if (place->evaluations >= 2 * typical_elements(stage.tensor)) {
+      repeated += operation_count(stage) + (kMathFunctionSize * math_functions_in(stage));
+    }
+    if (repeated > kMaxRepeatedOperations || !group.add(position, stage)) return false;
+    group.repeated_operations = repeated;
+    members_[position] = place;
+    return true;
+  }
+
+  const std::vector<Stage>& stages_;
+  Dataflow flow_;
+  std::vector<Group> groups_;
+  std::vector<std::optional<Membership>> members_;
+  std::vector<bool> follows_reduction_;
+};
+
+}  // namespace
+
+std::vector<StageGroup> fuse_stages(const Program& program) { return Fuser(program).run(); }
+
+}  // namespace tilewright

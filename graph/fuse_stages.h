@@ -1,0 +1,28 @@
+// Decides which stages run together as one kernel.
+//
+//   padded  conv  biased  relu | padded  conv  biased  sum  relu | mean  scaled | flat  dense
+//
+// A group has one result, its last stage: all the readers of any other member are members too. So
+// groups cannot form a cycle, and can run in the order of their results.
+//
+// First each contraction or window takes the pointwise stages after it, which can then work on its
+// registers. Every other stage joins its readers' group, if they have one and it pays.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "te/stage.h"
+
+namespace tilewright {
+
+/// The positions of computed stages, in order.
+using StageGroup = std::vector<size_t>;
+
+/// Schedules take more than linear time in the number of stages.
+constexpr size_t kMaxGroupStages = 48;
+
+/// Returns the groups in an order that can run. `program` has no dead stages.
+std::vector<StageGroup> fuse_stages(const Program& program);
+
+}  // namespace tilewright

@@ -1,0 +1,79 @@
+#include "graph/plan.h"
+
+#include <set>
+#include <unordered_set>
+
+#include "graph/dataflow.h"
+#include "graph/fold_constants.h"
+#include "graph/fold_scales.h"
+#include "graph/fuse_stages.h"
+#include "graph/plan_layouts.h"
+#include "graph/restore_outputs.h"
+#include "ir/error.h"
+
+namespace tilewright {
+namespace {
+
+std::vector<StageGroup> separate_stages(const Program& program) {
+  std::vector<StageGroup> groups;
+  for (size_t i = 0; i < program.stages.size(); ++i) {
+    if (program.stages[i].is_computed()) groups.push_back({i});
+  }
+  return groups;
+}
+
+Kernel make_kernel(const Graph& graph, const Dataflow& flow, const StageGroup& group) {
+  const std::vector<Stage> members =
+      map_each(group, [&](size_t position) { return graph.program.stages[position]; });
+  Program program{{}, {members.back().tensor}};
+  std::unordered_set<Buffer> declared;
+  std::set<size_t> nodes;
+  for (const Stage& member : members) {
+    for (const Buffer& operand : member.operands()) {
+      if (!declared.insert(operand).second) continue;
+      Stage outside = graph.program.stages[flow.positions.at(operand)];
+      if (outside.is_computed()) outside.definition = Input{};
+      program.stages.push_back(std::move(outside));
+    }
+    declared.insert(member.tensor);
+    if (const auto found = graph.origins.find(member.tensor); found != graph.origins.end()) {
+      nodes.insert(found->second.begin(), found->second.end());
+    }
+  }
+  append(program.stages, members);
+  return {std::move(program), {nodes.begin(), nodes.end()}};
+}
+
+/// A blocked layout must never cross the library's interface, whatever the passes did.
+void check_outputs(const Plan& plan) {
+  std::unordered_set<Buffer> row_major;
+  for (const Kernel& kernel : plan.kernels) {
+    for (const Buffer& result : kernel.program.outputs) {
+      if (kernel.program.stage(result).layout.is_plain()) row_major.insert(result);
+    }
+  }
+  for (const Port& output : plan.outputs) {
+    ensure(row_major.erase(output.tensor) == 1, "an output has a row-major tensor of its own");
+  }
+}
+
+}  // namespace
+
+Plan plan_kernels(Graph graph, const PlanOptions& options) {
+  fold_constants(graph, options.evaluate_large);
+  if (options.optimize) {
+    fold_scales(graph);
+    plan_layouts(graph, options.target);
+  }
+  restore_outputs(graph);
+  const std::vector<StageGroup> groups =
+      options.optimize ? fuse_stages(graph.program) : separate_stages(graph.program);
+
+  const Dataflow flow(graph.program);
+  Plan plan{std::move(graph.inputs), std::move(graph.outputs), std::move(graph.nodes)};
+  for (const StageGroup& group : groups) plan.kernels.push_back(make_kernel(graph, flow, group));
+  check_outputs(plan);
+  return plan;
+}
+
+}  // namespace tilewright
