@@ -1,0 +1,38 @@
+find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22) # "22" alone matches no version.
+find_package(LLD REQUIRED CONFIG PATHS ${LLVM_LIBRARY_DIR}/cmake/lld NO_DEFAULT_PATH)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_program(TILEWRIGHT_CLANG clang PATHS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)
+find_program(TILEWRIGHT_LLVM_LINK llvm-link PATHS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)
+
+tilewright_folder(codegen
+  USES tilewright_runtime tilewright_te tilewright_schedules
+  PRIVATE lldELF LLVM nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
+target_include_directories(tilewright_codegen SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+
+# Embeds runtime/ as bitcode for the architecture's oldest processor, so that a library can say
+# that it needs a newer one without crashing first.
+function(embed_runtime architecture)
+  get_target_property(sources tilewright_runtime SOURCES)
+  file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/runtime/*.h)
+  set(stem ${CMAKE_CURRENT_BINARY_DIR}/runtime_${architecture})
+  set(parts)
+  foreach(source ${sources})
+    get_filename_component(name ${source} NAME_WE)
+    add_custom_command(OUTPUT ${stem}_${name}.bc
+      COMMAND ${TILEWRIGHT_CLANG} --target=${architecture}-unknown-linux-gnu -std=c99 -O2 -fPIC
+              -ffreestanding -nostdlibinc -fno-ident ${ARGN}
+              -emit-llvm -c ${source} -o ${stem}_${name}.bc
+      DEPENDS ${source} ${headers} VERBATIM)
+    list(APPEND parts ${stem}_${name}.bc)
+  endforeach()
+  add_custom_command(OUTPUT ${stem}.c
+    COMMAND ${TILEWRIGHT_LLVM_LINK} ${parts} -o ${stem}.bc
+    COMMAND ${CMAKE_COMMAND} -DINPUT=${stem}.bc -DOUTPUT=${stem}.c
+            -DSYMBOL=tilewright_runtime_${architecture}
+            -P ${CMAKE_CURRENT_SOURCE_DIR}/embed_runtime.cmake
+    DEPENDS ${parts} embed_runtime.cmake VERBATIM)
+  target_sources(tilewright_codegen PRIVATE ${stem}.c)
+endfunction()
+
+embed_runtime(x86_64)
+embed_runtime(aarch64 -mno-outline-atomics) # Those would need libgcc.

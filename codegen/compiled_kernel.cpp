@@ -1,0 +1,79 @@
+#include "codegen/compiled_kernel.h"
+
+#include "ir/error.h"
+#include "ir/printer.h"
+#include "schedules/lower.h"
+
+namespace tilewright {
+namespace {
+
+void check_arrays(const std::vector<Buffer>& buffers, const std::vector<Array>& arrays,
+                  const SizeValues& sizes) {
+  if (arrays.size() != buffers.size()) {
+    refuse("{} arrays were given where the kernel takes {}", arrays.size(), buffers.size());
+  }
+  for (size_t i = 0; i < buffers.size(); ++i) {
+    const Buffer& buffer = buffers[i];
+    const int64_t count = evaluate_shape({element_count(buffer.shape())}, sizes)[0];
+    if (arrays[i].type() == buffer.type() && arrays[i].size() == count) continue;
+    refuse("the array for {} is {}, but {} is expected", quote(buffer.name()),
+           describe_type(arrays[i].type(), arrays[i].shape()),
+           describe_type(buffer.type(), buffer.shape()));
+  }
+}
+
+}  // namespace
+
+CompiledKernel::CompiledKernel(KernelObject object, int threads)
+    : object_(std::move(object)), code_(object_), team_(threads, 0) {}
+
+void CompiledKernel::bind(const std::vector<Array>& inputs, const std::vector<Array>& outputs,
+                          const SizeValues& sizes) {
+  check_arrays(object_.inputs, inputs, sizes);
+  check_arrays(object_.outputs, outputs, sizes);
+  sizes_ = evaluate_shape(as_indices(object_.sizes), sizes);
+  scratch_ = Array(DType::U8, evaluate_shape({object_.shared_scratch_bytes}, sizes));
+  team_ = Team(team_.get()->threads, evaluate_shape({object_.thread_scratch_bytes}, sizes)[0]);
+  arrays_ = inputs;
+  append(arrays_, outputs);
+  buffers_.clear();
+  for (Array& array : arrays_) buffers_.push_back(array.data());
+}
+
+void CompiledKernel::run() {
+  ensure(!buffers_.empty(), "bind comes before run");
+  tw_team* team = team_.get();
+  team->failed_check = 0;
+  code_.function()(buffers_.data(), sizes_.data(), reinterpret_cast<char*>(scratch_.data()), team);
+  if (team->failed_check != 0) throw UserError(object_.check_messages.at(team->failed_check - 1));
+}
+
+std::vector<Array> compile_and_run(const Schedule& schedule, const Target& target,
+                                   const std::vector<Array>& inputs) {
+  std::vector<Buffer> declared;
+  for (const ScheduledStage& scheduled : schedule.stages()) {
+    if (scheduled.stage.as<Input>() != nullptr) declared.push_back(scheduled.stage.tensor);
+  }
+  const SizeValues sizes = bind_sizes(declared, inputs);
+  const Lowered lowered = lower(schedule, "kernel");
+  const std::vector<Array> packed = map_each(lowered.inputs, [&](const Stage& stage) {
+    if (const auto* constant = stage.as<Constant>()) return pack(constant->data, stage.layout);
+    const auto position = std::ranges::find(declared, stage.tensor) - declared.begin();
+    return pack(inputs.at(position), stage.layout);
+  });
+  std::vector<Array> outputs = map_each(lowered.function.outputs, [&](const Buffer& output) {
+    return Array(output.type(), evaluate_shape(output.shape(), sizes));
+  });
+
+  CompiledKernel kernel(compile_kernel(lowered.function, target), target.threads);
+  kernel.bind(packed, outputs, sizes);
+  kernel.run();
+
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const Stage& stage = schedule.stage(schedule.outputs()[i]).stage;
+    outputs[i] = unpack(outputs[i], stage.layout, evaluate_shape(stage.tensor.shape(), sizes));
+  }
+  return outputs;
+}
+
+}  // namespace tilewright

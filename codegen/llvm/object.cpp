@@ -1,0 +1,62 @@
+#include "codegen/llvm/object.h"
+
+#include <llvm/IR/LLVMContext.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Support/raw_ostream.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include "codegen/llvm/machine.h"
+#include "codegen/llvm/translate.h"
+#include "codegen/passes.h"
+#include "ir/printer.h"
+
+namespace tilewright {
+namespace {
+
+/// Vectors and unrolling are explicit already. `default<O2>` takes three times as long, and the
+/// code runs no faster.
+constexpr const char* kPipeline =
+    "function(sroa,early-cse,instsimplify,simplifycfg,loop-mssa(licm))";
+
+void set_attributes(llvm::Module& module, const Target& target) {
+  // Without these, LLVM splits 512-bit vectors in two on the processors that prefer 256.
+  const std::string vector_bits = std::to_string(target.vector_bytes * 8);
+  for (llvm::Function& function : module) {
+    if (function.isDeclaration()) continue;
+    function.addFnAttr("prefer-vector-width", vector_bits);
+    function.addFnAttr("min-legal-vector-width", vector_bits);
+    function.setDoesNotThrow();
+    // A shared library exports its entry points and no kernel.
+    if (!function.hasLocalLinkage()) function.setVisibility(llvm::GlobalValue::HiddenVisibility);
+  }
+}
+
+}  // namespace
+
+KernelObject compile_kernel(const Function& lowered, const Target& target,
+                            const ListingOptions& listings) {
+  KernelObject object{lowered.name, "", lowered.inputs, lowered.outputs};
+  Function function = refine_loops(lowered);
+  if (listings.loops) object.loops = to_string(function);
+  function = run_loop_passes(std::move(function));
+  object.sizes = function.sizes;
+  object.shared_scratch_bytes = function.shared_scratch_bytes;
+  object.thread_scratch_bytes = function.thread_scratch_bytes;
+
+  llvm::LLVMContext context;
+  context.setDiscardValueNames(!listings.llvm);
+  llvm::Module module(function.name, context);
+  prepare_module(module, target);
+  object.check_messages = translate(function, target, module);
+  set_attributes(module, target);
+  run_llvm_passes(module, target, kPipeline);
+
+  if (listings.llvm) llvm::raw_string_ostream(object.llvm) << module;
+  if (listings.assembly) {
+    object.assembly = emit_code(*llvm::CloneModule(module), target, CodeForm::Assembly);
+  }
+  object.bytes = emit_code(module, target, CodeForm::Object);
+  return object;
+}
+
+}  // namespace tilewright

@@ -1,0 +1,228 @@
+#include "codegen/llvm/targets.h"
+
+#include <llvm/ADT/StringMap.h>
+#include <llvm/MC/MCSubtargetInfo.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/TargetParser/Host.h>
+#include <unistd.h>
+
+#include <map>
+#include <memory>
+#include <set>
+
+#include "codegen/llvm/machine.h"
+#include "ir/error.h"
+#include "ir/support.h"
+#include "runtime/cpu.h"
+#include "runtime/team.h"
+
+namespace tilewright {
+namespace {
+
+constexpr std::string_view kX86 = "x86_64-unknown-linux-gnu";
+constexpr std::string_view kAarch64 = "aarch64-unknown-linux-gnu";
+constexpr std::string_view kSpellings =
+    "host, x86-64-v3, x86-64-v4, aarch64 or 'llvm -mcpu=CPU [-mattr=+A,-B] [-mtriple=TRIPLE]'";
+
+/// A processor as LLVM is told about it.
+struct Processor {
+  std::string triple;
+  std::string cpu;
+  /// What differs from `cpu`. Sorted, so that a processor has one spelling.
+  std::map<std::string, bool> changes;
+
+  [[nodiscard]] std::string features() const {
+    return join(
+        map_each(changes,
+                 [](const auto& change) { return (change.second ? "+" : "-") + change.first; }),
+        ",");
+  }
+};
+
+std::vector<std::string> split(llvm::StringRef text, char separator) {
+  llvm::SmallVector<llvm::StringRef> parts;
+  text.split(parts, separator, /*MaxSplit=*/-1, /*KeepEmpty=*/false);
+  return map_each(parts, [](llvm::StringRef part) { return part.str(); });
+}
+
+std::unique_ptr<llvm::MCSubtargetInfo> subtarget(const std::string& triple,
+                                                 const std::string& cpu = "",
+                                                 const std::string& features = "") {
+  return std::unique_ptr<llvm::MCSubtargetInfo>(
+      find_back_end(triple).createMCSubtargetInfo(llvm::Triple(triple), cpu, features));
+}
+
+std::set<std::string> enabled_features(const std::string& triple, const std::string& cpu,
+                                       const std::string& features) {
+  std::set<std::string> names;
+  for (const auto& feature : subtarget(triple, cpu, features)->getEnabledProcessorFeatures()) {
+    names.insert(feature.Key);
+  }
+  return names;
+}
+
+std::string name_of(const tw_cpu_feature& feature) {
+  return llvm::StringRef(feature.word).trim().str();
+}
+
+std::string supported_triple(const std::string& spelling) {
+  const llvm::Triple triple(llvm::Triple::normalize(spelling));
+  const bool is_linux =
+      (triple.isOSLinux() && !triple.isAndroid() && !triple.isMusl() && !triple.isX32()) ||
+      triple.getArchName() == spelling;
+  if (is_linux && triple.getArch() == llvm::Triple::x86_64) return std::string(kX86);
+  if (is_linux && triple.getArch() == llvm::Triple::aarch64) return std::string(kAarch64);
+  refuse("cannot compile for {}; -mtriple must be x86_64-linux-gnu or aarch64-linux-gnu",
+         quote(spelling));
+}
+
+std::string host_triple() { return supported_triple(llvm::sys::getProcessTriple()); }
+
+/// A virtual machine may hide features of the processor that it names, and a processor newer than
+/// LLVM has more than its name says.
+Processor host_processor() {
+  Processor host{host_triple(), llvm::sys::getHostCPUName().str()};
+  const std::set<std::string> implied = enabled_features(host.triple, host.cpu, "");
+  for (const tw_cpu_feature* feature = tw_cpu_features; feature->word != nullptr; ++feature) {
+    const bool is_present = tw_missing_feature(feature->word) == nullptr;
+    const std::string name = name_of(*feature);
+    if (is_present != implied.contains(name)) host.changes[name] = is_present;
+  }
+  return host;
+}
+
+void check_known_to_llvm(const Processor& processor) {
+  const auto info = subtarget(processor.triple);
+  const auto keys = [](const auto& table) {
+    return map_each(table, [](const auto& entry) { return std::string(entry.Key); });
+  };
+  if (const auto cpus = keys(info->getAllProcessorDescriptions()); !contains(cpus, processor.cpu)) {
+    const std::string hint = suggest(processor.cpu, cpus);
+    refuse("-mcpu={} is not a processor of {}{}", quote(processor.cpu), processor.triple,
+           hint.empty() ? "; use one of LLVM's names, or set -mtriple" : hint);
+  }
+  const std::vector<std::string> features = keys(info->getAllProcessorFeatures());
+  for (const auto& [name, is_on] : processor.changes) {
+    if (contains(features, name)) continue;
+    refuse("-mattr names {}, which is not a feature of {}{}", quote(name), processor.triple,
+           suggest(name, features));
+  }
+}
+
+Processor parse_llvm_options(const std::vector<std::string>& options) {
+  Processor processor{host_triple()};
+  std::map<std::string, bool> changes;
+  for (const std::string& option : options) {
+    const auto [key, value] = llvm::StringRef(option).ltrim('-').split('=');
+    if (key == "mcpu" && !value.empty()) {
+      processor.cpu = value;
+    } else if (key == "mtriple") {
+      processor.triple = supported_triple(value.str());
+    } else if (key == "mattr") {
+      for (const std::string& change : split(value, ',')) {
+        changes[llvm::StringRef(change).ltrim("+-").str()] = !change.starts_with('-');
+      }
+    } else {
+      refuse("the target option {} is not known; use -mcpu=CPU, -mattr=+A,-B or -mtriple=TRIPLE",
+             quote(option));
+    }
+  }
+  if (processor.cpu == "native" && processor.triple == host_triple()) processor = host_processor();
+  if (processor.cpu.empty()) processor.cpu = processor.triple == kX86 ? "x86-64" : "generic";
+  for (const auto& [name, is_on] : changes) processor.changes[name] = is_on;
+  check_known_to_llvm(processor);
+  return processor;
+}
+
+Processor parse_processor(const std::string& spelling) {
+  if (spelling == "x86-64-v3" || spelling == "x86-64-v4") return {std::string(kX86), spelling};
+  if (spelling == "aarch64") return {std::string(kAarch64), "generic"};
+  if (spelling.starts_with("llvm ")) return parse_llvm_options(split(spelling.substr(5), ' '));
+  if (spelling == "c" || spelling.starts_with("cuda")) {
+    refuse("the target {} is not supported yet; use {}", quote(spelling), kSpellings);
+  }
+  if (spelling.starts_with("x86-64") && spelling.find(',') != std::string::npos) {
+    refuse("one library for several targets ({}) is not supported yet; compile one for each",
+           quote(spelling));
+  }
+  refuse("the target {} is not known; use {}{}", quote(spelling), kSpellings,
+         suggest(spelling, {"host", "x86-64-v3", "x86-64-v4", "aarch64"}));
+}
+
+std::string canonical_name(const Processor& processor) {
+  const bool is_x86 = processor.triple == kX86;
+  if (processor.changes.empty()) {
+    if (processor.cpu == "x86-64-v3" || processor.cpu == "x86-64-v4") return processor.cpu;
+    if (!is_x86 && processor.cpu == "generic") return "aarch64";
+  }
+  return fmt::format("llvm {}-mcpu={}{}{}", is_x86 ? "" : "-mtriple=aarch64-linux-gnu ",
+                     processor.cpu,
+                     processor.changes.empty() ? "" : " -mattr=", processor.features());
+}
+
+Target describe_processor(const Processor& processor) {
+  Target target{canonical_name(processor), processor.triple, processor.cpu, processor.features()};
+  const std::set<std::string> has = enabled_features(target.triple, target.cpu, target.features);
+  const bool is_usable = is_aarch64(target)
+                             ? has.contains("neon")
+                             : has.contains("64bit") && has.contains("sse2") &&
+                                   !has.contains("soft-float") && has.contains("64bit-mode") &&
+                                   !has.contains("32bit-mode") && !has.contains("16bit-mode");
+  if (!is_usable) {
+    refuse("the target {} is not a 64-bit processor with SSE2 or NEON; use {}", quote(target.name),
+           kSpellings);
+  }
+  if (is_aarch64(target)) {
+    target.vector_bytes = 16;
+    target.vector_registers = 32;
+    target.l1_bytes = int64_t{64} << 10;
+  } else if (has.contains("avx512f")) {
+    target.vector_bytes = 64;
+    target.vector_registers = 32;
+    target.l2_bytes = int64_t{1} << 20;
+  } else if (!has.contains("avx")) {
+    target.vector_bytes = 16;
+  }
+  return target;
+}
+
+/// Only the host's caches are looked up, so a named target gives the same code on every machine.
+Target describe_host() {
+  Target target = describe_processor(host_processor());
+  if (const int64_t bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE); bytes > 0) target.l1_bytes = bytes;
+  if (const int64_t bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0) target.l2_bytes = bytes;
+  return target;
+}
+
+}  // namespace
+
+Target resolve_target(const std::string& spelling, int threads) {
+  if (threads < 0 || threads > TW_MAX_THREADS) {
+    refuse("cannot use {} threads; give 1 to {}, or 0 for all available cores", threads,
+           int{TW_MAX_THREADS});
+  }
+  const bool is_host = spelling == "host" || spelling == "llvm";
+  Target target = is_host ? describe_host() : describe_processor(parse_processor(spelling));
+  target.threads = threads == 0 ? tw_available_cores() : threads;
+  return target;
+}
+
+void check_runs_here(const Target& target) {
+  const auto refuse_because = [&](const std::string& reason) {
+    refuse("code for the target {} cannot run on this machine, {}; use --target host",
+           quote(target.name), reason);
+  };
+  if (target.triple != host_triple()) refuse_because("which is " + host_triple());
+  if (const tw_cpu_feature* missing = tw_missing_feature(required_features(target).c_str())) {
+    refuse_because("which lacks " + name_of(*missing));
+  }
+}
+
+bool is_aarch64(const Target& target) { return target.triple == kAarch64; }
+
+std::string required_features(const Target& target) {
+  const std::set<std::string> has = enabled_features(target.triple, target.cpu, target.features);
+  return " " + join({has.begin(), has.end()}, " ") + " ";
+}
+
+}  // namespace tilewright

@@ -1,0 +1,23 @@
+// From the text after `--target` to a description of the machine.
+#pragma once
+
+#include <string>
+
+#include "ir/target.h"
+
+namespace tilewright {
+
+/// Takes `host`, `x86-64-v3`, `x86-64-v4`, `aarch64`, or TVM's `llvm -mcpu=... -mattr=...
+/// -mtriple=...`. The target's name is such a spelling too, but never `host`: it names the
+/// processor. 0 threads means all available cores.
+Target resolve_target(const std::string& spelling, int threads);
+
+/// Refuses a target whose code this machine cannot run.
+void check_runs_here(const Target& target);
+
+bool is_aarch64(const Target& target);
+
+/// The instruction sets that the target's code may use, as runtime/cpu.h wants them: " avx fma ".
+std::string required_features(const Target& target);
+
+}  // namespace tilewright

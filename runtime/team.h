@@ -1,0 +1,23 @@
+/* Parallel loops on OpenMP's threads. */
+#ifndef TILEWRIGHT_RUNTIME_TEAM_H
+#define TILEWRIGHT_RUNTIME_TEAM_H
+
+#include "kernel.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum { TW_MAX_THREADS = 1024 };
+
+/* The cores that the calling thread's affinity allows, at most TW_MAX_THREADS. */
+int tw_available_cores(void);
+
+/* What `tw_team.launch` points at. */
+void tw_launch(tw_team* team, tw_task* task, void* closure, int64_t count);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
