@@ -1,0 +1,37 @@
+// NumPy's broadcasting, and the mapping of a scalar function over tensors.
+//
+// Only an axis whose size is the constant 1 is repeated. A symbolic size must equal its partner,
+// even when it turns out to be 1: that keeps every index affine.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "te/ops/operands.h"
+
+namespace tilewright::ops {
+
+Shape broadcast_shapes(const Shape& a, const Shape& b);
+
+/// `tensor`, known to broadcast to `shape`, as `conform` knows it.
+Tensor conform_broadcast(const Tensor& tensor, const Shape& shape, std::string_view role);
+/// The place in a tensor of `shape` that is broadcast to `at`.
+Point broadcast_source(const Shape& shape, const Point& at);
+/// The element of a conforming tensor that is broadcast to `at`.
+Expr read_broadcast(const Tensor& tensor, const Point& at);
+
+using UnaryFunction = std::function<Expr(const Expr&)>;
+using BinaryFunction = std::function<Expr(const Expr&, const Expr&)>;
+using NaryFunction = std::function<Expr(const std::vector<Expr>&)>;
+
+Tensor map_elements(std::string name, const Tensor& x, const UnaryFunction& function);
+/// For a function of floats. It gets its argument in the working type.
+Tensor map_floats(std::string name, const Tensor& x, const UnaryFunction& function);
+/// The two must hold the same type.
+Tensor zip_elements(std::string name, const Tensor& a, const Tensor& b,
+                    const BinaryFunction& function);
+Tensor zip_elements(std::string name, const std::vector<Tensor>& operands,
+                    const NaryFunction& function);
+
+}  // namespace tilewright::ops

@@ -1,0 +1,36 @@
+// Operators that pick parts of a tensor, or join them.
+#pragma once
+
+#include <vector>
+
+#include "te/ops/operands.h"
+
+namespace tilewright::ops {
+
+/// start, start + step, ... up to but excluding `end`. The two count from the end of the axis if
+/// they are negative, and are then clamped to it.
+struct SliceRange {
+  int64_t axis = 0;
+  Index start;
+  Index end;
+  int64_t step = 1;
+};
+
+Tensor slice(const Tensor& x, const std::vector<SliceRange>& ranges);
+
+std::vector<Tensor> split(const Tensor& x, const std::vector<Index>& sizes, int64_t axis = 0);
+/// Into `count` parts of equal size, of which the last may be smaller.
+std::vector<Tensor> split_evenly(const Tensor& x, int64_t count, int64_t axis = 0);
+
+Tensor concat(const std::vector<Tensor>& parts, int64_t axis);
+
+/// Replaces `axis` by the axes of `indices`: ONNX's Gather. A negative index counts from the end,
+/// and one out of range makes the call fail.
+Tensor take(const Tensor& x, const Tensor& indices, int64_t axis = 0);
+/// The same for one index that is known, which needs no check at run time. It removes `axis`.
+Tensor take(const Tensor& x, const Index& index, int64_t axis = 0);
+
+/// Keeps what lies on or above (`upper`), or on or below, the given diagonal of the last two axes.
+Tensor triangle(const Tensor& x, bool upper, const Index& diagonal = 0);
+
+}  // namespace tilewright::ops
