@@ -50,7 +50,7 @@ struct ModelSummary {
   std::vector<UnsupportedOperator> unsupported;
 };
 
-/// Describes a model without importing it, so it refuses only a file that cannot be read.
+/// Describes a model without importing it. It refuses only a file or a graph that is malformed.
 ModelSummary summarize_model(const std::filesystem::path& path, const ImportOptions& options = {});
 
 }  // namespace tilewright

@@ -1,0 +1,123 @@
+#include "frontends/input_shapes.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "ir/error.h"
+#include "ir/printer.h"
+
+namespace tilewright {
+namespace {
+
+using Sizes = std::map<std::string, int64_t>;
+
+template <typename Value>
+void check_names(const std::map<std::string, Value>& given, const std::vector<std::string>& known,
+                 std::string_view flag, std::string_view kind) {
+  for (const auto& [name, value] : given) {
+    if (contains(known, name)) continue;
+    refuse("{} names {}, but the model has no such {}: it has {}{}", flag, quote(name), kind,
+           known.empty() ? "none" : join(map_each(known, quote)), suggest(name, known));
+  }
+}
+
+/// Names the unnamed sizes, and returns all names.
+std::vector<std::string> name_sizes(std::vector<DeclaredInput>& inputs) {
+  std::set<std::string> taken;
+  const auto for_each_name = [&](const auto& visit) {
+    for (DeclaredInput& input : inputs) {
+      for (size_t axis = 0; axis < input.shape->size(); ++axis) {
+        if (auto* name = std::get_if<std::string>(&(*input.shape)[axis])) visit(*name, input, axis);
+      }
+    }
+  };
+  for_each_name([&](const std::string& name, const DeclaredInput&, size_t) {
+    if (!name.empty()) taken.insert(name);
+  });
+  for_each_name([&](std::string& name, const DeclaredInput& input, size_t axis) {
+    if (!name.empty()) return;
+    name = fmt::format("{}_{}", input.name, axis);
+    while (!taken.insert(name).second) name += "_";
+  });
+  return {taken.begin(), taken.end()};
+}
+
+/// Adds to `fixed` what --shape says about the symbols of `input`.
+void apply_shape(const DeclaredInput& input, const std::vector<int64_t>& dims, Sizes& fixed) {
+  const auto conflict = [&](std::string_view remedy) {
+    refuse("--shape gives {} the shape {}, but the model declares {}; {}", quote(input.name),
+           to_string(Shape(dims.begin(), dims.end())), to_string(input.shape), remedy);
+  };
+  if (dims.size() != input.shape->size()) conflict("give one size per axis");
+  for (size_t axis = 0; axis < dims.size(); ++axis) {
+    match((*input.shape)[axis],
+          [&](int64_t size) {
+            if (size != dims[axis]) conflict("only symbolic sizes can be chosen");
+          },
+          [&](const std::string& name) {
+            const int64_t size = fixed.emplace(name, dims[axis]).first->second;
+            if (size == dims[axis]) return;
+            conflict(fmt::format("{} is already {}, so give it that size here", quote(name), size));
+          });
+  }
+}
+
+void check_least(const Sizes& sizes, int64_t least) {
+  for (const auto& [name, size] : sizes) {
+    if (size < least) refuse("the size {} cannot be {}; give {} or more", quote(name), size, least);
+  }
+}
+
+}  // namespace
+
+std::string to_string(const DeclaredShape& shape) {
+  if (!shape) return "[...]";
+  const auto spell = [](const DeclaredSize& size) {
+    return match(
+        size, [](int64_t number) { return std::to_string(number); },
+        [](const std::string& name) { return name.empty() ? std::string("?") : name; });
+  };
+  return "[" + join(map_each(*shape, spell)) + "]";
+}
+
+std::vector<Shape> resolve_input_shapes(std::vector<DeclaredInput> inputs,
+                                        const ImportOptions& options) {
+  check_names(options.shapes, map_each(inputs, [](const DeclaredInput& in) { return in.name; }),
+              "--shape", "input");
+  for (DeclaredInput& input : inputs) {
+    if (input.shape) continue;
+    if (!options.shapes.contains(input.name)) {
+      refuse("input {} has no declared shape; give one, as in --shape {}=1x3x224x224",
+             quote(input.name), input.name);
+    }
+    input.shape.emplace(options.shapes.at(input.name).size(), std::string());
+  }
+  const std::vector<std::string> names = name_sizes(inputs);
+  check_names(options.dims, names, "--dim", "symbolic size");
+  check_names(options.samples, names, "--sample", "symbolic size");
+
+  Sizes fixed = options.dims;
+  for (const DeclaredInput& input : inputs) {
+    const auto given = options.shapes.find(input.name);
+    if (given != options.shapes.end()) apply_shape(input, given->second, fixed);
+  }
+  check_least(fixed, 0);
+  check_least(options.samples, 1);
+
+  std::map<std::string, Index> sizes(fixed.begin(), fixed.end());
+  const auto symbol = [&](const std::string& name) {
+    if (!sizes.contains(name)) {
+      const bool has_sample = options.samples.contains(name);
+      sizes[name] = Var::size(name, has_sample ? options.samples.at(name) : Var::kTypicalSize);
+    }
+    return sizes.at(name);
+  };
+  return map_each(inputs, [&](const DeclaredInput& input) {
+    return map_each(*input.shape, [&](const DeclaredSize& size) {
+      return match(size, [](int64_t number) { return Index(number); }, symbol);
+    });
+  });
+}
+
+}  // namespace tilewright

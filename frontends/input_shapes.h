@@ -1,0 +1,30 @@
+// The shapes of the inputs: what a model declares, completed by --dim, --shape and --sample.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "frontends/model.h"
+
+namespace tilewright {
+
+/// A number, or the name of a symbolic size. An empty name leaves the size open on its own.
+using DeclaredSize = std::variant<int64_t, std::string>;
+/// None if not even the rank is declared.
+using DeclaredShape = std::optional<std::vector<DeclaredSize>>;
+
+/// "[batch, 3, ?]"
+std::string to_string(const DeclaredShape& shape);
+
+struct DeclaredInput {
+  std::string name;
+  DeclaredShape shape;
+};
+
+/// One shape per input. Sizes of the same name share a symbol; an unnamed one is called INPUT_AXIS.
+std::vector<Shape> resolve_input_shapes(std::vector<DeclaredInput> inputs,
+                                        const ImportOptions& options);
+
+}  // namespace tilewright

@@ -1,0 +1,125 @@
+#include "frontends/model_builder.h"
+
+#include <algorithm>
+
+namespace tilewright {
+namespace {
+
+/// Enough for the pads of a tensor of the highest rank, with room to spare.
+constexpr int64_t kMostElements = 4 * kMaxRank;
+
+bool is_small(const Shape& shape) {
+  return is_static(shape) && element_count(shape).value() <= kMostElements;
+}
+
+bool can_hold_sizes(const Buffer& tensor) {
+  const DType type = tensor.type();
+  return (type == DType::I64 || type == DType::I32 || type == DType::Bool) &&
+         is_small(tensor.shape());
+}
+
+Shape extents_of(const std::vector<Var>& axes) {
+  return map_each(axes, [](const Var& axis) { return axis.extent(); });
+}
+
+std::vector<Substitution> all_points(const std::vector<Var>& axes) {
+  const Shape shape = extents_of(axes);
+  std::vector<Substitution> points(element_count(shape).value());
+  for (size_t i = 0; i < points.size(); ++i) points[i] = bind_vars(axes, unravel(i, shape));
+  return points;
+}
+
+/// A model that casts a size to i32 counts on it to fit.
+Expr without_i32(const Expr& value) {
+  if (value.type() != DType::I32) return value;
+  const auto* operands = value.operands_of(Op::Cast);
+  return cast(DType::I64, operands != nullptr ? operands->front() : value);
+}
+
+}  // namespace
+
+std::vector<Tensor> ModelBuilder::add_node(const Node& node, const std::vector<Tensor>& results) {
+  std::vector<Tensor> handles = GraphBuilder::add_node(node, results);
+  if (std::ranges::any_of(results, can_hold_sizes, &Tensor::buffer)) {
+    for (const Stage& stage : collect(results).stages) evaluate_on_symbols(stage);
+  }
+  return handles;
+}
+
+std::optional<std::vector<Index>> ModelBuilder::indices_of(const Tensor& tensor) {
+  if (!symbolic_.contains(tensor.buffer())) {
+    const std::optional<Array> value = value_of(tensor);
+    if (!value) return std::nullopt;
+    const std::vector<int64_t> numbers = value->integers();
+    return std::vector<Index>(numbers.begin(), numbers.end());
+  }
+  std::vector<Index> indices = map_each(elements_.at(tensor.buffer()), to_index);
+  if (std::ranges::any_of(indices, &Index::has_loads)) return std::nullopt;
+  return indices;
+}
+
+Graph ModelBuilder::finish() && {
+  Graph graph = std::move(*this).GraphBuilder::finish();
+  graph.program = without_dead_stages(std::move(graph.program));
+  return graph;
+}
+
+const ModelBuilder::Elements* ModelBuilder::elements_of(const Buffer& tensor) {
+  if (const auto found = elements_.find(tensor); found != elements_.end()) return &found->second;
+  const std::optional<Array> value =
+      can_hold_sizes(tensor) ? value_of(Tensor(tensor)) : std::nullopt;
+  if (!value) return nullptr;
+  Elements& elements = elements_[tensor];
+  for (int64_t i = 0; i < value->size(); ++i) elements.push_back(without_i32(value->at(i)));
+  return &elements;
+}
+
+void ModelBuilder::evaluate_on_symbols(const Stage& stage) {
+  const auto* reduction = stage.as<Reduce>();
+  if (!stage.is_computed() || !can_hold_sizes(stage.tensor) ||
+      !is_small(extents_of(stage.reduced_axes())) ||
+      (reduction != nullptr && reduction->values.size() > 1)) {
+    return;
+  }
+  const std::vector<Buffer> operands = stage.operands();
+  const auto is_symbolic = [&](const Buffer& operand) { return symbolic_.contains(operand); };
+  const auto is_known = [&](const Buffer& operand) { return elements_of(operand) != nullptr; };
+  const bool has_symbols =
+      std::ranges::any_of(operands, is_symbolic) || !Program{{stage}, {}}.sizes().empty();
+  if (!has_symbols || !std::ranges::all_of(operands, is_known)) return;
+
+  const Expr value = stage.values().front();
+  Elements elements;
+  for (const Substitution& point : all_points(stage.axes())) {
+    if (reduction == nullptr) {
+      elements.push_back(element_at(value, point));
+      continue;
+    }
+    Expr total = without_i32(reduction->reducer.identities.front());
+    for (Substitution step : all_points(reduction->reduced)) {
+      step.insert(point.begin(), point.end());
+      total = reduction->reducer.combine({total}, {element_at(value, step)}).front();
+    }
+    elements.push_back(total);
+  }
+  // Arithmetic that does not fold would only grow from stage to stage.
+  constexpr int kDeepest = 16;
+  if (std::ranges::any_of(elements, [](const Expr& e) { return e.node()->depth > kDeepest; }))
+    return;
+  elements_.emplace(stage.tensor, std::move(elements));
+  symbolic_.insert(stage.tensor);
+}
+
+Expr ModelBuilder::element_at(const Expr& value, const Substitution& point) {
+  Rewriter look_up([&](const Expr& part) {
+    const auto* read = part.as<Load>();
+    if (read == nullptr || !is_static(read->indices)) return without_i32(part);
+    const Elements& elements = elements_.at(read->buffer);
+    const int64_t position = ravel(read->indices, read->buffer.shape()).value();
+    const bool is_inside = position >= 0 && position < std::ssize(elements);
+    return is_inside ? elements[position] : without_i32(part);
+  });
+  return look_up(substitute(value, point));
+}
+
+}  // namespace tilewright

@@ -1,0 +1,167 @@
+#include "frontends/onnx/call.h"
+
+#include <algorithm>
+#include <array>
+
+#include "frontends/input_file.h"
+#include "ir/printer.h"
+#include "te/ops/operands.h"
+
+namespace tilewright::onnx {
+namespace {
+
+std::string_view kind_of(const Attribute& attribute) {
+  static constexpr auto kKinds = std::to_array<std::string_view>(
+      {"of a kind that is not supported", "an integer", "a float", "a string", "a list of integers",
+       "a list of floats", "a tensor"});
+  static_assert(kKinds.size() == std::variant_size_v<Attribute>);
+  return kKinds.at(attribute.index());
+}
+
+void expect_one_element(const Tensor& tensor, std::string_view role) {
+  if (element_count(tensor.shape()) == 1) return;
+  refuse("'{}' must hold one element, not {}; give a scalar", role, ops::type_of(tensor));
+}
+
+}  // namespace
+
+Tensor Call::input(size_t position) {
+  if (std::optional<Tensor> tensor = optional_input(position)) return *tensor;
+  refuse("input {} is missing; in opset {} this operator requires it", position, opset());
+}
+
+std::optional<Tensor> Call::optional_input(size_t position) {
+  seen_inputs_ = std::max(seen_inputs_, position + 1);
+  return has_input(position) ? inputs_[position] : std::nullopt;
+}
+
+std::vector<Tensor> Call::all_inputs() {
+  std::vector<Tensor> tensors = {input(0)};
+  for (size_t i = 1; i < inputs_.size(); ++i) tensors.push_back(input(i));
+  return tensors;
+}
+
+bool Call::has_input(size_t position) const {
+  return position < inputs_.size() && inputs_[position].has_value();
+}
+
+std::vector<Index> Call::sizes(size_t position, std::string_view role) {
+  constexpr int64_t kLongestList = 1 << 16;
+  const Tensor tensor = input(position);
+  if (tensor.type() != DType::I64 && tensor.type() != DType::I32) {
+    refuse("'{}' must hold i64 or i32, but {} is {}; cast it", role, quote(node_.inputs[position]),
+           ops::type_of(tensor));
+  }
+  if (tensor.rank() > 1 || element_count(tensor.shape()).bounds().low > kLongestList) {
+    refuse("'{}' must be a list of at most {} numbers, but {} is {}; check the order of the inputs",
+           role, kLongestList, quote(node_.inputs[position]), ops::type_of(tensor));
+  }
+  if (std::optional<std::vector<Index>> known = builder_.indices_of(tensor)) return *known;
+  refuse_unknown(position, role);
+}
+
+Index Call::size(size_t position, std::string_view role) {
+  expect_one_element(input(position), role);
+  return sizes(position, role).front();
+}
+
+std::vector<int64_t> Call::numbers(size_t position, std::string_view role) {
+  const std::vector<Index> values = sizes(position, role);
+  if (is_static(values)) return constant_dims(values);
+  refuse("'{}' is {}, but must be constant; fix those sizes with --dim", role, to_string(values));
+}
+
+std::optional<Expr> Call::scalar(size_t position, std::string_view role) {
+  const std::optional<Tensor> tensor = optional_input(position);
+  if (!tensor) return std::nullopt;
+  expect_one_element(*tensor, role);
+  if (const std::optional<Array> value = builder_.value_of(*tensor)) return value->at(0);
+  return (*tensor)(std::vector<Index>(tensor->rank()));
+}
+
+Scalar Call::known_scalar(size_t position, std::string_view role) {
+  const Tensor tensor = input(position);
+  expect_one_element(tensor, role);
+  if (const std::optional<Array> value = builder_.value_of(tensor)) return value->at(0);
+  refuse_unknown(position, role);
+}
+
+std::optional<Index> Call::known_index(size_t position) {
+  const Tensor tensor = input(position);
+  if (tensor.rank() != 0 || !is_signed(tensor.type())) return std::nullopt;
+  const std::optional<std::vector<Index>> known = builder_.indices_of(tensor);
+  return known ? std::optional(known->front()) : std::nullopt;
+}
+
+template <typename Value>
+Value Call::attribute(const std::string& name, std::optional<Value> fallback) {
+  seen_attributes_.insert(name);
+  const auto found = node_.attributes.find(name);
+  if (found == node_.attributes.end()) {
+    if (fallback) return *std::move(fallback);
+    refuse("the attribute '{}' is missing; in opset {} this operator requires it", name, opset());
+  }
+  if (const auto* value = std::get_if<Value>(&found->second)) return *value;
+  refuse("the attribute '{}' is {}, but must be {}; correct the model", name,
+         kind_of(found->second), kind_of(Value()));
+}
+
+int64_t Call::integer(const std::string& name, std::optional<int64_t> fallback) {
+  return attribute(name, fallback);
+}
+
+double Call::real(const std::string& name, std::optional<double> fallback) {
+  return attribute(name, fallback);
+}
+
+bool Call::flag(const std::string& name, bool fallback) { return integer(name, fallback) != 0; }
+
+std::vector<int64_t> Call::integers(const std::string& name,
+                                    std::optional<std::vector<int64_t>> fallback) {
+  return attribute(name, std::move(fallback));
+}
+
+std::vector<double> Call::reals(const std::string& name) {
+  return attribute<std::vector<double>>(name, std::nullopt);
+}
+
+Array Call::array(const std::string& name) {
+  return decode(attribute<StoredTensor>(name, std::nullopt), file_.folder);
+}
+
+std::string Call::choice(const std::string& name, const std::vector<std::string>& choices) {
+  std::string value = attribute(name, std::optional(choices.front()));
+  if (contains(choices, value)) return value;
+  refuse("the attribute '{}' is {}; use one of {}", name, quote(value), join(choices));
+}
+
+bool Call::has_attribute(const std::string& name) const { return node_.attributes.contains(name); }
+
+std::optional<std::vector<int64_t>> Call::moved_list(const std::string& name, size_t position,
+                                                     int64_t since) {
+  if (opset() < since) return has_attribute(name) ? std::optional(integers(name)) : std::nullopt;
+  return has_input(position) ? std::optional(numbers(position, name)) : std::nullopt;
+}
+
+void Call::check_all_seen() const {
+  for (size_t i = seen_inputs_; i < inputs_.size(); ++i) {
+    if (!has_input(i)) continue;
+    refuse("input {} is one too many for opset {}; remove it, or correct the model's opset", i,
+           opset());
+  }
+  for (const auto& [name, value] : node_.attributes) {
+    if (seen_attributes_.contains(name)) continue;
+    const std::string hint = suggest(name, {seen_attributes_.begin(), seen_attributes_.end()});
+    refuse("the attribute {} is not supported in opset {}{}", quote(name), opset(),
+           hint.empty() ? "; remove it, or correct the model's opset" : hint);
+  }
+}
+
+void Call::refuse_unknown(size_t position, std::string_view role) const {
+  refuse(
+      "'{}' must be known at compile time, but {} is not; make it an initializer, or fix the sizes "
+      "that it comes from with --dim",
+      role, quote(node_.inputs[position]));
+}
+
+}  // namespace tilewright::onnx

@@ -1,0 +1,77 @@
+// One node as a converter sees it: typed access to its operands and attributes.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "frontends/model_builder.h"
+#include "frontends/onnx/model_file.h"
+
+namespace tilewright::onnx {
+
+/// Each accessor refuses what is missing or of the wrong kind. A `role` is ONNX's name for an
+/// input.
+class Call {
+ public:
+  Call(const ModelFile& file, const FileNode& node, std::vector<std::optional<Tensor>> inputs,
+       ModelBuilder& builder)
+      : file_(file), node_(node), inputs_(std::move(inputs)), builder_(builder) {}
+
+  [[nodiscard]] int64_t opset() const { return file_.opset; }
+  [[nodiscard]] int64_t output_count() const { return std::ssize(node_.outputs); }
+
+  Tensor input(size_t position);
+  std::optional<Tensor> optional_input(size_t position);
+  std::vector<Tensor> all_inputs();
+  [[nodiscard]] bool has_input(size_t position) const;
+
+  /// The elements of an integer input that constants and symbolic sizes decide.
+  std::vector<Index> sizes(size_t position, std::string_view role);
+  /// The same, of an input with one element.
+  Index size(size_t position, std::string_view role);
+  /// The elements of an integer input that constants decide.
+  std::vector<int64_t> numbers(size_t position, std::string_view role);
+  /// An optional input with one element: a literal if constants decide it, else a read.
+  std::optional<Expr> scalar(size_t position, std::string_view role);
+  /// A required input with one element that constants decide.
+  Scalar known_scalar(size_t position, std::string_view role);
+  /// The index that an integer input of rank 0 is, if that is known.
+  std::optional<Index> known_index(size_t position);
+
+  /// Without a fallback, an attribute is required.
+  int64_t integer(const std::string& name, std::optional<int64_t> fallback = {});
+  double real(const std::string& name, std::optional<double> fallback = {});
+  bool flag(const std::string& name, bool fallback = false);
+  std::vector<int64_t> integers(const std::string& name,
+                                std::optional<std::vector<int64_t>> fallback = {});
+  std::vector<double> reals(const std::string& name);
+  Array array(const std::string& name);
+  /// A string attribute that must be one of `choices`. The first is the default.
+  std::string choice(const std::string& name, const std::vector<std::string>& choices);
+  [[nodiscard]] bool has_attribute(const std::string& name) const;
+
+  /// An optional list that is an attribute before opset `since`, and an input from then on.
+  std::optional<std::vector<int64_t>> moved_list(const std::string& name, size_t position,
+                                                 int64_t since);
+
+  /// Declares that an attribute makes no difference here.
+  void ignore(const std::string& name) { seen_attributes_.insert(name); }
+  /// Refuses an input or attribute that the converter never asked for: it might change the result.
+  void check_all_seen() const;
+
+ private:
+  template <typename Value>
+  Value attribute(const std::string& name, std::optional<Value> fallback);
+  [[noreturn]] void refuse_unknown(size_t position, std::string_view role) const;
+
+  const ModelFile& file_;
+  const FileNode& node_;
+  std::vector<std::optional<Tensor>> inputs_;
+  ModelBuilder& builder_;
+  size_t seen_inputs_ = 0;
+  std::set<std::string> seen_attributes_;
+};
+
+}  // namespace tilewright::onnx

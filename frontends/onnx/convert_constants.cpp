@@ -1,0 +1,94 @@
+// Operators whose results come from attributes and sizes, or pass through unchanged.
+#include <algorithm>
+
+#include "frontends/onnx/converters.h"
+#include "ir/error.h"
+#include "te/ops/ops.h"
+
+namespace tilewright::onnx {
+namespace {
+
+Array constant_value(Call& call) {
+  if (call.has_attribute("value_int")) {
+    return Array::of_integers(DType::I64, {}, {call.integer("value_int")});
+  }
+  if (call.has_attribute("value_float")) {
+    return Array::of_reals(DType::F32, {}, {call.real("value_float")});
+  }
+  if (call.has_attribute("value_ints")) {
+    const std::vector<int64_t> values = call.integers("value_ints");
+    return Array::of_integers(DType::I64, {std::ssize(values)}, values);
+  }
+  if (call.has_attribute("value_floats")) {
+    const std::vector<double> values = call.reals("value_floats");
+    return Array::of_reals(DType::F32, {std::ssize(values)}, values);
+  }
+  if (!call.has_attribute("value")) call.check_all_seen();  // Names a string or sparse value.
+  return call.array("value");
+}
+
+Tensor constant_of_shape(Call& call) {
+  const Array value = call.has_attribute("value") ? call.array("value") : Array(DType::F32, {});
+  if (value.size() != 1) refuse("'value' has {} elements; give exactly one", value.size());
+  return ops::full(call.sizes(0, "input"), value.at(0));
+}
+
+Tensor shape(Call& call) {
+  const Shape sizes = call.input(0).shape();
+  const int64_t rank = std::ssize(sizes);
+  const auto position = [&](int64_t axis) {
+    return sizes.begin() + std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank);
+  };
+  const auto first = position(call.integer("start", 0));
+  return ops::size_vector(Shape(first, std::max(first, position(call.integer("end", rank)))));
+}
+
+Tensor size(Call& call) {
+  return compute("size", std::vector<Var>(), Expr(element_count(call.input(0).shape())));
+}
+
+Tensor range(Call& call) {
+  call.ignore("stash_type");
+  const DType type = call.input(0).type();
+  ops::expect_type(call.input(1), type, "the limit, like the start,");
+  ops::expect_type(call.input(2), type, "the delta, like the start,");
+  const Scalar delta = call.known_scalar(2, "delta");
+  if (is_float(type)) {
+    return ops::real_range(type, call.known_scalar(0, "start").real(),
+                           call.known_scalar(1, "limit").real(), delta.real());
+  }
+  const auto bound = [&](size_t position, std::string_view role) {
+    if (const std::optional<Index> known = call.known_index(position)) return *known;
+    return call.size(position, role);
+  };
+  return ops::integer_range(type, bound(0, "start"), bound(1, "limit"), delta.integer());
+}
+
+Results dropout(Call& call) {
+  call.ignore("ratio");
+  call.ignore("seed");
+  call.optional_input(1);
+  const bool is_training = call.has_input(2) && call.known_scalar(2, "training_mode").is_true();
+  if (is_training && (!call.has_input(1) || call.known_scalar(1, "ratio").is_true())) {
+    refuse("in training mode the result is random; export the model in evaluation mode");
+  }
+  const Tensor x = call.input(0);
+  const Scalar kept = Scalar::from_integer(call.opset() < 10 ? x.type() : DType::Bool, 1);
+  return std::vector{x, ops::full(x.shape(), kept)};
+}
+
+}  // namespace
+
+Converters constant_converters() {
+  return {
+      {"Constant", [](Call& call) { return constant_tensor("constant", constant_value(call)); }},
+      {"ConstantOfShape", constant_of_shape},
+      {"Dropout", dropout},
+      {"Identity", [](Call& call) { return call.input(0); }},
+      {"Range", range},
+      {"Shape", shape},
+      {"Size", size},
+  };
+}
+
+}  // namespace tilewright::onnx

@@ -1,0 +1,162 @@
+// Operators that move elements without changing them.
+#include <algorithm>
+
+#include "frontends/onnx/converters.h"
+#include "ir/error.h"
+#include "te/ops/ops.h"
+
+namespace tilewright::onnx {
+namespace {
+
+/// A list that is an attribute before opset `since`. As an input it may hold symbolic sizes.
+std::vector<Index> moved_sizes(Call& call, const std::string& name, size_t position,
+                               int64_t since) {
+  if (call.opset() >= since) return call.sizes(position, name);
+  const std::vector<int64_t> numbers = call.integers(name);
+  return {numbers.begin(), numbers.end()};
+}
+
+Tensor reshape(Call& call) {
+  const Tensor x = call.input(0);
+  Shape shape = call.sizes(1, "shape");
+  const bool zero_copies = !call.flag("allowzero");
+  for (int i = 0; zero_copies && i < std::ssize(shape); ++i) {
+    if (shape[i] != 0) continue;
+    if (i >= x.rank()) {
+      refuse("the 0 at position {} of the shape copies an axis that {} lacks; give the size", i,
+             ops::type_of(x));
+    }
+    shape[i] = x.shape()[i];
+  }
+  return ops::reshape(x, shape);
+}
+
+Tensor squeeze(Call& call) {
+  const Tensor x = call.input(0);
+  if (const auto axes = call.moved_list("axes", 1, 13)) return ops::squeeze(x, *axes);
+  if (!is_static(x.shape())) {
+    refuse(
+        "without axes, the rank of the result depends on which sizes of {} are 1; list the axes, "
+        "or fix the sizes with --dim",
+        ops::type_of(x));
+  }
+  Shape shape = x.shape();
+  std::erase(shape, Index(1));
+  return ops::reshape(x, shape);
+}
+
+Tensor unsqueeze(Call& call) {
+  return ops::unsqueeze(call.input(0),
+                        call.opset() < 13 ? call.integers("axes") : call.numbers(1, "axes"));
+}
+
+Tensor transpose(Call& call) {
+  const Tensor x = call.input(0);
+  ops::Axes reversed = ops::axis_range(0, x.rank());
+  std::ranges::reverse(reversed);
+  return ops::transpose(x, call.integers("perm", reversed));
+}
+
+Tensor slice(Call& call) {
+  const std::vector<Index> starts = moved_sizes(call, "starts", 1, 10);
+  const std::vector<Index> ends = moved_sizes(call, "ends", 2, 10);
+  const size_t count = starts.size();
+  const auto axes =
+      call.moved_list("axes", 3, 10).value_or(ops::axis_range(0, static_cast<int>(count)));
+  const auto steps = call.moved_list("steps", 4, 10).value_or(std::vector<int64_t>(count, 1));
+  if (ends.size() != count || axes.size() != count || steps.size() != count) {
+    refuse("there are {} starts, {} ends, {} axes and {} steps; give as many of each", count,
+           ends.size(), axes.size(), steps.size());
+  }
+  std::vector<ops::SliceRange> ranges(count);
+  for (size_t i = 0; i < count; ++i) ranges[i] = {axes[i], starts[i], ends[i], steps[i]};
+  return ops::slice(call.input(0), ranges);
+}
+
+Results split(Call& call) {
+  const Tensor x = call.input(0);
+  const int64_t axis = call.integer("axis", 0);
+  const bool has_sizes = call.opset() < 13 ? call.has_attribute("split") : call.has_input(1);
+  const std::vector<Index> sizes = has_sizes ? moved_sizes(call, "split", 1, 13) : Shape();
+  const int64_t count =
+      has_sizes ? std::ssize(sizes) : call.integer("num_outputs", call.output_count());
+  if (count != call.output_count()) {
+    refuse("{} parts are asked for, but the node has {} outputs; give one output per part", count,
+           call.output_count());
+  }
+  return has_sizes ? ops::split(x, sizes, axis) : ops::split_evenly(x, count, axis);
+}
+
+/// The pads of all axes, of which the node may list only some.
+std::vector<Index> pads_of(Call& call, int rank) {
+  std::vector<Index> listed = moved_sizes(call, "pads", 1, 11);
+  if (!call.has_input(3)) return listed;
+  const ops::Axes axes = ops::resolve_axes(call.numbers(3, "axes"), rank);
+  if (listed.size() != 2 * axes.size()) {
+    refuse("there are {} pads for {} axes; give two for each", listed.size(), axes.size());
+  }
+  std::vector<Index> pads(2 * rank);
+  for (size_t i = 0; i < axes.size(); ++i) {
+    pads[axes[i]] = listed[i];
+    pads[axes[i] + rank] = listed[i + axes.size()];
+  }
+  return pads;
+}
+
+Tensor pad(Call& call) {
+  const Tensor x = call.input(0);
+  const std::string name = call.choice("mode", {"constant", "edge", "reflect", "wrap"});
+  ops::PadMode mode = ops::PadMode::Constant;
+  if (name == "edge") mode = ops::PadMode::Edge;
+  if (name == "reflect") mode = ops::PadMode::Reflect;
+  if (name == "wrap") mode = ops::PadMode::Wrap;
+  const std::optional<Expr> fill = call.opset() < 11 ? constant(x.type(), call.real("value", 0))
+                                                     : call.scalar(2, "constant_value");
+  return ops::pad(x, pads_of(call, x.rank()), mode, fill);
+}
+
+Tensor gather(Call& call) {
+  const int64_t axis = call.integer("axis", 0);
+  if (const auto index = call.known_index(1)) return ops::take(call.input(0), *index, axis);
+  return ops::take(call.input(0), call.input(1), axis);
+}
+
+Tensor depth_to_space(Call& call) {
+  const bool is_block_major = call.choice("mode", {"DCR", "CRD"}) == "DCR";
+  return ops::depth_to_space(
+      call.input(0), call.integer("blocksize"),
+      is_block_major ? ops::BlockOrder::BlockMajor : ops::BlockOrder::ChannelMajor);
+}
+
+Tensor space_to_depth(Call& call) {
+  return ops::space_to_depth(call.input(0), call.integer("blocksize"));
+}
+
+Tensor trilu(Call& call) {
+  return ops::triangle(call.input(0), call.flag("upper", true),
+                       call.has_input(1) ? call.size(1, "k") : 0);
+}
+
+}  // namespace
+
+Converters shape_converters() {
+  return {
+      {"Concat", [](Call& call) { return ops::concat(call.all_inputs(), call.integer("axis")); }},
+      {"DepthToSpace", depth_to_space},
+      {"Expand", [](Call& call) { return ops::expand(call.input(0), call.sizes(1, "shape")); }},
+      {"Flatten", [](Call& call) { return ops::flatten(call.input(0), call.integer("axis", 1)); }},
+      {"Gather", gather},
+      {"Pad", pad},
+      {"Reshape", reshape},
+      {"Slice", slice},
+      {"SpaceToDepth", space_to_depth},
+      {"Split", split},
+      {"Squeeze", squeeze},
+      {"Tile", [](Call& call) { return ops::tile(call.input(0), call.sizes(1, "repeats")); }},
+      {"Transpose", transpose},
+      {"Trilu", trilu},
+      {"Unsqueeze", unsqueeze},
+  };
+}
+
+}  // namespace tilewright::onnx

@@ -1,0 +1,17 @@
+#include "frontends/onnx/converters.h"
+
+namespace tilewright::onnx {
+
+const Converters& all_converters() {
+  static const Converters table = [] {
+    Converters all = constant_converters();
+    all.merge(elementwise_converters());
+    all.merge(layer_converters());
+    all.merge(reduction_converters());
+    all.merge(shape_converters());
+    return all;
+  }();
+  return table;
+}
+
+}  // namespace tilewright::onnx

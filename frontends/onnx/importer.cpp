@@ -1,0 +1,191 @@
+#include "frontends/onnx/importer.h"
+
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+#include "frontends/input_file.h"
+#include "frontends/onnx/converters.h"
+#include "frontends/onnx/node_order.h"
+#include "te/ops/operands.h"
+
+namespace tilewright::onnx {
+namespace {
+
+using Nodes = std::vector<const FileNode*>;
+
+std::vector<std::string> output_names(const ModelFile& file, const ImportOptions& options) {
+  if (!options.outputs.empty()) return options.outputs;
+  return map_each(file.outputs, [](const FilePort& port) { return port.name; });
+}
+
+std::vector<UnsupportedOperator> find_unsupported(const Nodes& nodes) {
+  std::map<std::string, std::vector<std::string>> by_type;
+  for (const FileNode* node : nodes) {
+    if (!all_converters().contains(node->op)) by_type[node->op].push_back(node->name);
+  }
+  return map_each(by_type,
+                  [](const auto& entry) { return UnsupportedOperator{entry.first, entry.second}; });
+}
+
+void check_supported(const Nodes& nodes) {
+  constexpr size_t kMostShown = 5;
+  std::string list;
+  for (auto [op, names] : find_unsupported(nodes)) {
+    const size_t count = names.size();
+    names.resize(std::min(count, kMostShown));
+    list += fmt::format("\n  {} in {} {}", quote(op), count == 1 ? "node" : "nodes",
+                        join(map_each(names, quote)));
+    if (count > kMostShown) list += fmt::format(" and {} more", count - kMostShown);
+  }
+  if (list.empty()) return;
+  refuse(
+      "these operators are not supported:{}\nExport the model without them, or stop before them "
+      "with --output; docs/operators.md lists what is supported",
+      list);
+}
+
+void check_opset(int64_t opset) {
+  if (opset == 0) refuse("the model declares no opset, so it may be truncated; export it again");
+  if (opset >= kOldestOpset && opset <= kNewestOpset) return;
+  refuse(
+      "the model has opset {}, but {} to {} are supported; convert it with onnx.version_converter",
+      opset, kOldestOpset, kNewestOpset);
+}
+
+class Importer {
+ public:
+  explicit Importer(ModelFile& file) : file_(file) {
+    for (StoredTensor& tensor : file.initializers) initializers_.emplace(tensor.name, &tensor);
+  }
+
+  void add_inputs(const ImportOptions& options) {
+    for (const FilePort& port : file_.inputs) {
+      if (port.is_tensor) continue;
+      refuse("input {} is not a tensor; sequences, maps and optionals are not supported",
+             quote(port.name));
+    }
+    const std::vector<Shape> shapes = resolve_input_shapes(
+        map_each(file_.inputs, [](const FilePort& in) { return DeclaredInput{in.name, in.shape}; }),
+        options);
+    for (size_t i = 0; i < shapes.size(); ++i) {
+      const FilePort& port = file_.inputs[i];
+      tensors_.emplace(port.name, in_context("input " + quote(port.name), [&] {
+                         return builder_.add_input(port.name, element_type(port.type_code),
+                                                   shapes[i]);
+                       }));
+    }
+  }
+
+  void add_node(const FileNode& node) {
+    const auto inputs = map_each(node.inputs, [&](const std::string& name) {
+      return name.empty() ? std::nullopt : std::optional(tensor(name));
+    });
+    const Node origin{node.name, node.op};
+    try {
+      Call call(file_, node, inputs, builder_);
+      const Results results = all_converters().at(node.op)(call);
+      call.check_all_seen();
+      add_results(origin, node.outputs, results.tensors);
+    } catch (const UserError& error) {
+      refuse("{}: {}{}", origin.describe(), error.what(), list_inputs(node));
+    }
+  }
+
+  Graph finish(const std::vector<std::string>& outputs) && {
+    for (const std::string& name : outputs) builder_.add_output(name, tensor(name));
+    return std::move(builder_).finish();
+  }
+
+ private:
+  /// An initializer is decoded when it is first read.
+  Tensor tensor(const std::string& name) {
+    if (const auto found = tensors_.find(name); found != tensors_.end()) return found->second;
+    const StoredTensor stored = std::move(*initializers_.at(name));
+    Tensor weight = in_context("initializer " + quote(name), [&] {
+      return builder_.add_constant(name, decode(stored, file_.folder));
+    });
+    tensors_.emplace(name, weight);
+    return weight;
+  }
+
+  void add_results(const Node& origin, const std::vector<std::string>& outputs,
+                   const std::vector<Tensor>& results) {
+    std::vector<std::string> names;
+    std::vector<Tensor> wanted;
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (outputs[i].empty()) continue;
+      if (i >= results.size()) {
+        refuse("output {} ({}) is not supported: in inference this operator has {}; remove it", i,
+               quote(outputs[i]), results.size());
+      }
+      names.push_back(outputs[i]);
+      wanted.push_back(results[i]);
+    }
+    const std::vector<Tensor> handles = builder_.add_node(origin, wanted);
+    for (size_t i = 0; i < names.size(); ++i) tensors_.emplace(names[i], handles[i]);
+  }
+
+  /// Operators speak of "the weights"; this ties their roles to the user's names.
+  [[nodiscard]] std::string list_inputs(const FileNode& node) const {
+    constexpr size_t kMostShown = 8;
+    std::string text;
+    for (size_t i = 0; i < std::min(node.inputs.size(), kMostShown); ++i) {
+      const std::string& name = node.inputs[i];
+      if (name.empty()) continue;
+      text += fmt::format("\n  input {}: {}, {}", i, quote(name), ops::type_of(tensors_.at(name)));
+    }
+    return text;
+  }
+
+  const ModelFile& file_;
+  ModelBuilder builder_;
+  std::unordered_map<std::string, StoredTensor*> initializers_;
+  std::unordered_map<std::string, Tensor> tensors_;
+};
+
+DeclaredPort describe(const FilePort& port) {
+  return {port.name, port.is_tensor ? type_name(port.type_code) + to_string(port.shape) : "?"};
+}
+
+int64_t declared_bytes(const StoredTensor& tensor) {
+  const std::optional<DType> type = find_type(tensor.type_code);
+  if (!type) return std::ssize(tensor.bytes);
+  return (element_count({tensor.dims.begin(), tensor.dims.end()}) * byte_size(*type)).value();
+}
+
+}  // namespace
+
+Graph import_model(ModelFile file, const ImportOptions& options) {
+  const std::vector<std::string> outputs = output_names(file, options);
+  if (outputs.empty()) refuse("the model declares no outputs; name one with --output");
+  const Nodes nodes = needed_nodes(file, outputs);
+  check_supported(nodes);
+  check_opset(file.opset);
+  Importer importer(file);
+  importer.add_inputs(options);
+  for (const FileNode* node : nodes) importer.add_node(*node);
+  return std::move(importer).finish(outputs);
+}
+
+ModelSummary summarize(const ModelFile& file, const ImportOptions& options) {
+  ModelSummary summary;
+  summary.format = fmt::format("ONNX, opset {}", file.opset);
+  if (!file.producer.empty()) summary.format += ", from " + file.producer;
+  summary.inputs = map_each(file.inputs, describe);
+  const std::vector<std::string> outputs = output_names(file, options);
+  for (const std::string& name : outputs) {
+    const auto port = std::ranges::find(file.outputs, name, &FilePort::name);
+    summary.outputs.push_back(port != file.outputs.end() ? describe(*port)
+                                                         : DeclaredPort{name, "?"});
+  }
+  for (const StoredTensor& tensor : file.initializers) {
+    summary.weight_bytes = checked_add(summary.weight_bytes, declared_bytes(tensor));
+  }
+  const Nodes nodes = needed_nodes(file, outputs);
+  for (const FileNode* node : nodes) ++summary.operator_counts[node->op];
+  summary.unsupported = find_unsupported(nodes);
+  return summary;
+}
+
+}  // namespace tilewright::onnx

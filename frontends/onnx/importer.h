@@ -1,0 +1,18 @@
+// From an ONNX file to a graph. Shapes are inferred by the operators; of those that the file
+// declares, only the inputs' are believed.
+#pragma once
+
+#include "frontends/model.h"
+#include "frontends/onnx/model_file.h"
+
+namespace tilewright::onnx {
+
+constexpr int64_t kOldestOpset = 7;
+constexpr int64_t kNewestOpset = 27;
+
+/// Takes the file by value to free each stored weight as soon as it is decoded.
+Graph import_model(ModelFile file, const ImportOptions& options);
+
+ModelSummary summarize(const ModelFile& file, const ImportOptions& options);
+
+}  // namespace tilewright::onnx

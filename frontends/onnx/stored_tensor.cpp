@@ -1,0 +1,130 @@
+#include "frontends/onnx/stored_tensor.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "frontends/input_file.h"
+#include "ir/printer.h"
+
+namespace tilewright::onnx {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// By code. Supported types have our own spelling.
+constexpr auto kTypeNames = std::to_array<std::string_view>({"undefined",
+                                                             "f32",
+                                                             "u8",
+                                                             "i8",
+                                                             "u16",
+                                                             "i16",
+                                                             "i32",
+                                                             "i64",
+                                                             "string",
+                                                             "bool",
+                                                             "f16",
+                                                             "f64",
+                                                             "u32",
+                                                             "u64",
+                                                             "complex64",
+                                                             "complex128",
+                                                             "bf16",
+                                                             "float8e4m3fn",
+                                                             "float8e4m3fnuz",
+                                                             "float8e5m2",
+                                                             "float8e5m2fnuz",
+                                                             "uint4",
+                                                             "int4",
+                                                             "float4e2m1",
+                                                             "float8e8m0",
+                                                             "uint2",
+                                                             "int2"});
+
+int64_t parse_byte_count(const std::string& text, std::string_view field) {
+  int64_t count = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (error != std::errc() || end != text.data() + text.size() || count < 0) {
+    refuse("the {} is {}, not a count of bytes; export the model again", field, quote(text));
+  }
+  return count;
+}
+
+/// Follows links first: a model from a stranger must not copy the user's files into a library.
+fs::path locate(const std::string& location, const fs::path& folder) {
+  std::error_code error;
+  const fs::path root = fs::canonical(folder.empty() ? "." : folder, error);
+  fs::path file = error ? root : fs::weakly_canonical(root / location, error);
+  if (error) refuse("cannot be found: {}; check the path", error.message());
+  if (std::ranges::mismatch(root, file).in1 != root.end()) {
+    refuse("lies outside the model's folder; copy it next to the model and name it from there");
+  }
+  return file;
+}
+
+Array read_external(const ExternalData& data, const fs::path& folder, DType type,
+                    const std::vector<int64_t>& dims, int64_t needed) {
+  const fs::path path = locate(data.location, folder);
+  std::ifstream file = open_input(path);
+  const int64_t offset = data.offset.empty() ? 0 : parse_byte_count(data.offset, "offset");
+  const int64_t rest = std::max<int64_t>(static_cast<int64_t>(file_size(path)) - offset, 0);
+  const int64_t length = data.length.empty() ? needed : parse_byte_count(data.length, "length");
+  if (length != needed || rest < needed) {
+    refuse("{} bytes are needed from offset {}, but it has {}; use the file saved with this model",
+           needed, offset, length != needed ? length : rest);
+  }
+  Array array(type, dims);
+  if (!file.seekg(offset).read(reinterpret_cast<char*>(array.data()), needed)) {
+    refuse("cannot be read to its end; check the disk");
+  }
+  return array;
+}
+
+Array read_elements(const StoredTensor& tensor, const fs::path& folder) {
+  const DType type = element_type(tensor.type_code);
+  const Shape shape(tensor.dims.begin(), tensor.dims.end());
+  if (std::ranges::any_of(tensor.dims, [](int64_t size) { return size < 0; })) {
+    refuse("the shape {} has a negative size; export the model again", to_string(shape));
+  }
+  const int64_t needed = (element_count(shape) * byte_size(type)).value();
+  if (tensor.external && needed > 0) {
+    return in_context("external data " + quote(tensor.external->location), [&] {
+      return read_external(*tensor.external, folder, type, tensor.dims, needed);
+    });
+  }
+  if (std::ssize(tensor.bytes) != needed) {
+    refuse("{} takes {} bytes, but the file holds {} for it; export it again with its data",
+           describe_type(type, shape), needed, tensor.bytes.size());
+  }
+  Array array(type, tensor.dims);
+  std::ranges::copy(tensor.bytes, reinterpret_cast<char*>(array.data()));
+  return array;
+}
+
+}  // namespace
+
+std::optional<DType> find_type(int64_t code) { return parse_dtype(type_name(code)); }
+
+DType element_type(int64_t code) {
+  if (const std::optional<DType> type = find_type(code)) return *type;
+  refuse(
+      "the element type {} is not supported; use floats of 16 to 64 bits, integers of 8 to 64 "
+      "bits, or booleans",
+      type_name(code));
+}
+
+std::string type_name(int64_t code) {
+  const bool is_known = code >= 0 && code < std::ssize(kTypeNames);
+  return is_known ? std::string(kTypeNames.at(code)) : fmt::format("number {}", code);
+}
+
+Array decode(const StoredTensor& tensor, const fs::path& folder) {
+  if (tensor.is_sparse) refuse("sparse tensors are not supported; store it densely");
+  Array array = read_elements(tensor, folder);
+  // Kernels count on true being 1.
+  for (int64_t i = 0; array.type() == DType::Bool && i < array.size(); ++i)
+    array.set(i, array.at(i));
+  return array;
+}
+
+}  // namespace tilewright::onnx

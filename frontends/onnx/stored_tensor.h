@@ -1,0 +1,41 @@
+// A tensor as an ONNX file stores it, and its checked conversion to an Array.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "te/array.h"
+
+namespace tilewright::onnx {
+
+/// The type that one of ONNX's TensorProto.DataType codes stands for, if it is supported.
+std::optional<DType> find_type(int64_t code);
+/// The same, but refuses the others by name.
+DType element_type(int64_t code);
+/// "f32", or ONNX's name for a type that is not supported.
+std::string type_name(int64_t code);
+
+/// Where the bytes lie if not in the model. The numbers are text, as in the file.
+struct ExternalData {
+  std::string location;
+  std::string offset;
+  std::string length;
+};
+
+/// Nothing here is checked until `decode`, so an unused tensor cannot get a model refused.
+struct StoredTensor {
+  std::string name;
+  int64_t type_code = 0;
+  std::vector<int64_t> dims;
+  /// Little-endian and row-major.
+  std::string bytes;
+  std::optional<ExternalData> external;
+  bool is_sparse = false;
+};
+
+/// External data may only come from inside `folder`.
+Array decode(const StoredTensor& tensor, const std::filesystem::path& folder);
+
+}  // namespace tilewright::onnx
