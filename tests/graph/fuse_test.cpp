@@ -1,0 +1,127 @@
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "graph/fuse_stages.h"
+#include "te/ops/ops.h"
+#include "tests/graph/model.h"
+
+namespace tilewright {
+namespace {
+
+using testing::Each;
+using testing::ElementsAre;
+
+Tensor silu(const Tensor& x) { return ops::mul(x, ops::sigmoid(x)); }
+
+TEST(FuseStages, GivesAResidualBlockOneKernelPerConvolution) {
+  TestModel model;
+  const Tensor x = model.input("x", {1, 3, 4, 4});
+  const Tensor main = model.conv(ops::relu(model.batch_norm(model.conv(x, 4))), 4);
+  const Tensor y = ops::relu(ops::add(main, model.conv(x, 4, 1)));
+  EXPECT_THAT(
+      stage_names(model.checked_plan({y})),
+      ElementsAre("padded conv normalized relu", "conv biased", "padded conv biased add relu"));
+}
+
+TEST(FuseStages, KeepsDiamondsInTheEpilogueAndAGateInThePrologue) {
+  TestModel model;
+  const Tensor x = model.node("silu", silu(model.conv(model.input("x", {1, 4, 4, 4}), 4, 3, 4)));
+  const Tensor gate = ops::sigmoid(model.conv(ops::global_average_pool(x), 4, 1));
+  const Plan plan = model.checked_plan({model.conv(ops::mul(x, gate), 2, 1)});
+  EXPECT_THAT(stage_names(plan), ElementsAre("padded conv biased sigmoid mul", "mean_sum mean",
+                                             "conv biased sigmoid", "mul conv biased"));
+}
+
+TEST(FuseStages, MakesSoftmaxAndLayerNormOneKernelEach) {
+  TestModel model;
+  const Tensor x = model.input("x", {2, 5, 4});
+  const Tensor normal = ops::layer_norm(x, model.weights({4}), model.weights({4})).result;
+  const Tensor scores = ops::softmax(ops::matmul(normal, ops::transpose(x, {0, 2, 1})));
+  EXPECT_THAT(stage_names(model.checked_plan({ops::matmul(scores, x)})),
+              ElementsAre("mean_sum mean variance_sum variance inverse normalized",
+                          "transposed matmul", "max exp sum softmax", "matmul"));
+}
+
+TEST(FuseStages, DoesNotRepeatCostlyArithmetic) {
+  TestModel model;
+  const Tensor y = model.conv(ops::exp(model.input("x", {1, 3, 4, 4})), 4);
+  EXPECT_THAT(stage_names(model.checked_plan({y})), ElementsAre("exp", "padded conv biased"));
+}
+
+TEST(FuseStages, KeepsAReshapeAwayFromTheReductionBeforeIt) {
+  TestModel model;
+  const Tensor y = ops::reshape(ops::softmax(model.input("x", {4, 6})), {3, 8});
+  EXPECT_THAT(stage_names(model.checked_plan({y})), ElementsAre("max exp sum softmax", y.name()));
+}
+
+TEST(FuseStages, DoesNotCloseACycleAroundAnotherKernel) {
+  TestModel model;
+  const Tensor first = model.conv(model.input("x", {1, 3, 4, 4}), 4, 1);
+  const Tensor y = ops::add(ops::relu(first), model.conv(first, 4, 1));
+  EXPECT_THAT(stage_names(model.checked_plan({y})),
+              ElementsAre("conv biased", "conv biased relu add"));
+}
+
+TEST(FuseStages, SeparatesAllStagesWithoutOptimization) {
+  TestModel model;
+  const Tensor y = model.batch_norm(model.conv(model.input("x", {1, 3, 4, 4}), 4));
+  const Plan plan = model.checked_plan({y}, {.optimize = false});
+  EXPECT_THAT(stage_names(plan), ElementsAre("padded", "conv", "biased", "normalized"));
+  EXPECT_THAT(result_layouts(plan), Each("plain"));
+}
+
+TEST(FuseStages, CutsALongChainIntoBoundedKernels) {
+  TestModel model;
+  Tensor x = ops::matmul(model.input("x", {2, 2}), model.weights({2, 2}));
+  constexpr size_t kDiamonds = 5000;
+  for (size_t i = 0; i < kDiamonds; ++i) x = model.node("step", ops::max(ops::neg(x), ops::abs(x)));
+  const Plan plan = model.checked_plan({x});
+  EXPECT_LE(plan.kernels.size(), 2 * (3 * kDiamonds / kMaxGroupStages));
+  for (const Kernel& kernel : plan.kernels) {
+    EXPECT_LE(std::ranges::count_if(kernel.program.stages, &Stage::is_computed), kMaxGroupStages);
+  }
+}
+
+/// An operator on tensors of one shape, which it keeps.
+Tensor random_operator(TestModel& model, uint64_t choice, const Tensor& a, const Tensor& b) {
+  switch (choice % 11) {
+    case 0: return ops::tanh(model.conv(a, 4));
+    case 1: return model.conv(a, 4, 1, 2);
+    case 2: return model.batch_norm(a);
+    case 3: return ops::add(a, b);
+    case 4: return silu(a);
+    case 5: return ops::softmax(a, {1});
+    case 6: return ops::max_pool(a, {3, 3}, {.pads = {1, 1, 1, 1}});
+    case 7: return ops::mul(a, ops::sigmoid(ops::global_average_pool(b)));
+    case 8: return ops::transpose(a, {0, 1, 3, 2});
+    case 9: return ops::slice(ops::concat({a, b}, 1), {{1, 1, 5}});
+    default: return ops::reshape(ops::transpose(a, {0, 2, 1, 3}), a.shape());
+  }
+}
+
+TEST(PlanKernels, KeepsTheResultsOfRandomGraphs) {
+  for (uint64_t seed = 0; seed < 150; ++seed) {
+    SCOPED_TRACE(seed);
+    std::mt19937_64 random(seed);
+    TestModel model;
+    const Var batch = Var::size("batch");
+    std::vector<Tensor> tensors = {model.input("x", {seed % 2 == 0 ? Index(1) : batch, 4, 3, 3})};
+    const auto recent = [&] {
+      return tensors[tensors.size() - 1 - (random() % std::min<size_t>(tensors.size(), 3))];
+    };
+    for (int i = 0; i < 14; ++i) {
+      const Tensor a = recent();
+      const Tensor b = recent();
+      tensors.push_back(model.node("step", random_operator(model, random(), a, b)));
+    }
+    const Tensor tapped = tensors[random() % tensors.size()];
+    const Plan plan = model.checked_plan({tensors.back(), tapped}, {}, {{batch, 2}});
+    for (const Kernel& kernel : plan.kernels) {
+      EXPECT_LE(std::ranges::count_if(kernel.program.stages, is_contraction), 1);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace tilewright
