@@ -40,16 +40,6 @@ std::vector<Dimension> dimensions_of(const ScheduledStage& stage) {
   return dimensions;
 }
 
-/// The extent of a region along each axis. A joined dimension lies along its last axis.
-Shape region_shape(const std::vector<Dimension>& region) {
-  Shape shape;
-  for (const Dimension& dimension : region) {
-    shape.resize(dimension.last, 1);
-    shape.push_back(dimension.span.count());
-  }
-  return shape;
-}
-
 /// Replays a stage's splits and fuses: forward for the extents, backward for the values.
 class LoopTree {
  public:
@@ -136,7 +126,7 @@ class NestPlanner {
     std::vector<Dimension> region;
     if (stage.attachment) {
       enclosing = loops_around(*stage.attachment);
-      region = region_read(stage, enclosing.back().var);
+      region = region_at(stage, enclosing.back().var);
     }
     const Shape shape = stage.attachment ? region_shape(region) : tensor.shape();
     const Layout& layout = stage.stage.layout;
@@ -164,36 +154,20 @@ class NestPlanner {
   }
 
   /// Legal if every reader of the stage runs inside the loop `site`.
-  [[nodiscard]] std::vector<Dimension> region_read(const ScheduledStage& stage,
-                                                   const Var& site) const {
-    std::vector<Load> reads;
-    std::vector<Var> running;
+  [[nodiscard]] std::vector<Dimension> region_at(const ScheduledStage& stage,
+                                                 const Var& site) const {
+    std::vector<const Nest*> readers;
     for (const Nest& reader : nests_) {
-      const size_t before = reads.size();
-      for (const Expr& value : reader.values) {
-        std::ranges::copy_if(loads_in(value), std::back_inserter(reads),
-                             [&](const Load& read) { return read.buffer == stage.stage.tensor; });
-      }
-      if (reads.size() == before) continue;
-      const auto inside = reader.loops_inside(site);
-      if (!inside) {
+      if (reader.reads_of(stage.stage.tensor).empty()) continue;
+      if (!reader.loops_inside(site)) {
         schedule_.reject(stage.attachment->step,
-                         fmt::format("{} reads {} outside that loop; compute {} there too, or "
+                         fmt::format("{0} reads {1} outside that loop; compute {0} there too, or "
                                      "choose a loop around both",
-                                     reader.stage->name, stage.name, reader.stage->name));
+                                     reader.stage->name, stage.name));
       }
-      for (const For& loop : *inside) add_once(running, loop.var);
+      readers.push_back(&reader);
     }
-
-    std::vector<Dimension> region = dimensions_of(stage);
-    for (Dimension& dimension : region) {
-      const Shape shape = slice(stage.stage.tensor.shape(), dimension);
-      std::vector<Index> indices;
-      for (const Load& read : reads) add_once(indices, ravel(slice(read.indices, dimension), shape));
-      const std::optional<Span> span = span_of(indices, running);
-      if (span && !prove_at_most(dimension.span.count(), span->count())) dimension.span = *span;
-    }
-    return region;
+    return region_read(stage, readers, site);
   }
 
   static void add_loops(Nest& nest, Shape extents) {
@@ -296,6 +270,44 @@ std::optional<std::vector<For>> Nest::loops_inside(const Var& outer) const {
   const auto found = std::ranges::find(all, outer, &For::var);
   if (found == all.end()) return std::nullopt;
   return std::vector(found + 1, all.end());
+}
+
+std::vector<Load> Nest::reads_of(const Buffer& tensor) const {
+  std::vector<Load> reads;
+  for (const Expr& value : values) {
+    std::ranges::copy_if(loads_in(value), std::back_inserter(reads),
+                         [&](const Load& read) { return read.buffer == tensor; });
+  }
+  return reads;
+}
+
+std::vector<Dimension> region_read(const ScheduledStage& stage,
+                                   const std::vector<const Nest*>& readers, const Var& site) {
+  std::vector<Load> reads;
+  std::vector<Var> running;
+  for (const Nest* reader : readers) {
+    append(reads, reader->reads_of(stage.stage.tensor));
+    const std::vector<For> inside = reader->loops_inside(site).value();
+    for (const For& loop : inside) add_once(running, loop.var);
+  }
+  std::vector<Dimension> region = dimensions_of(stage);
+  for (Dimension& dimension : region) {
+    const Shape shape = slice(stage.stage.tensor.shape(), dimension);
+    std::vector<Index> indices;
+    for (const Load& read : reads) add_once(indices, ravel(slice(read.indices, dimension), shape));
+    const std::optional<Span> span = span_of(indices, running);
+    if (span && !prove_at_most(dimension.span.count(), span->count())) dimension.span = *span;
+  }
+  return region;
+}
+
+Shape region_shape(const std::vector<Dimension>& region) {
+  Shape shape;
+  for (const Dimension& dimension : region) {
+    shape.resize(dimension.last, 1);
+    shape.push_back(dimension.span.count());
+  }
+  return shape;
 }
 
 size_t first_accumulating_loop(const ScheduledStage& stage) {

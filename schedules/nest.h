@@ -55,7 +55,15 @@ struct Nest {
   [[nodiscard]] const Var& var(const std::string& loop) const;
   /// The loops around its innermost statement that lie inside `outer`; none if `outer` is not one.
   [[nodiscard]] std::optional<std::vector<For>> loops_inside(const Var& outer) const;
+  [[nodiscard]] std::vector<Load> reads_of(const Buffer& tensor) const;
 };
+
+/// What `readers`, which all run inside the loop `site`, read of `stage` in one iteration.
+std::vector<Storage::Dimension> region_read(const ScheduledStage& stage,
+                                            const std::vector<const Nest*>& readers,
+                                            const Var& site);
+/// The extent of a region along each axis. A joined dimension lies along its last axis.
+Shape region_shape(const std::vector<Storage::Dimension>& region);
 
 /// The first of the loops whose running totals fit in registers: from there on, each loop is a
 /// reduction loop, unrolled or vectorized.

@@ -21,12 +21,9 @@ std::optional<Reading> find_reading(const std::vector<Nest>& nests, const Nest& 
     const auto loops = nests[i].loops_inside(site);
     if (!loops) continue;
     Reading reading{*loops};
-    for (const Expr& value : nests[i].values) {
-      for (const Load& read : loads_in(value)) {
-        if (read.buffer != source.stage->stage.tensor) continue;
-        reading.offsets.push_back(
-            ravel(source.storage.locate(read.indices), source.storage.buffer.shape()));
-      }
+    for (const Load& read : nests[i].reads_of(source.stage->stage.tensor)) {
+      reading.offsets.push_back(
+          ravel(source.storage.locate(read.indices), source.storage.buffer.shape()));
     }
     if (!reading.offsets.empty()) return reading;
   }

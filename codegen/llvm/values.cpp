@@ -1,0 +1,310 @@
+#include "codegen/llvm/values.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <map>
+#include <numeric>
+
+#include "ir/error.h"
+#include "ir/prove.h"
+#include "runtime/kernel.h"
+
+namespace tilewright {
+namespace {
+
+using llvm::BasicBlock;
+using llvm::Value;
+
+bool is_vector(const Value* value) { return value->getType()->isVectorTy(); }
+
+Value* to_register(Builder& builder, DType type, Value* stored) {
+  return type == DType::Bool ? builder.CreateIsNotNull(stored) : stored;
+}
+
+Value* to_memory(Builder& builder, DType type, Value* value) {
+  if (type != DType::Bool) return value;
+  return builder.CreateZExt(value, value->getType()->getWithNewBitWidth(8));
+}
+
+BasicBlock* new_block(Builder& builder, const char* name) {
+  return BasicBlock::Create(builder.getContext(), name, builder.GetInsertBlock()->getParent());
+}
+
+}  // namespace
+
+void ValueEmitter::in_scope(const Code& code) {
+  const size_t values = value_log_.size();
+  const size_t sums = sum_log_.size();
+  const size_t facts = facts_.size();
+  code();
+  for (; value_log_.size() > values; value_log_.pop_back()) values_.erase(value_log_.back());
+  for (; sum_log_.size() > sums; sum_log_.pop_back()) sums_.erase(sum_log_.back());
+  facts_.resize(facts);
+}
+
+void ValueEmitter::in_loop(const Var& var, Value* counter, const Code& code) {
+  values_.clear();  // An earlier iteration may have changed memory.
+  bind(var, counter);
+  in_scope(code);
+}
+
+void ValueEmitter::in_lanes(const Var& var, const Code& code) {
+  ensure(!lane_, "vectorized loops do not nest");
+  const auto extent = static_cast<uint64_t>(var.extent().value());
+  lane_ = var;
+  width_ = std::bit_ceil(extent);
+  std::vector<uint64_t> numbers(width_);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  Value* lanes = llvm::ConstantDataVector::get(builder_.getContext(), numbers);
+  bind(var, lanes);
+  mask_ = builder_.CreateICmpULT(lanes, llvm::ConstantInt::get(lanes->getType(), extent));
+  in_scope(code);
+  lane_.reset();
+  width_ = 1;
+  mask_ = nullptr;
+}
+
+void ValueEmitter::branch(const Expr& condition, const Code& then, const Code& otherwise) {
+  Value* holds = emit(condition);
+  if (is_vector(holds)) {
+    Value* const outer_mask = mask_;
+    const auto under = [&](Value* lanes, const Code& code) {
+      mask_ = builder_.CreateLogicalAnd(outer_mask, lanes);
+      if (!is_empty(mask_)) in_scope(code);
+    };
+    under(holds, then);
+    under(builder_.CreateNot(holds), otherwise);
+    mask_ = outer_mask;
+    return;
+  }
+  BasicBlock* const first = new_block(builder_, "then");
+  BasicBlock* const second = new_block(builder_, "else");
+  BasicBlock* const after = new_block(builder_, "after");
+  builder_.CreateCondBr(holds, first, second);
+  const auto fill = [&](BasicBlock* block, bool outcome, const Code& code) {
+    builder_.SetInsertPoint(block);
+    in_scope([&] {
+      append(facts_, implied_facts(condition, outcome));
+      code();
+    });
+    builder_.CreateBr(after);
+  };
+  fill(first, true, then);
+  fill(second, false, otherwise);
+  builder_.SetInsertPoint(after);
+}
+
+bool ValueEmitter::varies(const Index& index) const { return lane_ && uses(index, *lane_); }
+
+Value* ValueEmitter::emit(const Index& index) {
+  if (index.is_constant()) return builder_.getInt64(index.value());
+  // Data may be large enough to wrap; sizes and loop variables are not.
+  const bool cannot_wrap = !index.has_loads();
+  const auto add = [&](Value* a, Value* b) {
+    std::array pair{a, b};
+    match_widths(builder_, pair);
+    return builder_.CreateAdd(pair[0], pair[1], "", false, cannot_wrap);
+  };
+  if (index.offset() != 0) {
+    return add(emit(index.with_offset(0)), builder_.getInt64(index.offset()));
+  }
+  if (const auto found = sums_.find(index); found != sums_.end()) return found->second;
+
+  // Outer loops come first, so that the start of the sum can be hoisted out of inner ones.
+  std::multimap<int, Term> terms;
+  for (const Term& term : index.terms()) {
+    int age = 0;
+    for (const Var& var : vars_in(Index(term.atom))) age = std::max(age, vars_.at(var).age);
+    terms.emplace(age, term);
+  }
+  Value* sum = nullptr;
+  for (const auto& [age, term] : terms) {
+    Value* part = emit(term.atom);
+    if (term.coefficient != 1) {
+      Value* scale = llvm::ConstantInt::get(part->getType(), term.coefficient, true);
+      part = builder_.CreateMul(part, scale, "", false, cannot_wrap);
+    }
+    sum = sum == nullptr ? part : add(sum, part);
+  }
+  if (cannot_wrap && !is_vector(sum)) {
+    sums_.emplace(index, sum);
+    sum_log_.push_back(index);
+  }
+  return sum;
+}
+
+Value* ValueEmitter::emit(const Atom& atom) {
+  return match(
+      atom->kind, [&](const atoms::Variable&) { return vars_.at(*Var::from(atom)).value; },
+      [&](const atoms::Loaded& loaded) { return emit(Expr(loaded.value)); },
+      [&](const atoms::Binary& binary) { return emit(binary); },
+      [&](const atoms::Product& product) {
+        std::vector<Value*> factors =
+            map_each(product.factors, [&](const Atom& factor) { return emit(factor); });
+        match_widths(builder_, factors);
+        return std::accumulate(factors.begin() + 1, factors.end(), factors.front(),
+                               [&](Value* a, Value* b) { return builder_.CreateMul(a, b); });
+      });
+}
+
+Value* ValueEmitter::emit(const atoms::Binary& binary) {
+  using atoms::Function;
+  std::array pair{emit(binary.a), emit(binary.b)};
+  match_widths(builder_, pair);
+  const auto [a, b] = pair;
+  if (binary.function >= Function::Min) {
+    const bool wants_least = binary.function == Function::Min;
+    return builder_.CreateSelect(builder_.CreateICmpSLT(a, b), wants_least ? a : b,
+                                 wants_least ? b : a);
+  }
+  const bool is_quotient = binary.function == Function::Quotient;
+  const auto divisor = static_cast<uint64_t>(binary.b.is_constant() ? binary.b.value() : 0);
+  if (std::has_single_bit(divisor)) {
+    return is_quotient ? builder_.CreateAShr(a, std::countr_zero(divisor))
+                       : builder_.CreateAnd(a, divisor - 1);
+  }
+  const bool is_signed = binary.a.bounds().low < 0 || binary.b.bounds().low < 0;
+  return emit_division(builder_, is_quotient ? Op::Div : Op::Mod, is_signed, a, b);
+}
+
+Value* ValueEmitter::emit(const Expr& expr) {
+  if (const auto found = values_.find(expr); found != values_.end()) return found->second;
+  Value* value = compute(expr);
+  values_.emplace(expr, value);
+  value_log_.push_back(expr);
+  return value;
+}
+
+Value* ValueEmitter::compute(const Expr& expr) {
+  return match(
+      expr.node()->kind,
+      [&](const Literal& literal) -> Value* {
+        return emit_literal(builder_.getContext(), literal.value.cast(expr.type()));
+      },
+      [&](const IndexValue& value) { return emit(value.index); },
+      [&](const NonNegative& test) { return builder_.CreateIsNotNeg(emit(test.index)); },
+      [&](const Load& read) { return to_register(builder_, expr.type(), emit_read(read)); },
+      [&](const Require& check) { return emit_check(check); },
+      [&](const Operation& operation) {
+        if (operation.op == Op::Select) return emit_select(operation.operands);
+        return emit_operation(
+            builder_, expr,
+            map_each(operation.operands, [&](const Expr& operand) { return emit(operand); }));
+      });
+}
+
+Value* ValueEmitter::emit_select(const std::vector<Expr>& operands) {
+  Value* holds = emit(operands[0]);
+  const auto uses_lane = [&](const Expr& side) { return contains(vars_in(side), *lane_); };
+  const bool is_wide = lane_ && std::ranges::any_of(operands, uses_lane);
+  std::array<Value*, 2> sides{};
+  std::array<BasicBlock*, 2> ends{};
+  const auto side = [&](size_t i) {
+    return [&, i] {
+      sides[i] = emit(operands[i + 1]);
+      if (is_wide) sides[i] = broadcast(builder_, sides[i], width_);
+      ends[i] = builder_.GetInsertBlock();
+    };
+  };
+  branch(operands[0], side(0), side(1));
+  if (sides[0] == nullptr || sides[1] == nullptr) return sides[sides[0] == nullptr ? 1 : 0];
+  if (is_vector(holds)) return builder_.CreateSelect(holds, sides[0], sides[1]);
+  llvm::PHINode* result = builder_.CreatePHI(sides[0]->getType(), 2);
+  for (size_t i = 0; i < 2; ++i) result->addIncoming(sides[i], ends[i]);
+  return result;
+}
+
+Value* ValueEmitter::emit_check(const Require& check) {
+  std::array pair{emit(check.condition), emit(check.value)};
+  match_widths(builder_, pair);
+  const auto [holds, value] = pair;
+  Value* fails = builder_.CreateNot(holds);
+  if (lane_) {
+    fails = builder_.CreateOrReduce(
+        builder_.CreateLogicalAnd(mask_, broadcast(builder_, fails, width_)));
+  }
+  add_once(checks_, check.message);
+  const auto number = std::ranges::find(checks_, check.message) - checks_.begin() + 1;
+
+  BasicBlock* const failure = new_block(builder_, "failure");
+  BasicBlock* const after = new_block(builder_, "checked");
+  builder_.CreateCondBr(fails, failure, after);
+  builder_.SetInsertPoint(failure);
+  Value* field =
+      builder_.CreateConstGEP1_64(builder_.getInt8Ty(), team_, offsetof(tw_team, failed_check));
+  builder_.CreateAlignedStore(builder_.getInt64(number), field, llvm::Align(8))
+      ->setAtomic(llvm::AtomicOrdering::Monotonic);
+  builder_.CreateBr(after);
+  builder_.SetInsertPoint(after);
+  return builder_.CreateSelect(holds, value, llvm::Constant::getNullValue(value->getType()));
+}
+
+Value* ValueEmitter::address(const Buffer& buffer, const Index& index) {
+  llvm::Type* element = memory_type(builder_.getContext(), buffer.type());
+  Value* start = pointer(buffer);
+  if (!index.is_constant()) start = builder_.CreateGEP(element, start, emit(index.with_offset(0)));
+  return index.offset() == 0 ? start : builder_.CreateConstGEP1_64(element, start, index.offset());
+}
+
+bool ValueEmitter::is_inside(const Buffer& buffer, const Index& first, const Index& last) const {
+  return !first.has_loads() && prove_non_negative(first, facts_) &&
+         prove_non_negative(buffer.shape().front() - 1 - last, facts_);
+}
+
+VectorAccess ValueEmitter::vector_access(const Buffer& buffer, const Index& index) {
+  std::vector<Term> moving;
+  std::ranges::copy_if(index.terms(), std::back_inserter(moving),
+                       [&](const Term& term) { return varies(Index(term.atom)); });
+  const Index spread = Index::sum(std::move(moving));
+  const Index start = index - spread;
+
+  VectorAccess access{memory_type(builder_.getContext(), buffer.type()), address(buffer, start)};
+  Value* offsets = broadcast(builder_, emit(spread), width_);
+  if (const auto* known = llvm::dyn_cast<llvm::Constant>(offsets)) {
+    for (unsigned lane = 0; lane < width_; ++lane) {
+      const auto* offset = llvm::cast<llvm::ConstantInt>(known->getAggregateElement(lane));
+      access.offsets.push_back(offset->getSExtValue());
+    }
+  } else {
+    access.varying_offsets = offsets;
+  }
+  access.mask = mask_;
+  access.is_inside = [this, buffer, start](int64_t first, int64_t last) {
+    return is_inside(buffer, start + first, start + last);
+  };
+  access.is_private = llvm::isa<llvm::AllocaInst>(pointer(buffer));
+  return access;
+}
+
+Value* ValueEmitter::emit_read(const Load& read) {
+  const Index& index = read.indices.front();
+  if (varies(index)) return emit_load(builder_, vector_access(read.buffer, index));
+  Value* source = address(read.buffer, index);
+  if (lane_ && !llvm::isa<llvm::Constant>(mask_) && !is_inside(read.buffer, index, index)) {
+    // If no lane counts, the index may be anything. The team is memory that is always there.
+    source = builder_.CreateSelect(builder_.CreateOrReduce(mask_), source, team_);
+  }
+  return builder_.CreateLoad(memory_type(builder_.getContext(), read.buffer.type()), source);
+}
+
+void ValueEmitter::emit(const Store& store) {
+  const std::vector<Value*> values = map_each(store.writes, [&](const Write& write) {
+    return to_memory(builder_, write.buffer.type(), emit(write.value));
+  });
+  for (size_t i = 0; i < values.size(); ++i) {
+    const Write& write = store.writes[i];
+    if (!lane_) {
+      builder_.CreateStore(values[i], address(write.buffer, write.indices.front()));
+      continue;
+    }
+    VectorAccess access = vector_access(write.buffer, write.indices.front());
+    if (store.has_spare_lanes && lane_->extent() == width_) {
+      access.mask = llvm::Constant::getAllOnesValue(mask_->getType());
+    }
+    emit_store(builder_, access, broadcast(builder_, values[i], width_));
+  }
+  values_.clear();  // Memory has changed.
+}
+
+}  // namespace tilewright

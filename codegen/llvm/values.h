@@ -1,0 +1,80 @@
+// Indices and expressions as LLVM values, inside one function.
+//
+// In a vectorized loop, a value that is the same in all lanes stays a scalar until it meets a
+// vector. Only codegen/llvm's own .cpp files include this.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "codegen/llvm/arithmetic.h"
+#include "codegen/llvm/vector_memory.h"
+#include "ir/stmt.h"
+
+namespace tilewright {
+
+class ValueEmitter {
+ public:
+  /// `team` points to the tw_team. The messages of run-time checks are added to `checks`.
+  ValueEmitter(Builder& builder, llvm::Value* team, std::vector<std::string>& checks)
+      : builder_(builder), team_(team), checks_(checks) {}
+
+  void bind(const Buffer& buffer, llvm::Value* pointer) { pointers_[buffer] = pointer; }
+  void bind(const Var& var, llvm::Value* value) { vars_[var] = {value, ++bindings_}; }
+  [[nodiscard]] llvm::Value* pointer(const Buffer& buffer) const { return pointers_.at(buffer); }
+
+  llvm::Value* emit(const Index& index);
+  llvm::Value* emit(const Expr& expr);
+  void emit(const Store& store);
+  llvm::Value* address(const Buffer& buffer, const Index& index);
+
+  using Code = std::function<void()>;
+  /// Runs `code` as the body of a loop whose variable has the value `counter`.
+  void in_loop(const Var& var, llvm::Value* counter, const Code& code);
+  /// Runs `code` with the values of `var` as the lanes of one vector.
+  void in_lanes(const Var& var, const Code& code);
+  /// Branches on the condition, or runs both sides under masks if it differs between lanes.
+  void branch(const Expr& condition, const Code& then, const Code& otherwise);
+
+ private:
+  struct Binding {
+    llvm::Value* value;
+    int age;
+  };
+
+  /// Values that `code` computes are forgotten afterwards: they may not be available any more.
+  void in_scope(const Code& code);
+  [[nodiscard]] bool varies(const Index& index) const;
+  llvm::Value* emit(const Atom& atom);
+  llvm::Value* emit(const atoms::Binary& binary);
+  llvm::Value* compute(const Expr& expr);
+  llvm::Value* emit_read(const Load& read);
+  llvm::Value* emit_select(const std::vector<Expr>& operands);
+  llvm::Value* emit_check(const Require& check);
+  VectorAccess vector_access(const Buffer& buffer, const Index& index);
+  [[nodiscard]] bool is_inside(const Buffer& buffer, const Index& first, const Index& last) const;
+
+  Builder& builder_;
+  llvm::Value* team_;
+  std::vector<std::string>& checks_;
+  std::unordered_map<Buffer, llvm::Value*> pointers_;
+  std::unordered_map<Var, Binding> vars_;
+  int bindings_ = 0;
+
+  // What is known in the current scope. Stores do not change indices that have no loads.
+  std::unordered_map<Expr, llvm::Value*> values_;
+  std::unordered_map<Index, llvm::Value*> sums_;
+  std::vector<Expr> value_log_;
+  std::vector<Index> sum_log_;
+  std::vector<Index> facts_;
+
+  // Set inside a vectorized loop. The width is its extent rounded up to a power of two.
+  std::optional<Var> lane_;
+  unsigned width_ = 1;
+  llvm::Value* mask_ = nullptr;
+};
+
+}  // namespace tilewright

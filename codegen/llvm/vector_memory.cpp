@@ -1,0 +1,195 @@
+#include "codegen/llvm/vector_memory.h"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+namespace tilewright {
+namespace {
+
+using llvm::Value;
+
+/// Neighbouring elements in memory, and the lanes that belong to them.
+struct Window {
+  int64_t first;
+  /// For each element, a lane that uses it, or kNoLane.
+  std::vector<int> lanes;
+};
+
+constexpr int kNoLane = -1;
+
+class Accessor {
+ public:
+  Accessor(Builder& builder, const VectorAccess& access)
+      : builder_(builder),
+        access_(access),
+        width_(static_cast<int>(
+            llvm::cast<llvm::FixedVectorType>(access.mask->getType())->getNumElements())),
+        alignment_(access.element->getScalarSizeInBits() / 8),
+        windows_(find_windows()) {}
+
+  Value* load() {
+    Value* result = llvm::Constant::getNullValue(vector_type(width_));
+    if (!can_use_windows()) {
+      return builder_.CreateMaskedGather(result->getType(), pointers(), alignment_, access_.mask,
+                                         result);
+    }
+    for (const Window& window : windows_) {
+      Value* elements = load(window);
+      if (windows_.size() == 1 && is_in_order(window)) return elements;
+      result = place_lanes(result, elements, window);
+    }
+    return result;
+  }
+
+  void store(Value* value) {
+    if (!can_use_windows() || (!has_known_mask() && windows_.size() > kMostMaskedWindows)) {
+      builder_.CreateMaskedScatter(value, pointers(), alignment_, access_.mask);
+      return;
+    }
+    for (const Window& window : windows_) {
+      Value* elements = is_in_order(window) ? value : builder_.CreateShuffleVector(value, window.lanes);
+      Value* mask = mask_of(window);
+      if (is_full(mask)) {
+        builder_.CreateAlignedStore(elements, start_of(window), alignment_);
+      } else if (access_.is_private && is_inside(window)) {
+        Value* old = builder_.CreateAlignedLoad(elements->getType(), start_of(window), alignment_);
+        builder_.CreateAlignedStore(builder_.CreateSelect(mask, elements, old), start_of(window),
+                                    alignment_);
+      } else {
+        builder_.CreateMaskedStore(elements, start_of(window), alignment_, mask);
+      }
+    }
+  }
+
+ private:
+  static constexpr size_t kMostMaskedWindows = 4;
+
+  [[nodiscard]] llvm::Type* vector_type(size_t width) const {
+    return llvm::FixedVectorType::get(access_.element, width);
+  }
+
+  [[nodiscard]] bool has_known_mask() const { return llvm::isa<llvm::Constant>(access_.mask); }
+
+  [[nodiscard]] bool may_count(int lane) const {
+    const auto* known = llvm::dyn_cast<llvm::Constant>(access_.mask);
+    return known == nullptr || !known->getAggregateElement(lane)->isNullValue();
+  }
+
+  [[nodiscard]] bool is_dense() const {
+    return std::ranges::adjacent_find(access_.offsets, [](int64_t a, int64_t b) {
+             return b != a + 1;
+           }) == access_.offsets.end();
+  }
+
+  [[nodiscard]] std::vector<Window> find_windows() const {
+    std::vector<int> order(access_.offsets.size());
+    std::iota(order.begin(), order.end(), 0);
+    if (!order.empty() && is_dense()) return {{access_.offsets.front(), order}};
+    std::erase_if(order, [&](int lane) { return !may_count(lane); });
+    std::ranges::sort(order, {}, [&](int lane) { return std::pair(access_.offsets[lane], lane); });
+    std::vector<Window> windows;
+    for (const int lane : order) {
+      const int64_t offset = access_.offsets[lane];
+      if (windows.empty() || offset - windows.back().first >= width_) windows.push_back({offset});
+      const auto position = static_cast<size_t>(offset - windows.back().first);
+      windows.back().lanes.resize(std::bit_ceil(position + 1), kNoLane);
+      windows.back().lanes[position] = lane;
+    }
+    return windows;
+  }
+
+  /// A mask that is decided at run time can guard a window only if no two lanes share an element.
+  [[nodiscard]] bool can_use_windows() const {
+    if (access_.varying_offsets != nullptr) return false;
+    if (has_known_mask()) return true;
+    int64_t lanes = 0;
+    for (const Window& window : windows_) {
+      lanes += std::ssize(window.lanes) - std::ranges::count(window.lanes, kNoLane);
+    }
+    const auto is_safe = [&](const Window& window) { return is_inside(window); };
+    return (lanes == width_ && windows_.size() <= kMostMaskedWindows) ||
+           std::ranges::all_of(windows_, is_safe);
+  }
+
+  [[nodiscard]] bool is_inside(const Window& window) const {
+    return access_.is_inside(window.first, window.first + std::ssize(window.lanes) - 1);
+  }
+
+  [[nodiscard]] bool is_in_order(const Window& window) const {
+    return std::ssize(window.lanes) == width_ && is_dense();
+  }
+
+  Value* start_of(const Window& window) {
+    return builder_.CreateConstGEP1_64(access_.element, access_.base, window.first);
+  }
+
+  Value* mask_of(const Window& window) {
+    std::vector<int> picks = window.lanes;
+    std::ranges::replace(picks, kNoLane, width_);
+    return builder_.CreateShuffleVector(
+        access_.mask, llvm::Constant::getNullValue(access_.mask->getType()), picks);
+  }
+
+  Value* pointers() {
+    Value* offsets = access_.varying_offsets;
+    if (offsets == nullptr) {
+      const std::vector<uint64_t> known(access_.offsets.begin(), access_.offsets.end());
+      offsets = llvm::ConstantDataVector::get(builder_.getContext(), known);
+    }
+    return builder_.CreateGEP(access_.element, access_.base, offsets);
+  }
+
+  Value* load(const Window& window) {
+    llvm::Type* type = vector_type(window.lanes.size());
+    Value* mask = mask_of(window);
+    if (is_full(mask) || is_inside(window)) {
+      return builder_.CreateAlignedLoad(type, start_of(window), alignment_);
+    }
+    return builder_.CreateMaskedLoad(type, start_of(window), alignment_, mask,
+                                     llvm::Constant::getNullValue(type));
+  }
+
+  /// `result` with the lanes that lie in `window` taken from its `elements`.
+  Value* place_lanes(Value* result, Value* elements, const Window& window) {
+    std::vector<int> spread(width_, kNoLane);
+    std::vector<int> merge(width_);
+    for (int lane = 0; lane < width_; ++lane) {
+      const int64_t position = access_.offsets[lane] - window.first;
+      const bool is_here = position >= 0 && position < std::ssize(window.lanes) &&
+                           window.lanes[position] != kNoLane;
+      if (is_here) spread[lane] = static_cast<int>(position);
+      merge[lane] = is_here ? width_ + lane : lane;
+    }
+    return builder_.CreateShuffleVector(result, builder_.CreateShuffleVector(elements, spread),
+                                        merge);
+  }
+
+  Builder& builder_;
+  const VectorAccess& access_;
+  int width_;
+  llvm::Align alignment_;
+  std::vector<Window> windows_;
+};
+
+}  // namespace
+
+Value* emit_load(Builder& builder, const VectorAccess& access) {
+  return Accessor(builder, access).load();
+}
+
+void emit_store(Builder& builder, const VectorAccess& access, Value* value) {
+  Accessor(builder, access).store(value);
+}
+
+bool is_full(Value* mask) {
+  const auto* known = llvm::dyn_cast<llvm::Constant>(mask);
+  return known != nullptr && known->isAllOnesValue();
+}
+
+bool is_empty(Value* mask) {
+  const auto* known = llvm::dyn_cast<llvm::Constant>(mask);
+  return known != nullptr && known->isNullValue();
+}
+
+}  // namespace tilewright

@@ -1,0 +1,13 @@
+#include "codegen/loops/outline_parallel_loops.h"
+
+namespace tilewright {
+
+Stmt outline_parallel_loops(const Stmt& stmt) {
+  const auto* loop = stmt.as<For>();
+  if (loop == nullptr || loop->kind != LoopKind::Parallel) {
+    return map_children(stmt, outline_parallel_loops);
+  }
+  return make_launch({loop->var, loop->body, free_buffers(stmt), free_vars(stmt)});
+}
+
+}  // namespace tilewright

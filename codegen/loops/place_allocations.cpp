@@ -1,0 +1,46 @@
+#include "codegen/loops/place_allocations.h"
+
+namespace tilewright {
+namespace {
+
+constexpr int64_t kMostStackBytes = 4096;
+constexpr int64_t kAlignment = 64;
+
+bool is_parallel_loop(const Stmt& stmt) {
+  const auto* loop = stmt.as<For>();
+  return loop != nullptr && loop->kind == LoopKind::Parallel;
+}
+
+bool fits_on_stack(const Allocate& scope) {
+  const Index bytes = scope.buffer.bytes();
+  if (!bytes.is_constant() || bytes.value() > kMostStackBytes) return false;
+  bool is_shared = false;
+  for_each_stmt(scope.body, [&](const Stmt& part) { is_shared |= is_parallel_loop(part); });
+  return !is_shared;
+}
+
+/// The first `used` bytes of the current scratch block are taken, and `peak` is its size so far.
+Stmt place(const Stmt& stmt, const Index& used, Index& peak, Index& thread_peak) {
+  if (is_parallel_loop(stmt)) {
+    return map_children(stmt,
+                        [&](const Stmt& body) { return place(body, 0, thread_peak, thread_peak); });
+  }
+  const auto* scope = stmt.as<Allocate>();
+  if (scope == nullptr || fits_on_stack(*scope)) {
+    return map_children(stmt,
+                        [&](const Stmt& child) { return place(child, used, peak, thread_peak); });
+  }
+  const Index end = used + ceil_div(max(scope->buffer.bytes(), 0), kAlignment) * kAlignment;
+  peak = max(peak, end);
+  return make_allocate(scope->buffer, place(scope->body, end, peak, thread_peak), used);
+}
+
+}  // namespace
+
+Function place_allocations(Function function) {
+  function.body =
+      place(function.body, 0, function.shared_scratch_bytes, function.thread_scratch_bytes);
+  return function;
+}
+
+}  // namespace tilewright
