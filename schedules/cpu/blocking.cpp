@@ -1,0 +1,262 @@
+#include "schedules/cpu/blocking.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <set>
+
+#include "schedules/cpu/ranking.h"
+
+namespace tilewright {
+namespace {
+
+using Access = Workload::Access;
+using Extents = std::vector<int64_t>;
+
+constexpr size_t kBlockingsOffered = 24;
+/// The share of a cache that data can fill before it starts to evict itself.
+constexpr double kUsableCache = 0.6;
+constexpr double kTaskCycles = 100;
+/// What it costs to start on a new run of memory, before the prefetcher follows.
+constexpr double kRunCycles = 30;
+
+/// The largest minus the smallest value of `index`.
+double width_of(const Index& index, const Workload& work, const Extents& extents) {
+  double width = 0;
+  for (const auto& [coefficient, atom] : index.terms()) {
+    double part = static_cast<double>(atom->bounds.high) - static_cast<double>(atom->bounds.low);
+    if (const auto var = Var::from(atom)) {
+      const auto axis = std::ranges::find(work.axes, *var, &Workload::Axis::var);
+      part = static_cast<double>(extents.at(axis - work.axes.begin()) - 1);
+    } else if (const auto* binary = std::get_if<atoms::Binary>(&atom->kind)) {
+      double inner = width_of(binary->a, work, extents);
+      if (binary->function == atoms::Function::Quotient) {
+        inner = std::floor(inner / static_cast<double>(std::max<int64_t>(binary->b.offset(), 1)));
+      } else {
+        inner += width_of(binary->b, work, extents);
+      }
+      part = std::min(part, inner);
+    }
+    width += part * static_cast<double>(std::abs(coefficient));
+  }
+  return width;
+}
+
+std::vector<size_t> with_axis_at_end(std::vector<size_t> order, std::optional<size_t> axis,
+                                     bool is_first) {
+  if (!axis) return order;
+  std::erase(order, *axis);
+  order.insert(is_first ? order.begin() : order.end(), *axis);
+  return order;
+}
+
+class BlockingModel {
+ public:
+  BlockingModel(const Workload& work, const RegisterTile& tile, int64_t passes, const Target& target)
+      : work_(work), tile_(tile), passes_(passes), target_(target), natural_(work.spatial_axes()) {
+    std::iota(natural_.begin(), natural_.end(), 0);
+    for (const size_t axis : natural_) {
+      tiles_.push_back(ceil_div(work.axes[axis].extent, tile.extent_along(axis)));
+    }
+    if (tile.vector_axis && *tile.vector_axis < natural_.size()) vector_axis_ = tile.vector_axis;
+  }
+
+  std::vector<Blocking> rank(bool may_be_parallel) {
+    may_be_parallel_ = may_be_parallel;
+    Extents per_task = tiles_;
+    add_vector_cuts(per_task);
+    for (const size_t axis : natural_) {
+      if (axis == vector_axis_) continue;
+      for (const int64_t size : cuts_of(tiles_[axis])) {
+        per_task[axis] = size;
+        add_vector_cuts(per_task);
+      }
+    }
+    return cheapest(found_, kBlockingsOffered);
+  }
+
+ private:
+  /// Sizes that cut `count` tiles into nearly equal parts, from all of them down to one.
+  [[nodiscard]] Extents cuts_of(int64_t count) const {
+    Extents sizes{count};
+    for (int64_t parts = target_.threads; parts < count && parts <= 64 * target_.threads; parts *= 2) {
+      add_once(sizes, ceil_div(count, parts));
+    }
+    add_once(sizes, int64_t{1});
+    return sizes;
+  }
+
+  void add_vector_cuts(Extents per_task) {
+    for (const int64_t size : vector_axis_ ? cuts_of(tiles_[*vector_axis_]) : Extents{0}) {
+      if (vector_axis_) per_task[*vector_axis_] = size;
+      for (const bool is_first_task_axis : {false, true}) {
+        const auto task_order = with_axis_at_end(natural_, vector_axis_, is_first_task_axis);
+        // Passes over the reduction reuse one panel of vectors for many rows.
+        if (passes_ == 1) add({per_task, task_order, natural_});
+        add({per_task, task_order, with_axis_at_end(natural_, vector_axis_, true)});
+        if (passes_ == 1) add({per_task, task_order, with_axis_at_end(natural_, vector_axis_, false)});
+      }
+    }
+  }
+
+  [[nodiscard]] int64_t tasks_along(const Blocking& blocking, size_t axis) const {
+    return ceil_div(tiles_[axis], blocking.tiles_per_task[axis]);
+  }
+
+  /// The axes of `order` that make a loop inside a task.
+  static std::vector<size_t> inner_loops(const Blocking& blocking, std::vector<size_t> order) {
+    std::erase_if(order, [&](size_t axis) { return blocking.tiles_per_task[axis] == 1; });
+    return order;
+  }
+
+  void add(Blocking blocking) {
+    std::vector<size_t> task_loops = blocking.task_order;
+    std::erase_if(task_loops, [&](size_t axis) { return tasks_along(blocking, axis) == 1; });
+    const auto loops = inner_loops(blocking, blocking.inner_order);
+    if (!seen_.emplace(blocking.tiles_per_task, task_loops, loops).second) return;
+
+    blocking.cycles = cycles_on(blocking, 1);
+    if (may_be_parallel_ && !task_loops.empty()) {
+      // A library that was scheduled for one thread may still be run on more.
+      const double shared = cycles_on(blocking, std::max(target_.threads, 2)) + kLaunchCycles;
+      blocking.is_parallel = shared < blocking.cycles;
+      if (blocking.is_parallel && target_.threads > 1) blocking.cycles = shared;
+      if (blocking.is_parallel && target_.threads == 1) blocking.cycles = 0.9 * blocking.cycles + 0.1 * shared;
+    }
+    found_.push_back(std::move(blocking));
+  }
+
+  [[nodiscard]] double cycles_on(const Blocking& blocking, int threads) const {
+    double tasks = 1;
+    double tiles_in_task = 1;
+    double all_tiles = 1;
+    Extents extents = tile_extents(work_, tile_);
+    for (const size_t axis : natural_) {
+      tasks *= static_cast<double>(tasks_along(blocking, axis));
+      tiles_in_task *= static_cast<double>(blocking.tiles_per_task[axis]);
+      all_tiles *= static_cast<double>(tiles_[axis]);
+      extents[axis] = std::min(extents[axis] * blocking.tiles_per_task[axis], work_.axes[axis].extent);
+    }
+    const double my_tasks = std::ceil(tasks / threads);
+    // A thread that is held up makes the others wait for part of its last task.
+    const double idle_tasks = threads > 1 ? 0.1 : 0;
+    const double my_share = std::min((my_tasks + idle_tasks) * tiles_in_task / all_tiles, 1.0);
+
+    double cycles = tile_.cycles * my_share + my_tasks * (kTaskCycles + kRunCycles * runs_in(extents));
+    for (const Access& access : work_.accesses) {
+      const double each = access.cycles_per_element / byte_size(access.tensor.type());
+      const double again = footprint(work_, access, extents) * each * my_tasks;
+      const double once = static_cast<double>(access.tensor.bytes().value()) * each;
+      cycles += std::min(again, (1.5 * once + 2 * kLaunchCycles) / threads + kLaunchCycles);
+    }
+    const std::vector<Level> levels = levels_of(blocking, threads);
+    cycles += traffic(levels, target_.l1_bytes) / kL1FillRate;
+    cycles += traffic(levels, target_.l2_bytes) / kL2FillRate;
+    const bool is_natural =
+        inner_loops(blocking, blocking.inner_order) == inner_loops(blocking, natural_);
+    return cycles * (is_natural ? 1 : work_.is_contraction ? 1.03 : 1.5);
+  }
+
+  /// Into how many separate pieces of the result a task writes.
+  [[nodiscard]] double runs_in(const Extents& extents) const {
+    double runs = 1;
+    bool is_broken = false;
+    for (size_t axis = natural_.size(); axis-- > 0;) {
+      const int64_t unit = axis == vector_axis_ ? tile_.lanes : 1;
+      if (is_broken) runs *= static_cast<double>(ceil_div(extents[axis], unit));
+      is_broken |= extents[axis] < work_.axes[axis].extent;
+    }
+    return runs;
+  }
+
+  /// A loop of one thread, with all that it touches.
+  struct Level {
+    double trips;
+    double bytes;
+  };
+
+  /// Innermost first, starting with one register tile.
+  [[nodiscard]] std::vector<Level> levels_of(const Blocking& blocking, int threads) const {
+    Extents extents = tile_extents(work_, tile_);
+    std::vector<Level> levels;
+    const auto add_level = [&](std::optional<size_t> axis, int64_t trips) {
+      if (axis && trips == 1) return;
+      if (axis) extents[*axis] = std::min(extents[*axis] * trips, work_.axes[*axis].extent);
+      double bytes = 0;
+      for (const Access& access : work_.accesses) bytes += footprint(work_, access, extents);
+      levels.push_back({static_cast<double>(trips), bytes});
+    };
+    const std::optional<size_t> cut = passes_ > 1 ? outer_reduced_axis(work_) : std::nullopt;
+    if (cut) extents[*cut] = ceil_div(extents[*cut], passes_);
+    add_level(std::nullopt, 1);
+    for (size_t i = natural_.size(); i-- > 0;) {
+      const size_t axis = blocking.inner_order[i];
+      if (i == 0 && cut) add_level(cut, passes_);
+      add_level(axis, blocking.tiles_per_task[axis]);
+    }
+    // Each thread takes a contiguous part of the tasks.
+    Extents trips;
+    int64_t sharers = threads;
+    for (const size_t axis : blocking.task_order) {
+      trips.push_back(ceil_div(tasks_along(blocking, axis), sharers));
+      sharers = ceil_div(sharers, tasks_along(blocking, axis));
+    }
+    for (size_t i = trips.size(); i-- > 0;) add_level(blocking.task_order[i], trips[i]);
+    return levels;
+  }
+
+  /// A loop loads its data once if one iteration fits in the cache, and else once per iteration.
+  static double traffic(const std::vector<Level>& levels, int64_t cache_bytes) {
+    double bytes = levels.front().bytes;
+    for (size_t i = 1; i < levels.size(); ++i) {
+      const bool fits = levels[i - 1].bytes <= kUsableCache * static_cast<double>(cache_bytes);
+      bytes = fits ? levels[i].bytes : bytes * levels[i].trips;
+    }
+    return bytes;
+  }
+
+  const Workload& work_;
+  const RegisterTile& tile_;
+  int64_t passes_;
+  const Target& target_;
+  std::vector<size_t> natural_;
+  Extents tiles_;
+  std::optional<size_t> vector_axis_;
+  bool may_be_parallel_ = false;
+  std::set<std::tuple<Extents, std::vector<size_t>, std::vector<size_t>>> seen_;
+  std::vector<Blocking> found_;
+};
+
+}  // namespace
+
+double footprint(const Workload& work, const Access& access, const Extents& extents) {
+  double bytes = byte_size(access.tensor.type());
+  for (size_t i = 0; i < access.indices.size(); ++i) {
+    bytes *= std::min(width_of(access.indices[i], work, extents) + 1,
+                      static_cast<double>(access.tensor.shape()[i].value()));
+  }
+  return bytes;
+}
+
+Extents tile_extents(const Workload& work, const RegisterTile& tile) {
+  Extents extents;
+  for (size_t i = 0; i < work.axes.size(); ++i) {
+    const Workload::Axis& axis = work.axes[i];
+    extents.push_back(axis.is_reduced ? axis.extent : std::min(tile.extent_along(i), axis.extent));
+  }
+  return extents;
+}
+
+std::optional<size_t> outer_reduced_axis(const Workload& work) {
+  for (size_t i = work.spatial_axes(); i < work.axes.size(); ++i) {
+    if (work.axes[i].extent > 1) return i;
+  }
+  return std::nullopt;
+}
+
+std::vector<Blocking> rank_blockings(const Workload& work, const RegisterTile& tile, int64_t passes,
+                                     bool may_be_parallel, const Target& target) {
+  return BlockingModel(work, tile, passes, target).rank(may_be_parallel);
+}
+
+}  // namespace tilewright

@@ -1,0 +1,64 @@
+#include "schedules/cpu/inlining.h"
+
+#include <algorithm>
+
+#include "schedules/cpu/workload.h"
+
+namespace tilewright {
+namespace {
+
+/// Deeper expressions are left in pieces, well short of the limit that ir/ sets.
+constexpr int kDeepest = kMaxExprDepth / 4;
+/// Up to this many reads of each element, testing a condition costs less than making a copy.
+constexpr double kFewReads = 32;
+
+bool has_division(const Index& index) {
+  return std::ranges::any_of(index.terms(), [](const Term& term) {
+    return term.atom->newest_axis != 0 && !Var::from(term.atom);
+  });
+}
+
+/// The best guess first.
+std::vector<bool> inlining_options(const Schedule& schedule, const Stage& stage) {
+  const Expr& value = stage.as<Map>()->value;
+  const std::vector<const ScheduledStage*> readers = readers_of(schedule, stage.tensor);
+  int64_t places = 0;
+  double reads = 0;
+  bool feeds_contraction = false;
+  for (const ScheduledStage* reader : readers) {
+    const auto count = std::ranges::count(reader->stage.reads(), stage.tensor, &Load::buffer);
+    places += count;
+    reads += static_cast<double>(count) * iteration_count(reader->stage);
+    feeds_contraction |= is_contraction(reader->stage);
+    for (const Expr& outer : reader->stage.values()) {
+      if (outer.node()->depth + value.node()->depth > kDeepest) return {false};
+    }
+  }
+  const double reuse = reads / std::max(iteration_count(stage), 1.0);
+  if (value.as<Literal>() != nullptr || (places == 1 && reuse <= 1)) return {true};
+
+  if (const auto* read = value.as<Load>()) {
+    const bool is_linear = std::ranges::none_of(read->indices, has_division);
+    return is_linear || !feeds_contraction ? std::vector{true} : std::vector{false, true};
+  }
+  if (places > 1 && value.node()->depth > 3) return {false};  // The code could double at each stage.
+  const int64_t operations = operation_count(stage);
+  if (operations > 2) return {false};
+  const bool is_cheaper = operations == 0 && reuse <= kFewReads && !feeds_contraction;
+  return {is_cheaper, !is_cheaper};
+}
+
+}  // namespace
+
+void inline_maps(Schedule& schedule, Choices& choices) {
+  // From the end: once both arms of a diamond are inlined, its top is read in one place.
+  for (size_t i = schedule.stages().size(); i-- > 0;) {
+    const ScheduledStage& stage = schedule.stages()[i];
+    if (stage.stage.as<Map>() == nullptr || contains(schedule.outputs(), stage.stage.tensor)) continue;
+    if (choices.pick(stage.name + ".inline", inlining_options(schedule, stage.stage))) {
+      schedule.apply(steps::Inline{stage.name});
+    }
+  }
+}
+
+}  // namespace tilewright

@@ -1,0 +1,119 @@
+#include "schedules/cpu/placement.h"
+
+#include <algorithm>
+
+#include "schedules/cpu/blocking.h"
+#include "schedules/cpu/ranking.h"
+#include "schedules/nest.h"
+
+namespace tilewright {
+namespace {
+
+constexpr size_t kPlacementsOffered = 4;
+constexpr double kPieceCycles = 30;
+
+double size_of(const Shape& shape) { return static_cast<double>(estimate(element_count(shape))); }
+
+Shape joined_shape(Shape shape, const std::vector<AxisGroup>& groups) {
+  for (const auto& [first, last] : groups) {
+    for (size_t axis = first; axis < last; ++axis) shape[last] *= std::exchange(shape[axis], 1);
+  }
+  return shape;
+}
+
+class Placer {
+ public:
+  Placer(const Schedule& schedule, const ScheduledStage& stage, const Target& target)
+      : schedule_(schedule), stage_(stage), target_(target), groups_(joinable_axes(schedule, stage)) {}
+
+  std::vector<Placement> rank() {
+    Placement whole{std::nullopt, groups_, joined_shape(stage_.stage.tensor.shape(), groups_)};
+    if (contains(schedule_.outputs(), stage_.stage.tensor)) return {whole};
+    const double alone = piece_cycles(whole);
+    // What one thread writes, another may read, and that goes through the shared cache.
+    const double shared = (alone + bytes_of(whole) / kL2FillRate) / target_.threads + kLaunchCycles;
+    whole.cycles = std::min(alone, shared);
+    std::vector<Placement> options{whole};
+
+    const std::vector<Nest> nests = plan_nests(schedule_);
+    for (const Nest& nest : nests) {
+      if (!nest.reads_of(stage_.stage.tensor).empty()) readers_.push_back(&nest);
+    }
+    for (const Nest& nest : nests) add_loops_of(nest, options);
+    return cheapest(options, kPlacementsOffered);
+  }
+
+ private:
+  void add_loops_of(const Nest& host, std::vector<Placement>& options) const {
+    double pieces = 1;
+    double threads = 1;
+    const auto enter = [&](const For& loop) {
+      const auto trips = static_cast<double>(estimate(loop.var.extent()));
+      pieces *= trips;
+      if (loop.kind != LoopKind::Parallel) return;
+      threads = std::clamp<double>(trips, 1, target_.threads);
+    };
+    std::ranges::for_each(host.enclosing, enter);
+    for (size_t i = 0; i < first_accumulating_loop(*host.stage); ++i) {
+      const For& loop = host.loops[i];
+      const auto is_inside = [&](const Nest* reader) { return reader->loops_inside(loop.var).has_value(); };
+      if (is_tile_loop(loop.kind) || readers_.empty() || !std::ranges::all_of(readers_, is_inside)) return;
+      enter(loop);
+      if (loop.var.extent() == 1) continue;
+      Placement option = piece_at(loop.var);
+      option.loop = {host.stage->name, host.stage->loops[i].name};
+      option.may_be_parallel = false;
+      option.cycles = pieces * piece_cycles(option) / threads;
+      options.push_back(std::move(option));
+    }
+  }
+
+  /// Axes are joined only if the piece is then one run, and no larger.
+  [[nodiscard]] Placement piece_at(const Var& site) const {
+    Placement apart{std::nullopt, {}, region_shape(region_read(stage_, readers_, site))};
+    for (size_t axis = 0; axis < apart.region.size(); ++axis) apart.groups.push_back({axis, axis});
+    if (apart.groups == groups_) return apart;
+
+    ScheduledStage fused = stage_;
+    for (const auto& [first, last] : groups_) {
+      const auto names = std::span(stage_.axis_names).subspan(first, last - first + 1);
+      if (last > first) fused.history.emplace_back(steps::Fuse{"", {names.begin(), names.end()}});
+    }
+    const auto region = region_read(fused, readers_, site);
+    const bool has_gaps = std::ranges::any_of(region, [](const Storage::Dimension& dimension) {
+      return dimension.last > dimension.first && dimension.span.levels.size() > 1;
+    });
+    const Placement joined{std::nullopt, groups_, region_shape(region)};
+    return has_gaps || size_of(joined.region) > size_of(apart.region) ? apart : joined;
+  }
+
+  [[nodiscard]] double bytes_of(const Placement& placement) const {
+    return size_of(placement.region) * byte_size(stage_.stage.tensor.type());
+  }
+
+  /// Computing one piece, and reading it back.
+  [[nodiscard]] double piece_cycles(const Placement& placement) const {
+    const Workload work =
+        describe_workload(schedule_, stage_, placement.groups, placement.region, target_);
+    const double bytes = bytes_of(placement);
+    double cycles = rank_register_tiles(work, target_).front().cycles + kPieceCycles;
+    if (2 * bytes > static_cast<double>(target_.l1_bytes)) cycles += 2 * bytes / kL1FillRate;
+    if (2 * bytes > static_cast<double>(target_.l2_bytes)) cycles += 2 * bytes / kL2FillRate;
+    return cycles;
+  }
+
+  const Schedule& schedule_;
+  const ScheduledStage& stage_;
+  const Target& target_;
+  std::vector<AxisGroup> groups_;
+  std::vector<const Nest*> readers_;
+};
+
+}  // namespace
+
+std::vector<Placement> rank_placements(const Schedule& schedule, const ScheduledStage& stage,
+                                       const Target& target) {
+  return Placer(schedule, stage, target).rank();
+}
+
+}  // namespace tilewright

@@ -1,0 +1,25 @@
+// Where an intermediate is computed: whole, or piece by piece inside a loop of its readers. Further
+// in, its pieces stay in a nearer cache, but more of them overlap and are computed twice.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "schedules/cpu/workload.h"
+
+namespace tilewright {
+
+struct Placement {
+  std::optional<LoopName> loop;
+  /// The axes to join, and what one piece covers along each axis.
+  std::vector<AxisGroup> groups;
+  Shape region;
+  bool may_be_parallel = true;
+  double cycles = 0;
+};
+
+/// Best first. The readers of `stage` have their loops already, and it has none.
+std::vector<Placement> rank_placements(const Schedule& schedule, const ScheduledStage& stage,
+                                       const Target& target);
+
+}  // namespace tilewright

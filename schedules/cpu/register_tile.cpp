@@ -1,0 +1,202 @@
+#include "schedules/cpu/register_tile.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "schedules/cpu/ranking.h"
+
+namespace tilewright {
+namespace {
+
+using Access = Workload::Access;
+using Source = Workload::Source;
+
+constexpr size_t kTilesOffered = 12;
+constexpr double kLatency = 4;
+constexpr int64_t kMostVectors = 8;
+/// Without reuse between rows, a tile only has to hide latency.
+constexpr int64_t kMostPlainTotals = 14;
+/// Copying an operand pays once each of its elements is used this often.
+constexpr double kReuseWorthPacking = 16;
+
+double reuse_of(const Workload& work, const Access& access) {
+  double reuse = 1;
+  for (const Workload::Axis& axis : work.axes) {
+    if (!access.uses(axis)) reuse *= static_cast<double>(axis.extent);
+  }
+  return reuse;
+}
+
+/// The load or store instructions that one vector along `axis` takes.
+double memory_operations(const Access& access, const Workload::Axis& axis, int64_t lanes) {
+  const Var lane("lane", lanes);
+  const Var vector("vector", ceil_div(axis.extent, lanes));
+  const Substitution by_lanes{{axis.var, Index(vector) * lanes + lane}};
+  const Index offset = substitute(access.layout.offset(access.indices, access.tensor.shape()), by_lanes);
+  std::vector<Term> moving;
+  for (const Term& term : offset.terms()) {
+    const std::vector<Var> vars = vars_in(Index(term.atom));
+    if (!contains(vars, lane)) continue;
+    if (vars.size() > 1 || term.atom->has_loads) return 4.0 * static_cast<double>(lanes);  // A gather.
+    moving.push_back(term);
+  }
+  const Index spread = Index::sum(std::move(moving));
+  if (spread == 0 || spread == lane) return 1;
+  const Interval range = spread.bounds();
+  const int64_t used = std::min(lanes, axis.extent);
+  return 2.0 * static_cast<double>(std::min((range.high - range.low) / lanes + 1, used));
+}
+
+/// The tiles that have one vector axis.
+class TileFamily {
+ public:
+  TileFamily(const Workload& work, const Target& target, std::optional<size_t> vector_axis)
+      : work_(work), registers_(target.vector_registers), base_{vector_axis} {
+    if (vector_axis) {
+      const Workload::Axis& axis = work.axes[*vector_axis];
+      const auto whole = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(axis.extent)));
+      base_.lanes = axis.is_symbolic ? work.lanes : std::min<int64_t>(work.lanes, whole);
+      is_across_ = axis.is_reduced;
+    }
+    for (const Access& access : work.accesses) {
+      const bool is_dense = !vector_axis || can_be_packed(work, access, *vector_axis);
+      costs_.push_back(is_dense ? 1 : memory_operations(access, work.axes[*vector_axis], base_.lanes));
+    }
+  }
+
+  void add_tiles(std::vector<RegisterTile>& tiles) const {
+    const int64_t all_vectors = ceil_div(extent_of(base_.vector_axis), base_.lanes);
+    const int64_t most_vectors = base_.vector_axis ? std::min(kMostVectors, all_vectors) : 1;
+    for (RegisterTile tile = base_; tile.vectors <= most_vectors; ++tile.vectors) {
+      const bool needs_power_of_two = is_across_ || !work_.has_reduction;
+      if (needs_power_of_two && (tile.vectors == 3 || tile.vectors > 4)) continue;
+      add_if_it_fits(tile, tiles);
+      for (const size_t axis : row_axes()) {
+        RegisterTile taller = tile;
+        taller.row_axis = axis;
+        const int64_t most_rows = std::min<int64_t>(work_.axes[axis].extent, registers_);
+        for (taller.rows = 2; taller.rows <= most_rows; ++taller.rows) add_if_it_fits(taller, tiles);
+      }
+    }
+  }
+
+ private:
+  [[nodiscard]] int64_t extent_of(std::optional<size_t> axis) const {
+    return axis ? work_.axes[*axis].extent : 1;
+  }
+
+  /// The innermost axis that is left; for a contraction, the innermost that some operand ignores.
+  [[nodiscard]] std::vector<size_t> row_axes() const {
+    if (!work_.has_reduction) return {};
+    for (size_t i = work_.spatial_axes(); i-- > 0;) {
+      const auto is_shared = [&](const Access& access) {
+        return access.is_hot && !access.uses(work_.axes[i]);
+      };
+      if (i == base_.vector_axis || work_.axes[i].extent == 1) continue;
+      if (!work_.is_contraction || std::ranges::any_of(work_.accesses, is_shared)) return {i};
+    }
+    return {};
+  }
+
+  void add_if_it_fits(RegisterTile tile, std::vector<RegisterTile>& tiles) const {
+    const int64_t totals = tile.vectors * tile.rows * work_.registers_per_total;
+    const int64_t operands = (tile.rows > 1 ? tile.vectors : 1) + 1;
+    const int64_t temporaries = work_.step_instructions > 1 ? 2 : 0;
+    const bool is_smallest = tile.vectors * tile.rows == 1;
+    if (!is_smallest && totals + operands + temporaries > registers_) return;
+    const int64_t most_plain = std::min<int64_t>(kMostPlainTotals, registers_ / 2);
+    if (!is_smallest && !work_.is_contraction && totals > most_plain) return;
+    tile.cycles = total_cycles(tile);
+    tiles.push_back(tile);
+  }
+
+  /// Adds up the full tiles and the smaller ones at the edges.
+  [[nodiscard]] double total_cycles(const RegisterTile& tile) const {
+    double others = 1;
+    for (size_t i = 0; i < work_.spatial_axes(); ++i) {
+      if (i != tile.vector_axis && i != tile.row_axis) others *= static_cast<double>(work_.axes[i].extent);
+    }
+    using Pieces = std::vector<std::pair<int64_t, int64_t>>;  // Size and count.
+    const auto cut = [](int64_t whole, int64_t size) {
+      return Pieces{{size, whole / size}, {whole % size, whole % size > 0 ? 1 : 0}};
+    };
+    const int64_t all_vectors =
+        is_across_ ? tile.vectors : ceil_div(extent_of(tile.vector_axis), tile.lanes);
+    double cycles = 0;
+    for (const auto& [vectors, across] : cut(all_vectors, tile.vectors)) {
+      for (const auto& [rows, down] : cut(extent_of(tile.row_axis), tile.rows)) {
+        cycles += static_cast<double>(across * down) * one_tile(tile, vectors, rows);
+      }
+    }
+    return cycles * others;
+  }
+
+  [[nodiscard]] double one_tile(const RegisterTile& tile, int64_t vectors, int64_t rows) const {
+    const auto totals = static_cast<double>(vectors * rows);
+    double hot_moves = 0;
+    double cold_moves = 0;
+    for (size_t i = 0; i < costs_.size(); ++i) {
+      const Access& access = work_.accesses[i];
+      const auto copies = [&](std::optional<size_t> axis, int64_t count) {
+        return axis && access.uses(work_.axes[*axis]) ? static_cast<double>(count) : 1;
+      };
+      const double moves = costs_[i] * copies(tile.vector_axis, vectors) * copies(tile.row_axis, rows);
+      (access.is_hot ? hot_moves : cold_moves) += moves;
+    }
+    const double elements = is_across_ ? static_cast<double>(rows) : totals;
+    const double finish = (elements * work_.element_instructions + cold_moves) / 2;
+    // A map gains nothing from a larger tile but less loop overhead, and its code grows.
+    if (!work_.has_reduction) return finish * (1 + 0.01 * totals) + 0.01;
+
+    const double arithmetic = totals * work_.step_instructions / 2;
+    const double step = std::max({arithmetic, hot_moves / 2, kLatency}) + 0.1 * hot_moves;
+    double steps = work_.steps();
+    double overhead = 20;
+    if (is_across_) {
+      const int64_t extent = extent_of(tile.vector_axis);
+      const int64_t width = tile.lanes * tile.vectors;
+      steps *= static_cast<double>(ceil_div(extent, width)) / static_cast<double>(extent);
+      overhead += (static_cast<double>(rows) + kLatency) * std::bit_width(static_cast<uint64_t>(width));
+    }
+    // Without reuse, vectors side by side are just more streams for the prefetcher to follow.
+    const double streams = work_.is_contraction ? 1 : 1 + 0.03 * static_cast<double>(vectors);
+    return (steps * step + overhead + finish) * streams;
+  }
+
+  const Workload& work_;
+  int registers_;
+  RegisterTile base_;
+  bool is_across_ = false;  // The lanes run across the reduction.
+  std::vector<double> costs_;
+};
+
+}  // namespace
+
+int64_t RegisterTile::extent_along(size_t axis) const {
+  if (axis == vector_axis) return lanes * vectors;
+  return axis == row_axis ? rows : 1;
+}
+
+bool can_be_packed(const Workload& work, const Access& access, size_t axis) {
+  const std::optional<int> walked = access.axis_walked_by(work.axes[axis]);
+  if (!walked || !access.is_hot || work.axes[axis].is_reduced) return false;
+  if (access.indices[*walked] != work.axes[axis].var) return false;
+  if (access.source == Source::Constant && access.is_only_read) return true;
+  const bool can_change = access.source == Source::Input || access.is_only_read;
+  const auto count = std::ranges::count(work.accesses, access.name, &Access::name);
+  return can_change && count == 1 && work.is_contraction && reuse_of(work, access) >= kReuseWorthPacking;
+}
+
+std::vector<RegisterTile> rank_register_tiles(const Workload& work, const Target& target) {
+  std::vector<RegisterTile> tiles;
+  for (size_t axis = work.axes.size(); axis-- > 0;) {
+    if (work.axes[axis].extent > 1) TileFamily(work, target, axis).add_tiles(tiles);
+  }
+  TileFamily(work, target, std::nullopt).add_tiles(tiles);
+  tiles = cheapest(tiles, kTilesOffered);
+  const double hopeless = 2 * tiles.front().cycles;
+  std::erase_if(tiles, [&](const RegisterTile& tile) { return tile.cycles > hopeless; });
+  return tiles;
+}
+
+}  // namespace tilewright

@@ -1,0 +1,34 @@
+// The block of elements that a nest holds in vector registers: some vectors along one axis, times
+// some rows along another. Tiles are ranked by a model of a core that starts two vector operations
+// and two loads in each cycle, and waits four cycles for a result.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "schedules/cpu/workload.h"
+
+namespace tilewright {
+
+struct RegisterTile {
+  /// Positions in the workload's axes. The vector axis may be a reduced one.
+  std::optional<size_t> vector_axis;
+  std::optional<size_t> row_axis;
+  int64_t lanes = 1;
+  int64_t vectors = 1;
+  int64_t rows = 1;
+  /// For the whole workload, on one core, with all data at hand.
+  double cycles = 0;
+
+  /// How many elements it covers along an axis.
+  [[nodiscard]] int64_t extent_along(size_t axis) const;
+};
+
+/// Best first, and never empty.
+std::vector<RegisterTile> rank_register_tiles(const Workload& work, const Target& target);
+
+/// Whether `access` supplies a contraction with vectors along `axis` that are used again for other
+/// rows, or is a constant, and can be rearranged so that they follow each other in memory.
+bool can_be_packed(const Workload& work, const Workload::Access& access, size_t axis);
+
+}  // namespace tilewright

@@ -1,0 +1,345 @@
+#include "schedules/cpu/tiled_nest.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "schedules/cpu/blocking.h"
+#include "schedules/cpu/stage_loops.h"
+
+namespace tilewright {
+namespace {
+
+using Access = Workload::Access;
+using Names = StageLoops::Names;
+using Role = Layout::Role;
+using Source = Workload::Source;
+
+/// A reduced axis up to this long is a window, and worth unrolling whole.
+constexpr int64_t kLongestWindow = 7;
+
+/// The loops of a register tile, any of which may be missing.
+struct TileLoops {
+  Names rows;
+  Names vectors;
+  Names lanes;
+};
+
+Names chain(std::initializer_list<Names> parts) {
+  Names all;
+  for (const Names& part : parts) append(all, part);
+  return all;
+}
+
+class NestBuilder {
+ public:
+  NestBuilder(Schedule& schedule, const std::string& owner, const Placement& placement,
+              const Target& target, Choices& choices)
+      : schedule_(schedule),
+        owner_(owner),
+        placement_(placement),
+        target_(target),
+        choices_(choices),
+        work_(describe_workload(schedule, *schedule.find(owner), placement.groups, placement.region,
+                                target)),
+        tile_(ask("tile", rank_register_tiles(work_, target))),
+        panel_(find_panel()),
+        pass_length_(ask("pass", pass_lengths())),
+        blocking_(ask("blocking", rank_blockings(work_, tile_, passes(), placement.may_be_parallel,
+                                                 target))) {}
+
+  std::optional<std::string> run() {
+    std::optional<std::string> anchor;
+    if (const ScheduledStage* found = find_anchor(schedule_, *schedule_.find(owner_))) {
+      anchor = found->name;
+    }
+    if (anchor == owner_) {
+      anchor = fresh_stage_name(schedule_, owner_ + "_tile");
+      schedule_.apply(steps::CacheWrite{owner_, *anchor});
+    }
+    if (placement_.loop) schedule_.apply(steps::ComputeAt{owner_, *placement_.loop});
+    build_owner();
+    if (anchor) {
+      build_anchor(*anchor);
+      pack_operands(*anchor);
+      prefetch_panel();
+    }
+    return anchor;
+  }
+
+ private:
+  template <typename Option>
+  Option ask(const std::string& question, const std::vector<Option>& ranked) {
+    return choices_.pick(owner_ + "." + question, ranked);
+  }
+
+  [[nodiscard]] bool has_spatial_vectors() const {
+    return tile_.vector_axis && !work_.axes[*tile_.vector_axis].is_reduced;
+  }
+
+  /// The operand of a contraction whose vectors all the rows share, such as the weights.
+  [[nodiscard]] const Access* find_panel() const {
+    if (!work_.is_contraction || !has_spatial_vectors() || !tile_.row_axis) return nullptr;
+    const auto found = std::ranges::find_if(work_.accesses, [&](const Access& access) {
+      return access.is_hot && access.uses(work_.axes[*tile_.vector_axis]) &&
+             !access.uses(work_.axes[*tile_.row_axis]);
+    });
+    return found != work_.accesses.end() ? &*found : nullptr;
+  }
+
+  /// The block into which an operand's layout cuts a reduced axis, or 1.
+  [[nodiscard]] int64_t block_along(size_t axis) const {
+    for (const Access& access : work_.accesses) {
+      const std::optional<int> walked = access.axis_walked_by(work_.axes[axis]);
+      if (access.is_hot && walked && access.layout.block_of(*walked) > 1) {
+        return access.layout.block_of(*walked);
+      }
+    }
+    return 1;
+  }
+
+  /// Steps along the outer reduced axis in one pass; 0 for all of them.
+  [[nodiscard]] std::vector<int64_t> pass_lengths() const {
+    const std::optional<size_t> axis = outer_reduced_axis(work_);
+    if (panel_ == nullptr || !axis) return {0};
+    const double bytes = footprint(work_, *panel_, tile_extents(work_, tile_));
+    const int64_t extent = work_.axes[*axis].extent;
+    const auto length_for = [&](int64_t room) {
+      const auto parts = static_cast<int64_t>(std::ceil(bytes / static_cast<double>(room)));
+      const int64_t length = round_up(ceil_div(extent, std::max<int64_t>(parts, 1)), block_along(*axis));
+      return length < extent ? length : 0;
+    };
+    std::vector<int64_t> lengths;
+    for (const int64_t room : {target_.l2_bytes / 4, target_.l2_bytes / 12, target_.l1_bytes * 3 / 4}) {
+      add_once(lengths, length_for(room));
+    }
+    add_once(lengths, int64_t{0});
+    return lengths;
+  }
+
+  [[nodiscard]] int64_t passes() const {
+    if (pass_length_ == 0) return 1;
+    return ceil_div(work_.axes[*outer_reduced_axis(work_)].extent, pass_length_);
+  }
+
+  /// Splits the register tile off `loop`, if the tile extends along this axis.
+  void split_tile(StageLoops& loops, size_t axis, std::string& loop, TileLoops& tile) const {
+    if (axis == tile_.row_axis) tile.rows = {loops.split_off(loop, tile_.rows, "row")};
+    if (axis != tile_.vector_axis) return;
+    tile.lanes = {loops.split_off(loop, tile_.lanes, "lane")};
+    if (tile_.vectors > 1) tile.vectors = {loops.split_off(loop, tile_.vectors, "vector")};
+  }
+
+  void mark_tile(const StageLoops& loops, const Names& unrolled, const Names& lanes) {
+    for (const std::string& loop : unrolled) schedule_.apply(steps::Unroll{loops[loop]});
+    for (const std::string& loop : lanes) schedule_.apply(steps::Vectorize{loops[loop]});
+  }
+
+  void build_owner() {
+    StageLoops loops(schedule_, owner_);
+    TileLoops tile;
+    std::map<size_t, std::string> across_tasks;
+    std::map<size_t, std::string> in_task;
+    for (size_t axis = 0; axis < work_.spatial_axes(); ++axis) {
+      std::string loop = loops.join_axes(work_.axes[axis].group);
+      split_tile(loops, axis, loop, tile);
+      const int64_t per_task = blocking_.tiles_per_task[axis];
+      const bool is_whole = per_task * tile_.extent_along(axis) >= work_.axes[axis].extent;
+      // A symbolic size may turn out larger than expected, and then makes more tasks.
+      if (work_.axes[axis].is_symbolic || !is_whole) {
+        if (per_task > 1) in_task[axis] = loops.split_off(loop, per_task, "tile");
+        across_tasks[axis] = loop;
+      } else if (per_task > 1) {
+        in_task[axis] = loop;
+      }
+    }
+    const auto in_order = [](const std::vector<size_t>& order, const auto& loop_of) {
+      Names names;
+      for (const size_t axis : order) {
+        if (loop_of.contains(axis)) names.push_back(loop_of.at(axis));
+      }
+      return names;
+    };
+    Names tasks = in_order(blocking_.task_order, across_tasks);
+    const Names inner = in_order(blocking_.inner_order, in_task);
+    loops.move_inside(chain({tasks, inner, tile.rows, tile.vectors, tile.lanes}));
+    if (blocking_.is_parallel) {
+      tasks = {loops.fuse(tasks, "task")};
+      schedule_.apply(steps::Parallel{loops[tasks.front()]});
+    }
+    mark_tile(loops, chain({tile.rows, tile.vectors}), tile.lanes);
+
+    // The last loop outside the register tile, and the last outside the rows of one panel.
+    const std::vector<Loop>& all = schedule_.find(owner_)->loops;
+    const auto last_outside = [&](size_t inside) {
+      return inside < all.size() ? std::optional(loops[all[all.size() - inside - 1].name]) : std::nullopt;
+    };
+    const size_t tile_loops = tile.rows.size() + tile.vectors.size() + tile.lanes.size();
+    tile_site_ = last_outside(tile_loops);
+    if (panel_ == nullptr) return;
+    const bool has_panel_loop = in_task.contains(*tile_.vector_axis);
+    if (has_panel_loop && inner.front() != in_task.at(*tile_.vector_axis)) return;
+    panel_site_ = last_outside(tile_loops + inner.size() - (has_panel_loop ? 1 : 0));
+  }
+
+  /// The anchor's loops over the reduction.
+  struct ReducedLoops {
+    Names passes;
+    Names serial;
+    Names unrolled;
+    Names lanes;
+  };
+
+  /// They follow the operands through memory: the inside of a block comes last.
+  ReducedLoops split_reduction(StageLoops& loops) {
+    ReducedLoops result;
+    Names in_blocks;
+    int64_t last_extent = 0;  // Of the innermost serial loop; 0 if it is not known.
+    int64_t last_block = 0;
+    for (size_t axis = work_.spatial_axes(); axis < work_.axes.size(); ++axis) {
+      const Workload::Axis& reduced = work_.axes[axis];
+      if (reduced.extent == 1 && !reduced.is_symbolic) continue;
+      std::string loop = loops.join_axes(reduced.group);
+      const int64_t block = block_along(axis);
+      last_extent = reduced.is_symbolic ? 0 : reduced.extent;
+      if (axis == tile_.vector_axis) {
+        result.lanes = {loops.split_off(loop, tile_.extent_along(axis), "lane")};
+        last_extent = 0;
+      } else if (block > 1) {
+        in_blocks.push_back(loops.split_off(loop, block, "in"));
+        last_block = block;
+      }
+      if (pass_length_ > 0 && axis == outer_reduced_axis(work_)) {
+        result.serial.push_back(loops.split_off(loop, pass_length_ / block, "step"));
+        result.passes = {loop};
+        last_extent = 0;
+      } else {
+        result.serial.push_back(loop);
+      }
+    }
+    append(result.serial, in_blocks);
+    unroll_reduction(loops, result, in_blocks.empty() ? last_extent : last_block);
+    return result;
+  }
+
+  void unroll_reduction(StageLoops& loops, ReducedLoops& reduced, int64_t last_extent) {
+    if (reduced.serial.empty() || !reduced.lanes.empty()) return;
+    if (last_extent > 0 && last_extent <= kLongestWindow) {
+      if (!ask("unroll", std::vector{true, false})) return;
+      reduced.unrolled = {reduced.serial.back()};
+      reduced.serial.pop_back();
+    } else if (const int factor = ask("unroll", std::vector{1, 2, 4}); factor > 1) {
+      reduced.unrolled = {loops.split_off(reduced.serial.back(), factor, "copy")};
+    }
+  }
+
+  void build_anchor(const std::string& anchor) {
+    StageLoops loops(schedule_, anchor);
+    const bool has_passes = pass_length_ > 0;
+    if (const auto& site = has_passes ? panel_site_ : tile_site_) {
+      schedule_.apply(steps::ComputeAt{anchor, *site});
+    }
+    TileLoops tile;
+    Names sweep;
+    for (size_t axis = 0; axis < work_.spatial_axes(); ++axis) {
+      std::string loop = loops.join_axes(work_.axes[axis].group);
+      if (has_passes || !tile_site_) {
+        split_tile(loops, axis, loop, tile);
+        if (axis != tile_.vector_axis && work_.axes[axis].extent > 1) sweep.push_back(loop);
+      } else if (axis == tile_.row_axis) {
+        tile.rows = {loop};
+      } else if (axis == tile_.vector_axis) {
+        tile.lanes = {loops.split_off(loop, tile_.lanes, "lane")};
+        tile.vectors = {loop};
+      }
+    }
+    const ReducedLoops reduced = split_reduction(loops);
+    // In a window, neighbouring rows read the same elements: finishing each row in turn keeps few
+    // of those in registers. In a contraction, all the rows read the same vectors.
+    const Names unrolled = work_.is_contraction ? chain({reduced.unrolled, tile.rows, tile.vectors})
+                                                : chain({tile.vectors, tile.rows, reduced.unrolled});
+    const Names lanes = chain({tile.lanes, reduced.lanes});
+    loops.move_inside(chain({reduced.passes, sweep, reduced.serial, unrolled, lanes}));
+    mark_tile(loops, unrolled, lanes);
+    if (has_passes) panel_site_ = loops[reduced.passes.front()];
+
+    if (!has_spatial_vectors()) return;
+    const Stage& stage = schedule_.find(anchor)->stage;
+    const int rank = stage.tensor.rank();
+    const auto axis = static_cast<int>(work_.axes[*tile_.vector_axis].group.last);
+    set_layout(anchor, Layout::blocked(rank, axis, tile_.lanes).parts(rank));
+  }
+
+  void set_layout(const std::string& tensor, const std::vector<Layout::Part>& parts) {
+    if (schedule_.find(tensor)->stage.layout == Layout(parts)) return;
+    schedule_.apply(steps::SetLayout{tensor, parts});
+  }
+
+  /// The layout in which the reduction's loops read `access` from front to back.
+  [[nodiscard]] std::vector<Layout::Part> packed_layout(const Access& access) const {
+    const int walked = *access.axis_walked_by(work_.axes[*tile_.vector_axis]);
+    const int64_t width = tile_.extent_along(*tile_.vector_axis);
+    std::multimap<size_t, Layout::Part> parts;  // By the depth of the loop that moves them.
+    const size_t in_blocks = work_.axes.size();
+    for (int i = 0; i < access.tensor.rank(); ++i) {
+      size_t depth = 0;
+      for (size_t axis = work_.spatial_axes(); axis < work_.axes.size(); ++axis) {
+        if (uses(access.indices[i], work_.axes[axis].var)) depth = axis;
+      }
+      int64_t block = depth > 0 && access.indices[i] == work_.axes[depth].var ? block_along(depth) : 1;
+      block = i == walked ? width : std::min(block, access.tensor.shape()[i].value());
+      parts.insert({depth, {i, block > 1 ? Role::Outer : Role::Whole, std::max<int64_t>(block, 1)}});
+      if (block > 1) parts.insert({i == walked ? 2 * in_blocks : in_blocks + depth, {i, Role::Inner, block}});
+    }
+    return map_each(parts, [](const auto& entry) { return entry.second; });
+  }
+
+  void pack_operands(const std::string& anchor) {
+    if (!has_spatial_vectors()) return;
+    for (const Access& access : work_.accesses) {
+      if (!can_be_packed(work_, access, *tile_.vector_axis)) continue;
+      std::string tensor = access.name;
+      if (access.source == Source::Input) {
+        if (!ask("pack." + tensor, std::vector{true, false})) continue;
+        tensor = fresh_stage_name(schedule_, tensor + "_packed");
+        schedule_.apply(steps::CacheRead{access.name, anchor, tensor});
+      }
+      set_layout(tensor, packed_layout(access));
+    }
+  }
+
+  /// Weights come from main memory. Without a hint, the first rows of each panel wait for all of it.
+  void prefetch_panel() {
+    if (!panel_site_ || panel_->source != Source::Constant) return;
+    if (!can_be_packed(work_, *panel_, *tile_.vector_axis)) return;
+    const bool is_large = panel_->tensor.bytes().value() > 2 * target_.l1_bytes;
+    if (ask("prefetch", std::vector{is_large, !is_large})) {
+      schedule_.apply(steps::Prefetch{panel_->name, *panel_site_});
+    }
+  }
+
+  Schedule& schedule_;
+  std::string owner_;
+  const Placement& placement_;
+  const Target& target_;
+  Choices& choices_;
+
+  Workload work_;
+  RegisterTile tile_;
+  const Access* panel_;
+  int64_t pass_length_;
+  Blocking blocking_;
+
+  std::optional<LoopName> tile_site_;
+  std::optional<LoopName> panel_site_;
+};
+
+}  // namespace
+
+std::optional<std::string> build_tiled_nest(Schedule& schedule, const std::string& owner,
+                                            const Placement& placement, const Target& target,
+                                            Choices& choices) {
+  return NestBuilder(schedule, owner, placement, target, choices).run();
+}
+
+}  // namespace tilewright

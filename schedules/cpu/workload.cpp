@@ -1,0 +1,283 @@
+#include "schedules/cpu/workload.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+namespace tilewright {
+namespace {
+
+using Source = Workload::Source;
+
+double instructions_in(const std::vector<Expr>& values) {
+  constexpr double kMathFunction = 14;
+  constexpr double kDivision = 6;
+  double count = 0;
+  for (const Expr& value : values) {
+    for_each_expr(value, [&](const Expr& part) {
+      const auto* operation = part.as<Operation>();
+      if (operation == nullptr || part.type() == DType::Bool) return;
+      const Op op = operation->op;
+      if (is_math_function(op)) {
+        count += kMathFunction;
+      } else if (op != Op::Select) {
+        count += op == Op::Div || op == Op::Mod || op == Op::Sqrt ? kDivision : 1;
+      }
+    });
+  }
+  return count;
+}
+
+/// For one element of a map, or one step of a reduction.
+double instructions_in(const Stage& stage) {
+  const auto* reduce = stage.as<Reduce>();
+  if (reduce == nullptr) return instructions_in(stage.values());
+  const Reducer::Tuple totals = map_each(reduce->reducer.identities, [](const Scalar& identity) {
+    return load(Buffer("total", identity.type(), {}), {});
+  });
+  return instructions_in(reduce->reducer.combine(totals, reduce->values));
+}
+
+double size_of(const Shape& shape) {
+  double size = 1;
+  for (const Index& extent : shape) size *= static_cast<double>(estimate(extent));
+  return size;
+}
+
+/// The cycles that it takes to compute `tensor` from the kernel's inputs.
+double cycles_up_to(const Schedule& schedule, const Buffer& tensor, int lanes) {
+  std::unordered_set<Buffer> needed{tensor};
+  double cycles = 0;
+  for (size_t i = schedule.stages().size(); i-- > 0;) {
+    const Stage& stage = schedule.stages()[i].stage;
+    if (!stage.is_computed() || !needed.contains(stage.tensor)) continue;
+    for (const Buffer& operand : stage.operands()) needed.insert(operand);
+    const double moves = stage.as<Map>() != nullptr ? 3 : 0;
+    cycles += iteration_count(stage) * (instructions_in(stage) + moves) / (2.0 * lanes);
+  }
+  return cycles;
+}
+
+/// Every index that the stage computes: the offsets that it reads and writes, and its conditions.
+std::vector<Index> indices_in(const Schedule& schedule, const Stage& stage, bool with_result) {
+  std::vector<Index> indices;
+  if (with_result) indices.push_back(stage.layout.offset(as_indices(stage.axes()), stage.tensor.shape()));
+  for (const Expr& value : stage.values()) {
+    for_each_expr(value, [&](const Expr& part) {
+      if (const auto* test = part.as<NonNegative>()) indices.push_back(test->index);
+      if (const auto* number = part.as<IndexValue>()) indices.push_back(number->index);
+      if (const auto* read = part.as<Load>()) {
+        indices.push_back(
+            schedule.stage(read->buffer).stage.layout.offset(read->indices, read->buffer.shape()));
+      }
+    });
+  }
+  return indices;
+}
+
+std::vector<Var> members(const std::vector<Var>& axes, AxisGroup group) {
+  return {axes.begin() + static_cast<ptrdiff_t>(group.first),
+          axes.begin() + static_cast<ptrdiff_t>(group.last) + 1};
+}
+
+Shape extents_of(const std::vector<Var>& axes) {
+  return map_each(axes, [](const Var& axis) { return axis.extent(); });
+}
+
+/// Whether walking `axes` as one comes to the same as letting the last of them run on.
+bool runs_on(const std::vector<Var>& axes, const std::vector<Index>& indices) {
+  const Var joined("joined", element_count(extents_of(axes)));
+  std::vector<Index> running_on(axes.size());
+  running_on.back() = joined;
+  const Substitution as_one = bind_vars(axes, unravel(joined, extents_of(axes)));
+  const Substitution as_last = bind_vars(axes, running_on);
+  return std::ranges::all_of(indices, [&](const Index& index) {
+    return substitute(index, as_one) == substitute(index, as_last);
+  });
+}
+
+class Describer {
+ public:
+  Describer(const Schedule& schedule, const ScheduledStage& owner)
+      : schedule_(schedule), owner_(owner), anchor_(find_anchor(schedule, owner)) {
+    for (const Var& size : schedule.sizes()) bindings_.emplace(size, estimate(size));
+  }
+
+  Workload run(const std::vector<AxisGroup>& groups, const Shape& region, const Target& target) && {
+    const Stage& owner = owner_.stage;
+    const Stage& main = anchor_ != nullptr ? anchor_->stage : owner;
+    const int element_bytes = std::max(byte_size(main.values().front().type()), 4);
+    work_.lanes = target.vector_bytes / element_bytes;
+    for (const AxisGroup& group : groups) add_axis(group, region[group.last], main);
+
+    add_access(owner_, Source::Result, as_indices(owner.axes()), false);
+    if (anchor_ != &owner_) {
+      work_.element_instructions = instructions_in(owner);
+      add_reads(owner, false);
+    }
+    if (anchor_ != nullptr) add_reduction(main, element_bytes);
+    order_axes();
+    return std::move(work_);
+  }
+
+ private:
+  void add_axis(AxisGroup group, const Index& extent, const Stage& main) {
+    const int64_t count = std::max<int64_t>(estimate(extent), 1);
+    const Var var(owner_.axis_names[group.last], count);
+    work_.axes.push_back({group, var, count, false, !extent.is_constant()});
+    for (const Stage* stage : {&owner_.stage, &main}) {
+      const std::vector<Var> axes = members(stage->axes(), group);
+      const Shape shape = map_each(axes, [](const Var& a) { return Index(estimate(a.extent())); });
+      bindings_.merge(bind_vars(axes, unravel(var, shape)));
+    }
+  }
+
+  void add_reduction(const Stage& stage, int element_bytes) {
+    size_t position = stage.tensor.rank();
+    for (const Var& axis : stage.reduced_axes()) {
+      const int64_t count = std::max<int64_t>(estimate(axis.extent()), 1);
+      const Var var(axis.name(), count);
+      work_.axes.push_back({{position, position}, var, count, true, !axis.extent().is_constant()});
+      bindings_.emplace(axis, var);
+      ++position;
+    }
+    work_.has_reduction = true;
+    work_.is_contraction = is_contraction(stage);
+    work_.step_instructions = instructions_in(stage);
+    work_.registers_per_total = 0;
+    for (const Scalar& identity : stage.as<Reduce>()->reducer.identities) {
+      work_.registers_per_total += static_cast<int>(ceil_div(byte_size(identity.type()), element_bytes));
+    }
+    add_reads(stage, true);
+  }
+
+  void add_reads(const Stage& stage, bool is_hot) {
+    const std::vector<Load> reads = stage.reads();
+    for (const Load& read : reads) {
+      const ScheduledStage& source = schedule_.stage(read.buffer);
+      if (&source == anchor_) continue;
+      Source kind = source.stage.as<Constant>() != nullptr ? Source::Constant : Source::Input;
+      if (source.stage.is_computed()) kind = Source::Computed;
+      Workload::Access& access = add_access(source, kind, read.indices, is_hot);
+      access.is_only_read = readers_of(schedule_, read.buffer).size() == 1 &&
+                            std::ranges::count(reads, read.buffer, &Load::buffer) == 1 &&
+                            !contains(schedule_.outputs(), read.buffer);
+      if (kind != Source::Computed) continue;
+      access.cycles_per_element = cycles_up_to(schedule_, read.buffer, work_.lanes) /
+                                  std::max(size_of(read.buffer.shape()), 1.0);
+    }
+  }
+
+  Workload::Access& add_access(const ScheduledStage& source, Source kind,
+                               const std::vector<Index>& indices, bool is_hot) {
+    Rewriter to_numbers = substituter(bindings_);
+    const Buffer& tensor = source.stage.tensor;
+    const Buffer sized(tensor.name(), tensor.type(), to_numbers(tensor.shape()));
+    work_.accesses.push_back(
+        {source.name, kind, sized, source.stage.layout, to_numbers(indices), is_hot});
+    return work_.accesses.back();
+  }
+
+  /// The order of the result in memory. But an axis along which a computed value is shared, like
+  /// the row of a softmax, goes inside, so that the value can be computed just ahead of its use.
+  void order_axes() {
+    const std::vector<Layout::Part> parts = owner_.stage.layout.parts(owner_.stage.tensor.rank());
+    const auto place = [&](const Workload::Axis& axis) {
+      const bool is_shared = std::ranges::any_of(work_.accesses, [&](const auto& access) {
+        return access.source == Source::Computed && !access.is_hot && !access.uses(axis);
+      });
+      const auto part =
+          std::ranges::find(parts, static_cast<int>(axis.group.last), &Layout::Part::axis);
+      return std::pair(is_shared && axis.extent > 1, part - parts.begin());
+    };
+    std::ranges::sort(std::span(work_.axes).first(work_.spatial_axes()), {}, place);
+  }
+
+  const Schedule& schedule_;
+  const ScheduledStage& owner_;
+  const ScheduledStage* anchor_;
+  Substitution bindings_;
+  Workload work_;
+};
+
+}  // namespace
+
+bool Workload::Access::uses(const Axis& axis) const {
+  return std::ranges::any_of(
+      indices, [&](const Index& index) { return tilewright::uses(index, axis.var); });
+}
+
+std::optional<int> Workload::Access::axis_walked_by(const Axis& axis) const {
+  std::optional<int> walked;
+  for (int i = 0; i < std::ssize(indices); ++i) {
+    if (!tilewright::uses(indices[i], axis.var)) continue;
+    if (walked || tilewright::uses(indices[i] - axis.var, axis.var)) return std::nullopt;
+    walked = i;
+  }
+  return walked;
+}
+
+size_t Workload::spatial_axes() const { return std::ranges::count(axes, false, &Axis::is_reduced); }
+
+double Workload::steps() const {
+  double count = 1;
+  for (const Axis& axis : axes) count *= axis.is_reduced ? static_cast<double>(axis.extent) : 1;
+  return count;
+}
+
+std::vector<const ScheduledStage*> readers_of(const Schedule& schedule, const Buffer& tensor) {
+  std::vector<const ScheduledStage*> readers;
+  for (const ScheduledStage& stage : schedule.stages()) {
+    if (contains(stage.stage.operands(), tensor)) readers.push_back(&stage);
+  }
+  return readers;
+}
+
+double iteration_count(const Stage& stage) {
+  return size_of(stage.tensor.shape()) * size_of(extents_of(stage.reduced_axes()));
+}
+
+const ScheduledStage* find_anchor(const Schedule& schedule, const ScheduledStage& owner) {
+  if (owner.stage.as<Reduce>() != nullptr) return &owner;
+  const std::vector<Load> reads = owner.stage.reads();
+  const ScheduledStage* best = nullptr;
+  for (const Load& read : reads) {
+    const ScheduledStage& source = schedule.stage(read.buffer);
+    const bool fits = source.stage.as<Reduce>() != nullptr && is_pointwise(read, owner.stage) &&
+                      std::ranges::count(reads, read.buffer, &Load::buffer) == 1 &&
+                      readers_of(schedule, read.buffer).size() == 1 &&
+                      !contains(schedule.outputs(), read.buffer);
+    if (fits && (best == nullptr || iteration_count(source.stage) > iteration_count(best->stage))) {
+      best = &source;
+    }
+  }
+  return best;
+}
+
+std::vector<AxisGroup> joinable_axes(const Schedule& schedule, const ScheduledStage& owner) {
+  const std::vector<Var> axes = owner.stage.axes();
+  std::vector<Index> indices = indices_in(schedule, owner.stage, true);
+  if (const ScheduledStage* anchor = find_anchor(schedule, owner); anchor != nullptr && anchor != &owner) {
+    const Substitution same_axes = bind_vars(anchor->stage.axes(), as_indices(axes));
+    append(indices, substituter(same_axes)(indices_in(schedule, anchor->stage, false)));
+  }
+  std::vector<AxisGroup> groups;
+  for (size_t end = axes.size(); end > 0; end = groups.back().first) {
+    AxisGroup group{end - 1, end - 1};
+    for (size_t first = group.first; first-- > 0 && axes[group.last].extent() != 1;) {
+      if (axes[first].extent() == 1) continue;
+      if (!runs_on(members(axes, {first, group.last}), indices)) break;
+      group.first = first;
+    }
+    groups.push_back(group);
+  }
+  std::ranges::reverse(groups);
+  return groups;
+}
+
+Workload describe_workload(const Schedule& schedule, const ScheduledStage& owner,
+                           const std::vector<AxisGroup>& groups, const Shape& region,
+                           const Target& target) {
+  return Describer(schedule, owner).run(groups, region, target);
+}
+
+}  // namespace tilewright
