@@ -88,7 +88,8 @@ std::vector<Tensor> split(const Tensor& x, const std::vector<Index>& sizes, int6
     shape[cut] = size;
     parts.push_back(compute("part", shape, [&](Point at) {
       at[cut] += first;
-      return whole(at);
+      return guarded(first >= 0 && first + size <= whole.shape()[cut], whole(at),
+                     "the axis is too short to be split into these parts");
     }));
     first += size;
   }

@@ -50,7 +50,6 @@ Sliding::Sliding(const Tensor& x, const Shape& kernel, const Window& window) {
     Index before = pads[i];
     Index after = pads[i + count];
     Index output = floor_div(before + input + after - span, stride) + 1;
-    Index overhang;
     if (window.auto_pad != AutoPad::Explicit) {
       output = ceil_div(input, stride);
       const Index total = max(reach(output) - input, 0);
@@ -59,7 +58,6 @@ Sliding::Sliding(const Tensor& x, const Shape& kernel, const Window& window) {
     } else if (window.ceil_mode) {
       output = min(ceil_div(before + input + after - span, stride) + 1,
                    ceil_div(before + input, stride));
-      overhang = max(reach(output) - (before + input + after), 0);
     }
     if (prove_at_most(output, input == 0 ? -1 : 0)) {
       refuse(
@@ -69,7 +67,7 @@ Sliding::Sliding(const Tensor& x, const Shape& kernel, const Window& window) {
     }
     const std::string name = spatial_name(i, count);
     spatial_.push_back({Var(name, output), Var("r" + name, kernel[i]), input, strides[i],
-                        dilations[i], before, after, overhang});
+                        dilations[i], before, after, reach(output)});
   }
 }
 
@@ -84,11 +82,14 @@ std::vector<Var> Sliding::taps() const {
 }
 
 Tensor Sliding::pad(const Tensor& x, const Scalar& fill) const {
+  const auto stays_inside = [](const WindowAxis& axis) {
+    return axis.before == 0 && prove_at_most(axis.reach, axis.input);
+  };
+  if (std::ranges::all_of(spatial_, stays_inside)) return x;
   Shape shape = {x.shape()[0], x.shape()[1]};
   for (const WindowAxis& axis : spatial_) {
-    shape.push_back(axis.before + axis.input + axis.after + axis.overhang);
+    shape.push_back(stays_inside(axis) ? axis.input : axis.reach);
   }
-  if (shape == x.shape()) return x;
   const std::vector<Var> axes = image_axes(shape);
   Point source = as_indices(axes);
   Expr is_inside = true;

@@ -32,8 +32,8 @@ struct WindowAxis {
   int64_t dilation = 1;
   Index before;
   Index after;
-  /// What ceil_mode reads beyond the trailing pad.
-  Index overhang;
+  /// Where the last window ends in the padded input. Only ceil_mode goes beyond the trailing pad.
+  Index reach;
 
   /// The position of the current tap in the padded input.
   [[nodiscard]] Index position() const { return Index(output) * stride + Index(tap) * dilation; }
