@@ -9,9 +9,15 @@
 void* calloc(size_t count, size_t size);
 void free(void* memory);
 int posix_memalign(void** memory, size_t alignment, size_t size);
-int madvise(void* memory, size_t size, int advice);
 char* strstr(const char* text, const char* part);
+int snprintf(char* text, size_t size, const char* format, ...);
 int vsnprintf(char* text, size_t size, const char* format, va_list arguments);
+
+/* Linux's numbers, which are the same on x86-64 and AArch64. */
+enum { TW_MADV_HUGEPAGE = 14, TW_RTLD_LAZY = 0x1, TW_RTLD_NOLOAD = 0x4, TW_RTLD_NODELETE = 0x1000 };
+int madvise(void* memory, size_t size, int advice);
+/* Weak, because an older libc has it only with -ldl. */
+void* dlopen(const char* file, int mode) __attribute__((weak));
 
 /* Both GCC's and LLVM's OpenMP runtimes export these. */
 /* NOLINTNEXTLINE(readability-identifier-naming) */

@@ -64,6 +64,15 @@ void tw_launch(tw_team* team, tw_task* task, void* closure, int64_t count) {
   GOMP_parallel(tw_work, &loop, (unsigned)team->threads, 0);
 }
 
+static void tw_do_nothing(void* data) { (void)data; }
+
+void tw_start_threads(const tw_team* team) {
+  if (team->threads == 1) return;
+  /* The threads outlive a dlclose of this library, which must not take their code with it. */
+  if (dlopen) dlopen("libgomp.so.1", TW_RTLD_LAZY | TW_RTLD_NOLOAD | TW_RTLD_NODELETE);
+  GOMP_parallel(tw_do_nothing, NULL, (unsigned)team->threads, 0);
+}
+
 int tw_available_cores(void) {
   const int cores = omp_get_num_procs();
   return cores < TW_MAX_THREADS ? cores : TW_MAX_THREADS;

@@ -13,6 +13,9 @@ enum { TW_MAX_THREADS = 1024 };
 /* The cores that the calling thread's affinity allows, at most TW_MAX_THREADS. */
 int tw_available_cores(void);
 
+/* Makes OpenMP start its threads now, so that the first launch need not allocate. */
+void tw_start_threads(const tw_team* team);
+
 /* What `tw_team.launch` points at. */
 void tw_launch(tw_team* team, tw_task* task, void* closure, int64_t count);
 

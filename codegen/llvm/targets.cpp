@@ -1,6 +1,5 @@
 #include "codegen/llvm/targets.h"
 
-#include <llvm/ADT/StringMap.h>
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/TargetParser/Host.h>
@@ -194,6 +193,13 @@ Target describe_host() {
   return target;
 }
 
+/// Why this machine cannot run the target's code, or nothing.
+std::string obstacle_here(const Target& target) {
+  if (target.triple != host_triple()) return "is " + host_triple();
+  const tw_cpu_feature* missing = tw_missing_feature(required_features(target).c_str());
+  return missing == nullptr ? "" : "lacks " + name_of(*missing);
+}
+
 }  // namespace
 
 Target resolve_target(const std::string& spelling, int threads) {
@@ -207,14 +213,12 @@ Target resolve_target(const std::string& spelling, int threads) {
   return target;
 }
 
+bool runs_here(const Target& target) { return obstacle_here(target).empty(); }
+
 void check_runs_here(const Target& target) {
-  const auto refuse_because = [&](const std::string& reason) {
-    refuse("code for the target {} cannot run on this machine, {}; use --target host",
-           quote(target.name), reason);
-  };
-  if (target.triple != host_triple()) refuse_because("which is " + host_triple());
-  if (const tw_cpu_feature* missing = tw_missing_feature(required_features(target).c_str())) {
-    refuse_because("which lacks " + name_of(*missing));
+  if (const std::string obstacle = obstacle_here(target); !obstacle.empty()) {
+    refuse("code for the target {} cannot run on this machine, which {}; use --target host",
+           quote(target.name), obstacle);
   }
 }
 

@@ -12,6 +12,7 @@ namespace tilewright {
 /// processor. 0 threads means all available cores.
 Target resolve_target(const std::string& spelling, int threads);
 
+bool runs_here(const Target& target);
 /// Refuses a target whose code this machine cannot run.
 void check_runs_here(const Target& target);
 

@@ -1,0 +1,51 @@
+// Sizes as the straight-line program that the runtime evaluates at each call.
+//
+//   with the symbols [N], max(N * 3, 8) is      value 0   N
+//                                               value 1   CONSTANT 3
+//                                               value 2   MULTIPLY 0, 1
+//                                               value 3   CONSTANT 8
+//                                               value 4   MAX 2, 3
+#pragma once
+
+#include <array>
+#include <map>
+#include <vector>
+
+#include "ir/index.h"
+#include "runtime/model.h"
+
+namespace tilewright {
+
+/// Constants are folded, and a repeated formula is stored once. The index algebra could do as much,
+/// but would spell out every path through a memory plan.
+class Formulas {
+ public:
+  struct Value {
+    bool is_constant = true;
+    /// The constant, or the position of the value.
+    int64_t number = 0;
+  };
+
+  explicit Formulas(std::vector<Var> symbols) : symbols_(std::move(symbols)) {}
+
+  /// Refuses a size that the symbols do not decide.
+  Value of(const Index& size);
+  Value combine(tw_operation operation, Value a, Value b);
+  /// Makes a call fail if `size` is negative. `text` is the position of what to call it.
+  void require_non_negative(Value size, int64_t text);
+
+  /// Where the runtime will find `value`.
+  int64_t position(Value value);
+
+  [[nodiscard]] const std::vector<tw_formula>& rows() const { return rows_; }
+
+ private:
+  Value of(const Atom& atom);
+  int64_t add_row(tw_operation operation, int64_t a, int64_t b);
+
+  std::vector<Var> symbols_;
+  std::vector<tw_formula> rows_;
+  std::map<std::array<int64_t, 3>, int64_t> positions_;
+};
+
+}  // namespace tilewright

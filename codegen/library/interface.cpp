@@ -1,0 +1,123 @@
+#include "codegen/library/interface.h"
+
+#include <nlohmann/json.hpp>
+
+#include "ir/error.h"
+#include "ir/printer.h"
+
+namespace tilewright {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::string_view kHeader = R"(/* Written by Tilewright for the target {target}.
+   Link with {name}.so, or with {name}.a -fopenmp -lm. */
+#ifndef {name}_TILEWRIGHT_H
+#define {name}_TILEWRIGHT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {{
+#endif
+
+/* Holds the working memory. A context serves one call at a time; contexts are independent. */
+typedef struct {name}_context {name}_context;
+
+/* 0 threads means all available cores. Returns NULL on failure. */
+{name}_context *{name}_create(int threads);
+void {name}_destroy({name}_context *context);
+
+/* The context's last failure. Given NULL, why {name}_create failed. */
+const char *{name}_error(const {name}_context *context);
+
+/* The inputs and outputs, as JSON. */
+const char *{name}_signature(void);
+
+/* Tensors are dense and row-major. An output must not overlap another tensor.
+   Returns 0, or a code with text in {name}_error. */
+int {name}_run(
+    {name}_context *context{parameters});
+
+#ifdef DLPACK_DLPACK_H_
+/* The same, with checks of type and shape. An output that is passed zero-filled is described by the
+   library, and points at memory that the context owns until its next call. */
+int {name}_call({name}_context *context, const DLTensor *inputs, int n_inputs,
+    DLTensor *outputs, int n_outputs);
+#endif
+
+#ifdef __cplusplus
+}}
+#endif
+
+#endif
+)";
+
+std::string c_type(DType type) {
+  if (type == DType::Bool) return "bool";
+  if (is_half(type)) return "uint16_t";  // C99 has no such floats; these are their bits.
+  if (is_float(type)) return type == DType::F32 ? "float" : "double";
+  return fmt::format("{}_t", numpy_name(type));
+}
+
+/// Printable ASCII that cannot open or close a comment, or form a trigraph or a line splice.
+std::string comment_text(std::string_view text) {
+  std::string safe;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const auto code = static_cast<unsigned char>(text[i]);
+    const std::string_view pair = text.substr(i, 2);
+    const bool is_plain =
+        code >= ' ' && code <= '~' && pair != "*/" && pair != "/*" && pair != "??";
+    safe += is_plain ? std::string(1, text[i]) : fmt::format("\\x{:02x}", code);
+  }
+  return safe;
+}
+
+/// The prefixes keep a user's name from being a keyword or a macro of the including program.
+std::string run_parameters(const CompiledModel& model) {
+  NameSupply names;
+  std::string text;
+  const auto add_tensors = [&](const std::vector<Buffer>& tensors, std::string_view qualifier,
+                               const std::string& prefix) {
+    for (const Buffer& tensor : tensors) {
+      const std::string about =
+          quote(tensor.name()) + ": " + describe_type(tensor.type(), tensor.shape());
+      text += fmt::format(",\n    {}{} *{} /* {} */", qualifier, c_type(tensor.type()),
+                          names.fresh(prefix + tensor.name()), comment_text(about));
+    }
+  };
+  add_tensors(model.inputs, "const ", "in_");
+  add_tensors(model.outputs, "", "out_");
+  for (const Var& symbol : model.symbols()) {
+    text += ",\n    int64_t " + names.fresh("n_" + symbol.name());
+  }
+  return text;
+}
+
+Json describe_ports(const std::vector<Buffer>& tensors) {
+  return map_each(tensors, [](const Buffer& tensor) {
+    const auto shape = map_each(tensor.shape(), [](const Index& extent) {
+      if (extent.is_constant()) return Json(extent.value());
+      const std::optional<Var> symbol = extent.as_var();
+      return Json(symbol ? symbol->name() : to_string(extent));
+    });
+    return Json{{"name", tensor.name()}, {"dtype", numpy_name(tensor.type())}, {"shape", shape}};
+  });
+}
+
+}  // namespace
+
+std::string header_text(const std::string& name, const CompiledModel& model) {
+  return fmt::format(kHeader, fmt::arg("name", name),
+                     fmt::arg("target", comment_text(quote(model.target.name))),
+                     fmt::arg("parameters", run_parameters(model)));
+}
+
+std::string signature_text(const CompiledModel& model) {
+  const Json signature = {{"inputs", describe_ports(model.inputs)},
+                          {"outputs", describe_ports(model.outputs)}};
+  return signature.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
+}
+
+}  // namespace tilewright

@@ -1,0 +1,81 @@
+#include "codegen/library/loaded_model.h"
+
+#include <chrono>
+#include <cstring>
+
+#include "codegen/llvm/targets.h"
+#include "ir/error.h"
+
+namespace tilewright {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+/// DLPack has no const, but the runtime never writes to an input.
+tw_tensor as_input(const Array& array) {
+  return {.data = const_cast<std::byte*>(array.data()),
+          .device_type = TW_DEVICE_CPU,
+          .ndim = static_cast<int32_t>(array.dims().size()),
+          .type_code = dlpack_code(array.type()),
+          .type_bits = static_cast<uint8_t>(byte_size(array.type()) * 8),
+          .type_lanes = 1,
+          .shape = const_cast<int64_t*>(array.dims().data())};
+}
+
+}  // namespace
+
+LoadedModel::LoadedModel(const CompiledModel& model)
+    : outputs_(model.outputs), weights_(model.weights), tables_(make_tables(model)) {
+  check_runs_here(model.target);
+  for (const KernelObject& object : model.kernels) {
+    kernels_.push_back(code_.emplace_back(object).function());
+  }
+  model_ = {.totals = &tables_.totals,
+            .ports = tables_.ports.data(),
+            .symbols = tables_.symbols.data(),
+            .formulas = tables_.formulas.data(),
+            .steps = tables_.steps.data(),
+            .lists = tables_.lists.data(),
+            .text = tables_.text.data(),
+            .kernels = kernels_.data(),
+            .weights = reinterpret_cast<const char*>(weights_.data())};
+  context_.reset(tw_create(&model_, model.target.threads));
+  if (!context_) throw UserError(tw_error(nullptr));
+}
+
+std::vector<Array> LoadedModel::run(const std::vector<Array>& inputs) {
+  std::vector<Array> results;
+  for (const tw_tensor& output : call(inputs)) {
+    Array result(outputs_[results.size()].type(), {output.shape, output.shape + output.ndim});
+    std::memcpy(result.data(), output.data, result.bytes());
+    results.push_back(std::move(result));
+  }
+  return results;
+}
+
+std::vector<double> LoadedModel::time_calls(const std::vector<Array>& inputs) {
+  std::vector<Clock::time_point> marks(tables_.steps.size() + 1);
+  tw_observer* mark = [](void* data, int64_t step) {
+    static_cast<Clock::time_point*>(data)[step] = Clock::now();
+  };
+  call(inputs, mark, marks.data());
+  std::vector<double> seconds(tables_.steps.size());
+  for (size_t i = 0; i < seconds.size(); ++i) {
+    seconds[i] = std::chrono::duration<double>(marks[i + 1] - marks[i]).count();
+  }
+  return seconds;
+}
+
+std::vector<tw_tensor> LoadedModel::call(const std::vector<Array>& inputs, tw_observer* observer,
+                                         void* data) {
+  const std::vector<tw_tensor> tensors = map_each(inputs, as_input);
+  std::vector<tw_tensor> outputs(outputs_.size());
+  tw_observe(context_.get(), observer, data);
+  if (tw_call(context_.get(), tensors.data(), static_cast<int>(tensors.size()), outputs.data(),
+              static_cast<int>(outputs.size())) != TW_OK) {
+    throw UserError(tw_error(context_.get()));
+  }
+  return outputs;
+}
+
+}  // namespace tilewright

@@ -1,0 +1,39 @@
+// A compiled model inside this process, on the same runtime and tables as in a library.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "codegen/library/tables.h"
+#include "codegen/llvm/jit.h"
+#include "runtime/library.h"
+
+namespace tilewright {
+
+class LoadedModel {
+ public:
+  /// Refuses a model that cannot run on this machine. It uses the target's thread count.
+  explicit LoadedModel(const CompiledModel& model);
+  LoadedModel(const LoadedModel&) = delete;
+  LoadedModel& operator=(const LoadedModel&) = delete;
+
+  /// What a library would refuse is a UserError with the same text.
+  std::vector<Array> run(const std::vector<Array>& inputs);
+
+  /// Runs once, and returns the seconds that each of the model's kernel calls took.
+  std::vector<double> time_calls(const std::vector<Array>& inputs);
+
+ private:
+  std::vector<tw_tensor> call(const std::vector<Array>& inputs, tw_observer* observer = nullptr,
+                              void* data = nullptr);
+
+  std::vector<Buffer> outputs_;
+  Array weights_;
+  ModelTables tables_;
+  std::vector<JitKernel> code_;
+  std::vector<tw_kernel*> kernels_;
+  tw_model model_ = {};
+  std::unique_ptr<tw_context, void (*)(tw_context*)> context_ = {nullptr, tw_destroy};
+};
+
+}  // namespace tilewright

@@ -1,0 +1,42 @@
+// Writing several files so that a failure leaves the earlier ones as they were.
+#pragma once
+
+#include <filesystem>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tilewright {
+
+/// Files are written to a hidden folder inside the destination, and renamed when all are whole.
+/// A program that has the old library mapped keeps running on it.
+class StagedFiles {
+ public:
+  /// Creates `destination` if need be. Empty means the current folder.
+  explicit StagedFiles(const std::filesystem::path& destination);
+  StagedFiles(const StagedFiles&) = delete;
+  StagedFiles& operator=(const StagedFiles&) = delete;
+  /// Removes whatever was not committed.
+  ~StagedFiles();
+
+  /// Where to write the file that is to become `name`.
+  std::filesystem::path add(const std::string& name);
+  void write(const std::string& name, std::string_view bytes);
+
+  /// A folder for files that are not kept.
+  [[nodiscard]] std::filesystem::path scratch() const { return staging_ / "scratch"; }
+
+  /// Returns the files' final paths.
+  std::vector<std::filesystem::path> commit();
+
+ private:
+  std::filesystem::path destination_;
+  std::filesystem::path staging_;
+  std::vector<std::string> names_;
+};
+
+/// Writes `parts` one after another, or refuses with the system's reason.
+void write_file(const std::filesystem::path& path, std::initializer_list<std::string_view> parts);
+
+}  // namespace tilewright

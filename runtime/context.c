@@ -1,0 +1,118 @@
+#include "context.h"
+
+#include "cpu.h"
+#include "system.h"
+#include "team.h"
+
+enum { TW_HUGE_PAGE_BYTES = 2 << 20 };
+
+/* Always a string literal, so threads that fail at once cannot garble it. */
+static const char* tw_create_error = "";
+
+static tw_context* tw_refuse_to_create(const char* reason) {
+  __atomic_store_n(&tw_create_error, reason, __ATOMIC_RELAXED);
+  return NULL;
+}
+
+static tw_context* tw_allocate_context(const tw_model* model) {
+  const tw_totals* totals = model->totals;
+  tw_context* context = calloc(1, sizeof *context);
+  if (!context) return NULL;
+  context->model = model;
+  context->error = "";
+  /* One spare entry each, because calloc may answer a request for nothing with null. */
+  context->values = calloc(totals->symbol_count + totals->formula_count + 1, sizeof(int64_t));
+  context->lists = calloc(totals->list_length + 1, sizeof(int64_t));
+  context->ports = (char**)calloc(totals->input_count + totals->output_count + 1, sizeof(char*));
+  context->arguments = (void**)calloc(totals->most_buffers + 1, sizeof(void*));
+  if (context->values && context->lists && context->ports && context->arguments) return context;
+  tw_destroy(context);
+  return NULL;
+}
+
+tw_context* tw_create(const tw_model* model, int threads) {
+  const char* const no_memory = "there is not enough memory for the model's workspace";
+  const tw_cpu_feature* missing = tw_missing_feature(model->text + model->totals->cpu_features);
+  if (missing) return tw_refuse_to_create(missing->complaint);
+  if (threads < 0 || threads > TW_MAX_THREADS) {
+    return tw_refuse_to_create("the thread count must be 1 to 1024, or 0 for all available cores");
+  }
+  tw_context* context = tw_allocate_context(model);
+  if (!context) return tw_refuse_to_create(no_memory);
+  context->team.launch = tw_launch;
+  context->team.threads = threads == 0 ? tw_available_cores() : threads;
+
+  const int is_static = model->totals->symbol_count == 0;
+  if (is_static && (tw_evaluate_sizes(context) || tw_reserve_workspace(context))) {
+    tw_destroy(context);
+    return tw_refuse_to_create(no_memory);
+  }
+  tw_start_threads(&context->team);
+  return context;
+}
+
+void tw_destroy(tw_context* context) {
+  if (!context) return;
+  free(context->workspace);
+  free((void*)context->arguments);
+  free((void*)context->ports);
+  free(context->lists);
+  free(context->values);
+  free(context);
+}
+
+const char* tw_error(const tw_context* context) {
+  return context ? context->error : __atomic_load_n(&tw_create_error, __ATOMIC_RELAXED);
+}
+
+void tw_observe(tw_context* context, tw_observer* observer, void* data) {
+  context->observer = observer;
+  context->observer_data = data;
+}
+
+int tw_fail(tw_context* context, int status, const char* format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(context->message, sizeof context->message, format, arguments);
+  va_end(arguments);
+  context->error = context->message;
+  return status;
+}
+
+/* A large block starts on a huge page, and asks for them: a kernel's strided reads otherwise miss
+   the TLB. It is rounded up, but never to zero, so that even an empty output lies inside it. */
+static int tw_replace_workspace(tw_context* context, int64_t bytes) {
+  const int64_t unit = bytes >= TW_HUGE_PAGE_BYTES / 2 ? TW_HUGE_PAGE_BYTES : TW_ALIGNMENT;
+  const size_t capacity = ((size_t)(bytes / unit) + 1) * unit;
+  free(context->workspace);
+  context->workspace = NULL;
+  context->workspace_capacity = 0;
+  void* memory = NULL;
+  if (posix_memalign(&memory, unit, capacity) != 0) {
+    return tw_fail(context, TW_NO_MEMORY,
+                   "there is not enough memory for the %lld bytes of workspace that these sizes "
+                   "need; use smaller inputs",
+                   (long long)bytes);
+  }
+  if (unit == TW_HUGE_PAGE_BYTES) madvise(memory, capacity, TW_MADV_HUGEPAGE);
+  context->workspace = memory;
+  context->workspace_capacity = (int64_t)capacity;
+  return TW_OK;
+}
+
+int tw_reserve_workspace(tw_context* context) {
+  const tw_totals* totals = context->model->totals;
+  const int64_t shared = context->values[totals->workspace_bytes];
+  const int64_t stride = context->values[totals->thread_scratch_bytes];
+  int64_t bytes = 0;
+  if (__builtin_mul_overflow(stride, context->team.threads, &bytes) ||
+      __builtin_add_overflow(bytes, shared, &bytes)) {
+    bytes = INT64_MAX;
+  }
+  if (bytes >= context->workspace_capacity && tw_replace_workspace(context, bytes)) {
+    return TW_NO_MEMORY;
+  }
+  context->team.thread_scratch = context->workspace + shared;
+  context->team.thread_scratch_stride = stride;
+  return TW_OK;
+}
