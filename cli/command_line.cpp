@@ -1,0 +1,153 @@
+#include "cli/command_line.h"
+
+#include <CLI/CLI.hpp>
+#include <sstream>
+
+#include "ir/error.h"
+#include "runtime/team.h"
+
+namespace tilewright {
+namespace {
+
+/// The flags as they were typed. Only one command runs, so all the commands share them.
+struct Flags {
+  std::string model;
+  std::string target = "host";
+  std::string database;
+  int threads = 0;
+  std::vector<std::string> dims;
+  std::vector<std::string> shapes;
+  std::vector<std::string> samples;
+  std::vector<std::string> outputs;
+  std::vector<std::string> listings;
+  std::string level;
+
+  std::string destination;
+  std::vector<std::string> inputs;
+  std::string tuning_time = "120s";
+  std::string bench_time = "2s";
+};
+
+/// One value each time, or it would swallow a MODEL that follows it.
+CLI::Option* add_repeatable(CLI::App& command, const std::string& flag, const std::string& form,
+                            std::vector<std::string>& values, const std::string& help) {
+  return command.add_option(flag, values, help)->type_name(form)->allow_extra_args(false);
+}
+
+CLI::App& add_command(CLI::App& app, Flags& flags, const std::string& name, const std::string& help,
+                      const std::string& example) {
+  CLI::App& command = *app.add_subcommand(name, help);
+  command.footer("Example: tilewright " + name + " " + example);
+  command.add_option("MODEL", flags.model, "An ONNX file")->required()->type_name("");
+  command
+      .add_option("--target", flags.target,
+                  "host (default), x86-64-v3, x86-64-v4, aarch64, or 'llvm -mcpu=CPU'")
+      ->type_name("TARGET");
+  command.add_option("--db", flags.database, "Tuning records")->type_name("FILE");
+  command
+      .add_option("--threads", flags.threads,
+                  "Threads to tune, schedule and time for (default: all available cores)")
+      ->check(CLI::Range(0, int{TW_MAX_THREADS}).description(""))
+      ->type_name("N");
+  add_repeatable(command, "--dim", "NAME=N", flags.dims, "Fix a symbolic size");
+  add_repeatable(command, "--shape", "INPUT=1x3x8", flags.shapes, "Fix an input's shape");
+  add_repeatable(command, "--sample", "NAME=N", flags.samples,
+                 "The typical value of a size that stays symbolic");
+  add_repeatable(command, "--output", "NAME", flags.outputs,
+                 "A tensor to return in place of the model's outputs");
+  add_repeatable(command, "--emit", "FORMS", flags.listings, "Also write any of loops,llvm,asm")
+      ->delimiter(',')
+      ->check(CLI::IsMember({"loops", "llvm", "asm"}).description(""));
+  command.add_option("-O", flags.level, "-O0: no fusion, no blocked layouts, plain schedules")
+      ->check(CLI::IsMember({"0"}).description(""))
+      ->type_name("0");
+  return command;
+}
+
+void add_commands(CLI::App& app, Flags& flags) {
+  add_command(app, flags, "compile", "Write a stand-alone library: NAME.h, NAME.a and NAME.so",
+              "resnet18.onnx --dim batch=1 --db tuning.jsonl -o out/resnet")
+      .add_option("-o", flags.destination, "Where to write; NAME starts every symbol")
+      ->required()
+      ->type_name("DIR/NAME");
+
+  CLI::App& tune = add_command(app, flags, "tune", "Search for faster schedules on this machine",
+                               "resnet18.onnx --dim batch=1 --db tuning.jsonl --time 2m");
+  tune.get_option("--db")->description("The records to append to")->required();
+  tune.add_option("--time", flags.tuning_time, "How long, in s, m or h (default: 120s)")
+      ->type_name("TIME");
+
+  CLI::App& run = add_command(app, flags, "run", "Compile, run, and write each output as .npy",
+                              "resnet18.onnx --input image=cat.npy -o results");
+  add_repeatable(run, "--input", "NAME=FILE", flags.inputs, "A .npy or ONNX .pb tensor")
+      ->allow_extra_args();
+  run.add_option("-o", flags.destination, "The folder to write to")->required()->type_name("DIR");
+
+  add_command(app, flags, "bench", "Time the model and each of its kernels",
+              "resnet18.onnx --dim batch=1 --db tuning.jsonl")
+      .add_option("--time", flags.bench_time, "How long, in s, m or h (default: 2s)")
+      ->type_name("TIME");
+
+  add_command(app, flags, "inspect", "List inputs, outputs, operators, kernels and memory",
+              "resnet18.onnx");
+}
+
+ModelOptions model_options(const Flags& flags) {
+  const auto wants = [&](const char* form) { return contains(flags.listings, form); };
+  return {.model = flags.model,
+          .import = {.dims = parse_sizes("--dim", flags.dims),
+                     .samples = parse_sizes("--sample", flags.samples),
+                     .shapes = parse_shapes(flags.shapes),
+                     .outputs = flags.outputs},
+          .target = flags.target,
+          .threads = flags.threads,
+          .database = flags.database,
+          .optimize = flags.level.empty(),
+          .listings = {.loops = wants("loops"), .llvm = wants("llvm"), .assembly = wants("asm")}};
+}
+
+const std::map<std::string, Command>& commands() {
+  static const std::map<std::string, Command> table = {{"compile", Command::Compile},
+                                                       {"tune", Command::Tune},
+                                                       {"run", Command::Run},
+                                                       {"bench", Command::Bench},
+                                                       {"inspect", Command::Inspect}};
+  return table;
+}
+
+/// CLI11 would only say that a command is required.
+void check_command_name(const std::string& word) {
+  if (word.starts_with('-') || commands().contains(word)) return;
+  const auto names = map_each(commands(), [](const auto& entry) { return entry.first; });
+  throw UsageError(fmt::format("{} is not a command; use one of {}{}", quote(word), join(names),
+                               suggest(word, names)));
+}
+
+}  // namespace
+
+Request parse_command_line(int count, const char* const* arguments) {
+  CLI::App app("Compiles a neural network into a stand-alone library.", "tilewright");
+  app.set_version_flag("--version", "tilewright " TILEWRIGHT_VERSION);
+  app.require_subcommand(1);
+  Flags flags;
+  add_commands(app, flags);
+  if (count > 1) check_command_name(arguments[1]);
+  try {
+    app.parse(count, arguments);
+  } catch (const CLI::Success& shown) {
+    std::ostringstream help;
+    app.exit(shown, help);
+    return {.command = Command::Help, .help = help.str()};
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what());
+  }
+  const Command command = commands().at(app.get_subcommands().front()->get_name());
+  return {
+      .command = command,
+      .model = model_options(flags),
+      .destination = flags.destination,
+      .inputs = parse_inputs(flags.inputs),
+      .seconds = parse_duration(command == Command::Tune ? flags.tuning_time : flags.bench_time)};
+}
+
+}  // namespace tilewright

@@ -1,0 +1,33 @@
+// From the program's arguments to what they ask for. docs/command-line.md describes them.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <string>
+
+#include "cli/flag_values.h"
+#include "driver/options.h"
+
+namespace tilewright {
+
+enum class Command : uint8_t { Help, Compile, Tune, Run, Bench, Inspect };
+
+struct Request {
+  Command command = Command::Help;
+  /// What --help or --version asks to see.
+  std::string help;
+
+  ModelOptions model;
+  /// -o
+  std::filesystem::path destination;
+  /// --input
+  std::map<std::string, std::filesystem::path> inputs;
+  /// --time
+  double seconds = 0;
+};
+
+/// Throws UsageError.
+Request parse_command_line(int count, const char* const* arguments);
+
+}  // namespace tilewright

@@ -1,0 +1,32 @@
+// The small notations inside flags. Malformed text is a UsageError.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace tilewright {
+
+/// The arguments are malformed, whatever the model may be.
+class UsageError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// "90s", "2m" or "1.5h", as seconds.
+double parse_duration(const std::string& text);
+
+/// Each is "batch=8".
+std::map<std::string, int64_t> parse_sizes(const std::string& flag,
+                                           const std::vector<std::string>& texts);
+
+/// Each is "image=1x3x224x224". A scalar has nothing after the '='.
+std::map<std::string, std::vector<int64_t>> parse_shapes(const std::vector<std::string>& texts);
+
+/// Each is "image=cat.npy".
+std::map<std::string, std::filesystem::path> parse_inputs(const std::vector<std::string>& texts);
+
+}  // namespace tilewright

@@ -1,0 +1,2 @@
+tilewright_folder(driver
+  USES tilewright_autotune tilewright_codegen tilewright_frontends tilewright_graph)

@@ -1,0 +1,69 @@
+#include "driver/bench.h"
+
+#include <numeric>
+
+#include "codegen/library/loaded_model.h"
+#include "codegen/llvm/targets.h"
+#include "driver/listings.h"
+#include "driver/plan_model.h"
+#include "driver/stopwatch.h"
+
+namespace tilewright {
+namespace {
+
+constexpr size_t kFewestRuns = 3;
+constexpr size_t kMostSamples = size_t{1} << 20U;  // Bounds the memory that a tiny model takes.
+constexpr double kWarmUpShare = 0.1;
+
+/// The seconds of each kernel in one run.
+using Run = std::vector<double>;
+
+std::vector<Array> sample_inputs(const std::vector<Buffer>& inputs) {
+  uint64_t seed = 0;
+  return map_each(inputs, [&](const Buffer& input) {
+    return random_array(input.type(), map_each(input.shape(), estimate), ++seed);
+  });
+}
+
+std::vector<Run> measure(const CompiledModel& compiled, double seconds) {
+  LoadedModel model(compiled);
+  const std::vector<Array> inputs = sample_inputs(compiled.inputs);
+  const auto repeat = [&](size_t fewest, double duration) {
+    const Stopwatch watch;
+    std::vector<Run> runs;
+    while (runs.size() < fewest || (watch.seconds() < duration &&
+                                    runs.size() * (compiled.calls.size() + 1) < kMostSamples)) {
+      runs.push_back(model.time_calls(inputs));
+    }
+    return runs;
+  };
+  repeat(1, seconds * kWarmUpShare);
+  return repeat(kFewestRuns, seconds);
+}
+
+double median(std::vector<double> values) {
+  const auto middle = values.begin() + (std::ssize(values) / 2);
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
+}  // namespace
+
+BenchResult bench_model(const ModelOptions& options, double seconds) {
+  const Target target = resolve_target(options.target, options.threads);
+  check_runs_here(target);
+  const Plan plan = plan_model(options, target);
+  const Build build = build_model(plan, target, options);
+  const auto runs = naming_model(options, [&] { return measure(build.model, seconds); });
+  write_listings_here(plan, build.model, options);
+
+  const auto total = [](const Run& run) { return std::accumulate(run.begin(), run.end(), 0.0); };
+  BenchResult result{build.summary, runs.size(), median(map_each(runs, total)),
+                     summarize_kernels(plan)};
+  for (size_t i = 0; i < plan.kernels.size(); ++i) {
+    result.kernel_seconds.push_back(median(map_each(runs, [&](const Run& run) { return run[i]; })));
+  }
+  return result;
+}
+
+}  // namespace tilewright

@@ -1,0 +1,110 @@
+#include "driver/build_model.h"
+
+#include "autotune/database.h"
+#include "codegen/library/tables.h"
+#include "codegen/workers.h"
+#include "driver/place_tensors.h"
+#include "driver/plan_model.h"
+#include "driver/twins.h"
+#include "schedules/cpu/space.h"
+#include "schedules/lower.h"
+
+namespace tilewright {
+namespace {
+
+/// One entry for each group of twins.
+using Records = std::vector<std::optional<Schedule>>;
+
+Records find_records(const Plan& plan, const Twins& twins, const ModelOptions& options,
+                     BuildSummary& summary) {
+  Records records(twins.firsts.size());
+  if (!options.database.empty() && !options.optimize) {
+    summary.warnings.emplace_back("-O0 uses plain schedules, so the tuning records are ignored");
+  } else if (!options.database.empty()) {
+    Database database(options.database, /*may_be_new=*/false);
+    records = map_each(twins.firsts, [&](size_t first) {
+      return database.find(plan.kernels[first].program, summary.target);
+    });
+    summary.warnings = database.warnings();
+  }
+  summary.kernels_without_record =
+      std::ranges::count_if(twins.groups, [&](size_t group) { return !records[group]; });
+  return records;
+}
+
+Lowered lower_kernel(const Program& kernel, const std::optional<Schedule>& record,
+                     const Target& target, const ModelOptions& options, const std::string& symbol) {
+  if (record) return lower(*record, symbol);
+  return lower(options.optimize ? default_schedule(kernel, target) : Schedule(kernel), symbol);
+}
+
+/// The stages behind a kernel's buffers. A constant takes the packing that the schedule chose.
+std::vector<Stage> arguments_of(const Program& kernel, const std::vector<Stage>& lowered_inputs,
+                                const TwinMap& map) {
+  std::vector<Stage> arguments = map_each(lowered_inputs, [&](const Stage& input) {
+    Stage stage = map.stage(input.tensor);
+    stage.layout = input.layout;
+    return stage;
+  });
+  for (const Buffer& output : kernel.outputs) arguments.push_back(kernel.stage(output));
+  return arguments;
+}
+
+KernelCall call_of(size_t position, const KernelObject& object, const TwinMap& map) {
+  return {.kernel = position,
+          .sizes = map_each(object.sizes, [&](const Var& size) { return map.size(size); }),
+          .shared_scratch_bytes = map.size(object.shared_scratch_bytes),
+          .thread_scratch_bytes = map.size(object.thread_scratch_bytes),
+          .check_messages = map_each(object.check_messages,
+                                     [&](const std::string& text) { return map.message(text); })};
+}
+
+CompiledModel compile_plan(const Plan& plan, const Twins& twins, const Records& records,
+                           const Target& target, const ModelOptions& options,
+                           const std::string& name) {
+  const auto named = [](const Port& port) {
+    return Buffer(port.name, port.tensor.type(), port.tensor.shape());
+  };
+  CompiledModel model{target, map_each(plan.inputs, named), map_each(plan.outputs, named)};
+
+  model.kernels.resize(twins.firsts.size());
+  std::vector<std::vector<Stage>> lowered_inputs(twins.firsts.size());
+  for_each_in_parallel(twins.firsts.size(), [&](size_t group) {
+    const size_t first = twins.firsts[group];
+    Lowered lowered = lower_kernel(plan.kernels[first].program, records[group], target, options,
+                                   fmt::format("{}_kernel_{}", name, first));
+    model.kernels[group] = compile_kernel(lowered.function, target, options.listings);
+    lowered_inputs[group] = std::move(lowered.inputs);
+  });
+
+  std::vector<std::vector<Stage>> arguments;
+  for (size_t i = 0; i < plan.kernels.size(); ++i) {
+    const Program& kernel = plan.kernels[i].program;
+    const size_t group = twins.groups[i];
+    const TwinMap map(plan.kernels[twins.firsts[group]].program, kernel);
+    model.calls.push_back(call_of(group, model.kernels[group], map));
+    arguments.push_back(arguments_of(kernel, lowered_inputs[group], map));
+    for (const Stage& stage : kernel.stages) {
+      if (stage.is_computed()) model.computed.push_back(stage.tensor);
+    }
+  }
+  place_tensors(plan, arguments, model);
+  return model;
+}
+
+}  // namespace
+
+Build build_model(const Plan& plan, const Target& target, const ModelOptions& options,
+                  const std::string& name) {
+  const Twins twins = find_twins(plan.kernels);
+  BuildSummary summary{target, options.optimize, plan.kernels.size(), twins.firsts.size()};
+  const Records records = find_records(plan, twins, options, summary);
+  return naming_model(options, [&] {
+    CompiledModel model = compile_plan(plan, twins, records, target, options, name);
+    summary.weight_bytes = model.weights.size();
+    summary.workspace_bytes = workspace_bytes(model);
+    return Build{std::move(model), std::move(summary)};
+  });
+}
+
+}  // namespace tilewright

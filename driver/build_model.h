@@ -1,0 +1,37 @@
+// The second half of every command: schedules a plan's kernels, compiles them and places their
+// tensors.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "codegen/library/compiled_model.h"
+#include "driver/options.h"
+#include "graph/plan.h"
+
+namespace tilewright {
+
+struct BuildSummary {
+  Target target;
+  bool is_optimized = true;
+  size_t kernels = 0;
+  size_t distinct_kernels = 0;
+  size_t kernels_without_record = 0;
+  int64_t weight_bytes = 0;
+  /// At the typical sizes.
+  int64_t workspace_bytes = 0;
+  /// About tuning records that could not be used.
+  std::vector<std::string> warnings;
+};
+
+struct Build {
+  /// Call i runs the plan's kernel i.
+  CompiledModel model;
+  BuildSummary summary;
+};
+
+/// The kernels' symbols start with `name`, a C identifier.
+Build build_model(const Plan& plan, const Target& target, const ModelOptions& options,
+                  const std::string& name = "model");
+
+}  // namespace tilewright

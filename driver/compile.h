@@ -1,0 +1,19 @@
+// `tilewright compile`: from a model file to a stand-alone library.
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "driver/build_model.h"
+
+namespace tilewright {
+
+struct CompileResult {
+  BuildSummary build;
+  std::vector<std::filesystem::path> files;
+};
+
+/// With `stem` as DIR/NAME, writes NAME.h, NAME.a and NAME.so to DIR, which is created if need be.
+CompileResult compile_model(const ModelOptions& options, const std::filesystem::path& stem);
+
+}  // namespace tilewright

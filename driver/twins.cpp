@@ -1,0 +1,61 @@
+#include "driver/twins.h"
+
+#include <map>
+
+#include "autotune/kernel_key.h"
+
+namespace tilewright {
+namespace {
+
+std::vector<std::string> check_messages(const Program& kernel) {
+  std::vector<std::string> messages;
+  for (const Stage& stage : kernel.stages) {
+    for (const Expr& value : stage.values()) {
+      for_each_expr(value, [&](const Expr& part) {
+        if (const auto* check = part.as<Require>()) messages.push_back(check->message);
+      });
+    }
+  }
+  return messages;
+}
+
+/// Compiled code numbers its checks by their text, so twins must agree on which checks share one.
+std::vector<size_t> message_pattern(const Program& kernel) {
+  std::unordered_map<std::string, size_t> numbers;
+  return map_each(check_messages(kernel), [&](const std::string& message) {
+    return numbers.try_emplace(message, numbers.size()).first->second;
+  });
+}
+
+}  // namespace
+
+Twins find_twins(const std::vector<Kernel>& kernels) {
+  Twins twins;
+  std::map<std::pair<std::string, std::vector<size_t>>, size_t> groups;
+  for (size_t i = 0; i < kernels.size(); ++i) {
+    const Program& program = kernels[i].program;
+    const auto [group, is_new] =
+        groups.try_emplace({kernel_key(program), message_pattern(program)}, groups.size());
+    if (is_new) twins.firsts.push_back(i);
+    twins.groups.push_back(group->second);
+  }
+  return twins;
+}
+
+TwinMap::TwinMap(const Program& first, const Program& twin)
+    : first_(first), twin_(twin), sizes_(bind_vars(first.sizes(), as_indices(twin.sizes()))) {
+  const std::vector<std::string> from = check_messages(first);
+  const std::vector<std::string> to = check_messages(twin);
+  for (size_t i = 0; i < from.size(); ++i) messages_.emplace(from[i], to.at(i));
+}
+
+const Stage& TwinMap::stage(const Buffer& tensor) const {
+  return twin_.stages.at(first_.position(tensor));
+}
+
+std::string TwinMap::message(const std::string& message) const {
+  const auto found = messages_.find(message);
+  return found == messages_.end() ? message : found->second;
+}
+
+}  // namespace tilewright
