@@ -54,10 +54,10 @@ int64_t parse_byte_count(const std::string& text, std::string_view field) {
 fs::path locate(const std::string& location, const fs::path& folder) {
   std::error_code error;
   const fs::path root = fs::canonical(folder.empty() ? "." : folder, error);
-  fs::path file = error ? root : fs::weakly_canonical(root / location, error);
-  if (error) refuse("cannot be found: {}; check the path", error.message());
+  fs::path file = error ? root : fs::canonical(root / location, error);
+  if (error) refuse("{}; put the file next to the model", error.message());
   if (std::ranges::mismatch(root, file).in1 != root.end()) {
-    refuse("lies outside the model's folder; copy it next to the model and name it from there");
+    refuse("the file is outside the model's folder; copy it in, and name it from there");
   }
   return file;
 }
@@ -75,7 +75,7 @@ Array read_external(const ExternalData& data, const fs::path& folder, DType type
   }
   Array array(type, dims);
   if (!file.seekg(offset).read(reinterpret_cast<char*>(array.data()), needed)) {
-    refuse("cannot be read to its end; check the disk");
+    refuse("the file cannot be read to its end; check the disk");
   }
   return array;
 }
