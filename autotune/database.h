@@ -38,6 +38,7 @@ class Database {
   };
 
   void read_line(const std::string& text, int line);
+  void warn(int line, const std::string& message);
 
   std::filesystem::path file_;
   std::unordered_map<std::string, std::vector<Record>> records_;
