@@ -9,7 +9,7 @@ namespace tilewright::ops {
 namespace {
 
 /// Of two sizes that must be equal, the one that says more.
-const Index& simpler(const Index& a, const Index& b) {
+Index simpler(const Index& a, const Index& b) {
   if (a.is_constant() || b.is_constant()) return a.is_constant() ? a : b;
   return b.as_var() && !a.as_var() ? b : a;
 }

@@ -62,7 +62,7 @@ Tensor max_pool_positions(const Tensor& x, const Shape& kernel, const Window& wi
     is_inside = is_inside && in_range(source.back(), axis.input);
   }
   const Reducer reducer = argmax_reducer(x.type());  // Its identities lose even a tie.
-  const Tensor positions =
+  Tensor positions =
       compute("argmax", sliding.output_axes(n, c),
               reduce(reducer, sliding.taps(),
                      {select(is_inside, x(source), reducer.identities[0]),
