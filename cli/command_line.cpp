@@ -66,30 +66,30 @@ CLI::App& add_command(CLI::App& app, Flags& flags, const std::string& name, cons
 
 void add_commands(CLI::App& app, Flags& flags) {
   add_command(app, flags, "compile", "Write a stand-alone library: NAME.h, NAME.a and NAME.so",
-              "resnet18.onnx --dim batch=1 --db tuning.jsonl -o out/resnet")
+              "model.onnx --dim batch=1 --db tuning.jsonl -o out/resnet")
       .add_option("-o", flags.destination, "Where to write; NAME starts every symbol")
       ->required()
       ->type_name("DIR/NAME");
 
   CLI::App& tune = add_command(app, flags, "tune", "Search for faster schedules on this machine",
-                               "resnet18.onnx --dim batch=1 --db tuning.jsonl --time 2m");
+                               "model.onnx --dim batch=1 --db tuning.jsonl --time 2m");
   tune.get_option("--db")->description("The records to append to")->required();
   tune.add_option("--time", flags.tuning_time, "How long, in s, m or h (default: 120s)")
       ->type_name("TIME");
 
   CLI::App& run = add_command(app, flags, "run", "Compile, run, and write each output as .npy",
-                              "resnet18.onnx --input image=cat.npy -o results");
+                              "model.onnx --input image=cat.npy -o results");
   add_repeatable(run, "--input", "NAME=FILE", flags.inputs, "A .npy or ONNX .pb tensor")
       ->allow_extra_args();
   run.add_option("-o", flags.destination, "The folder to write to")->required()->type_name("DIR");
 
   add_command(app, flags, "bench", "Time the model and each of its kernels",
-              "resnet18.onnx --dim batch=1 --db tuning.jsonl")
+              "model.onnx --dim batch=1 --db tuning.jsonl")
       .add_option("--time", flags.bench_time, "How long, in s, m or h (default: 2s)")
       ->type_name("TIME");
 
   add_command(app, flags, "inspect", "List inputs, outputs, operators, kernels and memory",
-              "resnet18.onnx");
+              "model.onnx");
 }
 
 ModelOptions model_options(const Flags& flags) {

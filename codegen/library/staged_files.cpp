@@ -60,7 +60,7 @@ std::vector<fs::path> StagedFiles::commit() {
 
 void write_file(const fs::path& path, std::initializer_list<std::string_view> parts) {
   std::ofstream file(path, std::ios::binary);
-  for (const std::string_view part : parts) file.write(part.data(), std::ssize(part));
+  for (const std::string_view part : parts) file << part;
   file.close();
   if (!file) {
     refuse("cannot write {}: {}", quote(path.string()), std::generic_category().message(errno));

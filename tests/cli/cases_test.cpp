@@ -1,0 +1,120 @@
+// Each folder under tests/data/cases holds a model with inputs and either the outputs that another
+// runtime gave or, in case.json, the refusal that it must get.
+
+#include <cmath>
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "frontends/tensor_file.h"
+#include "ir/error.h"
+#include "ir/support.h"
+#include "tests/cli/library.h"
+#include "tests/cli/sandbox.h"
+
+namespace tilewright {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Variant {
+  std::string name;
+  std::string flags;
+};
+
+void PrintTo(const Variant& variant, std::ostream* stream) {  // NOLINT(*-identifier-naming)
+  *stream << variant.name;
+}
+
+std::vector<std::string> entries_of(const fs::path& folder, const std::string& prefix = "") {
+  std::vector<std::string> names;
+  for (const auto& entry : fs::directory_iterator(folder)) {
+    if (const std::string name = entry.path().filename(); name.starts_with(prefix)) {
+      names.push_back(name);
+    }
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+std::vector<Array> read_tensors(const fs::path& folder, const std::string& kind) {
+  std::vector<Array> tensors;
+  const auto next = [&] { return folder / fmt::format("{}_{}.pb", kind, tensors.size()); };
+  while (fs::exists(next())) tensors.push_back(read_tensor(next()));
+  return tensors;
+}
+
+void expect_close(const Array& found, const Array& expected, const nlohmann::json& spec) {
+  ASSERT_EQ(found.dims(), expected.dims());
+  const bool is_exact = !is_float(expected.type());
+  const double relative = is_exact ? 0 : spec.value("rtol", 1e-4);
+  const double absolute = is_exact ? 0 : spec.value("atol", 1e-5);
+  for (int64_t i = 0; i < found.size(); ++i) {
+    const double got = found.at(i).real();
+    const double wanted = expected.at(i).real();
+    if (got == wanted || (std::isnan(got) && std::isnan(wanted))) continue;
+    ASSERT_NEAR(got, wanted, absolute + (relative * std::abs(wanted))) << "element " << i;
+  }
+}
+
+void expect_mentions(const std::string& message, const nlohmann::json& spec) {
+  for (const std::string word : spec.at("mentions")) EXPECT_THAT(message, testing::HasSubstr(word));
+}
+
+const fs::path layout_cases = TILEWRIGHT_SOURCE_DIR "/tests/data/cases/layout";
+
+class Case : public Sandbox,
+             public testing::WithParamInterface<std::tuple<std::string, Variant>> {};
+
+TEST_P(Case, GivesTheExpectedOutputsOrRefusal) {
+  const auto& [name, variant] = GetParam();
+  const fs::path folder = layout_cases / name;
+  const auto spec = nlohmann::json::parse(std::ifstream(folder / "case.json"));
+  const Outcome compiled = shell(
+      fmt::format("tilewright compile '{}/model.onnx' -o net {}", folder.string(), variant.flags));
+  if (spec.value("refuse", "") == "compile") {
+    EXPECT_THAT(compiled, fails(1, "model.onnx"));
+    expect_mentions(compiled.err, spec);
+    return;
+  }
+  ASSERT_THAT(compiled, succeeds());
+
+  Library library(path("net.so"));
+  if (!library.has_context() && variant.name == "avx2") GTEST_SKIP() << library.error();
+  ASSERT_TRUE(library.has_context()) << library.error();
+  const size_t output_count = nlohmann::json::parse(library.signature()).at("outputs").size();
+  for (const std::string& data_set : entries_of(folder, "test_data_set_")) {
+    SCOPED_TRACE(data_set);
+    const std::vector<Array> inputs = read_tensors(folder / data_set, "input");
+    std::vector<DLTensor> outputs(output_count);
+    const std::string error = library.call(map_each(inputs, tensor_of), outputs);
+    if (spec.contains("refuse")) {
+      expect_mentions(error, spec);
+      continue;
+    }
+    ASSERT_EQ(error, "");
+    const std::vector<Array> expected = read_tensors(folder / data_set, "output");
+    ASSERT_EQ(expected.size(), output_count);
+    for (size_t i = 0; i < output_count; ++i) {
+      SCOPED_TRACE(fmt::format("output {}", i));
+      expect_close(array_of(outputs[i], expected[i].type()), expected[i], spec);
+    }
+  }
+}
+
+const std::vector<Variant> variants = {
+    {"host", ""},
+    {"plain", "-O0"},
+#ifdef __x86_64__
+    {"avx2", "--target 'llvm -mcpu=core-avx2'"},
+#endif
+};
+
+INSTANTIATE_TEST_SUITE_P(Layout, Case,
+                         testing::Combine(testing::ValuesIn(entries_of(layout_cases)),
+                                          testing::ValuesIn(variants)),
+                         [](const auto& test) {
+                           return std::get<0>(test.param) + "_" + std::get<1>(test.param).name;
+                         });
+
+}  // namespace
+}  // namespace tilewright

@@ -1,0 +1,145 @@
+// What each command prints and writes, and how the program ends.
+
+#include "frontends/npy.h"
+#include "tests/cli/sandbox.h"
+
+namespace tilewright {
+namespace {
+
+using testing::AllOf;
+using testing::ContainsRegex;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+
+class Commands : public Sandbox {
+ protected:
+  void SetUp() override {
+    write_scaling_model("model.onnx", "rows", 2);
+    write("x.npy", encode_npy(Array::of_reals(DType::F32, {1, 3}, {1, 2, 3})));
+    ASSERT_THAT(shell("cp $SOURCE/tests/data/cases/layout/seed_conv_sigmoid/model.onnx conv.onnx"),
+                succeeds());
+  }
+};
+
+TEST_F(Commands, CompileWritesTheListingsAskedFor) {
+  const Outcome compiled = shell("tilewright compile --emit loops,asm model.onnx -o out/net");
+  ASSERT_THAT(compiled, succeeds());
+  EXPECT_THAT(compiled.out, HasSubstr("1 had no tuning record"));
+  EXPECT_EQ(shell("ls -A out | LC_ALL=C sort | xargs").out, "net.a net.h net.loops net.s net.so\n");
+  EXPECT_THAT(read("out/net.loops"), HasSubstr("node 'scale' (Mul)"));
+  EXPECT_THAT(read("out/net.s"), HasSubstr("net_kernel_0:"));
+}
+
+TEST_F(Commands, SizesStayOpenUnlessFixed) {
+  const auto header = [&](const std::string& flags) {
+    EXPECT_THAT(shell("tilewright compile model.onnx -o net " + flags), succeeds());
+    return read("net.h");
+  };
+  EXPECT_THAT(header("--sample rows=9"), HasSubstr("int64_t n_rows"));
+  EXPECT_THAT(header("--dim rows=9"), AllOf(HasSubstr("f32[9, 3]"), Not(HasSubstr("n_rows"))));
+  EXPECT_THAT(header("--shape x=4x3"), AllOf(HasSubstr("f32[4, 3]"), Not(HasSubstr("n_rows"))));
+}
+
+TEST_F(Commands, RunWritesEachOutput) {
+  ASSERT_THAT(
+      shell("mkdir a=b; mv x.npy a=b; tilewright run model.onnx --input x=a=b/x.npy -o out"),
+      succeeds());
+  const Array y = read_npy(path("out/y.npy"));
+  EXPECT_THAT(y.dims(), ElementsAre(1, 3));
+  EXPECT_THAT(y.reals(), ElementsAre(2, 4, 6));
+}
+
+TEST_F(Commands, RunNamesTheInputThatIsWrong) {
+  write("wide.npy", encode_npy(Array(DType::F64, {1, 3})));
+  EXPECT_THAT(shell("tilewright run model.onnx -o out"), fails(1, "input 'x' has no value"));
+  EXPECT_THAT(shell("tilewright run model.onnx --input X=x.npy -o out"),
+              fails(1, "did you mean 'x'?"));
+  EXPECT_THAT(shell("tilewright run model.onnx --input x=wide.npy -o out"),
+              fails(1, "input 'x' must be f32[rows, 3], but 'wide.npy' holds f64[1, 3]"));
+  EXPECT_THAT(shell("tilewright run model.onnx --input x=gone.npy -o out"), fails(1, "gone.npy"));
+}
+
+TEST_F(Commands, InspectListsKernelsOrWhatIsUnsupported) {
+  EXPECT_THAT(shell("tilewright inspect conv.onnx").out,
+              AllOf(ContainsRegex(R"(\(Conv\), .*\(Sigmoid\))"), HasSubstr("of workspace")));
+  write_model("odd.onnx", port("input", "x", {"1"}) + port("output", "y", {"1"}) +
+                              "node { name: 'mystery' op_type: 'Warp' input: 'x' output: 'y' }");
+  EXPECT_THAT(shell("tilewright inspect odd.onnx").out, ContainsRegex("Warp +mystery"));
+  EXPECT_THAT(shell("tilewright compile odd.onnx -o net"), fails(1, "mystery"));
+}
+
+TEST_F(Commands, BenchTimesTheModelAndEachKernel) {
+  const Outcome timed = shell("tilewright bench conv.onnx --time 0.1s");
+  ASSERT_THAT(timed, succeeds());
+  EXPECT_THAT(timed.out, ContainsRegex(R"(0 +[0-9.]+ [um]s +[0-9.]+% +[0-9.]+ +f32.*\(Conv\))"));
+  EXPECT_THAT(timed.out, ContainsRegex("Time: +[0-9.]+ [um]s, [0-9.]+ GFLOP/s"));
+}
+
+TEST_F(Commands, TheCommandThatTuneSuggestsUsesItsRecords) {
+  const Outcome tuned = shell("tilewright tune conv.onnx --db 'my records' --time 2s --threads 1");
+  ASSERT_THAT(tuned, succeeds());
+  const size_t next = tuned.out.find("tilewright compile");
+  ASSERT_NE(next, std::string::npos) << tuned;
+  EXPECT_THAT(shell(tuned.out.substr(next)).out, HasSubstr("all from tuning records"));
+}
+
+TEST_F(Commands, WrongUsageIsStatusTwo) {
+  for (const std::string arguments :
+       {"", "compile", "compile model.onnx", "compile model.onnx -o net --frobnicate",
+        "inspect model.onnx -O3", "inspect model.onnx --emit pdf", "inspect model.onnx --dim rows",
+        "inspect model.onnx --dim rows=-1", "inspect model.onnx --dim rows=1 --dim rows=2",
+        "inspect model.onnx --shape x=1x", "inspect model.onnx --threads many", "tune model.onnx",
+        "tune model.onnx --db d --time 5", "tune model.onnx --db d --time infs"}) {
+    EXPECT_THAT(shell("tilewright " + arguments), fails(2, "wrong usage")) << arguments;
+  }
+  EXPECT_THAT(shell("tilewright compiel"), fails(2, "did you mean 'compile'?"));
+  EXPECT_THAT(shell("tilewright compile --help").out, HasSubstr("Example: tilewright compile"));
+}
+
+TEST_F(Commands, ARefusalIsStatusOne) {
+  const std::vector<std::pair<std::string, std::string>> refusals = {
+      {"compile gone.onnx -o net", "gone.onnx"},
+      {"compile model.onnx -o out/my-net.so", "try -o 'out/my_net'"},
+      {"compile model.onnx -o x.npy/net", "cannot write to the folder 'x.npy'"},
+      {"compile model.onnx -o net --db gone.jsonl", "gone.jsonl"},
+      {"compile model.onnx -o net --dim row=1", "did you mean 'rows'?"},
+      {"compile model.onnx -o net --dim rows=9223372036854775807", "model.onnx"},
+      {"compile model.onnx -o net --target hots", "did you mean 'host'?"},
+      {"bench model.onnx --sample rows=4000000000000", "not enough memory"},
+      {"tune model.onnx --db d -O0", "nothing to tune"},
+      {"inspect model.onnx >/dev/full", "cannot write to standard output"}};
+  for (const auto& [arguments, message] : refusals) {
+    EXPECT_THAT(shell("tilewright " + arguments), fails(1, message)) << arguments;
+  }
+}
+
+TEST_F(Commands, AClosedPipeIsNotAFailure) {
+  EXPECT_THAT(shell("exec 3> >(true); wait $!; tilewright inspect model.onnx >&3"), succeeds());
+}
+
+TEST_F(Commands, AFailureLeavesEarlierFilesAsTheyWere) {
+  ASSERT_THAT(shell("tilewright compile model.onnx -o out/net && cp -r out before"), succeeds());
+  for (const char* kilobytes : {"1", "8"}) {  // The header fails, then the archive.
+    EXPECT_THAT(
+        shell(std::string("ulimit -f ") + kilobytes + "; tilewright compile conv.onnx -o out/net"),
+        fails(1, "cannot write"));
+  }
+  EXPECT_THAT(shell("mkdir {out,before}/net.s; tilewright compile conv.onnx -o out/net --emit asm"),
+              fails(1, "not a file"));
+  EXPECT_THAT(shell("diff -r before out"), succeeds());
+}
+
+TEST_F(Commands, ALongChainOfOperatorsNeedsNoLargeStackFromTheShell) {
+  std::string graph = port("input", "t0", {"1", "3"}) + port("output", "t3000", {"1", "3"});
+  for (int i = 0; i < 3000; ++i) {
+    graph += "node { op_type: 'Add' input: ['t0', 't" + std::to_string(i) + "'] output: 't" +
+             std::to_string(i + 1) + "' } ";
+  }
+  write_model("chain.onnx", graph);
+  ASSERT_THAT(shell("ulimit -s 256; tilewright run chain.onnx --input t0=x.npy -o ."), succeeds());
+  EXPECT_THAT(read_npy(path("t3000.npy")).reals(), ElementsAre(3001, 6002, 9003));
+}
+
+}  // namespace
+}  // namespace tilewright
