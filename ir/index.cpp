@@ -39,6 +39,21 @@ Atom multiply_atoms(const Atom& a, const Atom& b) {
   return make_atom(atoms::Product{std::move(factors)});
 }
 
+/// The terms of a * b, neither sorted nor merged.
+std::vector<Term> multiply_out(const Index& a, const Index& b) {
+  std::vector<Term> terms;
+  for (const Term& x : a.terms()) {
+    if (b.offset() != 0) terms.push_back({checked_mul(x.coefficient, b.offset()), x.atom});
+    for (const Term& y : b.terms()) {
+      terms.push_back({checked_mul(x.coefficient, y.coefficient), multiply_atoms(x.atom, y.atom)});
+    }
+  }
+  for (const Term& y : b.terms()) {
+    if (a.offset() != 0) terms.push_back({checked_mul(a.offset(), y.coefficient), y.atom});
+  }
+  return terms;
+}
+
 bool has_term(const Index& sum, const Term& wanted) {
   return std::ranges::any_of(sum.terms(), [&](const Term& term) {
     return term.coefficient == wanted.coefficient && compare(term.atom, wanted.atom) == 0;
@@ -56,19 +71,18 @@ std::optional<Index> rejoin_division(const Index& sum, const Index& k, const Ato
   const auto* binary = std::get_if<atoms::Binary>(&remainder->kind);
   if (binary == nullptr || binary->function != Function::Remainder) return std::nullopt;
   if (!is_positive_divisor(binary->b)) return std::nullopt;
-  const Index quotient = k * binary->b * floor_div(binary->a, binary->b);
-  if (quotient.is_constant()) return std::nullopt;
-  for (const Term& term : quotient.terms()) {
-    if (!has_term(sum, term)) return std::nullopt;
-  }
+  // Products with k stay loose terms. As indices they would be searched for pairs in their turn,
+  // which takes exponential time where k holds remainders too.
+  const Index multiple = binary->b * floor_div(binary->a, binary->b);
+  const std::vector<Term> wanted = multiply_out(k, multiple);
+  const auto is_present = [&](const Term& term) { return has_term(sum, term); };
+  if (wanted.empty() || !std::ranges::all_of(wanted, is_present)) return std::nullopt;
   std::vector<Term> terms(sum.terms().begin(), sum.terms().end());
-  const Index removed = k * Index(remainder);
-  const Index whole = k * binary->a;
-  for (const Term& term : removed.terms()) terms.push_back({-term.coefficient, term.atom});
-  for (const Term& term : quotient.terms()) terms.push_back({-term.coefficient, term.atom});
-  append(terms, whole.terms());
-  return Index::sum(std::move(terms),
-                    checked_add(sum.offset(), checked_add(whole.offset(), -quotient.offset())));
+  append(terms, multiply_out(-k, Index(remainder)));
+  append(terms, multiply_out(-k, multiple));
+  append(terms, multiply_out(k, binary->a));
+  const int64_t offset = checked_add(binary->a.offset(), -multiple.offset());
+  return Index::sum(std::move(terms), checked_add(sum.offset(), checked_mul(k.offset(), offset)));
 }
 
 Index rejoin_divisions(const Index& sum) {
@@ -196,17 +210,7 @@ Index operator-(const Index& a, const Index& b) { return a + -b; }
 Index operator*(const Index& a, const Index& b) {
   if (b.is_constant() && b.offset() == 1) return a;
   if (a.is_constant() && a.offset() == 1) return b;
-  std::vector<Term> terms;
-  for (const Term& x : a.terms()) {
-    if (b.offset() != 0) terms.push_back({checked_mul(x.coefficient, b.offset()), x.atom});
-    for (const Term& y : b.terms()) {
-      terms.push_back({checked_mul(x.coefficient, y.coefficient), multiply_atoms(x.atom, y.atom)});
-    }
-  }
-  for (const Term& y : b.terms()) {
-    if (a.offset() != 0) terms.push_back({checked_mul(a.offset(), y.coefficient), y.atom});
-  }
-  return Index::sum(std::move(terms), checked_mul(a.offset(), b.offset()));
+  return Index::sum(multiply_out(a, b), checked_mul(a.offset(), b.offset()));
 }
 
 Index min(const Index& a, const Index& b) { return extremum(Function::Min, a, b); }

@@ -192,6 +192,8 @@ TEST(IndexProperty, SubstitutingKeepsEveryValue) {
   EXPECT_TRUE(holds_for_random_formulas([](const Space& space, const Formula& formula) {
     const Var& axis = space.axes()[pick(1, 2)];
     const Index replacement = floor_mod(space.random_formula(2).index, axis.extent());
+    // Otherwise a divisor that can be negative might come to be made of sizes alone.
+    RC_PRE(replacement.has_axes() || replacement.is_constant());
     const Index result = substitute(formula.index, {{axis, replacement}});
     RC_LOG() << axis.name() << " = " << to_string(replacement) << "\n";
     for (const Point& point : space.points()) {

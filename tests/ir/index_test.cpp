@@ -34,6 +34,15 @@ TEST(Index, UndoesAFusionAtAnySize) {
   }
 }
 
+TEST(Index, MultipliesNestedRemaindersInReasonableTime) {
+  const Index n = Var::size("n");
+  const Index i = Var("i", 100);
+  const Index digit = floor_mod(floor_mod(i, 7) * 3 + floor_mod(i, 5) + n, n + 1);
+  Index power = 1;
+  for (int degree = 0; degree < 12; ++degree) power *= digit + floor_mod(i, n + 1) + 1;
+  EXPECT_EQ(power.terms().size(), 90);
+}
+
 TEST(Index, DividesTowardMinusInfinityAndByZero) {
   EXPECT_EQ(floor_div(Index(-7), 2), -4);
   EXPECT_EQ(floor_mod(Index(-7), 2), 1);
