@@ -79,8 +79,11 @@ class Fuser {
         follows_reduction_(stages_.size()) {}
 
   std::vector<StageGroup> run() {
-    for (size_t i = 0; i < stages_.size(); ++i) {
+    // Latest first, so that each term of a running sum is added by the kernel that computes it.
+    for (size_t i = stages_.size(); i-- > 0;) {
       if (is_heavy(stages_[i])) start(with_epilogue(i));
+    }
+    for (size_t i = 0; i < stages_.size(); ++i) {
       if (!members_[i]) note_light_reduction(i);
     }
     for (size_t i = stages_.size(); i-- > 0;) {

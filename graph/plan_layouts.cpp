@@ -62,7 +62,9 @@ class LayoutPlanner {
   /// A convolution's channel is the axis that picks its weights. If several do, it is the one that
   /// the data does not depend on.
   [[nodiscard]] std::optional<Blocking> from_weights(const Stage& stage) const {
-    if (stage.tensor.rank() < 3 || !is_heavy(stage)) return std::nullopt;
+    if (stage.tensor.rank() < 3 || stage.as<Reduce>() == nullptr) return std::nullopt;
+    // A convolution of one channel with one tap sums a single product, so it is not heavy.
+    if (!is_heavy(stage) && typical_steps(stage) > 1) return std::nullopt;
     const std::vector<Load> reads = stage.reads();
     const std::vector<Var> axes = stage.axes();
     std::optional<Blocking> best;

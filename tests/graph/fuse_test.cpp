@@ -21,7 +21,16 @@ TEST(FuseStages, GivesAResidualBlockOneKernelPerConvolution) {
   const Tensor y = ops::relu(ops::add(main, model.conv(x, 4, 1)));
   EXPECT_THAT(
       stage_names(model.checked_plan({y})),
-      ElementsAre("padded conv normalized relu", "conv biased", "padded conv biased add relu"));
+      ElementsAre("padded conv normalized relu", "padded conv biased", "conv biased add relu"));
+}
+
+TEST(FuseStages, AddsEachTermOfARunningSumWhereItIsComputed) {
+  TestModel model;
+  const Tensor x = model.input("x", {1, 3, 4, 4});
+  Tensor total = model.conv(x, 4, 1);
+  for (int i = 0; i < 2; ++i) total = model.node("sum", ops::add(total, model.conv(x, 4, 1)));
+  EXPECT_THAT(stage_names(model.checked_plan({total})),
+              ElementsAre("conv biased", "conv biased add", "conv biased add"));
 }
 
 TEST(FuseStages, KeepsDiamondsInTheEpilogueAndAGateInThePrologue) {

@@ -28,6 +28,13 @@ TEST(PlanLayouts, TakesTheBlockFromTheTarget) {
               ElementsAre("NCHW16c", "plain"));
 }
 
+TEST(PlanLayouts, BlocksAConvolutionOfASingleValue) {
+  TestModel model;
+  const Tensor lifted = model.conv(model.input("x", {1, 1, 4, 4}), 4, 1);
+  EXPECT_THAT(result_layouts(model.checked_plan({model.conv(lifted, 2)})),
+              ElementsAre("NCHW8c", "plain"));
+}
+
 TEST(PlanLayouts, LeavesChannelsThatAreAlreadyLast) {
   TestModel model;
   const Tensor hidden = ops::matmul(model.input("x", {2, 3, 4}), model.weights({4, 16}));
