@@ -311,16 +311,13 @@ Shape region_shape(const std::vector<Dimension>& region) {
 }
 
 size_t first_accumulating_loop(const ScheduledStage& stage) {
-  size_t first = stage.loops.size();
-  for (size_t i = stage.loops.size(); i-- > 0;) {
-    const Loop& loop = stage.loops[i];
-    if (loop.is_reduced) {
-      first = i;
-    } else if (!is_tile_loop(loop.kind)) {
-      break;
-    }
+  const std::vector<Loop>& loops = stage.loops;
+  size_t run = loops.size();
+  while (run > 0 && (loops[run - 1].is_reduced || is_tile_loop(loops[run - 1].kind))) --run;
+  for (size_t i = run; i < loops.size(); ++i) {
+    if (loops[i].is_reduced) return i;
   }
-  return first;
+  return run;
 }
 
 std::vector<Nest> plan_nests(const Schedule& schedule) { return NestPlanner(schedule).run(); }

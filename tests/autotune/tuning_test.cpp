@@ -1,0 +1,117 @@
+// Keys, records and a short session.
+#include <gmock/gmock.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <set>
+
+#include "autotune/candidate.h"
+#include "autotune/explorer.h"
+#include "autotune/kernel_key.h"
+#include "autotune/tuner.h"
+#include "codegen/llvm/targets.h"
+#include "ir/error.h"
+#include "schedules/cpu/space.h"
+#include "te/tensor.h"
+
+namespace tilewright {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+/// Every name starts with `prefix`.
+Program product(const std::string& prefix, int64_t rows = 24, double floor = 0) {
+  const Tensor a = placeholder(prefix + "a", DType::F32, {rows, 40});
+  const Tensor b = placeholder(prefix + "b", DType::F32, {40, 48});
+  const Var k(prefix + "k", 40);
+  const Var j(prefix + "j", 48);
+  const Var i(prefix + "i", rows);
+  return collect({compute(prefix + "c", {i, j}, max(sum({k}, a(i, k) * b(k, j)), floor))});
+}
+
+std::vector<std::string> lines_of(const Schedule& schedule) {
+  return map_each(schedule.steps(), [](const Step& step) { return to_string(step); });
+}
+
+TEST(KernelKey, IgnoresNamesAndNothingElse) {
+  EXPECT_EQ(kernel_key(product("x")), kernel_key(product("y")));
+  EXPECT_NE(kernel_key(product("x")), kernel_key(product("x", 25)));
+  EXPECT_NE(kernel_key(product("x")), kernel_key(product("x", 24, 1e-30)));
+  Program blocked = product("x");
+  blocked.stages.back().layout = Layout::blocked(2, 0, 8);
+  EXPECT_NE(kernel_key(product("x")), kernel_key(blocked));
+}
+
+TEST(Explorer, StartsAtTheDefaultAndNeverRepeats) {
+  const Program kernel = product("x");
+  const Target target;
+  Explorer explorer(kernel, target, 1);
+  std::set seen{lines_of(explorer.next()->schedule)};
+  EXPECT_EQ(*seen.begin(), lines_of(default_schedule(kernel, target)));
+  for (int i = 0; i < 30; ++i) EXPECT_TRUE(seen.insert(lines_of(explorer.next().value().schedule)).second);
+}
+
+TEST(Candidates, AgreeOnlyIfTheyComputeTheSame) {
+  const Target target = resolve_target("host", 1);
+  const Program kernel = product("x");
+  const Program other = product("x", 24, 0.5);
+  const Candidate plain(kernel, Schedule(kernel), target);
+  EXPECT_TRUE(agree(kernel, plain, {kernel, default_schedule(kernel, target), target}, 1));
+  EXPECT_FALSE(agree(kernel, plain, {other, Schedule(other), target}, 1));
+}
+
+class Records : public testing::Test {
+ protected:
+  void TearDown() override { std::filesystem::remove(file); }
+
+  void add_text(const std::string& text) const { std::ofstream(file, std::ios::app) << text; }
+  void add_record() { Database(file, true).record(kernel, target, default_schedule(kernel, target), 1); }
+
+  std::filesystem::path file = testing::TempDir() + fmt::format("records-{}.jsonl", getpid());
+  Target target = resolve_target("host", 2);
+  Program kernel = product("x");
+};
+
+TEST_F(Records, FitAnyKernelOfTheSameStructure) {
+  add_record();
+  const Program twin = product("y");
+  const std::optional<Schedule> found = Database(file, false).find(twin, target);
+  ASSERT_TRUE(found);
+  EXPECT_THAT(lines_of(*found), testing::Contains(HasSubstr("split(yc.yi, ")));
+  EXPECT_EQ(found->steps().size(), default_schedule(twin, target).steps().size());
+  EXPECT_FALSE(Database(file, false).find(product("x", 25), target));
+}
+
+TEST_F(Records, OfAnotherTargetAreReportedAndNotUsed) {
+  add_record();
+  Database database(file, false);
+  ++target.threads;
+  EXPECT_FALSE(database.find(kernel, target));
+  EXPECT_THAT(database.warnings(), ElementsAre(HasSubstr("with --threads 2, which are not used")));
+}
+
+TEST_F(Records, SurviveTornAndForeignLines) {
+  add_text("\xEF\xBB\xBF{\"version\": 99}\r\n{\"version\": 1, \"ker");
+  add_record();
+  Database database(file, false);
+  EXPECT_TRUE(database.find(kernel, target));
+  EXPECT_THAT(database.warnings(), ElementsAre(HasSubstr(":1: skipped: it has format version 99"),
+                                               HasSubstr(":2: skipped: it is not a whole")));
+}
+
+TEST_F(Records, MustExistToBeRead) {
+  EXPECT_THAT([&] { Database(file, false); }, testing::ThrowsMessage<UserError>(HasSubstr("does not exist")));
+}
+
+TEST_F(Records, AreWrittenByASessionForEachDistinctKernel) {
+  Database database(file, true);
+  const std::vector kernels{kernel, product("y", 7), product("z")};
+  const std::vector<TunedKernel> tuned = tune_kernels(kernels, database, {target, 0.5});
+  ASSERT_EQ(tuned.size(), 2);
+  EXPECT_THAT(tuned[0].uses, ElementsAre(0, 2));
+  for (const Program& each : kernels) EXPECT_TRUE(Database(file, false).find(each, target));
+}
+
+}  // namespace
+}  // namespace tilewright

@@ -1,0 +1,269 @@
+#include "tests/schedules/samples.h"
+
+#include <sys/mman.h>
+
+#include <cmath>
+#include <cstring>
+#include <functional>
+#include <list>
+#include <map>
+
+#include "codegen/llvm/jit.h"
+#include "codegen/llvm/targets.h"
+#include "codegen/team.h"
+#include "ir/printer.h"
+#include "schedules/lower.h"
+#include "te/interpreter.h"
+#include "te/ops/ops.h"
+
+namespace tilewright {
+namespace {
+
+/// Declares inputs along with their data.
+class Maker {
+ public:
+  explicit Maker(Dice& source) : dice(source) {}
+
+  int64_t small() { return dice.among({1, 2, 3, 5, 7}); }
+  int64_t wide() { return dice.among({1, 3, 7, 8, 9, 15, 16, 17, 31, 33, 48}); }
+
+  Index maybe_symbolic(int64_t size) {
+    if (!dice.one_in(4)) return size;
+    const Var symbol = Var::size("size", dice.among({1, 5, 40}));
+    sizes_.emplace(symbol, dice.one_in(5) ? 0 : size);
+    return symbol;
+  }
+
+  Tensor input(const Shape& shape, DType type = DType::F32, int64_t limit = 2) {
+    inputs_.push_back(placeholder("x" + std::to_string(inputs_.size()), type, shape));
+    data_.push_back(random_array(type, evaluate_shape(shape, sizes_), dice.below(1000), limit));
+    return inputs_.back();
+  }
+
+  Tensor weights(const std::vector<int64_t>& dims) {
+    return constant_tensor("weights", random_array(DType::F32, dims, dice.below(1000)));
+  }
+
+  Sample finish(const Tensor& output) {
+    Program program = collect({output}, inputs_);
+    const int64_t block = dice.among({4, 8, 16});
+    for (Stage& stage : program.stages) {
+      if (stage.tensor.rank() == 4 && stage.as<Constant>() == nullptr && !dice.one_in(4)) {
+        stage.layout = Layout::blocked(4, 1, block);
+      }
+    }
+    return {program, data_};
+  }
+
+  Dice& dice;
+
+ private:
+  std::vector<Tensor> inputs_;
+  std::vector<Array> data_;
+  SizeValues sizes_;
+};
+
+ops::Window some_window(Maker& make) {
+  Dice& dice = make.dice;
+  return {.strides = {dice.among({1, 1, 2}), dice.among({1, 1, 2})},
+          .pads = {1, dice.among({1, 2}), 1, 1}};
+}
+
+Tensor convolution(Maker& make) {
+  const int64_t groups = make.dice.among({1, 1, 2});
+  const int64_t channels = make.dice.among({1, 3, 8, 17});
+  const int64_t filters = make.wide() * groups;
+  const Tensor x = make.input({make.dice.among({1, 2}), channels * groups, make.small(), make.small() + 2});
+  const Tensor w = make.weights({filters, channels, 3, make.dice.among({1, 3})});
+  return ops::relu(ops::conv(x, w, make.weights({filters}), some_window(make), groups));
+}
+
+Tensor pointwise_convolution(Maker& make) {
+  const int64_t channels = make.wide();
+  const int64_t filters = make.wide();
+  const Shape pixels{make.maybe_symbolic(make.small()), make.maybe_symbolic(make.small())};
+  const Tensor x = make.input({1, channels, pixels[0], pixels[1]});
+  const Tensor gated = ops::mul(x, make.input({1, channels, 1, 1}));
+  const Tensor y = ops::conv(gated, make.weights({filters, channels, 1, 1}));
+  return ops::add(y, make.input(y.shape()));
+}
+
+Tensor depthwise_and_pool(Maker& make) {
+  const int64_t channels = make.wide();
+  const Tensor x = make.input({make.maybe_symbolic(1), channels, make.small(), make.wide()});
+  const Tensor y = ops::conv(x, make.weights({channels, 1, 3, 3}), {}, some_window(make), channels);
+  return ops::max_pool(y, {3, 3}, some_window(make));
+}
+
+Tensor matrix_product(Maker& make) {
+  const Index inner = make.maybe_symbolic(make.wide());
+  const Tensor a = make.input({make.maybe_symbolic(make.wide()), inner});
+  const Index columns = make.maybe_symbolic(make.wide());
+  if (make.dice.one_in(2)) return ops::matmul(a, make.input({inner, columns}));
+  return ops::matmul(a, ops::transpose(make.input({columns, inner}), {1, 0}));
+}
+
+Tensor softmax(Maker& make) {
+  const Tensor x = make.input({make.small(), make.maybe_symbolic(make.wide()), 1, make.wide()});
+  return ops::softmax(x, {make.dice.among({1, 3})});
+}
+
+/// Small integers, so that there are ties.
+Tensor nearest(Maker& make) {
+  const int64_t depth = make.small();
+  const Tensor p = make.input({make.maybe_symbolic(make.wide()), depth}, DType::I32, 4);
+  const Tensor q = make.input({make.wide(), depth}, DType::I32, 4);
+  const Var j("j", q.shape()[0]);
+  const Var k("k", depth);
+  const Tensor distance = compute("distance", {p.shape()[0], q.shape()[0]}, [&](const Index& a, const Index& b) {
+    return sum({k}, abs(p(a, k) - q(b, k)));
+  });
+  return compute("nearest", {p.shape()[0]}, [&](const Index& i) { return argmin({j}, distance(i, j)); });
+}
+
+Tensor blur(Maker& make) {
+  const Tensor image = make.input({make.wide() + 1, make.wide() + 2});
+  const Tensor x = ops::pad(image, {1, 1, 1, 1}, make.dice.one_in(2) ? ops::PadMode::Edge : ops::PadMode::Reflect);
+  const Tensor rows = compute("rows", {x.shape()[0], image.shape()[1]}, [&](const Index& i, const Index& j) {
+    return x(i, j) + x(i, j + 1) * 2 + x(i, j + 2);
+  });
+  return compute("blurred", image.shape(), [&](const Index& i, const Index& j) {
+    return rows(i, j) + rows(i + 1, j) * 2 + rows(i + 2, j);
+  });
+}
+
+Tensor lookup(Maker& make) {
+  const int64_t rows = make.wide();
+  const Tensor table = ops::exp(make.input({rows, rows}));
+  const Tensor ids = make.input({make.maybe_symbolic(make.wide())}, DType::I32, rows);
+  return ops::reduce_max(ops::take(table, ids, make.dice.below(2)), {make.dice.below(2)}, false);
+}
+
+Tensor shuffle(Maker& make) {
+  const int64_t height = make.small();
+  const int64_t width = make.wide();
+  const Tensor a = make.input({1, 2 * make.wide(), height, width});
+  const Tensor both = ops::concat({a, ops::neg(make.input({1, 2 * make.small(), height, width}))}, 1);
+  const Tensor pairs = ops::reshape(both, {2, floor_div(both.shape()[1], 2), height * width});
+  return ops::reshape(ops::transpose(pairs, {1, 0, 2}), both.shape());
+}
+
+Tensor strides(Maker& make) {
+  const int64_t count = make.wide();
+  const int64_t step = make.dice.among({1, 2, 3, 20});
+  const Tensor x = ops::abs(make.input({count * step}, make.dice.one_in(2) ? DType::I8 : DType::F64, 100));
+  const Tensor flags = make.input({count}, DType::Bool);
+  return compute("picked", {count}, [&](const Index& i) {
+    return select(flags(floor_div(i, 2)), x((count - 1 - i) * step), x(floor_mod(i * 3, count)));
+  });
+}
+
+Tensor total(Maker& make) {
+  const Tensor x = make.input({make.maybe_symbolic(make.wide()), make.maybe_symbolic(make.wide())});
+  return ops::reduce_sum_square(x, {0, 1}, false);
+}
+
+const std::map<std::string, Tensor (*)(Maker&)>& makers() {
+  static const std::map<std::string, Tensor (*)(Maker&)> all = {
+      {"convolution", convolution}, {"pointwise_convolution", pointwise_convolution},
+      {"depthwise_and_pool", depthwise_and_pool}, {"matrix_product", matrix_product},
+      {"softmax", softmax}, {"nearest", nearest}, {"blur", blur}, {"lookup", lookup},
+      {"shuffle", shuffle}, {"strides", strides}, {"total", total}};
+  return all;
+}
+
+/// Memory full of NaNs, with a protected page right at one of its ends.
+class FencedMemory {
+ public:
+  FencedMemory(int64_t bytes, bool is_at_end) : length_(round_up(bytes, kPage) + (2 * kPage)) {
+    block_ = static_cast<char*>(mmap(nullptr, length_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    mprotect(block_ + kPage, length_ - (2 * kPage), PROT_READ | PROT_WRITE);
+    std::memset(block_ + kPage, 0xff, length_ - (2 * kPage));
+    data = is_at_end ? block_ + length_ - kPage - bytes : block_ + kPage;
+  }
+  FencedMemory(const FencedMemory&) = delete;
+  FencedMemory& operator=(const FencedMemory&) = delete;
+  ~FencedMemory() { munmap(block_, length_); }
+
+  char* data;
+
+ private:
+  static constexpr int64_t kPage = 4096;
+  char* block_;
+  int64_t length_;
+};
+
+Array run_fenced(const Sample& sample, const Schedule& schedule, const Target& target, Dice& dice) {
+  std::vector<Buffer> declared;
+  for (const Stage& stage : sample.program.stages) {
+    if (stage.as<Input>() != nullptr) declared.push_back(stage.tensor);
+  }
+  const SizeValues sizes = bind_sizes(declared, sample.inputs);
+  const auto number = [&](const Index& size) { return evaluate_shape({size}, sizes)[0]; };
+  const Lowered lowered = lower(schedule, "kernel");
+  const KernelObject object = compile_kernel(lowered.function, target);
+
+  std::list<FencedMemory> memory;
+  const auto allocate = [&](int64_t bytes) { return memory.emplace_back(bytes, dice.one_in(2)).data; };
+  std::vector<void*> buffers;
+  for (const Stage& stage : lowered.inputs) {
+    const auto position = std::ranges::find(declared, stage.tensor) - declared.begin();
+    const auto* constant = stage.as<Constant>();
+    const Array packed = pack(constant != nullptr ? constant->data : sample.inputs[position], stage.layout);
+    buffers.push_back(std::memcpy(allocate(packed.bytes()), packed.data(), packed.bytes()));
+  }
+  const Buffer& output = lowered.function.outputs.front();
+  Array result(output.type(), evaluate_shape(output.shape(), sizes));
+  buffers.push_back(allocate(result.bytes()));
+
+  Team team(target.threads, 0);
+  team.get()->thread_scratch_stride = number(object.thread_scratch_bytes);
+  team.get()->thread_scratch = allocate(team.get()->thread_scratch_stride * target.threads);
+  JitKernel(object).function()(buffers.data(), evaluate_shape(as_indices(object.sizes), sizes).data(),
+                               allocate(number(object.shared_scratch_bytes)), team.get());
+  EXPECT_EQ(team.get()->failed_check, 0);
+  std::memcpy(result.data(), buffers.back(), result.bytes());
+  const Stage& last = sample.program.stage(sample.program.outputs.front());
+  return unpack(result, last.layout, evaluate_shape(last.tensor.shape(), sizes));
+}
+
+}  // namespace
+
+std::vector<std::string> sample_names() {
+  return map_each(makers(), [](const auto& entry) { return entry.first; });
+}
+
+Sample make_sample(const std::string& name, Dice& dice) {
+  Maker make(dice);
+  return make.finish(makers().at(name)(make));
+}
+
+Target pick_target(Dice& dice) {
+  Target target = resolve_target("host", static_cast<int>(dice.among({1, 2, 3})));
+  if (dice.one_in(2)) return target;
+  if (target.vector_bytes == 64) return resolve_target("x86-64-v3", target.threads);
+  target.vector_bytes /= 2;
+  return target;
+}
+
+testing::AssertionResult matches_interpreter(const Sample& sample, const Schedule& schedule,
+                                             const Target& target, Dice& dice) {
+  const std::vector<double> got = run_fenced(sample, schedule, target, dice).reals();
+  const std::vector<double> wanted = interpret(sample.program, sample.inputs).front().reals();
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    if (got[i] == wanted[i] || std::abs(got[i] - wanted[i]) <= 2e-5 * (1 + std::abs(wanted[i]))) continue;
+    const auto steps = map_each(schedule.steps(), [](const Step& step) { return to_string(step); });
+    return testing::AssertionFailure()
+           << "element " << i << " is " << got[i] << ", not " << wanted[i] << "\n"
+           << to_string(sample.program) << join(steps, "\n") << "\n"
+           << to_string(lower(schedule, "kernel").function);
+  }
+  return testing::AssertionSuccess();
+}
+
+int case_count(int usual) {
+  const char* effort = std::getenv("TILEWRIGHT_TEST_EFFORT");
+  return effort != nullptr ? usual * std::stoi(effort) : usual;
+}
+
+}  // namespace tilewright
