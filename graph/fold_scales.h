@@ -1,9 +1,9 @@
 // Moves constant per-channel scales into the weights before them, and merges constant shifts, so a
 // convolution with a bias and a batch normalisation becomes a convolution with a bias.
 //
-//   let s[i, c] = sum[k](x[i, k] * w[c, k])           let s[i, c] = sum[k](x[i, k] * w_scaled[c,
-//   k]) let t[i, c] = s[i, c] + b[c]                 =>   let y[i, c] = s[i, c] + y_shift[c] let
-//   y[i, c] = t[i, c] * g[c] + h[c]
+//   let s[c] = sum[k](x[k] * w[c, k])           let s[c] = sum[k](x[k] * w_scaled[c, k])
+//   let t[c] = s[c] + b[c]                 =>   let y[c] = s[c] + y_shift[c]
+//   let y[c] = t[c] * g[c] + h[c]
 //
 // This changes rounding. Nothing is folded that is, or would become, infinite or NaN.
 #pragma once

@@ -14,8 +14,9 @@ namespace {
 constexpr int64_t kMaxRepeatedOperations = 4;
 /// Each rearranging read between a stage and the result multiplies the size of inlined indices.
 constexpr int kMaxRearrangements = 4;
-/// About what a math function expands to, both in operations and in depth.
-constexpr int kMathFunctionSize = 64;
+/// What a math function counts for, in operations and in depth. None expands to twice this depth,
+/// and a group may fill half of kMaxExprDepth.
+constexpr int kMathFunctionSize = 96;
 /// An operation on 16-bit floats expands to conversions on both sides.
 constexpr int kHalfOperationDepth = 12;
 

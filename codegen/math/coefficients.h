@@ -24,7 +24,7 @@ struct Coefficients {
   // Polynomials p, lowest power first. z is the square of the argument.
   std::vector<double> exp;    // exp(r) = 1 + r p(r)                   for |r| <= log(2) / 2
   std::vector<double> expm1;  // exp(r) - 1 = r + z p(r)               likewise
-  std::vector<double> log;    // 2 atanh(s) = s (2 + z (2/3 + z p(z)))  for |s| <= 3 - sqrt(8)
+  std::vector<double> log;    // 2 atanh(s) = s (2 + 2z/3 + z^2 p(z)) for |s| <= 3 - sqrt(8)
   std::vector<double> erf;    // 1 - erf(x) = exp(x p(x))              for 0 <= x <= erf_limit
   std::vector<double> sin;    // sin(r) = r (1 + z p(z))               for |r| <= pi / 4
   std::vector<double> cos;    // cos(r) = 1 + z p(z)                   likewise

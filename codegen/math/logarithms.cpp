@@ -50,14 +50,14 @@ Wide wide_log(const Expr& x) {
 }
 
 std::optional<Expr> simple_power(const Expr& x, const Expr& y) {
-  const Expr square = x * x;
+  Expr square = x * x;
   if (y.is(1)) return x;
   if (y.is(2)) return square;
   if (y.is(3)) return square * x;
   if (y.is(4)) return square * square;
   if (y.is(-1)) return 1 / x;
   // pow, unlike sqrt, takes -0 to +0 and minus infinity to infinity.
-  const Expr root = choose(equal(x, -kInfinity), kInfinity, sqrt(x) + 0);
+  Expr root = choose(equal(x, -kInfinity), kInfinity, sqrt(x) + 0);
   if (y.is(0.5)) return root;
   if (y.is(-0.5)) return 1 / root;
   return std::nullopt;

@@ -48,7 +48,7 @@ Expr narrow(DType type, const Expr& x) {
 /// An f32 that narrows as `value` itself would. Rounding to nearest twice could invent a tie, so an
 /// inexact value is truncated and marked in its last bit.
 Expr round_to_odd(const Expr& value) {
-  const Expr nearest = cast(DType::F32, value);
+  Expr nearest = cast(DType::F32, value);
   if (value.type() == DType::F32 || byte_size(value.type()) <= 2) return nearest;
   const Expr exact = abs(cast(DType::F64, value));
   const Expr rounded = abs(cast(DType::F64, nearest));

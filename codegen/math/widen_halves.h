@@ -9,8 +9,8 @@
 
 namespace tilewright {
 
-/// A rule for a Rewriter. Afterwards a value of a 16-bit float type is only loaded, stored,
-/// selected, checked, bitcast or written as a literal.
+/// A rule for a Rewriter. Afterwards a value of a 16-bit float type is a load, a literal or a
+/// bitcast from u16, and is only stored or bitcast to u16.
 Expr widen_halves(const Expr& node);
 
 }  // namespace tilewright

@@ -41,8 +41,7 @@ double rounded(DType type, long double value) {
   return type == DType::F32 ? static_cast<float>(value) : static_cast<double>(value);
 }
 
-/// In units of the last place. A NaN, an infinity or a zero's sign that is wrong counts as
-/// infinite.
+/// In units of the last place. Infinite for a wrong NaN, infinity or sign of zero.
 double error_of(DType type, double found, long double exact) {
   if (std::isnan(exact) || std::isnan(found)) {
     return std::isnan(exact) && std::isnan(found) ? 0 : kInfinity;

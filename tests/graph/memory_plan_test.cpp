@@ -42,8 +42,8 @@ std::vector<int64_t> offsets_at(const MemoryPlan& plan, const std::vector<int64_
 
 TEST(MemoryPlan, KeepsLivingBlocksApartAtEverySize) {
   const Var n = Var::size("n", 10);
-  std::mt19937_64 random(1);
-  for (int round = 0; round < 200; ++round) {
+  for (uint64_t seed = 0; seed < 200; ++seed) {
+    std::mt19937_64 random(seed);
     std::vector<MemoryBlock> blocks(1 + (random() % 25));
     for (MemoryBlock& block : blocks) {
       block.bytes = Index(n) * (random() % 3 * 40);

@@ -1,5 +1,4 @@
-// What the algebra must manage to simplify and prove. index_property_test.cpp checks that it is
-// sound.
+// What the algebra must manage to simplify and prove. Soundness is in index_property_test.cpp.
 #include "ir/index.h"
 
 #include <gtest/gtest.h>
