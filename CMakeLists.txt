@@ -30,10 +30,8 @@ find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 
 # A folder may use only those before it; docs/architecture.md has the exact table.
-foreach(folder runtime ir te schedules codegen autotune graph frontends driver cli examples)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+foreach(folder runtime ir te schedules codegen autotune graph frontends driver cli)
+  add_subdirectory(${folder})
 endforeach()
 
 if(TILEWRIGHT_TESTS)

@@ -27,7 +27,8 @@ std::optional<std::vector<Array>> results_of(const Program& kernel, const Candid
     } else if (const auto* constant = stage.as<Constant>()) {
       inputs.push_back(pack(constant->data, layout));
     } else {
-      inputs.push_back(pack(random_array(tensor.type(), typical_dims(tensor.shape()), position), layout));
+      inputs.push_back(
+          pack(random_array(tensor.type(), typical_dims(tensor.shape()), position), layout));
     }
   }
   SizeValues sizes;
@@ -47,11 +48,13 @@ std::optional<std::vector<Array>> results_of(const Program& kernel, const Candid
 }
 
 bool are_close(const Array& a, const Array& b) {
-  if (!is_float(a.type())) return std::ranges::equal(std::span(a.data(), a.bytes()), std::span(b.data(), b.bytes()));
+  if (!is_float(a.type()))
+    return std::ranges::equal(std::span(a.data(), a.bytes()), std::span(b.data(), b.bytes()));
   const std::vector<double> left = a.reals();
   const std::vector<double> right = b.reals();
   double scale = 0;
-  for (const double value : left) scale = std::max(scale, std::isfinite(value) ? std::abs(value) : 0);
+  for (const double value : left)
+    scale = std::max(scale, std::isfinite(value) ? std::abs(value) : 0);
   const double tolerance = scale * (is_half(a.type()) ? 1e-2 : 1e-4);
   return std::ranges::equal(left, right, [&](double x, double y) {
     return x == y || std::abs(x - y) <= tolerance || (std::isnan(x) && std::isnan(y));

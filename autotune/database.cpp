@@ -55,7 +55,8 @@ void append_line(const std::filesystem::path& path, std::string line) {
   const std::string reason = last_error();
   close(file);
   if (!rest.empty()) {
-    refuse("cannot write to {}: {}; the records before this one are intact", quote(path.string()), reason);
+    refuse("cannot write to {}: {}; the records before this one are intact", quote(path.string()),
+           reason);
   }
 }
 
@@ -96,7 +97,8 @@ void Database::read_line(const std::string& text, int line) {
     const auto json = nlohmann::json::parse(text);
     const auto version = json.at("version").get<int64_t>();
     if (version != kFormatVersion) {
-      refuse("it has format version {}, and this release reads version {}", version, kFormatVersion);
+      refuse("it has format version {}, and this release reads version {}", version,
+             kFormatVersion);
     }
     const auto steps = json.at("steps").get<std::vector<std::string>>();
     Record record{json.at("target").get<std::string>(), json.at("threads").get<int>(),

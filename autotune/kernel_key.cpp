@@ -38,7 +38,8 @@ Program anonymous(const Program& kernel) {
     result.stages.push_back(stage.rewritten(rewriter).with_loads(
         [&](const Load& read) { return load(tensors.at(read.buffer), read.indices); }));
   }
-  result.outputs = map_each(kernel.outputs, [&](const Buffer& output) { return tensors.at(output); });
+  result.outputs =
+      map_each(kernel.outputs, [&](const Buffer& output) { return tensors.at(output); });
   return result;
 }
 
@@ -51,12 +52,14 @@ std::string spell(const Reducer& reducer) {
   const auto tuple = [&](const char* name) {
     Reducer::Tuple members;
     for (const Scalar& identity : reducer.identities) {
-      members.push_back(load(Buffer(name + std::to_string(members.size()), identity.type(), {}), {}));
+      members.push_back(
+          load(Buffer(name + std::to_string(members.size()), identity.type(), {}), {}));
     }
     return members;
   };
   const Reducer::Tuple total = tuple("total");
-  return fmt::format("{}; {}; {}", spell_all({reducer.identities.begin(), reducer.identities.end()}),
+  return fmt::format("{}; {}; {}",
+                     spell_all({reducer.identities.begin(), reducer.identities.end()}),
                      spell_all(reducer.combine(total, tuple("next"))), reducer.result);
 }
 
@@ -118,7 +121,8 @@ class Transfer {
 std::string kernel_key(const Program& kernel) {
   const Program program = anonymous(kernel);
   std::string key;
-  for (const Var& size : program.sizes()) key += fmt::format("{} ~ {}\n", size.name(), estimate(size));
+  for (const Var& size : program.sizes())
+    key += fmt::format("{} ~ {}\n", size.name(), estimate(size));
   for (const Stage& stage : program.stages) {
     const Buffer& tensor = stage.tensor;
     key += fmt::format("{}: {} ({}) = ", stage.name(), describe_type(tensor.type(), tensor.shape()),

@@ -27,7 +27,8 @@ Array workspace(int64_t bytes) {
 Array repeated(const Array& pattern, int64_t bytes) {
   Array memory(DType::U8, {bytes});
   for (size_t done = 0; done < memory.bytes() && pattern.bytes() > 0; done += pattern.bytes()) {
-    std::memcpy(memory.data() + done, pattern.data(), std::min(pattern.bytes(), memory.bytes() - done));
+    std::memcpy(memory.data() + done, pattern.data(),
+                std::min(pattern.bytes(), memory.bytes() - done));
   }
   return memory;
 }
@@ -57,7 +58,8 @@ void Testbed::place_tensors() {
       }
       const size_t slot = slots[output] = free_slots.back();
       free_slots.pop_back();
-      slot_bytes[slot] = std::max(slot_bytes[slot], bytes_of(output, kernels_[i].stage(output).layout));
+      slot_bytes[slot] =
+          std::max(slot_bytes[slot], bytes_of(output, kernels_[i].stage(output).layout));
     }
     for (const Stage& stage : kernels_[i].stages) {
       const Buffer& tensor = stage.tensor;
@@ -88,12 +90,14 @@ std::vector<double> Testbed::run(const std::vector<const Candidate*>& lineup) {
     if (const int64_t bytes = estimate(object.shared_scratch_bytes); bytes > scratch_.size()) {
       scratch_ = workspace(bytes);
     }
-    if (const int64_t bytes = estimate(object.thread_scratch_bytes); bytes > thread_scratch_bytes_) {
+    if (const int64_t bytes = estimate(object.thread_scratch_bytes);
+        bytes > thread_scratch_bytes_) {
       thread_scratch_bytes_ = bytes;
       team_ = Team(threads_, bytes);
     }
     // Growing a constant moves it, so all grow before any address is taken.
-    for (const auto& [stage, layout] : lineup[i]->arguments) memory_for(kernels_[i].stages[stage], layout);
+    for (const auto& [stage, layout] : lineup[i]->arguments)
+      memory_for(kernels_[i].stages[stage], layout);
   }
   std::vector<std::vector<void*>> buffers;
   std::vector<std::vector<int64_t>> sizes;
@@ -101,7 +105,8 @@ std::vector<double> Testbed::run(const std::vector<const Candidate*>& lineup) {
     buffers.push_back(map_each(lineup[i]->arguments, [&](const Candidate::Argument& argument) {
       return memory_for(kernels_[i].stages[argument.stage], argument.layout);
     }));
-    sizes.push_back(map_each(lineup[i]->object.sizes, [](const Var& size) { return estimate(size); }));
+    sizes.push_back(
+        map_each(lineup[i]->object.sizes, [](const Var& size) { return estimate(size); }));
   }
 
   using Clock = std::chrono::steady_clock;

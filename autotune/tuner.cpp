@@ -1,6 +1,6 @@
-// A session runs in rounds. Each compiles a few challengers for the kernels that take the most time,
-// and races them against the current best inside the model. One that seems to win must win again,
-// in a longer race, and compute the same result, before it takes over.
+// A session runs in rounds. Each compiles a few challengers for the kernels that take the most
+// time, and races them against the current best inside the model. One that seems to win must win
+// again, in a longer race, and compute the same result, before it takes over.
 #include "autotune/tuner.h"
 
 #include <algorithm>
@@ -19,6 +19,7 @@ namespace {
 constexpr size_t kChallengersPerRound = 3;
 constexpr int kHeatLaps = 3;
 constexpr int kFinalLaps = 7;
+constexpr int kClosingLaps = 15;
 /// A fast model runs more laps than that, until this much time has passed.
 constexpr double kLeastRaceSeconds = 0.01;
 /// A challenger must take at most this share of the best time. Less of a gain is noise.
@@ -52,12 +53,11 @@ struct Task {
   Explorer explorer;
   TunedKernel report;
 
+  std::shared_ptr<Contender> untuned;
   std::shared_ptr<Contender> best;
   std::vector<std::shared_ptr<Contender>> challengers;
   /// Challengers that it is owed, in proportion to its time.
   double credit = 0;
-  /// The best schedule's time as a share of the default's.
-  double gain = 1;
   bool is_exhausted = false;
 };
 
@@ -77,13 +77,14 @@ class Session {
   std::vector<TunedKernel> run() {
     begin();
     double longest_round = 0;
-    while (now() + longest_round < start_ + options_.seconds && propose()) {
+    while (now() + longest_round + closing_seconds() < start_ + options_.seconds && propose()) {
       race(kHeatLaps);
       keep_finalists();
       decide();
       if (options_.on_progress) options_.on_progress(reports(), now() - start_);
       longest_round = std::max(0.8 * longest_round, now() - round_start_);
     }
+    close();
     return reports();
   }
 
@@ -99,6 +100,7 @@ class Session {
     for_each_in_parallel(tasks_.size(), [&](size_t i) {
       Task& task = tasks_[i];
       task.best = std::make_shared<Contender>(task.kernel, *task.explorer.next(), options_.target);
+      task.untuned = task.best;
       task.report.trials = 1;
       if (!records[i]) return;
       task.challengers = {std::make_shared<Contender>(
@@ -107,9 +109,33 @@ class Session {
     });
     race(kFinalLaps);
     for (Task& task : tasks_) {
+      task.report.default_seconds = task.report.best_seconds;
       // A record is given up only if it clearly loses.
       if (!task.challengers.empty() && median(task.challengers[0]->ratios) < 1.03) promote(task);
       task.challengers.clear();
+      record(task);
+    }
+  }
+
+  [[nodiscard]] double closing_seconds() const {
+    double lap = 0;
+    for (const size_t task : task_of_) lap += tasks_[task].report.best_seconds;
+    return std::min(2 * kClosingLaps * lap, options_.seconds / 4);
+  }
+
+  /// Each win was a little lucky, and the luck adds up. So the gain that is reported comes from a
+  /// race of its own, which also brings back a default that turns out to be faster.
+  void close() {
+    for (Task& task : tasks_) {
+      if (task.best != task.untuned) task.challengers = {task.untuned};
+    }
+    race(kClosingLaps);
+    for (Task& task : tasks_) {
+      const double ratio = task.challengers.empty() ? 1 : median(task.untuned->ratios);
+      task.report.default_seconds = task.report.best_seconds * ratio;
+      if (ratio >= 1) continue;
+      promote(task);
+      task.best->is_recorded = false;
       record(task);
     }
   }
@@ -119,7 +145,8 @@ class Session {
     round_start_ = now();
     // The square root gives small kernels their turn, as their first few trials gain the most.
     const auto weight = [](const Task& task) {
-      const double seconds = task.report.best_seconds * static_cast<double>(task.report.uses.size());
+      const double seconds =
+          task.report.best_seconds * static_cast<double>(task.report.uses.size());
       return task.is_exhausted ? 0 : std::sqrt(seconds / task.report.trials) + 1e-12;
     };
     double heaviest = 0;
@@ -144,8 +171,8 @@ class Session {
     }
     for_each_in_parallel(jobs.size(), [&](size_t job) {
       const auto [i, j] = jobs[job];
-      tasks_[i].challengers[j] =
-          std::make_shared<Contender>(tasks_[i].kernel, std::move(proposals[i][j]), options_.target);
+      tasks_[i].challengers[j] = std::make_shared<Contender>(
+          tasks_[i].kernel, std::move(proposals[i][j]), options_.target);
     });
     return true;
   }
@@ -159,7 +186,8 @@ class Session {
     }));
     std::vector<double> means(tasks_.size());
     for (size_t i = 0; i < seconds.size(); ++i) {
-      means[task_of_[i]] += seconds[i] / static_cast<double>(tasks_[task_of_[i]].report.uses.size());
+      means[task_of_[i]] +=
+          seconds[i] / static_cast<double>(tasks_[task_of_[i]].report.uses.size());
     }
     return means;
   }
@@ -184,7 +212,8 @@ class Session {
     std::vector<std::vector<double>> best_times(tasks_.size());
     const double least_end = now() + (kLeastRaceSeconds * least_laps / kHeatLaps);
     const double deadline = start_ + options_.seconds;
-    for (int lap = 0; lap == 0 || (now() < deadline && lap < least_laps) || now() < least_end; ++lap) {
+    for (int lap = 0; lap == 0 || (now() < deadline && lap < least_laps) || now() < least_end;
+         ++lap) {
       const std::vector<double> best = run_lineup(std::nullopt);
       for (size_t i = 0; i < tasks_.size(); ++i) best_times[i].push_back(best[i]);
       for (size_t slot = 0; slot < slots; ++slot) {
@@ -198,24 +227,22 @@ class Session {
         }
       }
     }
-    for (size_t i = 0; i < tasks_.size(); ++i) set_time(tasks_[i], median(best_times[i]));
-  }
-
-  static void set_time(Task& task, double seconds) {
-    task.report.best_seconds = seconds;
-    task.report.default_seconds = seconds / task.gain;
+    for (size_t i = 0; i < tasks_.size(); ++i)
+      tasks_[i].report.best_seconds = median(best_times[i]);
   }
 
   void keep_finalists() {
     for (Task& task : tasks_) {
       const auto ratio = [](const auto& contender) { return median(contender->ratios); };
       std::erase_if(task.challengers, [&](const auto& c) { return ratio(c) > kWinningRatio; });
-      if (!task.challengers.empty()) task.challengers = {std::ranges::min(task.challengers, {}, ratio)};
+      if (!task.challengers.empty())
+        task.challengers = {std::ranges::min(task.challengers, {}, ratio)};
     }
   }
 
   void decide() {
-    if (std::ranges::all_of(tasks_, [](const Task& task) { return task.challengers.empty(); })) return;
+    if (std::ranges::all_of(tasks_, [](const Task& task) { return task.challengers.empty(); }))
+      return;
     race(kFinalLaps);
     keep_finalists();
     for (Task& task : tasks_) {
@@ -230,15 +257,14 @@ class Session {
 
   static void promote(Task& task) {
     task.best = task.challengers[0];
-    const double ratio = median(task.best->ratios);
-    task.gain *= ratio;
-    set_time(task, task.report.best_seconds * ratio);
+    task.report.best_seconds *= median(task.best->ratios);
     task.explorer.move_to(task.best->choices);
   }
 
   void record(Task& task) {
     if (std::exchange(task.best->is_recorded, true)) return;
-    database_.record(task.kernel, options_.target, task.best->code.schedule, task.report.best_seconds);
+    database_.record(task.kernel, options_.target, task.best->code.schedule,
+                     task.report.best_seconds);
   }
 
   Database& database_;

@@ -38,20 +38,40 @@ std::vector<Layer> resnet50_layers() {
 Program our_kernel(const Layer& layer, const Target& target) {
   const auto [channels, filters, size, kernel, stride] = layer;
   const Tensor x = placeholder("x", DType::F32, {1, channels, size, size});
-  const Tensor w = constant_tensor("w", random_array(DType::F32, {filters, channels, kernel, kernel}, 1));
+  const Tensor w =
+      constant_tensor("w", random_array(DType::F32, {filters, channels, kernel, kernel}, 1));
   const Tensor b = constant_tensor("b", random_array(DType::F32, {filters}, 2));
   const ops::Window window{{stride, stride}, std::vector(4, layer.pad())};
   Program program = collect({ops::relu(ops::conv(x, w, b, window))});
   const int lanes = target.lanes(DType::F32);
   for (Stage& stage : program.stages) {
     const bool is_image = stage.tensor.rank() == 4 && stage.as<Constant>() == nullptr;
-    if (is_image && stage.tensor.shape()[1].value() >= lanes) stage.layout = Layout::blocked(4, 1, lanes);
+    if (is_image && stage.tensor.shape()[1].value() >= lanes)
+      stage.layout = Layout::blocked(4, 1, lanes);
   }
   return program;
 }
 
 Array constant_named(const Program& program, const std::string& name) {
   return std::ranges::find(program.stages, name, &Stage::name)->as<Constant>()->data;
+}
+
+/// Debian has oneDNN 2, whose interface differs.
+dnnl::convolution_forward::primitive_desc plan_with_relu(const dnnl::engine& engine,
+                                                         const auto&... operands) {
+  constexpr auto kInference = dnnl::prop_kind::forward_inference;
+  constexpr auto kAnyAlgorithm = dnnl::algorithm::convolution_auto;
+  dnnl::post_ops relu;
+  dnnl::primitive_attr attributes;
+#if DNNL_VERSION_MAJOR >= 3
+  relu.append_eltwise(dnnl::algorithm::eltwise_relu, 0, 0);
+  attributes.set_post_ops(relu);
+  return {engine, kInference, kAnyAlgorithm, operands..., attributes};
+#else
+  relu.append_eltwise(1, dnnl::algorithm::eltwise_relu, 0, 0);
+  attributes.set_post_ops(relu);
+  return {{kInference, kAnyAlgorithm, operands...}, attributes, engine};
+#endif
 }
 
 Peer onednn_kernel(const Layer& layer, const Program& program, const Array& x) {
@@ -66,7 +86,8 @@ Peer onednn_kernel(const Layer& layer, const Program& program, const Array& x) {
     return memory::desc(array.dims(), memory::data_type::f32, tag);
   };
   const auto view = [=](Array array) {
-    return memory(describe(array, array.dims().size() == 1 ? Tag::a : Tag::abcd), engine, array.data());
+    return memory(describe(array, array.dims().size() == 1 ? Tag::a : Tag::abcd), engine,
+                  array.data());
   };
   const auto rearranged = [&](const Array& array, const memory::desc& wanted) {
     memory from = view(array);
@@ -75,15 +96,10 @@ Peer onednn_kernel(const Layer& layer, const Program& program, const Array& x) {
     return to;
   };
 
-  dnnl::post_ops relu;
-  relu.append_eltwise(dnnl::algorithm::eltwise_relu, 0, 0);
-  dnnl::primitive_attr attributes;
-  attributes.set_post_ops(relu);
   const memory::dims pads(2, layer.pad());
-  const dnnl::convolution_forward::primitive_desc plan(
-      engine, dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_auto,
-      describe(x, Tag::any), describe(w, Tag::any), describe(b, Tag::any), describe(y, Tag::any),
-      memory::dims(2, layer.stride), pads, pads, attributes);
+  const auto plan =
+      plan_with_relu(engine, describe(x, Tag::any), describe(w, Tag::any), describe(b, Tag::any),
+                     describe(y, Tag::any), memory::dims(2, layer.stride), pads, pads);
   const std::unordered_map<int, memory> arguments{
       {DNNL_ARG_SRC, rearranged(x, plan.src_desc())},
       {DNNL_ARG_WEIGHTS, rearranged(w, plan.weights_desc())},
@@ -106,7 +122,8 @@ Peer onednn_kernel(const Layer& layer, const Program& program, const Array& x) {
 Race race_of(const Layer& layer) {
   const auto [channels, filters, size, kernel, stride] = layer;
   const int64_t pixels = layer.output_size() * layer.output_size();
-  return {fmt::format("{0}x{0}_{1}to{2}_at{3}{4}", kernel, channels, filters, size, stride > 1 ? "_stride2" : ""),
+  return {fmt::format("{0}x{0}_{1}to{2}_at{3}{4}", kernel, channels, filters, size,
+                      stride > 1 ? "_stride2" : ""),
           2.0 * static_cast<double>(pixels * filters * channels * kernel * kernel),
           [=](const Target& target) { return our_kernel(layer, target); },
           [=](const Program& program, const std::vector<Array>& inputs) {

@@ -46,7 +46,8 @@ double measure_fma_peak(int threads) {
     const auto start = std::chrono::steady_clock::now();
     team.get()->launch(team.get(), multiply_and_add, nullptr, tasks);
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-    best = std::max(best, 2.0 * kLanes * kChains * kSteps * static_cast<double>(tasks) / elapsed.count());
+    best = std::max(best,
+                    2.0 * kLanes * kChains * kSteps * static_cast<double>(tasks) / elapsed.count());
   }
   return best;
 }

@@ -65,7 +65,8 @@ class Track {
     std::vector<Array> inputs;
     const std::vector<Array> packed = map_each(lowered.inputs, [&](const Stage& stage) {
       if (const auto* constant = stage.as<Constant>()) return pack(constant->data, stage.layout);
-      inputs.push_back(random_array(stage.tensor.type(), constant_dims(stage.tensor.shape()), inputs.size()));
+      inputs.push_back(
+          random_array(stage.tensor.type(), constant_dims(stage.tensor.shape()), inputs.size()));
       return pack(inputs.back(), stage.layout);
     });
     const Buffer& stored = lowered.function.outputs.front();
@@ -102,7 +103,8 @@ class Track {
  private:
   [[nodiscard]] Schedule schedule_for(const Program& program) const {
     if (tune_seconds_ == 0) return default_schedule(program, target);
-    const auto file = std::filesystem::temp_directory_path() / fmt::format("race-{}.jsonl", getpid());
+    const auto file =
+        std::filesystem::temp_directory_path() / fmt::format("race-{}.jsonl", getpid());
     Database database(file, /*may_be_new=*/true);
     tune_kernels({program}, database, {target, tune_seconds_});
     std::filesystem::remove(file);
@@ -132,7 +134,8 @@ int run_races(int argc, char** argv, const std::string& peer_name, const std::ve
   std::vector<char*> arguments(argv, argv + argc);
   const auto threads = static_cast<int>(take_flag(arguments, "threads"));
   const double tune_seconds = take_flag(arguments, "tune");
-  if (benchmark::ReportUnrecognizedArguments(static_cast<int>(arguments.size()), arguments.data())) return 2;
+  if (benchmark::ReportUnrecognizedArguments(static_cast<int>(arguments.size()), arguments.data()))
+    return 2;
 
   Track track(threads, tune_seconds);
   benchmark::AddCustomContext("peer", peer_name);
@@ -140,7 +143,8 @@ int run_races(int argc, char** argv, const std::string& peer_name, const std::ve
   benchmark::AddCustomContext("threads", std::to_string(track.target.threads));
   benchmark::AddCustomContext("FMA peak", fmt::format("{:.0f} GFLOP/s", track.peak / 1e9));
   for (const Race& race : races) {
-    benchmark::RegisterBenchmark(race.name.c_str(), [&](benchmark::State& state) { track.run(state, race); })
+    benchmark::RegisterBenchmark(race.name.c_str(),
+                                 [&](benchmark::State& state) { track.run(state, race); })
         ->Iterations(kBursts)
         ->UseManualTime()
         ->Unit(benchmark::kMicrosecond);
@@ -150,9 +154,11 @@ int run_races(int argc, char** argv, const std::string& peer_name, const std::ve
 
   double logs = 0;
   for (const auto& [name, ratio] : track.ratios) logs += std::log(ratio);
-  const auto& [slowest, lowest] = *std::ranges::min_element(track.ratios, {}, [](const auto& entry) { return entry.second; });
-  fmt::print(stderr, "Geometric mean over {} kernels: {:.2f}x {}. Lowest: {:.2f}x, {}.\n", track.ratios.size(),
-             std::exp(logs / static_cast<double>(track.ratios.size())), peer_name, lowest, slowest);
+  const auto& [slowest, lowest] =
+      *std::ranges::min_element(track.ratios, {}, [](const auto& entry) { return entry.second; });
+  fmt::print(stderr, "Geometric mean over {} kernels: {:.2f}x {}. Lowest: {:.2f}x, {}.\n",
+             track.ratios.size(), std::exp(logs / static_cast<double>(track.ratios.size())),
+             peer_name, lowest, slowest);
   return static_cast<int>(track.has_failed);
 }
 

@@ -208,10 +208,12 @@ class Lowering {
         totals.write(reducer.combine(totals.read(), values_of(nest)), !sections.reduced_lanes);
     const Stmt updates = nest_loops(sections.inner, sections.update_guards, update, true);
     const Stmt fold = sections.reduced_lanes ? fold_lanes(totals, reducer) : Stmt();
-    const Reducer::Tuple kept = resumes ? folded.read() : std::vector{folded.read()[reducer.result]};
+    const Reducer::Tuple kept =
+        resumes ? folded.read() : std::vector{folded.read()[reducer.result]};
     const Stmt finish = over_tile(make_block({fold, stored.write(kept)}));
 
-    const Stmt tile = with_allocations(totals.buffers, make_block({start, resume, updates, finish}));
+    const Stmt tile =
+        with_allocations(totals.buffers, make_block({start, resume, updates, finish}));
     return with_allocations(extras, nest_loops(sections.outer, sections.outer_guards, tile, true));
   }
 

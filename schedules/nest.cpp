@@ -80,7 +80,8 @@ class LoopTree {
           [&](const steps::Fuse& fuse) {
             const auto& [fused, is_reduced] = values.at(fuse.fused);
             const std::vector<Index> parts = unravel(fused, shape_of(fuse));
-            for (size_t j = 0; j < parts.size(); ++j) values[fuse.loops[j]] = {parts[j], is_reduced};
+            for (size_t j = 0; j < parts.size(); ++j)
+              values[fuse.loops[j]] = {parts[j], is_reduced};
           });
     }
     return map_each(stage_.axis_names,
@@ -140,7 +141,8 @@ class NestPlanner {
   }
 
   [[nodiscard]] std::vector<For> loops_around(const ScheduledStage::Attachment& attachment) const {
-    const Nest& host = *std::ranges::find(nests_, schedule_.find(attachment.loop.stage), &Nest::stage);
+    const Nest& host =
+        *std::ranges::find(nests_, schedule_.find(attachment.loop.stage), &Nest::stage);
     const Var& last = host.var(attachment.loop.loop);
     std::vector<For> loops = host.enclosing;
     for (const For& loop : host.loops) {
@@ -148,7 +150,8 @@ class NestPlanner {
       if (loop.var == last) break;
     }
     if (loops.back().kind == LoopKind::Vectorized) {
-      schedule_.reject(attachment.step, "the loop is vectorized; use a loop further out, or inline");
+      schedule_.reject(attachment.step,
+                       "the loop is vectorized; use a loop further out, or inline");
     }
     return loops;
   }
@@ -175,7 +178,8 @@ class NestPlanner {
     const size_t rank = extents.size();
     const std::vector<Var> reduced = stage.reduced_axes();
     // A reduction loop outside the accumulators must run once to write the identity.
-    const std::span<const Loop> outer(nest.stage->loops.data(), first_accumulating_loop(*nest.stage));
+    const std::span<const Loop> outer(nest.stage->loops.data(),
+                                      first_accumulating_loop(*nest.stage));
     const bool must_run = std::ranges::any_of(outer, &Loop::is_reduced);
     for (const Var& axis : reduced) {
       extents.push_back(must_run ? max(axis.extent(), 1) : axis.extent());
@@ -238,8 +242,9 @@ class NestPlanner {
                            nest.stage->loops.back().name, name));
       } else {
         copies *= std::min(extent.value(), kMostCopies + 1);
-        expect(copies <= kMostCopies,
-               fmt::format("it would make more than {} copies of the body; {}", kMostCopies, remedy));
+        expect(
+            copies <= kMostCopies,
+            fmt::format("it would make more than {} copies of the body; {}", kMostCopies, remedy));
       }
     }
   }

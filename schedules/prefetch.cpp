@@ -49,7 +49,9 @@ std::pair<Var, Stmt> deal_out(const Buffer& buffer, Span next, const Var& site,
   const Index offset = next.value_at(turn * share + Index(part) * line);
   const Stmt hint = make_prefetch({buffer, unravel(offset, buffer.shape())});
   const bool is_short = part.extent().bounds().high <= 8;
-  return {host, make_for(part, is_short && share.is_constant() ? LoopKind::Unrolled : LoopKind::Serial, hint)};
+  return {host,
+          make_for(part, is_short && share.is_constant() ? LoopKind::Unrolled : LoopKind::Serial,
+                   hint)};
 }
 
 }  // namespace

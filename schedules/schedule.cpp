@@ -3,7 +3,6 @@
 #include "schedules/schedule.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "ir/error.h"
 #include "te/tensor.h"
@@ -11,7 +10,6 @@
 namespace tilewright {
 namespace {
 
-constexpr int64_t kLargestFactor = std::numeric_limits<int32_t>::max();
 /// A block pads its axis, so an absurd one would cost memory however small the tensor.
 constexpr int64_t kLargestBlock = 4096;
 
@@ -61,8 +59,8 @@ class StepApplier {
   void operator()(const steps::Split& split) {
     ScheduledStage& stage = computed(split.loop.stage);
     const size_t position = plain_loop(stage, split.loop.loop);
-    if (split.factor < 1 || split.factor > kLargestFactor) {
-      refuse("the factor must lie between 1 and {}", kLargestFactor);
+    if (split.factor < 1 || split.factor > steps::Split::kLargestFactor) {
+      refuse("the factor must lie between 1 and {}", steps::Split::kLargestFactor);
     }
     check_new_loop(stage, split.outer);
     check_new_loop(stage, split.inner);
@@ -118,8 +116,10 @@ class StepApplier {
   void operator()(const steps::Parallel& step) {
     const ScheduledStage& stage = computed(step.loop.stage);
     if (stage.loops[find_loop(stage, step.loop.loop)].is_reduced) {
-      refuse("the iterations of the reduction loop {} update the same elements; run one of the "
-             "stage's other loops in parallel", step.loop.loop);
+      refuse(
+          "the iterations of the reduction loop {} update the same elements; run one of the "
+          "stage's other loops in parallel",
+          step.loop.loop);
     }
     set_kind(step.loop, LoopKind::Parallel);
   }

@@ -24,6 +24,8 @@ namespace steps {
 
 /// loop = outer * factor + inner. The factor need not divide the extent.
 struct Split {
+  static constexpr int64_t kLargestFactor = (int64_t{1} << 31) - 1;
+
   LoopName loop;
   int64_t factor = 1;
   std::string outer;

@@ -107,8 +107,8 @@ class FunctionEmitter {
   void emit(const Allocate& scope) {
     const Buffer& buffer = scope.buffer;
     if (scope.scratch_offset) {
-      values_.bind(buffer,
-                   builder_.CreatePtrAdd(scratch_, values_.emit(*scope.scratch_offset), buffer.name()));
+      values_.bind(buffer, builder_.CreatePtrAdd(scratch_, values_.emit(*scope.scratch_offset),
+                                                 buffer.name()));
       emit(scope.body);
       return;
     }
@@ -135,7 +135,8 @@ class FunctionEmitter {
     for (const Buffer& buffer : launch.buffers) captured.push_back(values_.pointer(buffer));
     for (const Var& var : launch.vars) captured.push_back(values_.emit(Index(var)));
     Value* closure = stack_memory(builder_.getInt64Ty(), std::ssize(captured), "closure");
-    for (size_t i = 0; i < captured.size(); ++i) builder_.CreateStore(captured[i], slot(closure, i));
+    for (size_t i = 0; i < captured.size(); ++i)
+      builder_.CreateStore(captured[i], slot(closure, i));
 
     static_assert(offsetof(tw_team, launch) == 0);
     builder_.CreateCall(function_type(builder_.getContext(), "pppi"),

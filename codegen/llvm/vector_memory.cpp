@@ -48,7 +48,8 @@ class Accessor {
       return;
     }
     for (const Window& window : windows_) {
-      Value* elements = is_in_order(window) ? value : builder_.CreateShuffleVector(value, window.lanes);
+      Value* elements =
+          is_in_order(window) ? value : builder_.CreateShuffleVector(value, window.lanes);
       Value* mask = mask_of(window);
       if (is_full(mask)) {
         builder_.CreateAlignedStore(elements, start_of(window), alignment_);
@@ -156,8 +157,8 @@ class Accessor {
     std::vector<int> merge(width_);
     for (int lane = 0; lane < width_; ++lane) {
       const int64_t position = access_.offsets[lane] - window.first;
-      const bool is_here = position >= 0 && position < std::ssize(window.lanes) &&
-                           window.lanes[position] != kNoLane;
+      const bool is_here =
+          position >= 0 && position < std::ssize(window.lanes) && window.lanes[position] != kNoLane;
       if (is_here) spread[lane] = static_cast<int>(position);
       merge[lane] = is_here ? width_ + lane : lane;
     }

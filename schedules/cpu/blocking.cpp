@@ -52,7 +52,8 @@ std::vector<size_t> with_axis_at_end(std::vector<size_t> order, std::optional<si
 
 class BlockingModel {
  public:
-  BlockingModel(const Workload& work, const RegisterTile& tile, int64_t passes, const Target& target)
+  BlockingModel(const Workload& work, const RegisterTile& tile, int64_t passes,
+                const Target& target)
       : work_(work), tile_(tile), passes_(passes), target_(target), natural_(work.spatial_axes()) {
     std::iota(natural_.begin(), natural_.end(), 0);
     for (const size_t axis : natural_) {
@@ -63,7 +64,7 @@ class BlockingModel {
 
   std::vector<Blocking> rank(bool may_be_parallel) {
     may_be_parallel_ = may_be_parallel;
-    Extents per_task = tiles_;
+    Extents per_task = map_each(tiles_, [&](int64_t count) { return cuts_of(count).front(); });
     add_vector_cuts(per_task);
     for (const size_t axis : natural_) {
       if (axis == vector_axis_) continue;
@@ -79,10 +80,12 @@ class BlockingModel {
   /// Sizes that cut `count` tiles into nearly equal parts, from all of them down to one.
   [[nodiscard]] Extents cuts_of(int64_t count) const {
     Extents sizes{count};
-    for (int64_t parts = target_.threads; parts < count && parts <= 64 * target_.threads; parts *= 2) {
+    for (int64_t parts = target_.threads; parts < count && parts <= 64 * target_.threads;
+         parts *= 2) {
       add_once(sizes, ceil_div(count, parts));
     }
     add_once(sizes, int64_t{1});
+    std::erase_if(sizes, [](int64_t size) { return size > steps::Split::kLargestFactor; });
     return sizes;
   }
 
@@ -94,7 +97,8 @@ class BlockingModel {
         // Passes over the reduction reuse one panel of vectors for many rows.
         if (passes_ == 1) add({per_task, task_order, natural_});
         add({per_task, task_order, with_axis_at_end(natural_, vector_axis_, true)});
-        if (passes_ == 1) add({per_task, task_order, with_axis_at_end(natural_, vector_axis_, false)});
+        if (passes_ == 1)
+          add({per_task, task_order, with_axis_at_end(natural_, vector_axis_, false)});
       }
     }
   }
@@ -121,7 +125,8 @@ class BlockingModel {
       const double shared = cycles_on(blocking, std::max(target_.threads, 2)) + kLaunchCycles;
       blocking.is_parallel = shared < blocking.cycles;
       if (blocking.is_parallel && target_.threads > 1) blocking.cycles = shared;
-      if (blocking.is_parallel && target_.threads == 1) blocking.cycles = 0.9 * blocking.cycles + 0.1 * shared;
+      if (blocking.is_parallel && target_.threads == 1)
+        blocking.cycles = 0.9 * blocking.cycles + 0.1 * shared;
     }
     found_.push_back(std::move(blocking));
   }
@@ -135,14 +140,16 @@ class BlockingModel {
       tasks *= static_cast<double>(tasks_along(blocking, axis));
       tiles_in_task *= static_cast<double>(blocking.tiles_per_task[axis]);
       all_tiles *= static_cast<double>(tiles_[axis]);
-      extents[axis] = std::min(extents[axis] * blocking.tiles_per_task[axis], work_.axes[axis].extent);
+      extents[axis] =
+          std::min(extents[axis] * blocking.tiles_per_task[axis], work_.axes[axis].extent);
     }
     const double my_tasks = std::ceil(tasks / threads);
     // A thread that is held up makes the others wait for part of its last task.
     const double idle_tasks = threads > 1 ? 0.1 : 0;
     const double my_share = std::min((my_tasks + idle_tasks) * tiles_in_task / all_tiles, 1.0);
 
-    double cycles = tile_.cycles * my_share + my_tasks * (kTaskCycles + kRunCycles * runs_in(extents));
+    double cycles =
+        tile_.cycles * my_share + my_tasks * (kTaskCycles + kRunCycles * runs_in(extents));
     for (const Access& access : work_.accesses) {
       const double each = access.cycles_per_element / byte_size(access.tensor.type());
       const double again = footprint(work_, access, extents) * each * my_tasks;

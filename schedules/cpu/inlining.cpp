@@ -41,7 +41,8 @@ std::vector<bool> inlining_options(const Schedule& schedule, const Stage& stage)
     const bool is_linear = std::ranges::none_of(read->indices, has_division);
     return is_linear || !feeds_contraction ? std::vector{true} : std::vector{false, true};
   }
-  if (places > 1 && value.node()->depth > 3) return {false};  // The code could double at each stage.
+  if (places > 1 && value.node()->depth > 3)
+    return {false};  // The code could double at each stage.
   const int64_t operations = operation_count(stage);
   if (operations > 2) return {false};
   const bool is_cheaper = operations == 0 && reuse <= kFewReads && !feeds_contraction;
@@ -54,7 +55,8 @@ void inline_maps(Schedule& schedule, Choices& choices) {
   // From the end: once both arms of a diamond are inlined, its top is read in one place.
   for (size_t i = schedule.stages().size(); i-- > 0;) {
     const ScheduledStage& stage = schedule.stages()[i];
-    if (stage.stage.as<Map>() == nullptr || contains(schedule.outputs(), stage.stage.tensor)) continue;
+    if (stage.stage.as<Map>() == nullptr || contains(schedule.outputs(), stage.stage.tensor))
+      continue;
     if (choices.pick(stage.name + ".inline", inlining_options(schedule, stage.stage))) {
       schedule.apply(steps::Inline{stage.name});
     }

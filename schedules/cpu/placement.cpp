@@ -24,7 +24,10 @@ Shape joined_shape(Shape shape, const std::vector<AxisGroup>& groups) {
 class Placer {
  public:
   Placer(const Schedule& schedule, const ScheduledStage& stage, const Target& target)
-      : schedule_(schedule), stage_(stage), target_(target), groups_(joinable_axes(schedule, stage)) {}
+      : schedule_(schedule),
+        stage_(stage),
+        target_(target),
+        groups_(joinable_axes(schedule, stage)) {}
 
   std::vector<Placement> rank() {
     Placement whole{std::nullopt, groups_, joined_shape(stage_.stage.tensor.shape(), groups_)};
@@ -56,8 +59,11 @@ class Placer {
     std::ranges::for_each(host.enclosing, enter);
     for (size_t i = 0; i < first_accumulating_loop(*host.stage); ++i) {
       const For& loop = host.loops[i];
-      const auto is_inside = [&](const Nest* reader) { return reader->loops_inside(loop.var).has_value(); };
-      if (is_tile_loop(loop.kind) || readers_.empty() || !std::ranges::all_of(readers_, is_inside)) return;
+      const auto is_inside = [&](const Nest* reader) {
+        return reader->loops_inside(loop.var).has_value();
+      };
+      if (is_tile_loop(loop.kind) || readers_.empty() || !std::ranges::all_of(readers_, is_inside))
+        return;
       enter(loop);
       if (loop.var.extent() == 1) continue;
       Placement option = piece_at(loop.var);

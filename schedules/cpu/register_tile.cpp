@@ -32,12 +32,14 @@ double memory_operations(const Access& access, const Workload::Axis& axis, int64
   const Var lane("lane", lanes);
   const Var vector("vector", ceil_div(axis.extent, lanes));
   const Substitution by_lanes{{axis.var, Index(vector) * lanes + lane}};
-  const Index offset = substitute(access.layout.offset(access.indices, access.tensor.shape()), by_lanes);
+  const Index offset =
+      substitute(access.layout.offset(access.indices, access.tensor.shape()), by_lanes);
   std::vector<Term> moving;
   for (const Term& term : offset.terms()) {
     const std::vector<Var> vars = vars_in(Index(term.atom));
     if (!contains(vars, lane)) continue;
-    if (vars.size() > 1 || term.atom->has_loads) return 4.0 * static_cast<double>(lanes);  // A gather.
+    if (vars.size() > 1 || term.atom->has_loads)
+      return 4.0 * static_cast<double>(lanes);  // A gather.
     moving.push_back(term);
   }
   const Index spread = Index::sum(std::move(moving));
@@ -60,7 +62,8 @@ class TileFamily {
     }
     for (const Access& access : work.accesses) {
       const bool is_dense = !vector_axis || can_be_packed(work, access, *vector_axis);
-      costs_.push_back(is_dense ? 1 : memory_operations(access, work.axes[*vector_axis], base_.lanes));
+      costs_.push_back(is_dense ? 1
+                                : memory_operations(access, work.axes[*vector_axis], base_.lanes));
     }
   }
 
@@ -75,7 +78,8 @@ class TileFamily {
         RegisterTile taller = tile;
         taller.row_axis = axis;
         const int64_t most_rows = std::min<int64_t>(work_.axes[axis].extent, registers_);
-        for (taller.rows = 2; taller.rows <= most_rows; ++taller.rows) add_if_it_fits(taller, tiles);
+        for (taller.rows = 2; taller.rows <= most_rows; ++taller.rows)
+          add_if_it_fits(taller, tiles);
       }
     }
   }
@@ -114,7 +118,8 @@ class TileFamily {
   [[nodiscard]] double total_cycles(const RegisterTile& tile) const {
     double others = 1;
     for (size_t i = 0; i < work_.spatial_axes(); ++i) {
-      if (i != tile.vector_axis && i != tile.row_axis) others *= static_cast<double>(work_.axes[i].extent);
+      if (i != tile.vector_axis && i != tile.row_axis)
+        others *= static_cast<double>(work_.axes[i].extent);
     }
     using Pieces = std::vector<std::pair<int64_t, int64_t>>;  // Size and count.
     const auto cut = [](int64_t whole, int64_t size) {
@@ -140,7 +145,8 @@ class TileFamily {
       const auto copies = [&](std::optional<size_t> axis, int64_t count) {
         return axis && access.uses(work_.axes[*axis]) ? static_cast<double>(count) : 1;
       };
-      const double moves = costs_[i] * copies(tile.vector_axis, vectors) * copies(tile.row_axis, rows);
+      const double moves =
+          costs_[i] * copies(tile.vector_axis, vectors) * copies(tile.row_axis, rows);
       (access.is_hot ? hot_moves : cold_moves) += moves;
     }
     const double elements = is_across_ ? static_cast<double>(rows) : totals;
@@ -156,7 +162,8 @@ class TileFamily {
       const int64_t extent = extent_of(tile.vector_axis);
       const int64_t width = tile.lanes * tile.vectors;
       steps *= static_cast<double>(ceil_div(extent, width)) / static_cast<double>(extent);
-      overhead += (static_cast<double>(rows) + kLatency) * std::bit_width(static_cast<uint64_t>(width));
+      overhead +=
+          (static_cast<double>(rows) + kLatency) * std::bit_width(static_cast<uint64_t>(width));
     }
     // Without reuse, vectors side by side are just more streams for the prefetcher to follow.
     const double streams = work_.is_contraction ? 1 : 1 + 0.03 * static_cast<double>(vectors);
@@ -184,7 +191,8 @@ bool can_be_packed(const Workload& work, const Access& access, size_t axis) {
   if (access.source == Source::Constant && access.is_only_read) return true;
   const bool can_change = access.source == Source::Input || access.is_only_read;
   const auto count = std::ranges::count(work.accesses, access.name, &Access::name);
-  return can_change && count == 1 && work.is_contraction && reuse_of(work, access) >= kReuseWorthPacking;
+  return can_change && count == 1 && work.is_contraction &&
+         reuse_of(work, access) >= kReuseWorthPacking;
 }
 
 std::vector<RegisterTile> rank_register_tiles(const Workload& work, const Target& target) {

@@ -16,13 +16,15 @@ Schedule cpu_schedule(const Program& kernel, const Target& target, Choices& choi
   std::set<std::string> done;
   while (true) {
     const std::vector<ScheduledStage>& stages = schedule.stages();
-    const auto next = std::find_if(stages.rbegin(), stages.rend(), [&](const ScheduledStage& stage) {
-      return stage.stage.is_computed() && !done.contains(stage.name);
-    });
+    const auto next =
+        std::find_if(stages.rbegin(), stages.rend(), [&](const ScheduledStage& stage) {
+          return stage.stage.is_computed() && !done.contains(stage.name);
+        });
     if (next == stages.rend()) return schedule;
     const std::string name = *done.insert(next->name).first;
     if (iteration_count(next->stage) == 0) continue;
-    const Placement placement = choices.pick(name + ".place", rank_placements(schedule, *next, target));
+    const Placement placement =
+        choices.pick(name + ".place", rank_placements(schedule, *next, target));
     if (const auto anchor = build_tiled_nest(schedule, name, placement, target, choices)) {
       done.insert(*anchor);
     }

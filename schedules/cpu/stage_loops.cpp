@@ -8,8 +8,8 @@ StageLoops::StageLoops(Schedule& schedule, std::string stage)
 }
 
 std::string StageLoops::join_axes(AxisGroup group) {
-  const auto axes =
-      std::span(schedule_.find(stage_)->axis_names).subspan(group.first, group.last - group.first + 1);
+  const auto axes = std::span(schedule_.find(stage_)->axis_names)
+                        .subspan(group.first, group.last - group.first + 1);
   const Names loops(axes.begin(), axes.end());
   return fuse(loops, join(loops, ""));
 }

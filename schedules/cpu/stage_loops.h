@@ -23,8 +23,8 @@ class StageLoops {
   /// The one loop for a group of the stage's axes.
   std::string join_axes(AxisGroup group);
   std::string fuse(const Names& loops, const std::string& wanted);
-  /// Splits `factor` iterations off the inside of `loop`, which then names the outer part. The inner
-  /// part is called after the axis, with `suffix`.
+  /// Splits `factor` iterations off the inside of `loop`, which then names the outer part. The
+  /// inner part is called after the axis, with `suffix`.
   std::string split_off(std::string& loop, int64_t factor, const std::string& suffix);
   /// Puts `loops` innermost, in this order.
   void move_inside(const Names& loops);

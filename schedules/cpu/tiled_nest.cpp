@@ -45,8 +45,8 @@ class NestBuilder {
         tile_(ask("tile", rank_register_tiles(work_, target))),
         panel_(find_panel()),
         pass_length_(ask("pass", pass_lengths())),
-        blocking_(ask("blocking", rank_blockings(work_, tile_, passes(), placement.may_be_parallel,
-                                                 target))) {}
+        blocking_(ask("blocking",
+                      rank_blockings(work_, tile_, passes(), placement.may_be_parallel, target))) {}
 
   std::optional<std::string> run() {
     std::optional<std::string> anchor;
@@ -106,11 +106,13 @@ class NestBuilder {
     const int64_t extent = work_.axes[*axis].extent;
     const auto length_for = [&](int64_t room) {
       const auto parts = static_cast<int64_t>(std::ceil(bytes / static_cast<double>(room)));
-      const int64_t length = round_up(ceil_div(extent, std::max<int64_t>(parts, 1)), block_along(*axis));
-      return length < extent ? length : 0;
+      const int64_t length =
+          round_up(ceil_div(extent, std::max<int64_t>(parts, 1)), block_along(*axis));
+      return length < std::min(extent, steps::Split::kLargestFactor) ? length : 0;
     };
     std::vector<int64_t> lengths;
-    for (const int64_t room : {target_.l2_bytes / 4, target_.l2_bytes / 12, target_.l1_bytes * 3 / 4}) {
+    for (const int64_t room :
+         {target_.l2_bytes / 4, target_.l2_bytes / 12, target_.l1_bytes * 3 / 4}) {
       add_once(lengths, length_for(room));
     }
     add_once(lengths, int64_t{0});
@@ -172,7 +174,8 @@ class NestBuilder {
     // The last loop outside the register tile, and the last outside the rows of one panel.
     const std::vector<Loop>& all = schedule_.find(owner_)->loops;
     const auto last_outside = [&](size_t inside) {
-      return inside < all.size() ? std::optional(loops[all[all.size() - inside - 1].name]) : std::nullopt;
+      return inside < all.size() ? std::optional(loops[all[all.size() - inside - 1].name])
+                                 : std::nullopt;
     };
     const size_t tile_loops = tile.rows.size() + tile.vectors.size() + tile.lanes.size();
     tile_site_ = last_outside(tile_loops);
@@ -256,8 +259,9 @@ class NestBuilder {
     const ReducedLoops reduced = split_reduction(loops);
     // In a window, neighbouring rows read the same elements: finishing each row in turn keeps few
     // of those in registers. In a contraction, all the rows read the same vectors.
-    const Names unrolled = work_.is_contraction ? chain({reduced.unrolled, tile.rows, tile.vectors})
-                                                : chain({tile.vectors, tile.rows, reduced.unrolled});
+    const Names unrolled = work_.is_contraction
+                               ? chain({reduced.unrolled, tile.rows, tile.vectors})
+                               : chain({tile.vectors, tile.rows, reduced.unrolled});
     const Names lanes = chain({tile.lanes, reduced.lanes});
     loops.move_inside(chain({reduced.passes, sweep, reduced.serial, unrolled, lanes}));
     mark_tile(loops, unrolled, lanes);
@@ -286,10 +290,13 @@ class NestBuilder {
       for (size_t axis = work_.spatial_axes(); axis < work_.axes.size(); ++axis) {
         if (uses(access.indices[i], work_.axes[axis].var)) depth = axis;
       }
-      int64_t block = depth > 0 && access.indices[i] == work_.axes[depth].var ? block_along(depth) : 1;
+      int64_t block =
+          depth > 0 && access.indices[i] == work_.axes[depth].var ? block_along(depth) : 1;
       block = i == walked ? width : std::min(block, access.tensor.shape()[i].value());
-      parts.insert({depth, {i, block > 1 ? Role::Outer : Role::Whole, std::max<int64_t>(block, 1)}});
-      if (block > 1) parts.insert({i == walked ? 2 * in_blocks : in_blocks + depth, {i, Role::Inner, block}});
+      parts.insert(
+          {depth, {i, block > 1 ? Role::Outer : Role::Whole, std::max<int64_t>(block, 1)}});
+      if (block > 1)
+        parts.insert({i == walked ? 2 * in_blocks : in_blocks + depth, {i, Role::Inner, block}});
     }
     return map_each(parts, [](const auto& entry) { return entry.second; });
   }
@@ -308,7 +315,8 @@ class NestBuilder {
     }
   }
 
-  /// Weights come from main memory. Without a hint, the first rows of each panel wait for all of it.
+  /// Weights come from main memory. Without a hint, the first rows of each panel wait for all of
+  /// it.
   void prefetch_panel() {
     if (!panel_site_ || panel_->source != Source::Constant) return;
     if (!can_be_packed(work_, *panel_, *tile_.vector_axis)) return;

@@ -60,7 +60,8 @@ double cycles_up_to(const Schedule& schedule, const Buffer& tensor, int lanes) {
 /// Every index that the stage computes: the offsets that it reads and writes, and its conditions.
 std::vector<Index> indices_in(const Schedule& schedule, const Stage& stage, bool with_result) {
   std::vector<Index> indices;
-  if (with_result) indices.push_back(stage.layout.offset(as_indices(stage.axes()), stage.tensor.shape()));
+  if (with_result)
+    indices.push_back(stage.layout.offset(as_indices(stage.axes()), stage.tensor.shape()));
   for (const Expr& value : stage.values()) {
     for_each_expr(value, [&](const Expr& part) {
       if (const auto* test = part.as<NonNegative>()) indices.push_back(test->index);
@@ -145,7 +146,8 @@ class Describer {
     work_.step_instructions = instructions_in(stage);
     work_.registers_per_total = 0;
     for (const Scalar& identity : stage.as<Reduce>()->reducer.identities) {
-      work_.registers_per_total += static_cast<int>(ceil_div(byte_size(identity.type()), element_bytes));
+      work_.registers_per_total +=
+          static_cast<int>(ceil_div(byte_size(identity.type()), element_bytes));
     }
     add_reads(stage, true);
   }
@@ -202,8 +204,8 @@ class Describer {
 }  // namespace
 
 bool Workload::Access::uses(const Axis& axis) const {
-  return std::ranges::any_of(
-      indices, [&](const Index& index) { return tilewright::uses(index, axis.var); });
+  return std::ranges::any_of(indices,
+                             [&](const Index& index) { return tilewright::uses(index, axis.var); });
 }
 
 std::optional<int> Workload::Access::axis_walked_by(const Axis& axis) const {
@@ -256,7 +258,8 @@ const ScheduledStage* find_anchor(const Schedule& schedule, const ScheduledStage
 std::vector<AxisGroup> joinable_axes(const Schedule& schedule, const ScheduledStage& owner) {
   const std::vector<Var> axes = owner.stage.axes();
   std::vector<Index> indices = indices_in(schedule, owner.stage, true);
-  if (const ScheduledStage* anchor = find_anchor(schedule, owner); anchor != nullptr && anchor != &owner) {
+  if (const ScheduledStage* anchor = find_anchor(schedule, owner);
+      anchor != nullptr && anchor != &owner) {
     const Substitution same_axes = bind_vars(anchor->stage.axes(), as_indices(axes));
     append(indices, substituter(same_axes)(indices_in(schedule, anchor->stage, false)));
   }

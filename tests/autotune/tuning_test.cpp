@@ -49,7 +49,8 @@ TEST(Explorer, StartsAtTheDefaultAndNeverRepeats) {
   Explorer explorer(kernel, target, 1);
   std::set seen{lines_of(explorer.next()->schedule)};
   EXPECT_EQ(*seen.begin(), lines_of(default_schedule(kernel, target)));
-  for (int i = 0; i < 30; ++i) EXPECT_TRUE(seen.insert(lines_of(explorer.next().value().schedule)).second);
+  for (int i = 0; i < 30; ++i)
+    EXPECT_TRUE(seen.insert(lines_of(explorer.next().value().schedule)).second);
 }
 
 TEST(Candidates, AgreeOnlyIfTheyComputeTheSame) {
@@ -66,7 +67,9 @@ class Records : public testing::Test {
   void TearDown() override { std::filesystem::remove(file); }
 
   void add_text(const std::string& text) const { std::ofstream(file, std::ios::app) << text; }
-  void add_record() { Database(file, true).record(kernel, target, default_schedule(kernel, target), 1); }
+  void add_record() {
+    Database(file, true).record(kernel, target, default_schedule(kernel, target), 1);
+  }
 
   std::filesystem::path file = testing::TempDir() + fmt::format("records-{}.jsonl", getpid());
   Target target = resolve_target("host", 2);
@@ -101,7 +104,8 @@ TEST_F(Records, SurviveTornAndForeignLines) {
 }
 
 TEST_F(Records, MustExistToBeRead) {
-  EXPECT_THAT([&] { Database(file, false); }, testing::ThrowsMessage<UserError>(HasSubstr("does not exist")));
+  EXPECT_THAT([&] { Database(file, false); },
+              testing::ThrowsMessage<UserError>(HasSubstr("does not exist")));
 }
 
 TEST_F(Records, AreWrittenByASessionForEachDistinctKernel) {

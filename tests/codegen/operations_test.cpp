@@ -25,7 +25,8 @@ std::vector<Scalar> extremes(DType type) {
     values.push_back(Scalar::from_integer(type, number));
   }
   if (!is_float(type)) return values;
-  for (const double number : {0.5, -2.5, 1e-40, 3e9, -1e19, std::numeric_limits<double>::quiet_NaN()}) {
+  for (const double number :
+       {0.5, -2.5, 1e-40, 3e9, -1e19, std::numeric_limits<double>::quiet_NaN()}) {
     values.push_back(Scalar::from_real(type, number));
   }
   return values;
@@ -35,11 +36,14 @@ std::vector<Scalar> extremes(DType type) {
 std::vector<Tensor> all_results(const Tensor& a, const Tensor& b) {
   std::vector<Tensor> results;
   const auto add = [&](const auto& operation) {
-    results.push_back(compute("result", {a.shape()[0], b.shape()[0]},
-                              [&](const Index& i, const Index& j) { return operation(a(i), b(j)); }));
+    results.push_back(
+        compute("result", {a.shape()[0], b.shape()[0]},
+                [&](const Index& i, const Index& j) { return operation(a(i), b(j)); }));
   };
-  for (const DType type : all_types()) add([&](const Expr&, const Expr& y) { return cast(type, y); });
-  const std::vector unary{Op::Neg, Op::Abs, Op::Not, Op::Sqrt, Op::Floor, Op::Ceil, Op::Round, Op::Trunc};
+  for (const DType type : all_types())
+    add([&](const Expr&, const Expr& y) { return cast(type, y); });
+  const std::vector unary{Op::Neg,   Op::Abs,  Op::Not,   Op::Sqrt,
+                          Op::Floor, Op::Ceil, Op::Round, Op::Trunc};
   for (int number = 0; number <= static_cast<int>(Op::Trunc); ++number) {
     const auto op = static_cast<Op>(number);
     if (op == Op::Fma || (op >= Op::Choose && op <= Op::Bitcast)) continue;
@@ -69,9 +73,11 @@ TEST_P(Operations, MeanTheSameWhenCompiled) {
     Schedule schedule(program);
     for (const Buffer& output : program.outputs) {
       const std::string name = schedule.stage(output).name;
-      if (is_vectorized) schedule.apply({steps::Split{{name, "j"}, 8, "jo", "ji"}, steps::Vectorize{{name, "ji"}}});
+      if (is_vectorized)
+        schedule.apply({steps::Split{{name, "j"}, 8, "jo", "ji"}, steps::Vectorize{{name, "ji"}}});
     }
-    const std::vector<Array> got = compile_and_run(schedule, resolve_target("host", 1), {data, data});
+    const std::vector<Array> got =
+        compile_and_run(schedule, resolve_target("host", 1), {data, data});
     for (size_t k = 0; k < got.size(); ++k) {
       for (int64_t i = 0; i < got[k].size(); ++i) {
         const Scalar x = got[k].at(i);

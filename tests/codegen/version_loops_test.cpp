@@ -12,7 +12,8 @@ int count_conditions(const Stmt& stmt) {
   int count = 0;
   for_each_stmt(stmt, [&](const Stmt& part) {
     for (const Expr& expr : exprs_of(part)) {
-      for_each_expr(expr, [&](const Expr& node) { count += node.as<NonNegative>() != nullptr ? 1 : 0; });
+      for_each_expr(expr,
+                    [&](const Expr& node) { count += node.as<NonNegative>() != nullptr ? 1 : 0; });
     }
   });
   return count;
@@ -40,8 +41,9 @@ TEST(VersionLoops, TakesPaddingOutOfALoop) {
   const Buffer out("out", DType::F32, {10});
   const Var i("i", 10);
   const Expr value = select(in_range(Index(i) - 1, 8), load(in, {Index(i) - 1}), 0);
-  EXPECT_EQ(to_string(version_loops(make_for(i, LoopKind::Serial, make_store({{out, {i}, value}})))),
-            "out[0] = 0.0\nfor i in 8:\n  out[i + 1] = in[i]\nout[9] = 0.0\n");
+  EXPECT_EQ(
+      to_string(version_loops(make_for(i, LoopKind::Serial, make_store({{out, {i}, value}})))),
+      "out[0] = 0.0\nfor i in 8:\n  out[i + 1] = in[i]\nout[9] = 0.0\n");
 }
 
 }  // namespace

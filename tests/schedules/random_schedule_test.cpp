@@ -69,7 +69,8 @@ class RandomScheduler {
     if (kind == 0) return steps::Reorder{stage.name, shuffled_loops(stage)};
     if (kind == 1 && stage.loops.size() > 1) {
       const int64_t first = dice_.below(std::ssize(stage.loops) - 1);
-      return steps::Fuse{stage.name, {stage.loops[first].name, stage.loops[first + 1].name}, fresh()};
+      return steps::Fuse{
+          stage.name, {stage.loops[first].name, stage.loops[first + 1].name}, fresh()};
     }
     return steps::Split{any_loop(stage), dice_.among({1, 2, 3, 4, 6, 8, 16}), fresh(), fresh()};
   }
@@ -84,7 +85,9 @@ class RandomScheduler {
         if (++unrolled_ <= 2) return steps::Unroll{loop};
         [[fallthrough]];
       case 3:
-      case 4: return steps::Vectorize{{stage.name, stage.loops.empty() ? "none" : stage.loops.back().name}};
+      case 4:
+        return steps::Vectorize{
+            {stage.name, stage.loops.empty() ? "none" : stage.loops.back().name}};
       default: return steps::ComputeAt{computed_stage().name, loop};
     }
   }
@@ -117,7 +120,8 @@ TEST_P(AnySchedule, OfTheCpuSpaceMatchesTheInterpreter) {
     Schedule schedule = cpu_schedule(sample.program, target, choices);
     if (!dice.one_in(4)) {
       Choices::Answers answers;
-      for (const auto& question : choices.asked()) answers[question.name] = dice.below(question.options);
+      for (const auto& question : choices.asked())
+        answers[question.name] = dice.below(question.options);
       choices = Choices(answers);
       schedule = cpu_schedule(sample.program, target, choices);
     }

@@ -73,7 +73,8 @@ Tensor convolution(Maker& make) {
   const int64_t groups = make.dice.among({1, 1, 2});
   const int64_t channels = make.dice.among({1, 3, 8, 17});
   const int64_t filters = make.wide() * groups;
-  const Tensor x = make.input({make.dice.among({1, 2}), channels * groups, make.small(), make.small() + 2});
+  const Tensor x =
+      make.input({make.dice.among({1, 2}), channels * groups, make.small(), make.small() + 2});
   const Tensor w = make.weights({filters, channels, 3, make.dice.among({1, 3})});
   return ops::relu(ops::conv(x, w, make.weights({filters}), some_window(make), groups));
 }
@@ -115,18 +116,20 @@ Tensor nearest(Maker& make) {
   const Tensor q = make.input({make.wide(), depth}, DType::I32, 4);
   const Var j("j", q.shape()[0]);
   const Var k("k", depth);
-  const Tensor distance = compute("distance", {p.shape()[0], q.shape()[0]}, [&](const Index& a, const Index& b) {
-    return sum({k}, abs(p(a, k) - q(b, k)));
-  });
-  return compute("nearest", {p.shape()[0]}, [&](const Index& i) { return argmin({j}, distance(i, j)); });
+  const Tensor distance =
+      compute("distance", {p.shape()[0], q.shape()[0]},
+              [&](const Index& a, const Index& b) { return sum({k}, abs(p(a, k) - q(b, k))); });
+  return compute("nearest", {p.shape()[0]},
+                 [&](const Index& i) { return argmin({j}, distance(i, j)); });
 }
 
 Tensor blur(Maker& make) {
   const Tensor image = make.input({make.wide() + 1, make.wide() + 2});
-  const Tensor x = ops::pad(image, {1, 1, 1, 1}, make.dice.one_in(2) ? ops::PadMode::Edge : ops::PadMode::Reflect);
-  const Tensor rows = compute("rows", {x.shape()[0], image.shape()[1]}, [&](const Index& i, const Index& j) {
-    return x(i, j) + x(i, j + 1) * 2 + x(i, j + 2);
-  });
+  const Tensor x = ops::pad(image, {1, 1, 1, 1},
+                            make.dice.one_in(2) ? ops::PadMode::Edge : ops::PadMode::Reflect);
+  const Tensor rows = compute(
+      "rows", {x.shape()[0], image.shape()[1]},
+      [&](const Index& i, const Index& j) { return x(i, j) + x(i, j + 1) * 2 + x(i, j + 2); });
   return compute("blurred", image.shape(), [&](const Index& i, const Index& j) {
     return rows(i, j) + rows(i + 1, j) * 2 + rows(i + 2, j);
   });
@@ -143,7 +146,8 @@ Tensor shuffle(Maker& make) {
   const int64_t height = make.small();
   const int64_t width = make.wide();
   const Tensor a = make.input({1, 2 * make.wide(), height, width});
-  const Tensor both = ops::concat({a, ops::neg(make.input({1, 2 * make.small(), height, width}))}, 1);
+  const Tensor both =
+      ops::concat({a, ops::neg(make.input({1, 2 * make.small(), height, width}))}, 1);
   const Tensor pairs = ops::reshape(both, {2, floor_div(both.shape()[1], 2), height * width});
   return ops::reshape(ops::transpose(pairs, {1, 0, 2}), both.shape());
 }
@@ -151,7 +155,8 @@ Tensor shuffle(Maker& make) {
 Tensor strides(Maker& make) {
   const int64_t count = make.wide();
   const int64_t step = make.dice.among({1, 2, 3, 20});
-  const Tensor x = ops::abs(make.input({count * step}, make.dice.one_in(2) ? DType::I8 : DType::F64, 100));
+  const Tensor x =
+      ops::abs(make.input({count * step}, make.dice.one_in(2) ? DType::I8 : DType::F64, 100));
   const Tensor flags = make.input({count}, DType::Bool);
   return compute("picked", {count}, [&](const Index& i) {
     return select(flags(floor_div(i, 2)), x((count - 1 - i) * step), x(floor_mod(i * 3, count)));
@@ -165,10 +170,17 @@ Tensor total(Maker& make) {
 
 const std::map<std::string, Tensor (*)(Maker&)>& makers() {
   static const std::map<std::string, Tensor (*)(Maker&)> all = {
-      {"convolution", convolution}, {"pointwise_convolution", pointwise_convolution},
-      {"depthwise_and_pool", depthwise_and_pool}, {"matrix_product", matrix_product},
-      {"softmax", softmax}, {"nearest", nearest}, {"blur", blur}, {"lookup", lookup},
-      {"shuffle", shuffle}, {"strides", strides}, {"total", total}};
+      {"convolution", convolution},
+      {"pointwise_convolution", pointwise_convolution},
+      {"depthwise_and_pool", depthwise_and_pool},
+      {"matrix_product", matrix_product},
+      {"softmax", softmax},
+      {"nearest", nearest},
+      {"blur", blur},
+      {"lookup", lookup},
+      {"shuffle", shuffle},
+      {"strides", strides},
+      {"total", total}};
   return all;
 }
 
@@ -176,7 +188,8 @@ const std::map<std::string, Tensor (*)(Maker&)>& makers() {
 class FencedMemory {
  public:
   FencedMemory(int64_t bytes, bool is_at_end) : length_(round_up(bytes, kPage) + (2 * kPage)) {
-    block_ = static_cast<char*>(mmap(nullptr, length_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    block_ =
+        static_cast<char*>(mmap(nullptr, length_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
     mprotect(block_ + kPage, length_ - (2 * kPage), PROT_READ | PROT_WRITE);
     std::memset(block_ + kPage, 0xff, length_ - (2 * kPage));
     data = is_at_end ? block_ + length_ - kPage - bytes : block_ + kPage;
@@ -204,12 +217,15 @@ Array run_fenced(const Sample& sample, const Schedule& schedule, const Target& t
   const KernelObject object = compile_kernel(lowered.function, target);
 
   std::list<FencedMemory> memory;
-  const auto allocate = [&](int64_t bytes) { return memory.emplace_back(bytes, dice.one_in(2)).data; };
+  const auto allocate = [&](int64_t bytes) {
+    return memory.emplace_back(bytes, dice.one_in(2)).data;
+  };
   std::vector<void*> buffers;
   for (const Stage& stage : lowered.inputs) {
     const auto position = std::ranges::find(declared, stage.tensor) - declared.begin();
     const auto* constant = stage.as<Constant>();
-    const Array packed = pack(constant != nullptr ? constant->data : sample.inputs[position], stage.layout);
+    const Array packed =
+        pack(constant != nullptr ? constant->data : sample.inputs[position], stage.layout);
     buffers.push_back(std::memcpy(allocate(packed.bytes()), packed.data(), packed.bytes()));
   }
   const Buffer& output = lowered.function.outputs.front();
@@ -219,7 +235,8 @@ Array run_fenced(const Sample& sample, const Schedule& schedule, const Target& t
   Team team(target.threads, 0);
   team.get()->thread_scratch_stride = number(object.thread_scratch_bytes);
   team.get()->thread_scratch = allocate(team.get()->thread_scratch_stride * target.threads);
-  JitKernel(object).function()(buffers.data(), evaluate_shape(as_indices(object.sizes), sizes).data(),
+  JitKernel(object).function()(buffers.data(),
+                               evaluate_shape(as_indices(object.sizes), sizes).data(),
                                allocate(number(object.shared_scratch_bytes)), team.get());
   EXPECT_EQ(team.get()->failed_check, 0);
   std::memcpy(result.data(), buffers.back(), result.bytes());
@@ -251,7 +268,8 @@ testing::AssertionResult matches_interpreter(const Sample& sample, const Schedul
   const std::vector<double> got = run_fenced(sample, schedule, target, dice).reals();
   const std::vector<double> wanted = interpret(sample.program, sample.inputs).front().reals();
   for (size_t i = 0; i < wanted.size(); ++i) {
-    if (got[i] == wanted[i] || std::abs(got[i] - wanted[i]) <= 2e-5 * (1 + std::abs(wanted[i]))) continue;
+    if (got[i] == wanted[i] || std::abs(got[i] - wanted[i]) <= 2e-5 * (1 + std::abs(wanted[i])))
+      continue;
     const auto steps = map_each(schedule.steps(), [](const Step& step) { return to_string(step); });
     return testing::AssertionFailure()
            << "element " << i << " is " << got[i] << ", not " << wanted[i] << "\n"

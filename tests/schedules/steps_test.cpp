@@ -16,12 +16,15 @@ using testing::ThrowsMessage;
 Program stencil(const Index& width = 32) {
   const Tensor x = placeholder("x", DType::F32, {18, width});
   const Tensor w = constant_tensor("w", random_array(DType::F32, {3}, 1));
-  const Tensor twice = compute("twice", x.shape(), [&](const Index& i, const Index& j) { return x(i, j) * 2; });
+  const Tensor twice =
+      compute("twice", x.shape(), [&](const Index& i, const Index& j) { return x(i, j) * 2; });
   const Var k("k", 3);
   const Tensor dot = compute("dot", {16, width}, [&](const Index& i, const Index& j) {
     return sum({k}, twice(i + k, j) * w(k));
   });
-  return collect({compute("out", dot.shape(), [&](const Index& i, const Index& j) { return dot(i, j) + twice(i, j); })});
+  return collect({compute("out", dot.shape(), [&](const Index& i, const Index& j) {
+    return dot(i, j) + twice(i, j);
+  })});
 }
 
 std::string nest_of(const std::vector<std::string>& lines, const Program& program = stencil()) {
@@ -62,15 +65,17 @@ TEST(StepText, SaysWhatIsWrong) {
 }
 
 TEST(ComputeAt, ComputesJustTheRegionThatIsRead) {
-  const std::string nest = nest_of({"split(out.i, 4) -> io, ii", "compute_at(dot, out.io)", "compute_at(twice, out.io)"});
+  const std::string nest = nest_of(
+      {"split(out.i, 4) -> io, ii", "compute_at(dot, out.io)", "compute_at(twice, out.io)"});
   EXPECT_THAT(nest, HasSubstr("allocate twice: f32[6, 32]"));
   EXPECT_THAT(nest, HasSubstr("allocate dot: f32[4, 32]"));
   EXPECT_THAT(nest, testing::Not(HasSubstr("if ")));
 }
 
 TEST(ComputeAt, LeavesOutTheGapsOfAnInterleavedRegion) {
-  const std::string nest = nest_of({"split(out.j, 16) -> half, j2", "split(out.j2, 4) -> thread, lane",
-                                    "reorder(out, thread, half)", "compute_at(dot, out.thread)"});
+  const std::string nest =
+      nest_of({"split(out.j, 16) -> half, j2", "split(out.j2, 4) -> thread, lane",
+               "reorder(out, thread, half)", "compute_at(dot, out.thread)"});
   EXPECT_THAT(nest, HasSubstr("allocate dot: f32[1, 8]"));
 }
 
@@ -81,13 +86,15 @@ TEST(ComputeAt, FollowsAFusedTileAcrossRows) {
 }
 
 TEST(Prefetch, DealsTheNextBlockOutOverTheInnerLoop) {
-  EXPECT_THAT(nest_of({"split(twice.j, 16) -> jo, ji", "vectorize(twice.ji)", "prefetch(x, twice.i)"}),
-              HasSubstr("prefetch x[i + 1, jo * 16]"));
+  EXPECT_THAT(
+      nest_of({"split(twice.j, 16) -> jo, ji", "vectorize(twice.ji)", "prefetch(x, twice.i)"}),
+      HasSubstr("prefetch x[i + 1, jo * 16]"));
 }
 
 TEST(Refusals, NameTheStepTheReasonAndAnAlternative) {
-  EXPECT_EQ(refusal_of({"inline(twice)", "vectorize(out.j)"}, stencil(Var::size("W"))),
-            "step 2, vectorize(out.j): extent W is not constant; split j and vectorize the inner loop");
+  EXPECT_EQ(
+      refusal_of({"inline(twice)", "vectorize(out.j)"}, stencil(Var::size("W"))),
+      "step 2, vectorize(out.j): extent W is not constant; split j and vectorize the inner loop");
   const std::vector<std::pair<std::vector<std::string>, std::string>> cases = {
       {{"unroll(outt.i)"}, "did you mean 'out'"},
       {{"unroll(out.k)"}, "its loops are i, j"},
