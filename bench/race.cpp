@@ -89,6 +89,8 @@ class Track {
       has_failed = true;
       return;
     }
+    // The machine may have been busy with something else when the peak was first measured.
+    peak = std::max(peak, measure_fma_peak(target.threads));
     const double rate = race.operations / median(times);
     state.counters["GFLOP/s"] = rate / 1e9;
     state.counters["of_peak"] = rate / peak;
@@ -141,7 +143,6 @@ int run_races(int argc, char** argv, const std::string& peer_name, const std::ve
   benchmark::AddCustomContext("peer", peer_name);
   benchmark::AddCustomContext("target", track.target.name);
   benchmark::AddCustomContext("threads", std::to_string(track.target.threads));
-  benchmark::AddCustomContext("FMA peak", fmt::format("{:.0f} GFLOP/s", track.peak / 1e9));
   for (const Race& race : races) {
     benchmark::RegisterBenchmark(race.name.c_str(),
                                  [&](benchmark::State& state) { track.run(state, race); })
@@ -152,6 +153,7 @@ int run_races(int argc, char** argv, const std::string& peer_name, const std::ve
   benchmark::RunSpecifiedBenchmarks();
   if (track.ratios.empty()) return static_cast<int>(track.has_failed);
 
+  fmt::print(stderr, "FMA peak: {:.0f} GFLOP/s.\n", track.peak / 1e9);
   double logs = 0;
   for (const auto& [name, ratio] : track.ratios) logs += std::log(ratio);
   const auto& [slowest, lowest] =
