@@ -14,10 +14,10 @@ void expect_onnx(const std::filesystem::path& path) {
 
 }  // namespace
 
-Graph load_model(const std::filesystem::path& path, const ImportOptions& options) {
+Model load_model(const std::filesystem::path& path, const ImportOptions& options) {
   return in_context(path.string(), [&] {
     expect_onnx(path);
-    return onnx::import_model(onnx::read_model_file(path), options);
+    return Model{onnx::import_model(onnx::read_model_file(path), options)};
   });
 }
 

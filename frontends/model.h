@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "graph/graph.h"
+#include "schedules/written_schedule.h"
 
 namespace tilewright {
 
@@ -23,8 +24,12 @@ struct ImportOptions {
   std::vector<std::string> outputs;
 };
 
+struct Model : Graph {
+  std::vector<WrittenSchedule> schedules = {};
+};
+
 /// Imports the operators that the outputs need. Every refusal starts with `path`.
-Graph load_model(const std::filesystem::path& path, const ImportOptions& options = {});
+Model load_model(const std::filesystem::path& path, const ImportOptions& options = {});
 
 /// An input or output as the file declares it.
 struct DeclaredPort {

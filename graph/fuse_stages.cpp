@@ -47,6 +47,7 @@ bool keeps_axes(const Load& read) {
 struct Group {
   StageGroup stages;
   bool is_heavy = false;
+  bool is_closed = false;
   /// A bound on the depth of the expression that inlining every stage would give.
   int depth = 0;
   int64_t repeated_operations = 0;
@@ -55,7 +56,7 @@ struct Group {
   bool add(size_t position, const Stage& stage) {
     const int total = depth + expanded_depth(stage);
     const bool is_full = stages.size() == kMaxGroupStages || total > kMaxExprDepth / 2;
-    if (is_full && !stages.empty()) return false;
+    if (is_closed || (is_full && !stages.empty())) return false;
     stages.push_back(position);
     depth = total;
     return true;
@@ -79,10 +80,11 @@ class Fuser {
         members_(stages_.size()),
         follows_reduction_(stages_.size()) {}
 
-  std::vector<StageGroup> run() {
+  std::vector<StageGroup> run(const std::vector<StageGroup>& given) {
+    for (const StageGroup& stages : given) start({.stages = stages, .is_closed = true});
     // Latest first, so that each term of a running sum is added by the kernel that computes it.
     for (size_t i = stages_.size(); i-- > 0;) {
-      if (is_heavy(stages_[i])) start(with_epilogue(i));
+      if (!members_[i] && is_heavy(stages_[i])) start(with_epilogue(i));
     }
     for (size_t i = 0; i < stages_.size(); ++i) {
       if (!members_[i]) note_light_reduction(i);
@@ -188,6 +190,8 @@ class Fuser {
 
 }  // namespace
 
-std::vector<StageGroup> fuse_stages(const Program& program) { return Fuser(program).run(); }
+std::vector<StageGroup> fuse_stages(const Program& program, const std::vector<StageGroup>& given) {
+  return Fuser(program).run(given);
+}
 
 }  // namespace tilewright

@@ -22,7 +22,9 @@ using StageGroup = std::vector<size_t>;
 /// Schedules take more than linear time in the number of stages.
 constexpr size_t kMaxGroupStages = 48;
 
-/// Returns the groups in an order that can run. `program` has no dead stages.
-std::vector<StageGroup> fuse_stages(const Program& program);
+/// Returns the groups in an order that can run. `program` has no dead stages. The `given` groups,
+/// which have one result each, are among them unchanged.
+std::vector<StageGroup> fuse_stages(const Program& program,
+                                    const std::vector<StageGroup>& given = {});
 
 }  // namespace tilewright

@@ -107,7 +107,9 @@ class Lowering {
       const Stage& stage = nest.stage->stage;
       const bool is_here = nest.enclosing.empty() ? !site : site == nest.enclosing.back().var;
       if (!is_here || !stage.is_computed()) continue;
-      if (!contains(schedule_.outputs(), stage.tensor)) buffers.push_back(nest.storage.buffer);
+      if (!nest.stage->home && !contains(schedule_.outputs(), stage.tensor)) {
+        buffers.push_back(nest.storage.buffer);
+      }
       statements.push_back(stage.as<Map>() != nullptr ? lower_map(nest) : lower_reduction(nest));
     }
     if (site && hints_.contains(*site)) append(statements, hints_.at(*site));
@@ -115,14 +117,27 @@ class Lowering {
     return with_allocations(buffers, make_block(statements));
   }
 
+  [[nodiscard]] std::vector<Buffer> buffers_rolling_along(const Var& loop) const {
+    std::vector<Buffer> buffers;
+    for (const Nest& nest : nests_) {
+      if (nest.stage->home && nest.enclosing.back().var == loop)
+        buffers.push_back(nest.storage.buffer);
+    }
+    return buffers;
+  }
+
   /// `body` inside `loops`, with each guard as far out as it can go. With `is_main`, the loops also
   /// get what is attached to them.
   Stmt nest_loops(std::span<const For> loops, std::vector<Index> guards, Stmt body, bool is_main) {
     for (size_t i = loops.size(); i-- > 0;) {
       const Var& var = loops[i].var;
-      if (is_main) body = with_stages_at(var, body);
+      const std::vector<Buffer> rolling =
+          is_main ? buffers_rolling_along(var) : std::vector<Buffer>{};
+      if (is_main && rolling.empty()) body = with_stages_at(var, body);
       body = with_due_guards(guards, [&](const Index& guard) { return uses(guard, var); }, body);
-      body = make_for(var, loops[i].kind, body);
+      // Later iterations count on what this one adds to a rolling buffer, even if it is skipped.
+      if (!rolling.empty()) body = with_stages_at(var, body);
+      body = with_allocations(rolling, make_for(var, loops[i].kind, body));
     }
     return with_due_guards(guards, [](const Index&) { return true; }, body);
   }

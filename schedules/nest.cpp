@@ -129,6 +129,7 @@ class NestPlanner {
       enclosing = loops_around(*stage.attachment);
       region = region_at(stage, enclosing.back().var);
     }
+    if (stage.home) roll(stage, enclosing, region);
     const Shape shape = stage.attachment ? region_shape(region) : tensor.shape();
     const Layout& layout = stage.stage.layout;
     const Buffer buffer(stage.name, tensor.type(), layout.physical_shape(shape));
@@ -173,6 +174,39 @@ class NestPlanner {
     return region_read(stage, readers, site);
   }
 
+  /// Legal if the iterations that share the buffer run in order, and the region slides.
+  void roll(const ScheduledStage& stage, const std::vector<For>& enclosing,
+            std::vector<Dimension>& region) const {
+    const auto expect = [&](bool holds, const std::string& reason) {
+      if (!holds) schedule_.reject(stage.home->step, reason);
+    };
+    expect(!enclosing.empty(), fmt::format("{0} is computed whole; add compute_at({0}, ...) with "
+                                           "the loop that its buffer should roll along",
+                                           stage.name));
+    const For& site = enclosing.back();
+    const std::string& name = site.var.name();
+    expect(site.kind != LoopKind::Parallel,
+           fmt::format("the iterations of {0} run in parallel; split {0}, and compute {1} at the "
+                       "inner loop",
+                       name, stage.name));
+    std::optional<LoopName> parent;
+    for (const Nest& host : nests_) {
+      for (const For& loop : host.loops) {
+        if (enclosing.size() < 2 || loop.var != enclosing[enclosing.size() - 2].var) continue;
+        parent = {host.stage->name, loop.var.name()};
+      }
+    }
+    expect(stage.home->loop == parent,
+           fmt::format("a buffer rolls along one loop, here {}, and lives directly outside it; "
+                       "write {}",
+                       name, to_string(steps::StoreAt{stage.name, parent})));
+    expect(make_rolling(region, site.var),
+           fmt::format("what one iteration of {} reads of {} does not overlap the next one's by a "
+                       "constant shift along one axis; compute_at alone already does no extra work "
+                       "if they do not overlap, and otherwise choose a loop that walks a stencil",
+                       name, stage.name));
+  }
+
   static void add_loops(Nest& nest, Shape extents) {
     const Stage& stage = nest.stage->stage;
     const size_t rank = extents.size();
@@ -193,6 +227,11 @@ class NestPlanner {
     for (const Dimension& dimension : nest.storage.region) {
       const Shape shape = slice(stage.tensor.shape(), dimension);
       const Index value = dimension.span.value_at(values[dimension.last]);
+      if (dimension.advance > 0) {  // After the first iteration, only the end of the span is new.
+        const Index kept = dimension.span.count() - dimension.advance;
+        nest.guards.push_back(
+            {values[dimension.last] - kept * min(nest.enclosing.back().var, 1), false});
+      }
       nest.guards.push_back({value, false});
       nest.guards.push_back({element_count(shape) - 1 - value, false});
       std::ranges::copy(unravel(value, shape),
@@ -260,7 +299,10 @@ std::vector<Index> Storage::locate(const std::vector<Index>& indices) const {
   std::vector<Index> local(indices.size());
   for (const Dimension& dimension : region) {
     const Index value = ravel(slice(indices, dimension), slice(tensor_shape, dimension));
-    local[dimension.last] = dimension.span.position_of(value);
+    const Index position = dimension.span.position_of(value);
+    local[dimension.last] = dimension.advance > 0
+                                ? floor_mod(position + dimension.travel, dimension.span.count())
+                                : position;
   }
   return layout.physical_indices(local);
 }
@@ -304,6 +346,21 @@ std::vector<Dimension> region_read(const ScheduledStage& stage,
     if (span && !prove_at_most(dimension.span.count(), span->count())) dimension.span = *span;
   }
   return region;
+}
+
+bool make_rolling(std::vector<Dimension>& region, const Var& site) {
+  const auto moves = [&](const Dimension& dimension) { return uses(dimension.span.base, site); };
+  if (std::ranges::count_if(region, moves) != 1) return false;
+  Dimension& dimension = *std::ranges::find_if(region, moves);
+  const Span& span = dimension.span;
+  const int64_t step = span.base.coefficient(site);
+  const int64_t stride = span.levels.front().stride;
+  if (span.levels.size() > 1 || step <= 0 || step % stride != 0) return false;
+  if (uses(span.base - Index(site) * step, site)) return false;
+  if (!prove_at_most(step / stride + 1, span.count())) return false;
+  dimension.advance = step / stride;
+  dimension.travel = Index(site) * dimension.advance;
+  return true;
 }
 
 Shape region_shape(const std::vector<Dimension>& region) {

@@ -20,6 +20,10 @@ struct Storage {
     size_t first;
     size_t last;
     Span span;
+    /// In a rolling buffer: how far the span moves from one iteration to the next, and how far it
+    /// has moved so far.
+    int64_t advance = 0;
+    Index travel = 0;
   };
 
   Buffer buffer;
@@ -62,6 +66,9 @@ struct Nest {
 std::vector<Storage::Dimension> region_read(const ScheduledStage& stage,
                                             const std::vector<const Nest*>& readers,
                                             const Var& site);
+/// Makes `region` a rolling buffer over the loop `site`. Returns false, and changes nothing, unless
+/// the loop moves it forward along just one dimension, by a constant that leaves an overlap.
+bool make_rolling(std::vector<Storage::Dimension>& region, const Var& site);
 /// The extent of a region along each axis. A joined dimension lies along its last axis.
 Shape region_shape(const std::vector<Storage::Dimension>& region);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "ir/error.h"
+#include "schedules/factor_reduction.h"
 #include "te/tensor.h"
 
 namespace tilewright {
@@ -36,6 +37,12 @@ std::vector<std::string> names_of(const auto& items) {
   return map_each(items, [](const auto& item) { return item.name; });
 }
 
+void check_factor(int64_t factor) {
+  if (factor < 1 || factor > steps::Split::kLargestFactor) {
+    refuse("the factor must lie between 1 and {}", steps::Split::kLargestFactor);
+  }
+}
+
 /// Every name that a loop of `stage` has had.
 std::vector<std::string> used_loop_names(const ScheduledStage& stage) {
   std::vector<std::string> names = stage.axis_names;
@@ -59,9 +66,7 @@ class StepApplier {
   void operator()(const steps::Split& split) {
     ScheduledStage& stage = computed(split.loop.stage);
     const size_t position = plain_loop(stage, split.loop.loop);
-    if (split.factor < 1 || split.factor > steps::Split::kLargestFactor) {
-      refuse("the factor must lie between 1 and {}", steps::Split::kLargestFactor);
-    }
+    check_factor(split.factor);
     check_new_loop(stage, split.outer);
     check_new_loop(stage, split.inner);
     if (split.outer == split.inner) refuse("the two new loops need different names");
@@ -133,6 +138,33 @@ class StepApplier {
       refuse("{} does not read {}; name a loop of a stage that does", host.name, stage.name);
     }
     stage.attachment = {step.loop, step_};
+  }
+
+  /// The stage is an intermediate. `plan_nests` checks that its region slides.
+  void operator()(const steps::StoreAt& step) {
+    ScheduledStage& stage = intermediate(step.stage);
+    if (step.loop) find_loop(computed(step.loop->stage), step.loop->loop);
+    stage.home = {step.loop, step_};
+  }
+
+  /// The loop is a reduced axis of a stage that no step has given loops.
+  void operator()(const steps::RFactor& step) {
+    ScheduledStage& stage = computed(step.loop.stage);
+    const size_t position = find_loop(stage, step.loop.loop);
+    if (!stage.loops[position].is_reduced) {
+      refuse("{} is no reduction loop; split it, and run the outer loop in parallel",
+             step.loop.loop);
+    }
+    check_factor(step.factor);
+    check_untouched(stage, "rfactor");
+    std::vector<Stage> stages = factor_reduction(stage.stage, position - stage.stage.tensor.rank(),
+                                                 step.factor, step.partial);
+    Stage total = std::move(stages.back());
+    stages.pop_back();
+    for (const Stage& partial : stages) check_new_stage(partial.name());
+    const auto partials = map_each(stages, [](const Stage& s) { return unscheduled(s, s.name()); });
+    stage = unscheduled(std::move(total), stage.name);
+    schedule_.stages_.insert(place_of(stage), partials.begin(), partials.end());
   }
 
   /// The stage is an intermediate map that no step has given loops.
@@ -256,6 +288,8 @@ class StepApplier {
       if (other.attachment && other.attachment->loop == LoopName{stage.name, loop.name}) {
         return other.attachment->step;
       }
+      if (other.home && other.home->loop == LoopName{stage.name, loop.name})
+        return other.home->step;
     }
     return std::nullopt;
   }
@@ -272,7 +306,7 @@ class StepApplier {
   void check_untouched(const ScheduledStage& stage, std::string_view verb) const {
     const bool has_claims = std::ranges::any_of(
         stage.loops, [&](const Loop& loop) { return claim_on(stage, loop).has_value(); });
-    if (has_claims || stage.attachment || names_of(stage.loops) != stage.axis_names) {
+    if (has_claims || stage.attachment || stage.home || names_of(stage.loops) != stage.axis_names) {
       refuse("earlier steps have scheduled the loops of {}; {} must come before them", stage.name,
              verb);
     }

@@ -27,6 +27,10 @@ struct ScheduledStage {
     LoopName loop;
     int step;
   };
+  struct Home {
+    std::optional<LoopName> loop;
+    int step;
+  };
   struct Hint {
     std::string tensor;
     std::string loop;
@@ -43,6 +47,8 @@ struct ScheduledStage {
   /// Outermost first.
   std::vector<Loop> loops;
   std::optional<Attachment> attachment;
+  /// Set if the stage has a rolling buffer.
+  std::optional<Home> home;
   std::vector<Hint> prefetches;
 };
 

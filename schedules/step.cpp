@@ -51,6 +51,9 @@ class StepReader {
         {"unroll", [](R& r) { return r.close(Unroll{r.loop()}); }},
         {"parallel", [](R& r) { return r.close(Parallel{r.loop()}); }},
         {"compute_at", [](R& r) { return r.close(ComputeAt{r.name(), r.then(",").loop()}); }},
+        {"store_at", [](R& r) { return r.close(StoreAt{r.name(), r.then(",").loop_or_root()}); }},
+        {"rfactor",
+         [](R& r) -> Step { return RFactor{r.loop(), r.then(",").number(), r.result()}; }},
         {"inline", [](R& r) { return r.close(Inline{r.name()}); }},
         {"cache_read",
          [](R& r) -> Step { return CacheRead{r.name(), r.then(",").name(), r.result()}; }},
@@ -116,6 +119,13 @@ class StepReader {
   std::string result() { return then(")").then("->").name(); }
   LoopName loop() { return {name(), then(".").name()}; }
 
+  std::optional<LoopName> loop_or_root() {
+    std::string stage = name();
+    if (accept(".")) return LoopName{std::move(stage), name()};
+    if (stage != "root") fail("STAGE.LOOP or 'root'");
+    return std::nullopt;
+  }
+
   std::vector<std::string> more_names() {
     std::vector<std::string> names;
     while (accept(",")) names.push_back(name());
@@ -160,6 +170,12 @@ std::string to_string(const Step& step) {
       [](const Unroll& s) { return format("unroll({})", spell(s.loop)); },
       [](const Parallel& s) { return format("parallel({})", spell(s.loop)); },
       [](const ComputeAt& s) { return format("compute_at({}, {})", s.stage, spell(s.loop)); },
+      [](const StoreAt& s) {
+        return format("store_at({}, {})", s.stage, s.loop ? spell(*s.loop) : "root");
+      },
+      [](const RFactor& s) {
+        return format("rfactor({}, {}) -> {}", spell(s.loop), s.factor, s.partial);
+      },
       [](const Inline& s) { return format("inline({})", s.stage); },
       [](const CacheRead& s) {
         return format("cache_read({}, {}) -> {}", s.tensor, s.reader, s.copy);
@@ -202,6 +218,14 @@ Step rename(Step step, const std::function<std::string(const std::string&)>& sta
       [&](ComputeAt& s) {
         stages(s.stage);
         loop(s.loop);
+      },
+      [&](StoreAt& s) {
+        stages(s.stage);
+        if (s.loop) loop(*s.loop);
+      },
+      [&](RFactor& s) {
+        loop(s.loop);
+        stages(s.partial);
       },
       [&](Inline& s) { stages(s.stage); },
       [&](CacheRead& s) { stages(s.tensor, s.reader, s.copy); },

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -63,6 +64,22 @@ struct ComputeAt {
   LoopName loop;
 };
 
+/// Keeps what `stage` has computed from one iteration of its `compute_at` loop to the next, in a
+/// rolling buffer, so that each iteration computes only what is new. `loop` is the one directly
+/// outside that; none stands for the kernel itself.
+struct StoreAt {
+  std::string stage;
+  std::optional<LoopName> loop;
+};
+
+/// Cuts a reduced axis into parts of `factor` steps. A new stage, `partial`, reduces each part; its
+/// first axis counts the parts, and can run in parallel. The old stage reduces the partial results.
+struct RFactor {
+  LoopName loop;
+  int64_t factor = 1;
+  std::string partial;
+};
+
 /// Replaces each read of `stage` by its value.
 struct Inline {
   std::string stage;
@@ -95,9 +112,10 @@ struct Prefetch {
 
 }  // namespace steps
 
-using Step = std::variant<steps::Split, steps::Fuse, steps::Reorder, steps::Vectorize,
-                          steps::Unroll, steps::Parallel, steps::ComputeAt, steps::Inline,
-                          steps::CacheRead, steps::CacheWrite, steps::SetLayout, steps::Prefetch>;
+using Step =
+    std::variant<steps::Split, steps::Fuse, steps::Reorder, steps::Vectorize, steps::Unroll,
+                 steps::Parallel, steps::ComputeAt, steps::StoreAt, steps::RFactor, steps::Inline,
+                 steps::CacheRead, steps::CacheWrite, steps::SetLayout, steps::Prefetch>;
 
 /// "split(conv.w, 8) -> wo, wi"
 std::string to_string(const Step& step);

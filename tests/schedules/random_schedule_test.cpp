@@ -15,6 +15,7 @@ class RandomScheduler {
     for (int64_t i = dice_.below(4); i > 0; --i) attempt(stage_step());
     for (int64_t i = dice_.below(16); i > 0; --i) attempt(loop_step());
     for (int64_t i = dice_.below(24); i > 0; --i) attempt(placing_step());
+    roll_some_buffers();
     return schedule_;
   }
 
@@ -26,6 +27,19 @@ class RandomScheduler {
       schedule_ = longer;
     } catch (const ScheduleError& error) {
       EXPECT_TRUE(std::string_view(error.what()).starts_with("step "));
+    }
+  }
+
+  /// Few places are legal for a rolling buffer, so all are tried.
+  void roll_some_buffers() {
+    const std::vector<ScheduledStage> stages = schedule_.stages();
+    for (const ScheduledStage& stage : stages) {
+      if (!stage.attachment || dice_.one_in(4)) continue;
+      attempt(steps::StoreAt{stage.name, std::nullopt});
+      for (const ScheduledStage& host : stages) {
+        for (const Loop& loop : host.loops)
+          attempt(steps::StoreAt{stage.name, {{host.name, loop.name}}});
+      }
     }
   }
 
@@ -50,7 +64,9 @@ class RandomScheduler {
   }
 
   Step stage_step() {
-    switch (dice_.below(4)) {
+    switch (dice_.below(5)) {
+      case 3:
+        return steps::RFactor{any_loop(computed_stage()), dice_.among({1, 2, 5, 16}), fresh()};
       case 0: return steps::Inline{computed_stage().name};
       case 1: return steps::CacheRead{any_stage().name, computed_stage().name, fresh()};
       case 2: return steps::CacheWrite{computed_stage().name, fresh()};
