@@ -3,6 +3,7 @@
 #include "codegen/loops/flatten_buffers.h"
 #include "codegen/loops/outline_parallel_loops.h"
 #include "codegen/loops/place_allocations.h"
+#include "codegen/loops/transpose_tiles.h"
 #include "codegen/loops/unroll_loops.h"
 #include "codegen/loops/version_loops.h"
 #include "codegen/math/expand_math.h"
@@ -25,6 +26,7 @@ Function refine_loops(Function function) {
 
 Function run_loop_passes(Function function) {
   function = flatten_buffers(std::move(function));
+  function.body = transpose_tiles(function.body);
   function.body = unroll_loops(function.body);
   function.body = rewrite_nodes(function.body, widen_halves);
   function.body = rewrite_nodes(function.body, expand_math);

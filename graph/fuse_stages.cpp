@@ -44,6 +44,19 @@ bool keeps_axes(const Load& read) {
       read.indices, [](const Index& index) { return index.is_constant() || index.as_var(); });
 }
 
+/// Whether each index of `read` follows the reader's own axis at that place, and no other.
+bool stays_near(const Load& read, const Stage& reader) {
+  const std::vector<Var> axes = reader.axes();
+  if (read.indices.size() != axes.size()) return false;
+  for (size_t i = 0; i < axes.size(); ++i) {
+    if (read.indices[i].has_loads()) return false;
+    for (size_t j = 0; j < axes.size(); ++j) {
+      if (axes[j].extent() != 1 && uses(read.indices[i], axes[j]) != (i == j)) return false;
+    }
+  }
+  return true;
+}
+
 struct Group {
   StageGroup stages;
   bool is_heavy = false;
@@ -92,7 +105,9 @@ class Fuser {
     for (size_t i = stages_.size(); i-- > 0;) {
       if (stages_[i].is_computed() && !members_[i] && !join_readers(i)) start(alone(i));
     }
+    for (size_t i = stages_.size(); i-- > 0;) merge_into_readers(i);
     std::vector<StageGroup> result = map_each(groups_, [](const Group& g) { return g.stages; });
+    std::erase(result, StageGroup{});
     for (StageGroup& group : result) std::ranges::sort(group);
     std::ranges::sort(result, {}, [](const StageGroup& group) { return group.back(); });
     return result;
@@ -179,6 +194,41 @@ class Fuser {
     group.repeated_operations = repeated;
     members_[position] = place;
     return true;
+  }
+
+  [[nodiscard]] bool has_only_stencils(const Group& group) const {
+    return std::ranges::all_of(group.stages, [&](size_t position) {
+      const Stage& stage = stages_[position];
+      if (is_contraction(stage) || (stage.as<Reduce>() != nullptr && !is_heavy(stage)))
+        return false;
+      return std::ranges::all_of(stage.reads(), [&](const Load& read) {
+        return !stages_[flow_.positions.at(read.buffer)].is_computed() || stays_near(read, stage);
+      });
+    });
+  }
+
+  /// Makes one kernel of two, if the tensor between them can be made and used tile by tile: in a
+  /// chain of stencils, or where a contraction's result is only reduced further.
+  void merge_into_readers(size_t position) {
+    const std::optional<Membership> place =
+        members_[position] ? place_among_readers(position) : std::nullopt;
+    if (!place || place->group == members_[position]->group) return;
+    Group& from = groups_[members_[position]->group];
+    Group& into = groups_[place->group];
+    if (from.is_closed || into.is_closed) return;
+    if (from.stages.size() + into.stages.size() > kMaxGroupStages) return;
+    if (from.depth + into.depth > kMaxExprDepth / 2) return;
+
+    const std::vector<size_t>& readers = flow_.readers[position];
+    const Stage& reader = stages_[readers.front()];
+    const bool is_only_reduced = from.is_heavy && !into.is_heavy && readers.size() == 1 &&
+                                 reader.as<Reduce>() != nullptr && place->rearrangements == 0 &&
+                                 place->evaluations <= typical_elements(stages_[position].tensor);
+    if (!is_only_reduced && !(has_only_stencils(from) && has_only_stencils(into))) return;
+    for (const size_t member : from.stages) members_[member]->group = place->group;
+    append(into.stages, std::exchange(from.stages, {}));
+    into.depth += from.depth;
+    into.is_heavy |= from.is_heavy;
   }
 
   const std::vector<Stage>& stages_;

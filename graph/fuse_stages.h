@@ -6,7 +6,8 @@
 // groups cannot form a cycle, and can run in the order of their results.
 //
 // First each contraction or window takes the pointwise stages after it, which can then work on its
-// registers. Every other stage joins its readers' group, if they have one and it pays.
+// registers. Every other stage joins its readers' group, if they have one and it pays. Last, groups
+// merge along chains of stencils, and where a heavy result is only reduced further.
 #pragma once
 
 #include <cstddef>

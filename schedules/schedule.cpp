@@ -122,8 +122,8 @@ class StepApplier {
     const ScheduledStage& stage = computed(step.loop.stage);
     if (stage.loops[find_loop(stage, step.loop.loop)].is_reduced) {
       refuse(
-          "the iterations of the reduction loop {} update the same elements; run one of the "
-          "stage's other loops in parallel",
+          "the iterations of the reduction loop {} update the same elements; run another loop in "
+          "parallel, or make one with rfactor",
           step.loop.loop);
     }
     set_kind(step.loop, LoopKind::Parallel);

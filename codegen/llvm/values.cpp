@@ -274,6 +274,7 @@ VectorAccess ValueEmitter::vector_access(const Buffer& buffer, const Index& inde
     return is_inside(buffer, start + first, start + last);
   };
   access.is_private = llvm::isa<llvm::AllocaInst>(pointer(buffer));
+  if (access.is_private && start.is_constant()) access.position = start.value();
   return access;
 }
 

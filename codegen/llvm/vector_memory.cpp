@@ -97,7 +97,20 @@ class Accessor {
       windows.back().lanes.resize(std::bit_ceil(position + 1), kNoLane);
       windows.back().lanes[position] = lane;
     }
+    for (Window& window : windows) align(window);
     return windows;
+  }
+
+  /// Moves a window of a private buffer back onto the vector that holds it. Accesses that overlap
+  /// only in part would keep the buffer from becoming registers.
+  void align(Window& window) const {
+    if (!access_.position) return;
+    const auto size = std::ssize(window.lanes);
+    const int64_t excess = floor_mod(*access_.position + window.first, size);
+    const auto is_used = [](int lane) { return lane != kNoLane; };
+    if (std::any_of(window.lanes.end() - excess, window.lanes.end(), is_used)) return;
+    window.first -= excess;
+    std::ranges::rotate(window.lanes, window.lanes.end() - excess);
   }
 
   /// A mask that is decided at run time can guard a window only if no two lanes share an element.

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "codegen/llvm/arithmetic.h"
@@ -26,6 +27,8 @@ struct VectorAccess {
   /// No other thread sees the buffer, so a store may write back elements that it does not change.
   /// That keeps masked intrinsics away from buffers that should become registers.
   bool is_private = false;
+  /// Where `base` lies in a private buffer, if that is known.
+  std::optional<int64_t> position = {};
 };
 
 llvm::Value* emit_load(Builder& builder, const VectorAccess& access);

@@ -17,6 +17,8 @@ constexpr size_t kBlockingsOffered = 24;
 /// The share of a cache that data can fill before it starts to evict itself.
 constexpr double kUsableCache = 0.6;
 constexpr double kTaskCycles = 100;
+/// For one vector of an operand that is packed.
+constexpr double kCopyCycles = 6;
 /// What it costs to start on a new run of memory, before the prefetcher follows.
 constexpr double kRunCycles = 30;
 
@@ -151,10 +153,7 @@ class BlockingModel {
     double cycles =
         tile_.cycles * my_share + my_tasks * (kTaskCycles + kRunCycles * runs_in(extents));
     for (const Access& access : work_.accesses) {
-      const double each = access.cycles_per_element / byte_size(access.tensor.type());
-      const double again = footprint(work_, access, extents) * each * my_tasks;
-      const double once = static_cast<double>(access.tensor.bytes().value()) * each;
-      cycles += std::min(again, (1.5 * once + 2 * kLaunchCycles) / threads + kLaunchCycles);
+      cycles += supply_cycles(access, extents, my_tasks, threads);
     }
     const std::vector<Level> levels = levels_of(blocking, threads);
     cycles += traffic(levels, target_.l1_bytes) / kL1FillRate;
@@ -162,6 +161,31 @@ class BlockingModel {
     const bool is_natural =
         inner_loops(blocking, blocking.inner_order) == inner_loops(blocking, natural_);
     return cycles * (is_natural ? 1 : work_.is_contraction ? 1.03 : 1.5);
+  }
+
+  /// What it takes one thread to compute or pack an operand: for each task, or once for all.
+  [[nodiscard]] double supply_cycles(const Access& access, const Extents& extents, double my_tasks,
+                                     int threads) const {
+    const bool is_copied = access.source == Workload::Source::Input && vector_axis_ &&
+                           can_be_packed(work_, access, *vector_axis_);
+    const double per_element = is_copied ? kCopyCycles / work_.lanes : access.cycles_per_element;
+    if (per_element == 0) return 0;
+    const double per_byte = per_element / byte_size(access.tensor.type());
+    const double spill = 2 / kL2FillRate;
+
+    const double bytes = footprint(work_, access, extents);
+    double again = bytes * my_tasks * per_byte;
+    if (access
+            .follows_contraction) {  // Its register tiles and its reuse need room along each axis.
+      for (const size_t axis : natural_) {
+        if (extents[axis] < work_.axes[axis].extent)
+          again *= 1 + 2 / static_cast<double>(extents[axis]);
+      }
+      if (2 * bytes > static_cast<double>(target_.l2_bytes)) again += bytes * my_tasks * spill;
+    }
+    const double once =
+        static_cast<double>(access.tensor.bytes().value()) * (1.2 * per_byte + spill);
+    return std::min(again, once / threads + 2 * kLaunchCycles);
   }
 
   /// Into how many separate pieces of the result a task writes.

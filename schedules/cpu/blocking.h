@@ -21,8 +21,6 @@ struct Blocking {
   double cycles = 0;
 };
 
-/// Waking the other threads and waiting for them.
-constexpr double kLaunchCycles = 4000;
 /// Bytes that a core can bring into its first- and second-level cache in a cycle, without stalling.
 constexpr double kL1FillRate = 128;
 constexpr double kL2FillRate = 24;

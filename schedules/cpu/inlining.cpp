@@ -12,6 +12,15 @@ constexpr int kDeepest = kMaxExprDepth / 4;
 /// Up to this many reads of each element, testing a condition costs less than making a copy.
 constexpr double kFewReads = 32;
 
+constexpr int64_t kMostCopiedNodes = 400;
+constexpr double kMostRepeatedOperations = 64;
+
+int64_t size_of(const Expr& value) {
+  int64_t nodes = 0;
+  for_each_expr(value, [&](const Expr&) { ++nodes; });
+  return nodes;
+}
+
 bool has_division(const Index& index) {
   return std::ranges::any_of(index.terms(), [](const Term& term) {
     return term.atom->newest_axis != 0 && !Var::from(term.atom);
@@ -23,6 +32,7 @@ std::vector<bool> inlining_options(const Schedule& schedule, const Stage& stage)
   const Expr& value = stage.as<Map>()->value;
   const std::vector<const ScheduledStage*> readers = readers_of(schedule, stage.tensor);
   int64_t places = 0;
+  int64_t size_of_readers = 0;
   double reads = 0;
   bool feeds_contraction = false;
   for (const ScheduledStage* reader : readers) {
@@ -31,6 +41,7 @@ std::vector<bool> inlining_options(const Schedule& schedule, const Stage& stage)
     reads += static_cast<double>(count) * iteration_count(reader->stage);
     feeds_contraction |= is_contraction(reader->stage);
     for (const Expr& outer : reader->stage.values()) {
+      size_of_readers += size_of(outer);
       if (outer.node()->depth + value.node()->depth > kDeepest) return {false};
     }
   }
@@ -41,10 +52,10 @@ std::vector<bool> inlining_options(const Schedule& schedule, const Stage& stage)
     const bool is_linear = std::ranges::none_of(read->indices, has_division);
     return is_linear || !feeds_contraction ? std::vector{true} : std::vector{false, true};
   }
-  if (places > 1 && value.node()->depth > 3)
-    return {false};  // The code could double at each stage.
+  // The code could double at each stage, so copies are made only into a reader that is still small.
+  if (places * size_of(value) + size_of_readers > kMostCopiedNodes) return {false};
   const int64_t operations = operation_count(stage);
-  if (operations > 2) return {false};
+  if (static_cast<double>(operations) * reuse > kMostRepeatedOperations) return {false};
   const bool is_cheaper = operations == 0 && reuse <= kFewReads && !feeds_contraction;
   return {is_cheaper, !is_cheaper};
 }

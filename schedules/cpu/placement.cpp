@@ -11,6 +11,8 @@ namespace {
 
 constexpr size_t kPlacementsOffered = 4;
 constexpr double kPieceCycles = 30;
+/// Addresses in a rolling buffer take a division.
+constexpr double kRollingOverhead = 1.1;
 
 double size_of(const Shape& shape) { return static_cast<double>(estimate(element_count(shape))); }
 
@@ -70,14 +72,50 @@ class Placer {
       option.loop = {host.stage->name, host.stage->loops[i].name};
       option.may_be_parallel = false;
       option.cycles = pieces * piece_cycles(option) / threads;
-      options.push_back(std::move(option));
+      options.push_back(option);
+
+      std::vector<Storage::Dimension> region = region_read(stage_, readers_, loop.var);
+      if (loop.kind != LoopKind::Serial || is_contraction_operand() ||
+          !make_rolling(region, loop.var))
+        continue;
+      const double warm_up = option.cycles / static_cast<double>(estimate(loop.var.extent()));
+      option.groups = separate_axes();
+      option.region = region_shape(region);
+      const auto& rolled =
+          *std::ranges::find_if(region, [](const auto& each) { return each.advance > 0; });
+      // Vectors cannot wrap round.
+      if (std::cmp_equal(rolled.last,
+                         stage_.stage.layout.parts(stage_.stage.tensor.rank()).back().axis))
+        continue;
+      option.region[rolled.last] = rolled.advance;
+      option.rolling = {stage_.name, loop_outside(host, i)};
+      option.cycles = warm_up + kRollingOverhead * pieces * piece_cycles(option) / threads;
+      options.push_back(option);
     }
+  }
+
+  /// The innermost loops of a contraction have no time to spare for wrapping addresses.
+  [[nodiscard]] bool is_contraction_operand() const {
+    return std::ranges::any_of(
+        readers_, [](const Nest* reader) { return is_contraction(reader->stage->stage); });
+  }
+
+  static std::optional<LoopName> loop_outside(const Nest& host, size_t position) {
+    const ScheduledStage& stage = *host.stage;
+    if (position > 0) return LoopName{stage.name, stage.loops[position - 1].name};
+    return stage.attachment ? std::optional(stage.attachment->loop) : std::nullopt;
+  }
+
+  [[nodiscard]] std::vector<AxisGroup> separate_axes() const {
+    std::vector<AxisGroup> groups(stage_.stage.tensor.rank());
+    for (size_t axis = 0; axis < groups.size(); ++axis) groups[axis] = {axis, axis};
+    return groups;
   }
 
   /// Axes are joined only if the piece is then one run, and no larger.
   [[nodiscard]] Placement piece_at(const Var& site) const {
-    Placement apart{std::nullopt, {}, region_shape(region_read(stage_, readers_, site))};
-    for (size_t axis = 0; axis < apart.region.size(); ++axis) apart.groups.push_back({axis, axis});
+    const Placement apart{std::nullopt, separate_axes(),
+                          region_shape(region_read(stage_, readers_, site))};
     if (apart.groups == groups_) return apart;
 
     ScheduledStage fused = stage_;
@@ -102,7 +140,7 @@ class Placer {
     const Workload work =
         describe_workload(schedule_, stage_, placement.groups, placement.region, target_);
     const double bytes = bytes_of(placement);
-    double cycles = rank_register_tiles(work, target_).front().cycles + kPieceCycles;
+    double cycles = rank_register_tiles(work, target_, 1).front().cycles + kPieceCycles;
     if (2 * bytes > static_cast<double>(target_.l1_bytes)) cycles += 2 * bytes / kL1FillRate;
     if (2 * bytes > static_cast<double>(target_.l2_bytes)) cycles += 2 * bytes / kL2FillRate;
     return cycles;

@@ -14,6 +14,8 @@ struct Placement {
   /// The axes to join, and what one piece covers along each axis.
   std::vector<AxisGroup> groups;
   Shape region;
+  /// Set for a rolling buffer. A piece is then what one iteration adds to it.
+  std::optional<steps::StoreAt> rolling = {};
   bool may_be_parallel = true;
   double cycles = 0;
 };

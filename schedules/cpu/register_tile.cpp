@@ -14,6 +14,8 @@ using Source = Workload::Source;
 constexpr size_t kTilesOffered = 12;
 constexpr double kLatency = 4;
 constexpr int64_t kMostVectors = 8;
+/// The shuffles that one vector takes when a tile is transposed in registers.
+constexpr double kTransposeOperations = 5;
 /// Without reuse between rows, a tile only has to hide latency.
 constexpr int64_t kMostPlainTotals = 14;
 /// Copying an operand pays once each of its elements is used this often.
@@ -49,6 +51,11 @@ double memory_operations(const Access& access, const Workload::Axis& axis, int64
   return 2.0 * static_cast<double>(std::min((range.high - range.low) / lanes + 1, used));
 }
 
+/// Whether neighbours along `axis` are neighbours in memory, at least inside a block.
+bool is_contiguous(const Access& access, const Workload::Axis& axis, int64_t lanes) {
+  return access.uses(axis) && memory_operations(access, axis, lanes) == 1;
+}
+
 /// The tiles that have one vector axis.
 class TileFamily {
  public:
@@ -61,55 +68,91 @@ class TileFamily {
       is_across_ = axis.is_reduced;
     }
     for (const Access& access : work.accesses) {
-      const bool is_dense = !vector_axis || can_be_packed(work, access, *vector_axis);
-      costs_.push_back(is_dense ? 1
-                                : memory_operations(access, work.axes[*vector_axis], base_.lanes));
+      double cost =
+          vector_axis ? memory_operations(access, work.axes[*vector_axis], base_.lanes) : 1;
+      if (vector_axis && can_be_packed(work, access, *vector_axis)) {
+        const double copying = std::min(cost, kTransposeOperations) + 2;
+        if (access.source != Source::Constant)
+          packing_cycles_ += copying * elements_of(access) / static_cast<double>(base_.lanes);
+        cost = 1;
+      }
+      costs_.push_back(cost);
+    }
+    row_axis_ = find_row_axis();
+    for (size_t i = 0; i < costs_.size(); ++i) {
+      transposable_.push_back(row_axis_ && can_transpose(i, *row_axis_));
     }
   }
 
   void add_tiles(std::vector<RegisterTile>& tiles) const {
     const int64_t all_vectors = ceil_div(extent_of(base_.vector_axis), base_.lanes);
     const int64_t most_vectors = base_.vector_axis ? std::min(kMostVectors, all_vectors) : 1;
+    const int64_t block = vectors_in_result_block();
     for (RegisterTile tile = base_; tile.vectors <= most_vectors; ++tile.vectors) {
       const bool needs_power_of_two = is_across_ || !work_.has_reduction;
-      if (needs_power_of_two && (tile.vectors == 3 || tile.vectors > 4)) continue;
+      if (block > 1 ? tile.vectors != std::min(block, most_vectors)
+                    : needs_power_of_two && (tile.vectors == 3 || tile.vectors > 4)) {
+        continue;
+      }
       add_if_it_fits(tile, tiles);
-      for (const size_t axis : row_axes()) {
-        RegisterTile taller = tile;
-        taller.row_axis = axis;
-        const int64_t most_rows = std::min<int64_t>(work_.axes[axis].extent, registers_);
-        for (taller.rows = 2; taller.rows <= most_rows; ++taller.rows)
-          add_if_it_fits(taller, tiles);
+      if (!row_axis_) continue;
+      RegisterTile taller = tile;
+      taller.row_axis = row_axis_;
+      const int64_t most_rows = std::min<int64_t>(extent_of(row_axis_), registers_);
+      for (taller.rows = 2; taller.rows <= most_rows; ++taller.rows) {
+        const bool is_square = taller.rows == std::min(base_.lanes, most_rows);
+        if (work_.has_reduction || is_square) add_if_it_fits(taller, tiles);
       }
     }
   }
 
  private:
+  [[nodiscard]] double elements_of(const Access& access) const {
+    double count = 1;
+    for (const Workload::Axis& axis : work_.axes) count *= static_cast<double>(axis.extent);
+    return count / reuse_of(work_, access);
+  }
+
+  /// A map that packs an operand fills each block of it in one go.
+  [[nodiscard]] int64_t vectors_in_result_block() const {
+    if (work_.has_reduction || !base_.vector_axis) return 1;
+    const Access& result = work_.accesses.front();
+    const std::optional<int> walked = result.axis_walked_by(work_.axes[*base_.vector_axis]);
+    return walked ? result.layout.block_of(*walked) / base_.lanes : 1;
+  }
+
   [[nodiscard]] int64_t extent_of(std::optional<size_t> axis) const {
     return axis ? work_.axes[*axis].extent : 1;
   }
 
-  /// The innermost axis that is left; for a contraction, the innermost that some operand ignores.
-  [[nodiscard]] std::vector<size_t> row_axes() const {
-    if (!work_.has_reduction) return {};
+  /// For a reduction, the innermost axis that is left; in a contraction, some operand must ignore
+  /// it. For a map, an axis along which a scattered access could be transposed.
+  [[nodiscard]] std::optional<size_t> find_row_axis() const {
     for (size_t i = work_.spatial_axes(); i-- > 0;) {
-      const auto is_shared = [&](const Access& access) {
-        return access.is_hot && !access.uses(work_.axes[i]);
-      };
       if (i == base_.vector_axis || work_.axes[i].extent == 1) continue;
-      if (!work_.is_contraction || std::ranges::any_of(work_.accesses, is_shared)) return {i};
+      for (size_t k = 0; k < costs_.size(); ++k) {
+        const Access& access = work_.accesses[k];
+        const bool is_shared = access.is_hot && !access.uses(work_.axes[i]);
+        if (work_.has_reduction ? is_shared || !work_.is_contraction : can_transpose(k, i))
+          return i;
+      }
     }
-    return {};
+    return std::nullopt;
+  }
+
+  [[nodiscard]] bool can_transpose(size_t access, size_t row_axis) const {
+    return !work_.accesses[access].is_hot && costs_[access] > kTransposeOperations &&
+           is_contiguous(work_.accesses[access], work_.axes[row_axis], base_.lanes);
   }
 
   void add_if_it_fits(RegisterTile tile, std::vector<RegisterTile>& tiles) const {
     const int64_t totals = tile.vectors * tile.rows * work_.registers_per_total;
     const int64_t operands = (tile.rows > 1 ? tile.vectors : 1) + 1;
     const int64_t temporaries = work_.step_instructions > 1 ? 2 : 0;
-    const bool is_smallest = tile.vectors * tile.rows == 1;
-    if (!is_smallest && totals + operands + temporaries > registers_) return;
+    const bool always_fits = tile.vectors * tile.rows == 1 || !work_.has_reduction;
+    if (!always_fits && totals + operands + temporaries > registers_) return;
     const int64_t most_plain = std::min<int64_t>(kMostPlainTotals, registers_ / 2);
-    if (!is_smallest && !work_.is_contraction && totals > most_plain) return;
+    if (!always_fits && !work_.is_contraction && totals > most_plain) return;
     tile.cycles = total_cycles(tile);
     tiles.push_back(tile);
   }
@@ -133,7 +176,7 @@ class TileFamily {
         cycles += static_cast<double>(across * down) * one_tile(tile, vectors, rows);
       }
     }
-    return cycles * others;
+    return cycles * others + packing_cycles_;
   }
 
   [[nodiscard]] double one_tile(const RegisterTile& tile, int64_t vectors, int64_t rows) const {
@@ -145,14 +188,17 @@ class TileFamily {
       const auto copies = [&](std::optional<size_t> axis, int64_t count) {
         return axis && access.uses(work_.axes[*axis]) ? static_cast<double>(count) : 1;
       };
-      const double moves =
-          costs_[i] * copies(tile.vector_axis, vectors) * copies(tile.row_axis, rows);
+      double cost = costs_[i];
+      if (rows > 2 && transposable_[i]) {
+        cost = std::min(cost, kTransposeOperations + static_cast<double>(tile.lanes / rows));
+      }
+      const double moves = cost * copies(tile.vector_axis, vectors) * copies(tile.row_axis, rows);
       (access.is_hot ? hot_moves : cold_moves) += moves;
     }
     const double elements = is_across_ ? static_cast<double>(rows) : totals;
     const double finish = (elements * work_.element_instructions + cold_moves) / 2;
     // A map gains nothing from a larger tile but less loop overhead, and its code grows.
-    if (!work_.has_reduction) return finish * (1 + 0.01 * totals) + 0.01;
+    if (!work_.has_reduction) return finish * (1 + 0.01 * static_cast<double>(vectors)) + 0.01;
 
     const double arithmetic = totals * work_.step_instructions / 2;
     const double step = std::max({arithmetic, hot_moves / 2, kLatency}) + 0.1 * hot_moves;
@@ -174,7 +220,11 @@ class TileFamily {
   int registers_;
   RegisterTile base_;
   bool is_across_ = false;  // The lanes run across the reduction.
+  std::optional<size_t> row_axis_;
+  double packing_cycles_ = 0;
+  // For each access:
   std::vector<double> costs_;
+  std::vector<bool> transposable_;
 };
 
 }  // namespace
@@ -195,12 +245,21 @@ bool can_be_packed(const Workload& work, const Access& access, size_t axis) {
          reuse_of(work, access) >= kReuseWorthPacking;
 }
 
-std::vector<RegisterTile> rank_register_tiles(const Workload& work, const Target& target) {
+std::vector<RegisterTile> rank_register_tiles(const Workload& work, const Target& target,
+                                              int threads) {
   std::vector<RegisterTile> tiles;
   for (size_t axis = work.axes.size(); axis-- > 0;) {
     if (work.axes[axis].extent > 1) TileFamily(work, target, axis).add_tiles(tiles);
   }
   TileFamily(work, target, std::nullopt).add_tiles(tiles);
+  for (RegisterTile& tile : tiles) {
+    double count = 1;
+    for (size_t axis = 0; axis < work.spatial_axes(); ++axis) {
+      count *= static_cast<double>(ceil_div(work.axes[axis].extent, tile.extent_along(axis)));
+    }
+    const bool leaves_threads_idle = count < threads && tile.cycles > 4 * kLaunchCycles;
+    if (leaves_threads_idle) tile.cycles *= threads / count;
+  }
   tiles = cheapest(tiles, kTilesOffered);
   const double hopeless = 2 * tiles.front().cycles;
   std::erase_if(tiles, [&](const RegisterTile& tile) { return tile.cycles > hopeless; });

@@ -24,8 +24,12 @@ struct RegisterTile {
   [[nodiscard]] int64_t extent_along(size_t axis) const;
 };
 
-/// Best first, and never empty.
-std::vector<RegisterTile> rank_register_tiles(const Workload& work, const Target& target);
+/// Waking the other threads and waiting for them.
+constexpr double kLaunchCycles = 4000;
+
+/// Best first, and never empty. There should be enough tiles to share among `threads`.
+std::vector<RegisterTile> rank_register_tiles(const Workload& work, const Target& target,
+                                              int threads);
 
 /// Whether `access` supplies a contraction with vectors along `axis` that are used again for other
 /// rows, or is a constant, and can be rearranged so that they follow each other in memory.

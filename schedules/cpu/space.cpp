@@ -5,13 +5,46 @@
 
 #include "schedules/cpu/inlining.h"
 #include "schedules/cpu/placement.h"
+#include "schedules/cpu/stage_loops.h"
 #include "schedules/cpu/tiled_nest.h"
 
 namespace tilewright {
+namespace {
+
+/// A reduction to so few elements cannot keep the threads busy, or only by giving each a narrow
+/// strip of its input.
+constexpr int64_t kFewResults = 256;
+constexpr double kLongReduction = 1 << 17;
+
+void factor_long_reductions(Schedule& schedule, const Target& target, Choices& choices) {
+  for (const ScheduledStage& stage : std::vector(schedule.stages())) {
+    const std::vector<Var> reduced = stage.stage.reduced_axes();
+    const int64_t results = estimate(element_count(stage.stage.tensor.shape()));
+    if (results > kFewResults || iteration_count(stage.stage) < kLongReduction) continue;
+    const int64_t parts = 4 * std::max(target.threads, 2);
+    const auto axis = std::ranges::find_if(
+        reduced, [&](const Var& each) { return estimate(each.extent()) >= 4 * parts; });
+    if (axis == reduced.end()) continue;
+
+    int64_t factor = std::min(ceil_div(estimate(axis->extent()), parts), int64_t{1} << 30);
+    if (factor > 4 * kFewResults) factor = round_up(factor, kFewResults);  // Whole vectors.
+    // Each member of a tuple takes a pass of its own.
+    const bool pays = std::ssize(stage.stage.values()) < std::max(target.threads, 2) &&
+                      iteration_count(stage.stage) >= 16.0 * static_cast<double>(results * results);
+    if (!choices.pick(stage.name + ".rfactor", std::vector{pays, !pays})) continue;
+    const std::string& loop =
+        stage.axis_names[stage.stage.tensor.rank() + (axis - reduced.begin())];
+    schedule.apply(steps::RFactor{
+        {stage.name, loop}, factor, fresh_stage_name(schedule, stage.name + "_parts")});
+  }
+}
+
+}  // namespace
 
 Schedule cpu_schedule(const Program& kernel, const Target& target, Choices& choices) {
   Schedule schedule(kernel);
   inline_maps(schedule, choices);
+  factor_long_reductions(schedule, target, choices);
   // Readers first: their loops decide where a stage can go, and how much of it is needed there.
   std::set<std::string> done;
   while (true) {

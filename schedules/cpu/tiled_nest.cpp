@@ -42,7 +42,8 @@ class NestBuilder {
         choices_(choices),
         work_(describe_workload(schedule, *schedule.find(owner), placement.groups, placement.region,
                                 target)),
-        tile_(ask("tile", rank_register_tiles(work_, target))),
+        tile_(ask("tile", rank_register_tiles(work_, target,
+                                              placement.may_be_parallel ? target.threads : 1))),
         panel_(find_panel()),
         pass_length_(ask("pass", pass_lengths())),
         blocking_(ask("blocking",
@@ -58,6 +59,7 @@ class NestBuilder {
       schedule_.apply(steps::CacheWrite{owner_, *anchor});
     }
     if (placement_.loop) schedule_.apply(steps::ComputeAt{owner_, *placement_.loop});
+    if (placement_.rolling) schedule_.apply(*placement_.rolling);
     build_owner();
     if (anchor) {
       build_anchor(*anchor);

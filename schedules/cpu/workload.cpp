@@ -43,18 +43,17 @@ double size_of(const Shape& shape) {
   return size;
 }
 
-/// The cycles that it takes to compute `tensor` from the kernel's inputs.
-double cycles_up_to(const Schedule& schedule, const Buffer& tensor, int lanes) {
+/// The stages that compute `tensor` from the kernel's inputs.
+std::vector<const Stage*> stages_up_to(const Schedule& schedule, const Buffer& tensor) {
   std::unordered_set<Buffer> needed{tensor};
-  double cycles = 0;
+  std::vector<const Stage*> stages;
   for (size_t i = schedule.stages().size(); i-- > 0;) {
     const Stage& stage = schedule.stages()[i].stage;
     if (!stage.is_computed() || !needed.contains(stage.tensor)) continue;
     for (const Buffer& operand : stage.operands()) needed.insert(operand);
-    const double moves = stage.as<Map>() != nullptr ? 3 : 0;
-    cycles += iteration_count(stage) * (instructions_in(stage) + moves) / (2.0 * lanes);
+    stages.push_back(&stage);
   }
-  return cycles;
+  return stages;
 }
 
 /// Every index that the stage computes: the offsets that it reads and writes, and its conditions.
@@ -163,9 +162,14 @@ class Describer {
       access.is_only_read = readers_of(schedule_, read.buffer).size() == 1 &&
                             std::ranges::count(reads, read.buffer, &Load::buffer) == 1 &&
                             !contains(schedule_.outputs(), read.buffer);
-      if (kind != Source::Computed) continue;
-      access.cycles_per_element = cycles_up_to(schedule_, read.buffer, work_.lanes) /
-                                  std::max(size_of(read.buffer.shape()), 1.0);
+      const double elements = std::max(size_of(read.buffer.shape()), 1.0);
+      for (const Stage* earlier : stages_up_to(schedule_, read.buffer)) {
+        const double instructions =
+            instructions_in(*earlier) + (earlier->as<Map>() != nullptr ? 3 : 0);
+        access.cycles_per_element +=
+            iteration_count(*earlier) / elements * instructions / (2.0 * work_.lanes);
+        access.follows_contraction |= is_contraction(*earlier);
+      }
     }
   }
 

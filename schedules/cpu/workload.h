@@ -46,6 +46,7 @@ struct Workload {
     bool is_only_read = false;
     /// For a computed tensor: the cycles that an element costs, with all that leads up to it.
     double cycles_per_element = 0;
+    bool follows_contraction = false;
 
     [[nodiscard]] bool uses(const Axis& axis) const;
     /// The tensor's axis that `axis` walks one element at a time, if it moves no other.

@@ -52,6 +52,20 @@ TEST(FuseStages, MakesSoftmaxAndLayerNormOneKernelEach) {
                           "transposed matmul", "max exp sum softmax", "matmul"));
 }
 
+TEST(FuseStages, MakesOneKernelOfAChainOfStencils) {
+  TestModel model;
+  const Tensor x = ops::exp(model.input("x", {1, 2, 9, 9}));
+  const Tensor y = ops::max_pool(ops::max_pool(x, {1, 3}), {3, 1});
+  EXPECT_THAT(stage_names(model.checked_plan({y})), ElementsAre("exp pool pool"));
+}
+
+TEST(FuseStages, DoesNotStoreAContractionThatIsOnlyReducedFurther) {
+  TestModel model;
+  const Tensor scores = ops::matmul(model.input("a", {5, 3}), model.input("b", {3, 4}));
+  EXPECT_THAT(stage_names(model.checked_plan({ops::reduce_max(scores, {1}, false)})),
+              ElementsAre("matmul max"));
+}
+
 TEST(FuseStages, DoesNotRepeatCostlyArithmetic) {
   TestModel model;
   const Tensor y = model.conv(ops::exp(model.input("x", {1, 3, 4, 4})), 4);

@@ -163,6 +163,12 @@ Tensor strides(Maker& make) {
   });
 }
 
+Tensor transposition(Maker& make) {
+  const Tensor x = make.input({2, make.wide(), make.small(), make.maybe_symbolic(make.wide())});
+  const Tensor turned = ops::transpose(x, {0, 3, 2, 1});
+  return ops::add(turned, make.input(turned.shape()));
+}
+
 Tensor total(Maker& make) {
   const Tensor x = make.input({make.maybe_symbolic(make.wide()), make.maybe_symbolic(make.wide())});
   return ops::reduce_sum_square(x, {0, 1}, false);
@@ -180,6 +186,7 @@ const std::map<std::string, Tensor (*)(Maker&)>& makers() {
       {"lookup", lookup},
       {"shuffle", shuffle},
       {"strides", strides},
+      {"transposition", transposition},
       {"total", total}};
   return all;
 }

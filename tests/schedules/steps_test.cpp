@@ -46,8 +46,9 @@ TEST(StepText, ReadsBackWhatItWrites) {
   for (const char* text :
        {"split(conv.w, 8) -> wo, wi", "fuse(conv, h, w) -> p", "reorder(conv, a, b, c)",
         "vectorize(conv.c)", "unroll(conv.w)", "parallel(conv.p)", "compute_at(pad, conv.h)",
-        "inline(pad)", "cache_read(x, conv) -> copy", "cache_write(conv) -> local",
-        "layout(w, 0/64, 1, 0%64)", "prefetch(w, conv.p)"}) {
+        "store_at(pad, conv.p)", "store_at(pad, root)", "rfactor(sum.k, 64) -> part", "inline(pad)",
+        "cache_read(x, conv) -> copy", "cache_write(conv) -> local", "layout(w, 0/64, 1, 0%64)",
+        "prefetch(w, conv.p)"}) {
     EXPECT_EQ(to_string(parse_step(text)), text);
   }
   EXPECT_EQ(to_string(parse_step(" split ( a . b,2 )->c,d\r")), "split(a.b, 2) -> c, d");
@@ -85,6 +86,20 @@ TEST(ComputeAt, FollowsAFusedTileAcrossRows) {
   EXPECT_THAT(nest, HasSubstr("allocate dot: f32[1, 6]"));
 }
 
+TEST(StoreAt, KeepsOnlyAWindowAndComputesOnlyWhatIsNew) {
+  const std::string nest =
+      nest_of({"compute_at(dot, out.i)", "compute_at(twice, out.i)", "store_at(twice, root)"});
+  EXPECT_THAT(nest, HasSubstr("allocate twice: f32[3, 32]\n  for i in 16"));
+  EXPECT_THAT(nest, HasSubstr("% 3"));
+  EXPECT_THAT(nest, HasSubstr("min(i, 1)"));
+}
+
+TEST(RFactor, GivesAReductionAnAxisThatCanRunInParallel) {
+  const std::string nest = nest_of({"rfactor(dot.k, 2) -> part", "parallel(part.k_part)"});
+  EXPECT_THAT(nest, HasSubstr("allocate part: f32[2, 16, 32]"));
+  EXPECT_THAT(nest, HasSubstr("parallel for k_part in 2"));
+}
+
 TEST(Prefetch, DealsTheNextBlockOutOverTheInnerLoop) {
   EXPECT_THAT(
       nest_of({"split(twice.j, 16) -> jo, ji", "vectorize(twice.ji)", "prefetch(x, twice.i)"}),
@@ -116,6 +131,12 @@ TEST(Refusals, NameTheStepTheReasonAndAnAlternative) {
       {{"compute_at(twice, out.i)"}, "dot reads twice outside that loop"},
       {{"compute_at(dot, twice.i)"}, "twice does not read dot"},
       {{"compute_at(dot, out.j)", "vectorize(out.j)"}, "the loop is vectorized"},
+      {{"store_at(twice, root)"}, "add compute_at(twice, ...)"},
+      {{"compute_at(dot, out.i)", "store_at(dot, root)"}, "does not overlap"},
+      {{"compute_at(dot, out.j)", "store_at(dot, root)"}, "write store_at(dot, out.i)"},
+      {{"compute_at(dot, out.i)", "store_at(dot, root)", "parallel(out.i)"}, "run in parallel"},
+      {{"rfactor(dot.i, 2) -> part"}, "no reduction loop"},
+      {{"unroll(dot.k)", "rfactor(dot.k, 2) -> part"}, "rfactor must come before them"},
       {{"cache_read(w, out) -> copy"}, "out does not read w; it reads dot, twice"},
       {{"layout(x, 1, 0)"}, "make a copy with cache_read"},
       {{"layout(dot, 0)"}, "has rank 2"},

@@ -1,0 +1,167 @@
+#include "codegen/loops/transpose_tiles.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <unordered_set>
+
+namespace tilewright {
+namespace {
+
+constexpr int64_t kLeastSide = 3;
+constexpr int64_t kLargestSide = 16;
+
+/// Unrolled loops around a vectorized one, around one guarded write.
+struct Tile {
+  std::vector<Var> unrolled;
+  Var lane;
+  Expr guard;
+  Write write;
+};
+
+std::optional<Tile> as_tile(Stmt stmt) {
+  std::vector<Var> unrolled;
+  std::optional<Var> lane;
+  Expr guard = true;
+  while (stmt.as<Store>() == nullptr) {
+    const auto* loop = stmt.as<For>();
+    const auto* branch = stmt.as<If>();
+    if (loop != nullptr && is_tile_loop(loop->kind)) {
+      if (loop->kind == LoopKind::Unrolled) unrolled.push_back(loop->var);
+      if (loop->kind == LoopKind::Vectorized) lane = loop->var;
+      stmt = Stmt(loop->body);
+    } else if (branch != nullptr && branch->otherwise.is_empty()) {
+      guard = guard && branch->condition;
+      stmt = Stmt(branch->then);
+    } else {
+      return std::nullopt;
+    }
+  }
+  const std::vector<Write>& writes = stmt.as<Store>()->writes;
+  if (!lane || writes.size() != 1) return std::nullopt;
+  const auto is_updated = [&](const Load& read) { return read.buffer == writes[0].buffer; };
+  if (std::ranges::any_of(loads_in(writes[0].value), is_updated)) return std::nullopt;
+  return Tile{unrolled, *lane, guard, writes[0]};
+}
+
+int64_t padded_extent(const Var& var) {
+  return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(var.extent().value())));
+}
+
+/// Whether the lanes lie far apart at `index`, while the rows follow each other.
+bool runs_across(const Index& index, const Var& row, const Var& lane) {
+  const auto fits = [](const Var& var) {
+    return var.extent().value() >= kLeastSide && var.extent().value() <= kLargestSide;
+  };
+  if (!fits(row) || !fits(lane) || index.has_loads() || !uses(index, lane)) return false;
+  if (uses(index - row, row)) return false;
+  return std::ranges::none_of(std::array{-2, -1, 1, 2}, [&](int stride) {
+    return !uses(index - Index(lane) * stride, lane);
+  });
+}
+
+/// The loads that `value` makes whatever its selects decide.
+void add_certain_loads(const Expr& value, std::unordered_set<Expr>& seen,
+                       std::vector<Load>& loads) {
+  if (!seen.insert(value).second) return;
+  if (const auto* read = value.as<Load>()) loads.push_back(*read);
+  const auto* operation = value.as<Operation>();
+  if (operation == nullptr) return;
+  const size_t certain = operation->op == Op::Select ? 1 : operation->operands.size();
+  for (size_t i = 0; i < certain; ++i) add_certain_loads(operation->operands[i], seen, loads);
+}
+
+class Transposer {
+ public:
+  Transposer(const Tile& tile, const Var& row) : tile_(tile), row_(row), lane_(tile.lane) {}
+
+  /// None if no access runs across this row axis.
+  std::optional<Stmt> run() {
+    std::unordered_set<Expr> seen;
+    std::vector<Load> loads;
+    add_certain_loads(tile_.write.value, seen, loads);
+    Write write = tile_.write;
+    for (const Load& read : loads) {
+      if (!runs_across(read.indices[0], row_, lane_)) continue;
+      const Buffer gathered = new_buffer(read.buffer.type());
+      emit(lane_, row_, {gathered, {position(lane_, row_)}, load(read.buffer, read.indices)}, true);
+      const Expr element = load(swap_axes(gathered, row_), {position(row_, lane_)});
+      write.value = replace_loads(write.value, [&](const Load& other) {
+        return other == read ? std::optional(element) : std::nullopt;
+      });
+    }
+    if (runs_across(write.indices[0], row_, lane_)) {
+      const Buffer results = new_buffer(write.buffer.type());
+      emit(row_, lane_, {results, {position(row_, lane_)}, write.value}, true);
+      write.value = load(swap_axes(results, lane_), {position(lane_, row_)});
+      emit(lane_, row_, write, false);
+    } else {
+      emit(row_, lane_, write, false);
+    }
+    if (buffers_.empty()) return std::nullopt;
+
+    Stmt result = make_block(statements_);
+    for (const Buffer& buffer : buffers_) result = make_allocate(buffer, result);
+    for (size_t i = tile_.unrolled.size(); i-- > 0;) {
+      if (tile_.unrolled[i] != row_)
+        result = make_for(tile_.unrolled[i], LoopKind::Unrolled, result);
+    }
+    return result;
+  }
+
+ private:
+  static Index position(const Var& outer, const Var& inner) {
+    return Index(outer) * padded_extent(inner) + inner;
+  }
+
+  Buffer new_buffer(DType type) {
+    return buffers_.emplace_back("transposing", type,
+                                 Shape{padded_extent(row_) * padded_extent(lane_)});
+  }
+
+  void emit(const Var& outer, const Var& inner, const Write& write, bool has_spare_lanes) {
+    const Stmt store = make_if(tile_.guard, make_store({write}, has_spare_lanes));
+    statements_.push_back(
+        make_for(outer, LoopKind::Unrolled, make_for(inner, LoopKind::Vectorized, store)));
+  }
+
+  /// A copy of `source` in which `inner`, its inner axis, has become the outer one.
+  Buffer swap_axes(Buffer source, const Var& inner) {
+    const int64_t half = source.shape()[0].value() / 2;
+    const int64_t width = std::min(half, std::max(padded_extent(row_), padded_extent(lane_)));
+    for (int64_t left = padded_extent(inner); left > 1; left /= 2) {
+      const Buffer target = new_buffer(source.type());
+      const Var parity("parity", 2);
+      const Var vector("vector", half / width);
+      const Var lane("lane", width);
+      const Index pair = Index(vector) * width + lane;
+      const Stmt move =
+          make_store({{target, {Index(parity) * half + pair}, load(source, {pair * 2 + parity})}});
+      statements_.push_back(make_for(
+          vector, LoopKind::Unrolled,
+          make_for(parity, LoopKind::Unrolled, make_for(lane, LoopKind::Vectorized, move))));
+      source = target;
+    }
+    return source;
+  }
+
+  const Tile& tile_;
+  Var row_;
+  Var lane_;
+  std::vector<Buffer> buffers_;
+  std::vector<Stmt> statements_;
+};
+
+}  // namespace
+
+Stmt transpose_tiles(const Stmt& stmt) {
+  const auto* loop = stmt.as<For>();
+  const std::optional<Tile> tile = loop != nullptr ? as_tile(stmt) : std::nullopt;
+  if (!tile) return map_children(stmt, transpose_tiles);
+  for (const Var& row : tile->unrolled) {
+    if (auto transposed = Transposer(*tile, row).run()) return *transposed;
+  }
+  return stmt;
+}
+
+}  // namespace tilewright
