@@ -73,7 +73,7 @@ void add_certain_loads(const Expr& value, std::unordered_set<Expr>& seen,
 
 class Transposer {
  public:
-  Transposer(const Tile& tile, const Var& row) : tile_(tile), row_(row), lane_(tile.lane) {}
+  Transposer(const Tile& tile, Var row) : tile_(tile), row_(std::move(row)), lane_(tile.lane) {}
 
   /// None if no access runs across this row axis.
   std::optional<Stmt> run() {

@@ -160,7 +160,8 @@ class BlockingModel {
     cycles += traffic(levels, target_.l2_bytes) / kL2FillRate;
     const bool is_natural =
         inner_loops(blocking, blocking.inner_order) == inner_loops(blocking, natural_);
-    return cycles * (is_natural ? 1 : work_.is_contraction ? 1.03 : 1.5);
+    if (is_natural) return cycles;
+    return cycles * (work_.is_contraction ? 1.03 : 1.5);
   }
 
   /// What it takes one thread to compute or pack an operand: for each task, or once for all.

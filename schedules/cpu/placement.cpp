@@ -114,8 +114,8 @@ class Placer {
 
   /// Axes are joined only if the piece is then one run, and no larger.
   [[nodiscard]] Placement piece_at(const Var& site) const {
-    const Placement apart{std::nullopt, separate_axes(),
-                          region_shape(region_read(stage_, readers_, site))};
+    Placement apart{std::nullopt, separate_axes(),
+                    region_shape(region_read(stage_, readers_, site))};
     if (apart.groups == groups_) return apart;
 
     ScheduledStage fused = stage_;

@@ -98,7 +98,8 @@ class TileFamily {
       if (!row_axis_) continue;
       RegisterTile taller = tile;
       taller.row_axis = row_axis_;
-      const int64_t most_rows = std::min<int64_t>(extent_of(row_axis_), registers_);
+      const int64_t most_rows =
+          std::min<int64_t>(extent_of(row_axis_), is_across_ ? kMostVectors : registers_);
       for (taller.rows = 2; taller.rows <= most_rows; ++taller.rows) {
         const bool is_square = taller.rows == std::min(base_.lanes, most_rows);
         if (work_.has_reduction || is_square) add_if_it_fits(taller, tiles);
@@ -183,6 +184,7 @@ class TileFamily {
     const auto totals = static_cast<double>(vectors * rows);
     double hot_moves = 0;
     double cold_moves = 0;
+    double hot_vectors = 0;
     for (size_t i = 0; i < costs_.size(); ++i) {
       const Access& access = work_.accesses[i];
       const auto copies = [&](std::optional<size_t> axis, int64_t count) {
@@ -190,10 +192,13 @@ class TileFamily {
       };
       double cost = costs_[i];
       if (rows > 2 && transposable_[i]) {
-        cost = std::min(cost, kTransposeOperations + static_cast<double>(tile.lanes / rows));
+        cost =
+            std::min(cost, kTransposeOperations + static_cast<double>(ceil_div(tile.lanes, rows)));
       }
       const double moves = cost * copies(tile.vector_axis, vectors) * copies(tile.row_axis, rows);
       (access.is_hot ? hot_moves : cold_moves) += moves;
+      if (access.is_hot && tile.vector_axis && access.uses(work_.axes[*tile.vector_axis]))
+        hot_vectors += moves;
     }
     const double elements = is_across_ ? static_cast<double>(rows) : totals;
     const double finish = (elements * work_.element_instructions + cold_moves) / 2;
@@ -201,7 +206,10 @@ class TileFamily {
     if (!work_.has_reduction) return finish * (1 + 0.01 * static_cast<double>(vectors)) + 0.01;
 
     const double arithmetic = totals * work_.step_instructions / 2;
-    const double step = std::max({arithmetic, hot_moves / 2, kLatency}) + 0.1 * hot_moves;
+    // A contraction streams its vectors from the second-level cache; broadcasts reuse their lines.
+    const double streaming = work_.is_contraction ? 2 * hot_vectors : 0;
+    const double step =
+        std::max({arithmetic, hot_moves / 2, streaming, kLatency}) + 0.1 * hot_moves;
     double steps = work_.steps();
     double overhead = 20;
     if (is_across_) {

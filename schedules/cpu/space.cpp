@@ -39,6 +39,14 @@ void factor_long_reductions(Schedule& schedule, const Target& target, Choices& c
   }
 }
 
+const ScheduledStage* last_left(const Schedule& schedule, const std::set<std::string>& done) {
+  const ScheduledStage* last = nullptr;
+  for (const ScheduledStage& stage : schedule.stages()) {
+    if (stage.stage.is_computed() && !done.contains(stage.name)) last = &stage;
+  }
+  return last;
+}
+
 }  // namespace
 
 Schedule cpu_schedule(const Program& kernel, const Target& target, Choices& choices) {
@@ -47,13 +55,7 @@ Schedule cpu_schedule(const Program& kernel, const Target& target, Choices& choi
   factor_long_reductions(schedule, target, choices);
   // Readers first: their loops decide where a stage can go, and how much of it is needed there.
   std::set<std::string> done;
-  while (true) {
-    const std::vector<ScheduledStage>& stages = schedule.stages();
-    const auto next =
-        std::find_if(stages.rbegin(), stages.rend(), [&](const ScheduledStage& stage) {
-          return stage.stage.is_computed() && !done.contains(stage.name);
-        });
-    if (next == stages.rend()) return schedule;
+  while (const ScheduledStage* next = last_left(schedule, done)) {
     const std::string name = *done.insert(next->name).first;
     if (iteration_count(next->stage) == 0) continue;
     const Placement placement =
@@ -62,6 +64,7 @@ Schedule cpu_schedule(const Program& kernel, const Target& target, Choices& choi
       done.insert(*anchor);
     }
   }
+  return schedule;
 }
 
 Schedule default_schedule(const Program& kernel, const Target& target) {

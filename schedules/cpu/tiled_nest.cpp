@@ -229,13 +229,16 @@ class NestBuilder {
 
   void unroll_reduction(StageLoops& loops, ReducedLoops& reduced, int64_t last_extent) {
     if (reduced.serial.empty() || !reduced.lanes.empty()) return;
+    const bool is_contraction = work_.is_contraction;
     if (last_extent > 0 && last_extent <= kLongestWindow) {
-      if (!ask("unroll", std::vector{true, false})) return;
+      // The taps of a window share elements, for which a contraction has no registers left.
+      if (!ask("unroll", std::vector{!is_contraction, is_contraction})) return;
       reduced.unrolled = {reduced.serial.back()};
       reduced.serial.pop_back();
-    } else if (const int factor = ask("unroll", std::vector{1, 2, 4}); factor > 1) {
-      reduced.unrolled = {loops.split_off(reduced.serial.back(), factor, "copy")};
+      return;
     }
+    const int factor = ask("unroll", is_contraction ? std::vector{2, 4, 1} : std::vector{1, 2, 4});
+    if (factor > 1) reduced.unrolled = {loops.split_off(reduced.serial.back(), factor, "copy")};
   }
 
   void build_anchor(const std::string& anchor) {
@@ -310,7 +313,7 @@ class NestBuilder {
       std::string tensor = access.name;
       if (access.source == Source::Input) {
         if (!ask("pack." + tensor, std::vector{true, false})) continue;
-        tensor = fresh_stage_name(schedule_, tensor + "_packed");
+        tensor = fresh_stage_name(schedule_, access.name + "_packed");
         schedule_.apply(steps::CacheRead{access.name, anchor, tensor});
       }
       set_layout(tensor, packed_layout(access));
