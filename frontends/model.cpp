@@ -2,19 +2,25 @@
 
 #include "frontends/input_file.h"
 #include "frontends/onnx/importer.h"
+#include "frontends/te/importer.h"
 
 namespace tilewright {
 namespace {
 
+bool is_kernel_file(const std::filesystem::path& path) { return path.extension() == ".te"; }
+
 void expect_onnx(const std::filesystem::path& path) {
   if (path.extension() == ".onnx") return;
   open_input(path);  // That a file is missing matters more than what it is called.
-  refuse("cannot read models of this kind; give an ONNX file whose name ends in .onnx");
+  refuse(
+      "cannot read models of this kind; give an ONNX file whose name ends in .onnx, or a kernel "
+      "file whose name ends in .te");
 }
 
 }  // namespace
 
 Model load_model(const std::filesystem::path& path, const ImportOptions& options) {
+  if (is_kernel_file(path)) return te::import_model(te::Source::read(path), options);
   return in_context(path.string(), [&] {
     expect_onnx(path);
     return Model{onnx::import_model(onnx::read_model_file(path), options)};
@@ -22,6 +28,7 @@ Model load_model(const std::filesystem::path& path, const ImportOptions& options
 }
 
 ModelSummary summarize_model(const std::filesystem::path& path, const ImportOptions& options) {
+  if (is_kernel_file(path)) return te::summarize(te::Source::read(path), options);
   return in_context(path.string(), [&] {
     expect_onnx(path);
     return onnx::summarize(onnx::read_model_file(path), options);

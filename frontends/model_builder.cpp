@@ -39,9 +39,13 @@ Expr without_i32(const Expr& value) {
 }  // namespace
 
 std::vector<Tensor> ModelBuilder::add_node(const Node& node, const std::vector<Tensor>& results) {
-  std::vector<Tensor> handles = GraphBuilder::add_node(node, results);
-  if (std::ranges::any_of(results, can_hold_sizes, &Tensor::buffer)) {
-    for (const Stage& stage : collect(results).stages) evaluate_on_symbols(stage);
+  return add_stages(node, collect(results));
+}
+
+std::vector<Tensor> ModelBuilder::add_stages(const Node& node, const Program& added) {
+  std::vector<Tensor> handles = GraphBuilder::add_stages(node, added);
+  if (std::ranges::any_of(added.outputs, can_hold_sizes)) {
+    for (const Stage& stage : added.stages) evaluate_on_symbols(stage);
   }
   return handles;
 }

@@ -22,6 +22,7 @@ class ModelBuilder : private GraphBuilder {
   using GraphBuilder::value_of;
 
   std::vector<Tensor> add_node(const Node& node, const std::vector<Tensor>& results);
+  std::vector<Tensor> add_stages(const Node& node, const Program& added);
 
   /// The elements of an integer tensor, if constants and symbolic sizes decide them.
   std::optional<std::vector<Index>> indices_of(const Tensor& tensor);

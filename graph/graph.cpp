@@ -7,8 +7,22 @@
 #include "te/interpreter.h"
 
 namespace tilewright {
+namespace {
 
-std::string Node::describe() const { return fmt::format("node {} ({})", quote(name), op); }
+/// How often the interpreter evaluates a stage that has no symbolic sizes.
+double steps_of(const Stage& stage) {
+  std::vector<Var> axes = stage.axes();
+  append(axes, stage.reduced_axes());
+  double steps = 1;
+  for (const Var& axis : axes) steps *= static_cast<double>(estimate(axis.extent()));
+  return steps;
+}
+
+}  // namespace
+
+std::string Node::describe() const {
+  return fmt::format("{}node {} ({})", place.empty() ? "" : place + ": ", quote(name), op);
+}
 
 Tensor GraphBuilder::add_input(const std::string& name, DType type, Shape shape) {
   const Buffer tensor = placeholder(name, type, std::move(shape)).buffer().detached();
@@ -24,12 +38,15 @@ Tensor GraphBuilder::add_constant(const std::string& name, Array data) {
 }
 
 std::vector<Tensor> GraphBuilder::add_node(const Node& node, const std::vector<Tensor>& results) {
+  return add_stages(node, collect(results));
+}
+
+std::vector<Tensor> GraphBuilder::add_stages(const Node& node, const Program& added) {
   Rewriter name_checks([&](const Expr& part) {
     const auto* check = part.as<Require>();
     if (check == nullptr) return part;
     return require(check->condition, check->value, node.describe() + ": " + check->message);
   });
-  const Program added = collect(results);
   for (const Stage& stage : added.stages) {
     ensure(stage.as<Input>() == nullptr, "a graph's inputs come from add_input");
     if (graph_.origins.emplace(stage.tensor, std::vector{graph_.nodes.size()}).second) {
@@ -55,6 +72,10 @@ std::optional<Array> GraphBuilder::value_of(const Tensor& tensor) {
     if (values_.contains(next) || !missing.insert(position).second) continue;
     append(wanted, graph_.program.stages[position].operands());
   }
+  constexpr double kMostSteps = 1 << 20;
+  double steps = 0;
+  for (const size_t position : missing) steps += steps_of(graph_.program.stages[position]);
+  if (steps > kMostSteps) return std::nullopt;
   for (const size_t position : missing) {
     const Stage& stage = graph_.program.stages[position];
     values_.emplace(stage.tensor, interpret(stage, values_));

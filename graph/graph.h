@@ -18,8 +18,10 @@ namespace tilewright {
 struct Node {
   std::string name;
   std::string op;
+  /// "blur.te:3", for a model that is text.
+  std::string place = {};
 
-  /// "node 'stem' (Conv)"
+  /// "node 'stem' (Conv)", after the place if there is one.
   [[nodiscard]] std::string describe() const;
 };
 
@@ -49,6 +51,8 @@ class GraphBuilder {
   /// Adds the stages behind `results`, and returns handles for later operators to read. Run-time
   /// checks in those stages will name `node`.
   std::vector<Tensor> add_node(const Node& node, const std::vector<Tensor>& results);
+  /// The same for stages that are collected already.
+  std::vector<Tensor> add_stages(const Node& node, const Program& added);
 
   void add_output(const std::string& name, const Tensor& tensor);
 

@@ -24,8 +24,9 @@ class StepReader {
     const auto found = verbs().find(verb);
     if (found == verbs().end()) {
       const auto known = map_each(verbs(), [](const auto& entry) { return entry.first; });
-      refuse("{} is no schedule step{} (the steps are {})", quote(verb), suggest(verb, known),
-             join(known));
+      const std::string problem = fmt::format("{} is no schedule step{} (the steps are {})",
+                                              quote(verb), suggest(verb, known), join(known));
+      throw StepSyntaxError(problem, problem, position_ - verb.size());
     }
     expect("(");
     Step step = found->second(*this);
@@ -65,7 +66,9 @@ class StepReader {
   }
 
   [[noreturn]] void fail(std::string_view wanted) const {
-    refuse("expected {} at character {} of {}", wanted, position_ + 1, quote(text_));
+    throw StepSyntaxError(
+        fmt::format("expected {} at character {} of {}", wanted, position_ + 1, quote(text_)),
+        fmt::format("expected {} here; docs/schedules.md shows each step", wanted), position_);
   }
 
   void skip_spaces() {

@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "ir/error.h"
 #include "te/layout.h"
 
 namespace tilewright {
@@ -120,7 +121,23 @@ using Step =
 /// "split(conv.w, 8) -> wo, wi"
 std::string to_string(const Step& step);
 
-/// The inverse of `to_string`. Malformed text is a UserError.
+/// Text that is no step. Its parts are for a caller that can point into a file.
+class StepSyntaxError : public UserError {
+ public:
+  StepSyntaxError(const std::string& message, std::string problem, size_t position)
+      : UserError(message), problem_(std::move(problem)), position_(position) {}
+
+  /// The message without the place.
+  [[nodiscard]] const std::string& problem() const { return problem_; }
+  /// In the text, from 0.
+  [[nodiscard]] size_t position() const { return position_; }
+
+ private:
+  std::string problem_;
+  size_t position_;
+};
+
+/// The inverse of `to_string`. Malformed text is a StepSyntaxError.
 Step parse_step(std::string_view text);
 
 /// `step` with other names. `loop_name` gets the stage under its old name.

@@ -60,6 +60,8 @@ class Call {
   void ignore(const std::string& name) { seen_attributes_.insert(name); }
   /// Refuses an input or attribute that the converter never asked for: it might change the result.
   void check_all_seen() const;
+  [[nodiscard]] size_t seen_inputs() const { return seen_inputs_; }
+  [[nodiscard]] const std::set<std::string>& seen_attributes() const { return seen_attributes_; }
 
  private:
   template <typename Value>

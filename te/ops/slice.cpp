@@ -23,8 +23,10 @@ Index from_either_end(const Index& index, const Index& size) {
 }
 
 /// The first element of a range, and how many it has.
-std::pair<Index, Index> resolve(const SliceRange& range, int64_t step, const Index& size) {
-  const Index start = max(from_either_end(range.start, size), 0);
+std::pair<Index, Index> resolve(const SliceRange& range, int64_t step, const Index& size,
+                                EarlyStart early_start) {
+  const int64_t least = step < 0 && early_start == EarlyStart::GivesNothing ? -1 : 0;
+  const Index start = max(from_either_end(range.start, size), least);
   const Index end = from_either_end(range.end, size);
   if (step > 0) {
     const Index first = min(start, size);
@@ -53,7 +55,7 @@ std::string out_of_range(const Tensor& x, int axis) {
 
 }  // namespace
 
-Tensor slice(const Tensor& x, const std::vector<SliceRange>& ranges) {
+Tensor slice(const Tensor& x, const std::vector<SliceRange>& ranges, EarlyStart early_start) {
   const Axes axes =
       resolve_axes(map_each(ranges, [](const SliceRange& range) { return range.axis; }), x.rank());
   Shape shape = x.shape();
@@ -63,7 +65,8 @@ Tensor slice(const Tensor& x, const std::vector<SliceRange>& ranges) {
     const int64_t axis = axes[i];
     if (ranges[i].step == 0) refuse("the step on axis {} is 0; give any other number", axis);
     steps[axis] = std::clamp(ranges[i].step, -kBeyondAnyAxis, kBeyondAnyAxis);
-    std::tie(firsts[axis], shape[axis]) = resolve(ranges[i], steps[axis], x.shape()[axis]);
+    std::tie(firsts[axis], shape[axis]) =
+        resolve(ranges[i], steps[axis], x.shape()[axis], early_start);
   }
   return compute("slice", shape, [&](Point at) {
     for (int i = 0; i < x.rank(); ++i) at[i] = firsts[i] + at[i] * steps[i];

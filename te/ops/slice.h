@@ -16,7 +16,11 @@ struct SliceRange {
   int64_t step = 1;
 };
 
-Tensor slice(const Tensor& x, const std::vector<SliceRange>& ranges);
+/// What a backward range gives that starts before its axis: ONNX and NumPy disagree.
+enum class EarlyStart : uint8_t { GivesFirstElement, GivesNothing };
+
+Tensor slice(const Tensor& x, const std::vector<SliceRange>& ranges,
+             EarlyStart early_start = EarlyStart::GivesFirstElement);
 
 std::vector<Tensor> split(const Tensor& x, const std::vector<Index>& sizes, int64_t axis = 0);
 /// Into `count` parts of equal size, of which the last may be smaller.

@@ -1,0 +1,30 @@
+// The language's own operators and functions of scalars. On whole tensors they mean the same,
+// element by element.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "frontends/te/syntax.h"
+#include "ir/expr.h"
+
+namespace tilewright::te {
+
+struct Function {
+  /// What a stage that computes it is named after: "add" for "+".
+  std::string word;
+  size_t least_operands = 1;
+  size_t most_operands = 1;
+  std::function<Expr(const std::vector<Expr>&)> body;
+
+  /// Refuses attributes, and the wrong number of operands.
+  void check_call(const syntax::Call& call) const;
+  Expr operator()(const std::vector<Expr>& operands) const;
+};
+
+/// By sign or name. The names of the types are here, as conversions.
+const std::map<std::string, Function>& all_functions();
+
+}  // namespace tilewright::te

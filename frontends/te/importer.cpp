@@ -1,0 +1,210 @@
+#include "frontends/te/importer.h"
+
+#include <algorithm>
+#include <set>
+
+#include "frontends/input_file.h"
+#include "frontends/input_shapes.h"
+#include "frontends/npy.h"
+#include "frontends/te/parser.h"
+#include "frontends/te/tensor_evaluator.h"
+#include "ir/printer.h"
+
+namespace tilewright::te {
+namespace {
+
+/// The symbolic size that an entry of an input's shape brings in, if it does.
+const syntax::Name* new_size(const syntax::Expression& size, const Scope& scope) {
+  const auto* name = size.as<syntax::Name>();
+  return name != nullptr && !scope.has(name->text) ? name : nullptr;
+}
+
+const syntax::Call* as_load(const syntax::Expression& value) {
+  const auto* call = value.as<syntax::Call>();
+  return call != nullptr && call->function == "load" ? call : nullptr;
+}
+
+bool is_tensor(const syntax::Const& constant) {
+  const syntax::Expression* value = &constant.value;
+  const auto* call = value->as<syntax::Call>();
+  if (call != nullptr && parse_dtype(call->function) && call->operands.size() == 1) {
+    value = &call->operands.front();
+  }
+  return as_load(constant.value) != nullptr || value->as<syntax::List>() != nullptr;
+}
+
+void define_number(const syntax::Const& constant, Scope& scope) {
+  const Expr value = ScalarEvaluator(scope).evaluate(constant.value);
+  if (value.as<Literal>() == nullptr && value.as<IndexValue>() == nullptr) {
+    scope.source().refuse_at(constant.value.at,
+                             "a const is a number, a size, a list or load(\"file.npy\"); write "
+                             "'let' for anything that is computed");
+  }
+  scope.define(constant.name, "a constant", value);
+}
+
+DeclaredSize declare_size(const syntax::Expression& written, Scope& scope) {
+  if (const syntax::Name* name = new_size(written, scope)) {
+    scope.define(*name, "a size", Expr(Index(Var::size(name->text))));
+  }
+  const Index size = ScalarEvaluator(scope).size(written);
+  if (size.is_constant()) return size.value();
+  if (const std::optional<Var> symbol = size.as_var()) return symbol->name();
+  scope.source().refuse_at(written.at,
+                           "the size of an input is a number or one name, not {}; give this size "
+                           "a name, and compute the others from it",
+                           to_string(size));
+}
+
+/// The flags that fix sizes speak of all inputs at once, so those are read ahead, along with the
+/// numbers that their shapes may use.
+std::vector<DeclaredInput> declare_inputs(const Source& source, const syntax::File& file) {
+  Scope scope(source, file);
+  std::vector<DeclaredInput> inputs;
+  for (const syntax::Statement& statement : file.statements) {
+    const auto* constant = std::get_if<syntax::Const>(&statement);
+    if (const auto* input = std::get_if<syntax::Input>(&statement)) {
+      inputs.push_back({input->name.text, map_each(input->shape, [&](const auto& size) {
+                          return declare_size(size, scope);
+                        })});
+    }
+    if (constant != nullptr && !is_tensor(*constant)) {
+      define_number(*constant, scope);
+    } else {
+      for (const syntax::Name& name : names_of(statement)) scope.define_unknown_tensor(name);
+    }
+  }
+  return inputs;
+}
+
+class Importer {
+ public:
+  Importer(const Source& source, const syntax::File& file, std::vector<Shape> input_shapes)
+      : source_(source),
+        scope_(source, file),
+        assembler_(source, file),
+        input_shapes_(std::move(input_shapes)) {}
+
+  void add(const syntax::Statement& statement) {
+    const syntax::Name name = names_of(statement).front();
+    assembler_.begin(name);
+    source_.blaming(name.at, [&] { match(statement, [&](const auto& kind) { define(kind); }); });
+  }
+
+  void add_outputs(const std::vector<std::string>& chosen) {
+    const std::map<std::string, Tensor> tensors = scope_.tensors();
+    const std::vector<std::string>& names = chosen.empty() ? outputs_ : chosen;
+    if (names.empty()) refuse("the file has no output; write 'output' in place of a 'let'");
+    for (const std::string& name : names) {
+      if (!tensors.contains(name)) {
+        refuse("--output names {}, but the file has no such tensor{}", quote(name),
+               suggest(name, map_each(tensors, [](const auto& entry) { return entry.first; })));
+      }
+      assembler_.builder().add_output(name, tensors.at(name));
+    }
+  }
+
+  /// A schedule is dropped with its kernel if no output needs that.
+  Model finish(const std::vector<syntax::Schedule>& schedules) && {
+    Model model{std::move(assembler_.builder()).finish()};
+    std::map<std::string, Offset> scheduled;
+    for (const auto& [result, written] : schedules) {
+      const Buffer tensor = scope_.tensor(result).buffer();
+      if (const auto [first, is_new] = scheduled.emplace(result.text, result.at); !is_new) {
+        source_.refuse_at(result.at, "{} has a schedule on line {} already; join the two",
+                          quote(result.text), source_.line(first->second));
+      }
+      const auto stage = std::ranges::find(model.program.stages, tensor, &Stage::tensor);
+      if (stage == model.program.stages.end()) continue;
+      if (!stage->is_computed()) {
+        source_.refuse_at(result.at, "{} is given, not computed; schedule a tensor that reads it",
+                          quote(result.text));
+      }
+      model.schedules.push_back(written);
+    }
+    return model;
+  }
+
+ private:
+  void define(const syntax::Input& input) {
+    const Shape& shape = input_shapes_[input_count_++];
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      const syntax::Name* name = new_size(input.shape[axis], scope_);
+      if (name != nullptr) scope_.define(*name, "a size", Expr(shape[axis]));
+    }
+    scope_.define(input.name, "a tensor",
+                  assembler_.builder().add_input(input.name.text, input.type, shape));
+  }
+
+  void define(const syntax::Const& constant) {
+    const auto& [name, value] = constant;
+    if (!is_tensor(constant)) {
+      define_number(constant, scope_);
+    } else if (const syntax::Call* call = as_load(value)) {
+      const Array data = source_.blaming(value.at, [&] { return load_array(*call); });
+      scope_.define(name, "a tensor", assembler_.builder().add_constant(name.text, data));
+    } else {
+      define(syntax::Let{{name}, std::nullopt, value});
+    }
+  }
+
+  void define(const syntax::Let& let) {
+    const std::vector<Tensor> tensors =
+        let.axes ? assembler_.add(
+                       "expression",
+                       {ScalarEvaluator(scope_).define(let.names[0].text, *let.axes, let.value)},
+                       let.names)
+                 : TensorEvaluator(scope_, assembler_).define(let.names, let.value);
+    for (size_t i = 0; i < tensors.size(); ++i) {
+      scope_.define(let.names[i], "a tensor", tensors[i]);
+      if (let.is_output) outputs_.push_back(let.names[i].text);
+    }
+  }
+
+  [[nodiscard]] Array load_array(const syntax::Call& call) const {
+    const bool has_one_operand = call.operands.size() == 1 && call.attributes.empty();
+    const auto* file = has_one_operand ? call.operands[0].as<syntax::String>() : nullptr;
+    if (file == nullptr) refuse("'load' takes the name of a file, as in load(\"w.npy\")");
+    return read_npy(source_.path().parent_path() / file->text);
+  }
+
+  const Source& source_;
+  Scope scope_;
+  Assembler assembler_;
+  std::vector<Shape> input_shapes_;
+  size_t input_count_ = 0;
+  std::vector<std::string> outputs_;
+};
+
+}  // namespace
+
+Model import_model(const Source& source, const ImportOptions& options) {
+  const std::string path = source.path().string();
+  const syntax::File file = parse(source);
+  const std::vector<DeclaredInput> inputs = declare_inputs(source, file);
+  Importer importer(source, file,
+                    in_context(path, [&] { return resolve_input_shapes(inputs, options); }));
+  for (const syntax::Statement& statement : file.statements) importer.add(statement);
+  in_context(path, [&] { importer.add_outputs(options.outputs); });
+  return std::move(importer).finish(file.schedules);
+}
+
+ModelSummary summarize(const Source& source, const ImportOptions& options) {
+  const Model model = import_model(source, options);
+  const auto describe = [](const Port& port) {
+    return DeclaredPort{port.name, describe_type(port.tensor.type(), port.tensor.shape())};
+  };
+  ModelSummary summary{"Tilewright kernel file", map_each(model.inputs, describe),
+                       map_each(model.outputs, describe)};
+  std::set<size_t> needed;
+  for (const Stage& stage : model.program.stages) {
+    if (stage.is_computed()) needed.insert(model.origins.at(stage.tensor).front());
+    if (const auto* weights = stage.as<Constant>()) {
+      summary.weight_bytes += static_cast<int64_t>(weights->data.bytes());
+    }
+  }
+  for (const size_t node : needed) ++summary.operator_counts[model.nodes[node].op];
+  return summary;
+}
+
+}  // namespace tilewright::te

@@ -1,0 +1,221 @@
+#include "frontends/te/library.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "frontends/input_file.h"
+#include "frontends/onnx/converters.h"
+#include "frontends/onnx/importer.h"
+#include "frontends/te/functions.h"
+#include "frontends/te/strided_slice.h"
+#include "te/ops/operands.h"
+
+namespace tilewright::te {
+namespace {
+
+/// Not one of ONNX's, whose Slice clamps differently from NumPy.
+constexpr std::string_view kStridedSlice = "StridedSlice";
+
+/// "ReduceL2" is "reduce_l2", and "RMSNormalization" is "rms_normalization".
+std::string snake_case(const std::string& type) {
+  std::string name;
+  for (size_t i = 0; i < type.size(); ++i) {
+    const bool starts_word = i > 0 && std::isupper(type[i]) != 0 &&
+                             (std::islower(type[i - 1]) != 0 || std::islower(type[i + 1]) != 0);
+    if (starts_word) name += '_';
+    name += static_cast<char>(std::tolower(type[i]));
+  }
+  return name;
+}
+
+std::vector<std::string> named_inputs_of(const std::string& type) {
+  static const std::map<std::string, std::vector<std::string>> table = {
+      {"Clip", {"min", "max"}},
+      {"Conv", {"W", "B"}},
+      {"Expand", {"shape"}},
+      {"Gather", {"indices"}},
+      {"Gemm", {"B", "C"}},
+      {"LayerNormalization", {"Scale", "B"}},
+      {"Pad", {"pads", "constant_value", "axes"}},
+      {"Reshape", {"shape"}},
+      {"Slice", {"starts", "ends", "axes", "steps"}},
+      {"Split", {"split"}},
+      {"Squeeze", {"axes"}},
+      {"StridedSlice", {"begin", "end", "strides"}},
+      {"Tile", {"repeats"}},
+      {"Trilu", {"k"}},
+      {"Unsqueeze", {"axes"}},
+  };
+  if (type.starts_with("Reduce")) return {"axes"};
+  return table.contains(type) ? table.at(type) : std::vector<std::string>();
+}
+
+std::map<std::string, Operator> make_operators() {
+  const onnx::Converters elementwise = onnx::elementwise_converters();
+  std::map<std::string, Operator> table;
+  const auto add = [&](const std::string& name, const std::string& type,
+                       std::optional<int> rank = {}) {
+    table.emplace(name, Operator{type, named_inputs_of(type), rank, elementwise.contains(type)});
+  };
+  for (const auto& [type, converter] : onnx::all_converters()) add(snake_case(type), type);
+  table.erase("constant");  // Literals and 'const' do its job.
+  table.erase("is_na_n");
+  table.erase("p_relu");
+
+  const std::map<std::string, std::string> short_names = {
+      {"argmax", "ArgMax"},
+      {"argmin", "ArgMin"},
+      {"avg_pool", "AveragePool"},
+      {"batch_norm", "BatchNormalization"},
+      {"global_avg_pool", "GlobalAveragePool"},
+      {"group_norm", "GroupNormalization"},
+      {"instance_norm", "InstanceNormalization"},
+      {"is_nan", "IsNaN"},
+      {"layer_norm", "LayerNormalization"},
+      {"matmul", "MatMul"},
+      {"prelu", "PRelu"},
+      {"rms_norm", "RMSNormalization"},
+      {"silu", "Swish"},
+      {"strided_slice", "StridedSlice"},
+      {"take", "Gather"},
+  };
+  for (const auto& [name, type] : short_names) add(name, type);
+  for (int axes = 1; axes <= 3; ++axes) {
+    add(fmt::format("conv{}d", axes), "Conv", axes + 2);
+    add(fmt::format("max_pool{}d", axes), "MaxPool", axes + 2);
+    add(fmt::format("avg_pool{}d", axes), "AveragePool", axes + 2);
+  }
+  return table;
+}
+
+void check_operands(const Source& source, const std::string& name, const Arguments& arguments) {
+  const Operator& op = all_operators().at(name);
+  if (arguments.operands.empty() || !arguments.operands[0]) {
+    refuse("{} has no operand; give it one, as in {}(x)", quote(name), name);
+  }
+  const Arguments::Operand& first = *arguments.operands[0];
+  if (op.rank && first.tensor.rank() != *op.rank) {
+    source.refuse_at(first.at,
+                     "{} takes a tensor of rank {}, with batch and channels first, not {}; reshape "
+                     "it, or use {}",
+                     quote(name), *op.rank, ops::type_of(first.tensor), snake_case(op.type));
+  }
+  // To ONNX that is the operand itself, which nobody who writes it means.
+  if ((op.type == "Sum" || op.type == "Mean") && arguments.operands.size() == 1) {
+    refuse("{} combines several tensors; to reduce one, write reduce_{}(x) or sum[k: n](...)",
+           quote(name), name);
+  }
+}
+
+/// Refuses what the converter did not ask for, where it is written.
+void check_all_seen(const Source& source, const std::string& name, const Arguments& arguments,
+                    const onnx::Call& call) {
+  for (size_t i = call.seen_inputs(); i < arguments.operands.size(); ++i) {
+    if (!arguments.operands[i]) continue;
+    source.refuse_at(arguments.operands[i]->at,
+                     "{} takes no further operand; remove it, or give it as name=value",
+                     quote(name));
+  }
+  std::vector<std::string> known = all_operators().at(name).named_inputs;
+  append(known, call.seen_attributes());
+  for (const auto& [label, value] : arguments.attributes) {
+    if (contains(known, label.text)) continue;
+    source.refuse_at(label.at, "{} has no attribute {} (it has {}){}", quote(name),
+                     quote(label.text), known.empty() ? "none" : join(known),
+                     suggest(label.text, known));
+  }
+}
+
+/// ONNX tells 1 from 1.0, but a person writes alpha=1.
+onnx::Attribute as_onnx_has_it(const Arguments::Attribute& attribute) {
+  static const std::vector<std::string> floats = {"alpha",   "beta",  "bias",
+                                                  "epsilon", "gamma", "lambd"};
+  const auto* whole = std::get_if<int64_t>(&attribute.value);
+  if (whole == nullptr || !contains(floats, attribute.name.text)) return attribute.value;
+  return static_cast<double>(*whole);
+}
+
+std::vector<Tensor> convert(const Source& source, const std::string& name,
+                            const Arguments& arguments, ModelBuilder& builder) {
+  onnx::FileNode node{.op = all_operators().at(name).type};
+  std::vector<std::optional<Tensor>> inputs;
+  for (const std::optional<Arguments::Operand>& operand : arguments.operands) {
+    inputs.push_back(operand ? std::optional(operand->tensor) : std::nullopt);
+    node.inputs.push_back(operand ? operand->tensor.name() : "");
+  }
+  node.outputs.resize(arguments.result_count);
+  for (const Arguments::Attribute& attribute : arguments.attributes) {
+    node.attributes[attribute.name.text] = as_onnx_has_it(attribute);
+  }
+
+  const onnx::ModelFile file{.opset = onnx::kNewestOpset};
+  onnx::Call call(file, node, std::move(inputs), builder);
+  std::vector<Tensor> results = in_context(name, [&] {
+    if (node.op == kStridedSlice) return std::vector{strided_slice(call, builder)};
+    return onnx::all_converters().at(node.op)(call).tensors;
+  });
+  check_all_seen(source, name, arguments, call);
+  return results;
+}
+
+}  // namespace
+
+bool Operator::takes_indices(size_t position) const {
+  static const std::vector<std::string> data = {"min", "max", "constant_value", "W",
+                                                "B",   "C",   "Scale"};
+  return position > 0 && position <= named_inputs.size() &&
+         !contains(data, named_inputs[position - 1]);
+}
+
+const std::map<std::string, Operator>& all_operators() {
+  static const std::map<std::string, Operator> table = make_operators();
+  return table;
+}
+
+const Operator& find_operator(const syntax::Call& call) {
+  const std::string& name = call.function;
+  if (all_operators().contains(name)) return all_operators().at(name);
+  if (name == "load")
+    refuse("a file is loaded by a statement of its own: const w = load(\"w.npy\")");
+  if (name == "prod") refuse("'prod' is a reduction; write prod[k: n](...) or reduce_prod(x)");
+  const auto key = [](const auto& entry) { return entry.first; };
+  std::vector<std::string> known = map_each(all_functions(), key);
+  append(known, map_each(all_operators(), key));
+  std::erase_if(known, std::not_fn(is_identifier));
+  const std::string hint = suggest(snake_case(name), known);
+  refuse("{} is no function or operator{}", quote(name),
+         hint.empty() ? "; docs/language.md lists them, and a tensor is read as x[i]" : hint);
+}
+
+Arrangement arrange(const Source& source, const Operator& op, const syntax::Call& call) {
+  Arrangement parts{map_each(call.operands, [](const syntax::Expression& one) { return &one; })};
+  for (const syntax::Labelled& labelled : call.attributes) {
+    const auto found = std::ranges::find(op.named_inputs, labelled.name.text);
+    if (found == op.named_inputs.end()) {
+      parts.attributes.push_back(&labelled);
+      continue;
+    }
+    const size_t position = found - op.named_inputs.begin() + 1;
+    if (position < call.operands.size()) {
+      source.refuse_at(labelled.name.at, "{} is operand {} already; remove one of the two",
+                       quote(*found), position + 1);
+    }
+    parts.operands.resize(std::max(parts.operands.size(), position + 1));
+    parts.operands[position] = &labelled.value;
+  }
+  return parts;
+}
+
+std::vector<Tensor> call_operator(const Source& source, const std::string& name,
+                                  const Arguments& arguments, ModelBuilder& builder) {
+  check_operands(source, name, arguments);
+  std::vector<Tensor> results = convert(source, name, arguments, builder);
+  if (results.size() < arguments.result_count) {
+    refuse("{} has {} result{}, not {}; remove the other names", quote(name), results.size(),
+           results.size() == 1 ? "" : "s", arguments.result_count);
+  }
+  results.erase(results.begin() + static_cast<ptrdiff_t>(arguments.result_count), results.end());
+  return results;
+}
+
+}  // namespace tilewright::te

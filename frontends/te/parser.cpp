@@ -1,0 +1,118 @@
+#include "frontends/te/parser.h"
+
+#include "frontends/te/limits.h"
+#include "frontends/te/parse_expression.h"
+
+namespace tilewright::te {
+namespace {
+
+using Kind = Token::Kind;
+
+DType parse_type(TokenReader& tokens) {
+  const syntax::Name name = tokens.name("a type, as in f32[16]");
+  if (const std::optional<DType> type = parse_dtype(name.text)) return *type;
+  std::vector<std::string> known;
+  std::string hint;
+  for (int code = 0; code <= static_cast<int>(DType::Bool); ++code) {
+    const auto type = static_cast<DType>(code);
+    known.emplace_back(to_string(type));
+    if (numpy_name(type) == name.text) hint = suggest(known.back(), {known.back()});
+  }
+  tokens.source().refuse_at(name.at, "{} is no type (the types are {}){}", quote(name.text),
+                            join(known), hint.empty() ? suggest(name.text, known) : hint);
+}
+
+syntax::Input parse_input(TokenReader& tokens) {
+  syntax::Name name = tokens.name("the name of the input");
+  tokens.expect(":", "':' and a type, as in input x: f32[16]");
+  syntax::Input input{std::move(name), parse_type(tokens)};
+  if (tokens.accept("[")) {
+    input.shape = tokens.items_until("]", [&] { return parse_expression(tokens); });
+  }
+  return input;
+}
+
+syntax::Const parse_const(TokenReader& tokens) {
+  syntax::Name name = tokens.name("the name of the constant");
+  tokens.expect("=", "'=', as in const w = load(\"w.npy\")");
+  return {std::move(name), parse_expression(tokens)};
+}
+
+syntax::Let parse_let(TokenReader& tokens, bool is_output) {
+  std::vector<syntax::Name> names = {tokens.name("the name of the tensor")};
+  std::optional<std::vector<syntax::Labelled>> axes;
+  if (tokens.accept("[")) axes = parse_axes(tokens);
+  while (!axes && tokens.accept(",")) names.push_back(tokens.name("the name of the next result"));
+  tokens.expect("=", fmt::format("'=' and the value of {}", quote(names.back().text)));
+  return {std::move(names), std::move(axes), parse_expression(tokens), is_output};
+}
+
+syntax::Statement parse_statement(TokenReader& tokens) {
+  if (tokens.accept("input")) return parse_input(tokens);
+  if (tokens.accept("const")) return parse_const(tokens);
+  if (tokens.accept("let")) return parse_let(tokens, false);
+  if (tokens.accept("output")) return parse_let(tokens, true);
+  const std::string_view found = tokens.peek().text;
+  std::string remedy = suggest(found, {"input", "const", "let", "output", "schedule"});
+  if (tokens.sees(Kind::Sign)) remedy = "; a statement continues only inside brackets";
+  if (found == "//") remedy = "; a comment starts with #";
+  tokens.fail("input, const, let, output or schedule", remedy);
+}
+
+/// Steps have their own parser. It gets each token at its distance from the first, with spaces for
+/// the comments between them, so that its positions are those of the file.
+Step parse_one_step(TokenReader& tokens) {
+  const Offset start = tokens.peek().at;
+  std::string text;
+  while (!tokens.sees(Kind::LineEnd) && tokens.peek().text != "}") {
+    const Token& token = tokens.take();
+    text.resize(token.at - start, ' ');
+    text += token.text;
+  }
+  try {
+    return parse_step(text);
+  } catch (const StepSyntaxError& error) {
+    tokens.source().refuse_at(start + error.position(), "{}", error.problem());
+  }
+}
+
+syntax::Schedule parse_schedule(TokenReader& tokens) {
+  const Source& source = tokens.source();
+  const syntax::Name result = tokens.name("the name of the kernel's result");
+  WrittenSchedule written{result.text, {}, source.place(result.at)};
+  if (tokens.sees(Kind::LineEnd) && tokens.peek(1).text == "{") tokens.take();
+  const Offset opening = tokens.peek().at;
+  tokens.expect("{", "'{' and the steps");
+  while (!tokens.accept("}")) {
+    const Offset at = tokens.peek().at;
+    if (tokens.sees(Kind::FileEnd))
+      source.refuse_at(opening, "this '{{' is never closed; add its '}}'");
+    if (tokens.sees(Kind::LineEnd)) {
+      tokens.take();
+    } else if (written.steps.size() == kMostSteps) {
+      source.refuse_at(at, "a schedule has at most {} steps; split the kernel", kMostSteps);
+    } else {
+      written.steps.push_back(parse_one_step(tokens));
+      written.step_places.push_back(source.place(at));
+    }
+  }
+  return {result, std::move(written)};
+}
+
+}  // namespace
+
+syntax::File parse(const Source& source) {
+  TokenReader tokens(source);
+  syntax::File file;
+  while (!tokens.sees(Kind::FileEnd)) {
+    if (tokens.accept("schedule")) {
+      file.schedules.push_back(parse_schedule(tokens));
+    } else {
+      file.statements.push_back(parse_statement(tokens));
+    }
+    tokens.expect_line_end("the end of the statement");
+  }
+  return file;
+}
+
+}  // namespace tilewright::te

@@ -1,0 +1,55 @@
+// Turns what is written for one element into an expression.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "frontends/te/library.h"
+#include "frontends/te/scope.h"
+
+namespace tilewright::te {
+
+/// Serves one statement.
+class ScalarEvaluator {
+ public:
+  explicit ScalarEvaluator(Scope& scope) : scope_(scope), source_(scope.source()) {}
+
+  Expr evaluate(const syntax::Expression& expression);
+  /// A value made of numbers and symbolic sizes that is not certainly negative.
+  Index size(const syntax::Expression& expression);
+  Arguments::Attribute attribute(const syntax::Labelled& written);
+
+  /// name[axes] = value
+  Tensor define(const std::string& name, const std::vector<syntax::Labelled>& axes,
+                const syntax::Expression& value);
+  /// Calls `make`, which defines a tensor from values evaluated here. If it refuses a read as out
+  /// of range, the message points at that read.
+  Tensor blaming_reads(const std::function<Tensor()>& make) const;
+
+ private:
+  struct SeenRead {
+    Load read;
+    Expr condition;
+    Offset at = 0;
+  };
+
+  Expr evaluate_name(const syntax::Name& name);
+  Expr evaluate_read(const syntax::Read& read);
+  Expr evaluate_call(const syntax::Call& call);
+  Expr evaluate_operator(const syntax::Call& call);
+  Expr evaluate_reduction(const syntax::Reduction& reduction);
+  Expr evaluate_where(const Expr& condition, const syntax::Expression& expression);
+
+  std::vector<Var> open_axes(const std::vector<syntax::Labelled>& written);
+  void close_axes(const std::vector<Var>& axes);
+
+  Scope& scope_;
+  const Source& source_;
+  std::vector<Var> axes_;
+  /// What holds wherever the expression at hand is evaluated.
+  Expr condition_ = true;
+  std::vector<SeenRead> reads_;
+};
+
+}  // namespace tilewright::te

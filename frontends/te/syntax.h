@@ -1,0 +1,112 @@
+// A kernel file as it is written. Nothing here knows what a name means.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "frontends/te/source.h"
+#include "ir/expr.h"
+
+namespace tilewright::te::syntax {
+
+struct Expression;
+struct Labelled;
+
+struct Name {
+  std::string text;
+  Offset at = 0;
+};
+
+struct Number {
+  Expr value;  // A bare literal.
+};
+
+struct String {
+  std::string text;
+};
+
+/// [a, b]
+struct List {
+  std::vector<Expression> items;
+};
+
+/// x[i, j]
+struct Read {
+  Name tensor;
+  std::vector<Expression> indices;
+};
+
+/// f(a, b, axis=1), and also a + b, whose function is "+".
+struct Call {
+  std::string function;
+  std::vector<Expression> operands;
+  std::vector<Labelled> attributes;
+};
+
+/// sum[k: 13](body)
+struct Reduction {
+  std::string reducer;
+  std::vector<Labelled> axes;
+  std::vector<Expression> body;  // One. A vector can hold a type that is not complete yet.
+};
+
+struct Expression {
+  using Kind = std::variant<Name, Number, String, List, Read, Call, Reduction>;
+
+  Kind kind;
+  /// Where a message points: at the sign of an operator, else at the start.
+  Offset at = 0;
+  /// The longest way down to a leaf.
+  int height = 0;
+
+  template <typename Wanted>
+  [[nodiscard]] const Wanted* as() const {
+    return std::get_if<Wanted>(&kind);
+  }
+};
+
+/// An axis with its extent, or an attribute with its value.
+struct Labelled {
+  Name name;
+  Expression value;
+};
+
+/// input x: f32[N, 3]
+struct Input {
+  Name name;
+  DType type;
+  std::vector<Expression> shape;
+};
+
+/// const w = load("w.npy")
+struct Const {
+  Name name;
+  Expression value;
+};
+
+/// let y[i: N] = value, or output a, b = value
+struct Let {
+  std::vector<Name> names;
+  /// None if the value is a whole tensor.
+  std::optional<std::vector<Labelled>> axes;
+  Expression value;
+  bool is_output = false;
+};
+
+using Statement = std::variant<Input, Const, Let>;
+
+/// schedule y { steps }
+struct Schedule {
+  Name result;
+  WrittenSchedule written;
+};
+
+struct File {
+  std::vector<Statement> statements;
+  std::vector<Schedule> schedules;
+};
+
+}  // namespace tilewright::te::syntax
