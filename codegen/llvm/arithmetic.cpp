@@ -19,14 +19,14 @@ bool is_number(const Expr& expr) {
   return literal != nullptr && !std::isnan(literal->value.real());
 }
 
-/// "a if it wins, else b" is one instruction on x86, and passes on a NaN in b. A NaN in a takes two
-/// more, which a literal saves.
+/// "a if it wins, else b" is one instruction on x86, and passes on a NaN in b. Passing on a NaN in
+/// a takes a comparison too, which a literal saves.
 Value* emit_float_extremum(Builder& builder, const Operation& operation, Value* a, Value* b) {
   const bool is_a_number = is_number(operation.operands[0]) || is_number(operation.operands[1]);
   if (is_number(operation.operands[1])) std::swap(a, b);
   Value* wins = operation.op == Op::Min ? builder.CreateFCmpOLT(a, b) : builder.CreateFCmpOGT(a, b);
   Value* result = builder.CreateSelect(wins, a, b);
-  return is_a_number ? result : builder.CreateSelect(builder.CreateFCmpUNO(a, a), a, result);
+  return is_a_number ? result : builder.CreateSelect(builder.CreateFCmpORD(a, a), result, a);
 }
 
 Value* emit_float(Builder& builder, const Operation& operation, llvm::ArrayRef<Value*> operands) {

@@ -139,7 +139,14 @@ class Placer {
   [[nodiscard]] double piece_cycles(const Placement& placement) const {
     const Workload work =
         describe_workload(schedule_, stage_, placement.groups, placement.region, target_);
-    const double bytes = bytes_of(placement);
+    // What it reads of other intermediates must be there all at once, too.
+    const auto extents =
+        map_each(work.axes, [](const Workload::Axis& axis) { return axis.extent; });
+    double bytes = bytes_of(placement);
+    for (const Workload::Access& access : work.accesses) {
+      if (access.source == Workload::Source::Computed)
+        bytes = std::max(bytes, footprint(work, access, extents));
+    }
     double cycles = rank_register_tiles(work, target_, 1).front().cycles + kPieceCycles;
     if (2 * bytes > static_cast<double>(target_.l1_bytes)) cycles += 2 * bytes / kL1FillRate;
     if (2 * bytes > static_cast<double>(target_.l2_bytes)) cycles += 2 * bytes / kL2FillRate;

@@ -149,7 +149,7 @@ class TileFamily {
   void add_if_it_fits(RegisterTile tile, std::vector<RegisterTile>& tiles) const {
     const int64_t totals = tile.vectors * tile.rows * work_.registers_per_total;
     const int64_t operands = (tile.rows > 1 ? tile.vectors : 1) + 1;
-    const int64_t temporaries = work_.step_instructions > 1 ? 2 : 0;
+    const int64_t temporaries = work_.step_instructions > 1 ? registers_ / 8 : 0;
     const bool always_fits = tile.vectors * tile.rows == 1 || !work_.has_reduction;
     if (!always_fits && totals + operands + temporaries > registers_) return;
     const int64_t most_plain = std::min<int64_t>(kMostPlainTotals, registers_ / 2);
@@ -177,6 +177,8 @@ class TileFamily {
         cycles += static_cast<double>(across * down) * one_tile(tile, vectors, rows);
       }
     }
+    // A partial panel also makes the tasks uneven.
+    if (all_vectors % tile.vectors != 0) cycles *= 1.02;
     return cycles * others + packing_cycles_;
   }
 

@@ -65,9 +65,13 @@ std::vector<Index> indices_in(const Schedule& schedule, const Stage& stage, bool
     for_each_expr(value, [&](const Expr& part) {
       if (const auto* test = part.as<NonNegative>()) indices.push_back(test->index);
       if (const auto* number = part.as<IndexValue>()) indices.push_back(number->index);
-      if (const auto* read = part.as<Load>()) {
-        indices.push_back(
-            schedule.stage(read->buffer).stage.layout.offset(read->indices, read->buffer.shape()));
+      const auto* read = part.as<Load>();
+      if (read == nullptr) return;
+      const Stage& source = schedule.stage(read->buffer).stage;
+      indices.push_back(source.layout.offset(read->indices, read->buffer.shape()));
+      // A stencil keeps its axes, so that what it reads can be computed row by row.
+      for (const Index& index : read->indices) {
+        if (source.is_computed() && !index.as_var()) indices.push_back(index);
       }
     });
   }
