@@ -4,7 +4,7 @@ find_package(nlohmann_json 3.11 REQUIRED)
 find_program(TILEWRIGHT_CLANG clang PATHS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)
 find_program(TILEWRIGHT_LLVM_LINK llvm-link PATHS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)
 
-tilewright_folder(codegen
+tilewright_folder(codegen EXCEPT halide
   USES tilewright_runtime tilewright_te tilewright_schedules
   PRIVATE lldELF LLVM nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(tilewright_codegen SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
@@ -36,3 +36,7 @@ endfunction()
 
 embed_runtime(x86_64)
 embed_runtime(aarch64 -mno-outline-atomics) # Those would need libgcc.
+
+if(TILEWRIGHT_HALIDE)
+  add_subdirectory(halide)
+endif()

@@ -1,0 +1,1 @@
+target_sources(halide_tests PRIVATE schedules/samples.cpp)
