@@ -8,6 +8,7 @@
 #include "frontends/tensor_file.h"
 #include "ir/error.h"
 #include "ir/support.h"
+#include "tests/cases.h"
 #include "tests/cli/library.h"
 #include "tests/cli/sandbox.h"
 
@@ -23,17 +24,6 @@ struct Variant {
 
 void PrintTo(const Variant& variant, std::ostream* stream) {  // NOLINT(*-identifier-naming)
   *stream << variant.name;
-}
-
-std::vector<std::string> entries_of(const fs::path& folder, const std::string& prefix = "") {
-  std::vector<std::string> names;
-  for (const auto& entry : fs::directory_iterator(folder)) {
-    if (const std::string name = entry.path().filename(); name.starts_with(prefix)) {
-      names.push_back(name);
-    }
-  }
-  std::ranges::sort(names);
-  return names;
 }
 
 std::vector<Array> read_tensors(const fs::path& folder, const std::string& kind) {
@@ -60,19 +50,16 @@ void expect_mentions(const std::string& message, const nlohmann::json& spec) {
   for (const std::string word : spec.at("mentions")) EXPECT_THAT(message, testing::HasSubstr(word));
 }
 
-const fs::path layout_cases = TILEWRIGHT_SOURCE_DIR "/tests/data/cases/layout";
-
-class Case : public Sandbox,
-             public testing::WithParamInterface<std::tuple<std::string, Variant>> {};
+class Case : public Sandbox, public testing::WithParamInterface<std::tuple<fs::path, Variant>> {};
 
 TEST_P(Case, GivesTheExpectedOutputsOrRefusal) {
-  const auto& [name, variant] = GetParam();
-  const fs::path folder = layout_cases / name;
+  const auto& [folder, variant] = GetParam();
+  const fs::path model = model_in(folder);
   const auto spec = nlohmann::json::parse(std::ifstream(folder / "case.json"));
-  const Outcome compiled = shell(
-      fmt::format("tilewright compile '{}/model.onnx' -o net {}", folder.string(), variant.flags));
+  const Outcome compiled =
+      shell(fmt::format("tilewright compile '{}' -o net {}", model.string(), variant.flags));
   if (spec.value("refuse", "") == "compile") {
-    EXPECT_THAT(compiled, fails(1, "model.onnx"));
+    EXPECT_THAT(compiled, fails(1, model.filename().string()));
     expect_mentions(compiled.err, spec);
     return;
   }
@@ -82,9 +69,9 @@ TEST_P(Case, GivesTheExpectedOutputsOrRefusal) {
   if (!library.has_context() && variant.name == "avx2") GTEST_SKIP() << library.error();
   ASSERT_TRUE(library.has_context()) << library.error();
   const size_t output_count = nlohmann::json::parse(library.signature()).at("outputs").size();
-  for (const std::string& data_set : entries_of(folder, "test_data_set_")) {
-    SCOPED_TRACE(data_set);
-    const std::vector<Array> inputs = read_tensors(folder / data_set, "input");
+  for (const fs::path& data_set : folders_in(folder)) {
+    SCOPED_TRACE(data_set.filename().string());
+    const std::vector<Array> inputs = read_tensors(data_set, "input");
     std::vector<DLTensor> outputs(output_count);
     const std::string error = library.call(map_each(inputs, tensor_of), outputs);
     if (spec.contains("refuse")) {
@@ -92,7 +79,7 @@ TEST_P(Case, GivesTheExpectedOutputsOrRefusal) {
       continue;
     }
     ASSERT_EQ(error, "");
-    const std::vector<Array> expected = read_tensors(folder / data_set, "output");
+    const std::vector<Array> expected = read_tensors(data_set, "output");
     ASSERT_EQ(expected.size(), output_count);
     for (size_t i = 0; i < output_count; ++i) {
       SCOPED_TRACE(fmt::format("output {}", i));
@@ -109,12 +96,11 @@ const std::vector<Variant> variants = {
 #endif
 };
 
-INSTANTIATE_TEST_SUITE_P(Layout, Case,
-                         testing::Combine(testing::ValuesIn(entries_of(layout_cases)),
-                                          testing::ValuesIn(variants)),
-                         [](const auto& test) {
-                           return std::get<0>(test.param) + "_" + std::get<1>(test.param).name;
-                         });
+INSTANTIATE_TEST_SUITE_P(
+    Stored, Case, testing::Combine(testing::ValuesIn(all_cases()), testing::ValuesIn(variants)),
+    [](const auto& test) {
+      return case_name(std::get<0>(test.param)) + "_" + std::get<1>(test.param).name;
+    });
 
 }  // namespace
 }  // namespace tilewright

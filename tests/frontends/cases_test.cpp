@@ -4,27 +4,17 @@
 #include <cmath>
 #include <fstream>
 #include <nlohmann/json.hpp>
-#include <set>
 
 #include "frontends/model.h"
 #include "frontends/tensor_file.h"
 #include "ir/error.h"
 #include "te/interpreter.h"
+#include "tests/cases.h"
 
 namespace tilewright {
 namespace {
 
 namespace fs = std::filesystem;
-
-const fs::path kCases = fs::path(TILEWRIGHT_SOURCE_DIR) / "tests/data/cases/layout";
-
-std::set<std::string> folders_in(const fs::path& parent) {
-  std::set<std::string> names;
-  for (const fs::directory_entry& entry : fs::directory_iterator(parent)) {
-    if (entry.is_directory()) names.insert(entry.path().filename());
-  }
-  return names;
-}
 
 std::vector<Array> read_all(const fs::path& folder, std::string_view kind, size_t count) {
   std::vector<Array> arrays;
@@ -45,7 +35,7 @@ void expect_close(const Array& got, const Array& wanted) {
 }
 
 void run_data_set(const fs::path& data) {
-  const Graph graph = load_model(data.parent_path() / "model.onnx");
+  const Graph graph = load_model(model_in(data.parent_path()));
   const std::vector<Array> got =
       interpret(graph.program, read_all(data, "input", graph.inputs.size()));
   const std::vector<Array> wanted = read_all(data, "output", got.size());
@@ -55,26 +45,32 @@ void run_data_set(const fs::path& data) {
   }
 }
 
-class ImportedCase : public testing::TestWithParam<std::string> {};
+class ImportedCase : public testing::TestWithParam<fs::path> {};
 
 TEST_P(ImportedCase, AgreesWithItsStoredResults) {
-  const fs::path folder = kCases / GetParam();
+  const fs::path& folder = GetParam();
   const auto description = nlohmann::json::parse(std::ifstream(folder / "case.json"));
-  const std::set<std::string> data_sets = folders_in(folder);
+  const auto expect_refusal = [&](const auto& work) {
+    const auto mention = description["mentions"][0].get<std::string>();
+    EXPECT_THAT(work, testing::ThrowsMessage<UserError>(testing::HasSubstr(mention)));
+  };
+  if (description.value("refuse", "") == "compile") {
+    expect_refusal([&] { load_model(model_in(folder)); });
+    return;
+  }
+  const std::vector<fs::path> data_sets = folders_in(folder);
   ASSERT_FALSE(data_sets.empty());
-  for (const std::string& name : data_sets) {
+  for (const fs::path& data : data_sets) {
     if (description.contains("refuse")) {
-      const auto mention = description["mentions"][0].get<std::string>();
-      EXPECT_THAT([&] { run_data_set(folder / name); },
-                  testing::ThrowsMessage<UserError>(testing::HasSubstr(mention)));
+      expect_refusal([&] { run_data_set(data); });
     } else {
-      run_data_set(folder / name);
+      run_data_set(data);
     }
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Layout, ImportedCase, testing::ValuesIn(folders_in(kCases)),
-                         [](const auto& test) { return test.param; });
+INSTANTIATE_TEST_SUITE_P(Stored, ImportedCase, testing::ValuesIn(all_cases()),
+                         [](const auto& test) { return case_name(test.param); });
 
 }  // namespace
 }  // namespace tilewright
