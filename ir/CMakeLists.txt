@@ -1,1 +1,1 @@
-tilewright_folder(ir USES fmt::fmt)
+tilewright_folder(ir USES fmt::fmt Threads::Threads)

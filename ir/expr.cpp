@@ -6,6 +6,7 @@
 #include <set>
 
 #include "ir/error.h"
+#include "ir/large_stack.h"
 #include "ir/prove.h"
 #include "ir/rewrite.h"
 
@@ -102,8 +103,7 @@ Expr as_i64(const Expr& value) {
 }  // namespace
 
 Expr make_expr(DType type, ExprNode::Kind kind) {
-  auto shared = std::make_shared<ExprNode>(ExprNode{type, std::move(kind)});
-  ExprNode& node = *shared;
+  ExprNode node{type, std::move(kind)};
   node.hash = mix_hash(node.kind.index(), static_cast<uint64_t>(type));
   const auto absorb = [&](uint64_t hash, int depth) {
     node.hash = mix_hash(node.hash, hash);
@@ -131,7 +131,8 @@ Expr make_expr(DType type, ExprNode::Kind kind) {
     refuse("an expression is more than {} operations deep; split it into several tensors",
            kMaxExprDepth);
   }
-  return Expr(std::move(shared));
+  if (node.depth > kShallowDepth) return Expr(make_chain_link(std::move(node)));
+  return Expr(std::make_shared<ExprNode>(std::move(node)));
 }
 
 Expr::Expr(const Scalar& value) : Expr(make_expr(value.type(), Literal{value})) {}
@@ -209,7 +210,9 @@ Expr non_negative(const Index& index) {
 Expr in_range(const Index& index, const Index& extent) { return index >= 0 && index < extent; }
 
 Expr select(const Expr& condition, const Expr& if_true, const Expr& if_false) {
-  const bool guards = can_fault(if_true) || can_fault(if_false);
+  const auto needs_guard = [&] { return can_fault(if_true) || can_fault(if_false); };
+  const bool is_deep = std::max(if_true.node()->depth, if_false.node()->depth) > kShallowDepth;
+  const bool guards = is_deep ? run_on_large_stack(needs_guard) : needs_guard();
   return operate(guards ? Op::Select : Op::Choose, {condition, if_true, if_false});
 }
 

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "ir/error.h"
+#include "ir/large_stack.h"
 #include "ir/printer.h"
 #include "te/check_reads.h"
 
@@ -33,8 +34,7 @@ Buffer define(std::string name, DType type, Shape shape, Provenance provenance) 
              quote(name), to_string(shape));
     }
   }
-  Buffer buffer(std::move(name), type, std::move(shape),
-                std::make_shared<Provenance>(std::move(provenance)));
+  Buffer buffer(std::move(name), type, std::move(shape), make_chain_link(std::move(provenance)));
   static_cast<void>(buffer.bytes());  // Refuses a size that overflows.
   return buffer;
 }
@@ -212,6 +212,7 @@ Tensor compute(std::string name, const std::vector<Var>& axes, const Expr& value
     return Tensor(define(std::move(name), value.type(), shape,
                          {Map{axes, Scalar::from_integer(value.type(), 0)}}));
   }
+  if (!has_large_stack()) return run_on_large_stack([&] { return compute(name, axes, value); });
   Finisher finisher(name, axes);
   const auto* read = value.as<Load>();
   if (const Reduce* pending = read != nullptr ? pending_reduction(*read) : nullptr) {
@@ -262,7 +263,8 @@ Expr reduce(Reducer reducer, const std::vector<Var>& axes, std::vector<Expr> val
     }
   }
   if (contains(extents_of(axes), Index(0))) return reducer.identities.at(reducer.result);
-  Reduce reduction{free_axes(values, axes), axes, std::move(reducer), std::move(values)};
+  const std::vector<Var> kept = run_on_large_stack([&] { return free_axes(values, axes); });
+  Reduce reduction{kept, axes, std::move(reducer), std::move(values)};
   std::vector<Index> indices = as_indices(reduction.axes);
   std::string name = reduction.reducer.name;
   return load(define_reduction(std::move(name), std::move(reduction), true), std::move(indices));
