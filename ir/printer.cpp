@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
+#include <tuple>
 #include <unordered_map>
 
 #include "ir/error.h"
@@ -34,11 +37,51 @@ std::optional<Precedence> precedence_of(Op op) {
   return is_comparison(op) ? std::optional(kCompare) : std::nullopt;
 }
 
+/// The loops around a statement, outermost first.
+class Scope {
+ public:
+  void enter(const Var& var) { loops_.push_back(var); }
+  void leave() { loops_.pop_back(); }
+
+  /// A loop inside one of the same name gets a prime, as when one stage is computed in another.
+  [[nodiscard]] std::string name_of(const Var& var) const {
+    const auto place = std::ranges::find(loops_, var);
+    if (place == loops_.end()) return var.name();
+    return var.name() +
+           std::string(std::ranges::count(loops_.begin(), place, var.name(), &Var::name), '\'');
+  }
+
+  /// The largest stride first, and among equal ones the outer loop's.
+  [[nodiscard]] std::vector<Term> ordered(std::span<const Term> terms) const {
+    const auto rank = [&](const Term& term) {
+      const bool has_symbolic_stride = std::holds_alternative<atoms::Product>(term.atom->kind);
+      const double stride = std::abs(static_cast<double>(term.coefficient));
+      return std::tuple(!has_symbolic_stride, -stride, depth_of(Index(term.atom)));
+    };
+    std::vector<Term> result(terms.begin(), terms.end());
+    std::ranges::sort(result, [&](const Term& a, const Term& b) {
+      return rank(a) != rank(b) ? rank(a) < rank(b) : compare(a.atom, b.atom) < 0;
+    });
+    return result;
+  }
+
+ private:
+  /// How many loops must be open to know `index`.
+  [[nodiscard]] size_t depth_of(const Index& index) const {
+    size_t depth = loops_.size();
+    while (depth > 0 && !uses(index, loops_[depth - 1])) --depth;
+    return depth;
+  }
+
+  std::vector<Var> loops_;
+};
+
 /// Prints a group of expressions. Shared operations become `lets`, so a DAG prints in linear space.
 class ExprPrinter {
  public:
-  explicit ExprPrinter(const std::vector<Expr>& roots, bool is_exact = false)
-      : is_exact_(is_exact) {
+  /// Without a `scope`, terms stay in their normal order, which tuning records are keyed by.
+  ExprPrinter(const std::vector<Expr>& roots, bool is_exact, const Scope* scope = nullptr)
+      : is_exact_(is_exact), scope_(scope) {
     for (const Expr& root : roots) count(root);
   }
 
@@ -48,7 +91,7 @@ class ExprPrinter {
     if (const auto named = names_.find(expr); named != names_.end()) return {named->second};
     Text text = match(expr.node()->kind, [&](const auto& kind) { return this->print(expr, kind); });
     constexpr size_t kShort = 24;
-    if (uses_[expr] < 2 || text.text.size() <= kShort) return text;
+    if (uses_[expr] < 2 || text.text.size() <= kShort || reads_better_in_place(expr)) return text;
     const std::string name = fmt::format("${}", lets.size());
     lets.push_back(fmt::format("let {} = {}", name, text.text));
     names_.emplace(expr, name);
@@ -67,15 +110,23 @@ class ExprPrinter {
     const auto digits = [](int64_t number) {
       return Text{std::to_string(number).substr(number < 0 ? 1 : 0)};
     };
+    const std::span<const Term> normal = index.terms();
+    const std::vector<Term> terms =
+        scope_ != nullptr ? scope_->ordered(normal) : std::vector(normal.begin(), normal.end());
+    // "3 - i", not "-i + 3".
+    const bool leads =
+        scope_ != nullptr && index.offset() > 0 &&
+        std::ranges::all_of(terms, [](const Term& term) { return term.coefficient < 0; });
+    if (leads) add(digits(index.offset()), false);
     for (const bool negatives : {false, true}) {
-      for (const Term& term : index.terms()) {
+      for (const Term& term : terms) {
         if ((term.coefficient < 0) != negatives) continue;
         const Text atom = print(term.atom);
         const bool is_unit = term.coefficient == 1 || term.coefficient == -1;
         add(is_unit ? atom : infix(atom, "*", digits(term.coefficient), kProduct), negatives);
       }
     }
-    if (index.offset() != 0 || !sum) add(digits(index.offset()), index.offset() < 0);
+    if (!leads && (index.offset() != 0 || !sum)) add(digits(index.offset()), index.offset() < 0);
     return sum.value_or(Text{});
   }
 
@@ -84,6 +135,11 @@ class ExprPrinter {
   }
 
  private:
+  /// In a nest, an element says more than a name would.
+  [[nodiscard]] bool reads_better_in_place(const Expr& expr) const {
+    return scope_ != nullptr && expr.node()->depth == 1;
+  }
+
   void count(const Expr& expr) {
     if (++uses_[expr] > 1) return;
     const auto count_index = [&](const Index& index) {
@@ -110,7 +166,10 @@ class ExprPrinter {
 
   Text print(const Atom& atom) {
     return match(
-        atom->kind, [](const atoms::Variable& var) { return Text{var.name}; },
+        atom->kind,
+        [&](const atoms::Variable& var) {
+          return Text{scope_ != nullptr ? scope_->name_of(*Var::from(atom)) : var.name};
+        },
         [&](const atoms::Loaded& loaded) { return print(Expr(loaded.value)); },
         [&](const atoms::Product& product) {
           Text text = print(product.factors.front());
@@ -174,6 +233,7 @@ class ExprPrinter {
   }
 
   bool is_exact_;
+  const Scope* scope_;
   std::unordered_map<Expr, int> uses_;
   std::unordered_map<Expr, std::string> names_;
 };
@@ -196,17 +256,20 @@ class StmtPrinter {
  public:
   std::string text;
 
-  void print(const Stmt& stmt, int depth) {
-    ExprPrinter printer(exprs_of(stmt));
+  /// With `follows_else`, the statement is the whole of an else branch.
+  void print(const Stmt& stmt, int depth, bool follows_else = false) {
+    ExprPrinter printer(exprs_of(stmt), false, &scope_);
     size_t lets_shown = 0;
     const auto line = [&](const std::string& content) {
-      const std::string indent(static_cast<size_t>(depth) * 2, ' ');
-      while (lets_shown < printer.lets.size()) text += indent + printer.lets[lets_shown++] + "\n";
-      text += indent + content + "\n";
+      while (lets_shown < printer.lets.size()) add_line(depth, printer.lets[lets_shown++]);
+      add_line(depth, content);
     };
     const auto loop = [&](std::string_view prefix, const Var& var, const Stmt& body) {
-      line(fmt::format("{}for {} in {}:", prefix, var.name(), to_string(var.extent())));
+      const std::string extent = printer.print(var.extent()).text;
+      scope_.enter(var);
+      line(fmt::format("{}for {} in {}:", prefix, scope_.name_of(var), extent));
       print(body, depth + 1);
+      scope_.leave();
     };
     match(
         stmt.node().kind,
@@ -216,10 +279,10 @@ class StmtPrinter {
         [&](const For& each) { loop(prefix_of(each.kind), each.var, each.body); },
         [&](const Launch& launch) { loop("launch ", launch.var, launch.body); },
         [&](const If& branch) {
-          line(fmt::format("if {}:", printer.print(branch.condition).text));
+          line(fmt::format("{}if {}:", follows_else ? "else " : "",
+                           printer.print(branch.condition).text));
           print(branch.then, depth + 1);
-          if (!branch.otherwise.is_empty()) line("else:");
-          print(branch.otherwise, depth + 1);
+          print_else(branch.otherwise, depth);
         },
         [&](const Allocate& scope) {
           line("allocate " + declare(scope.buffer));
@@ -237,6 +300,28 @@ class StmtPrinter {
           line(targets + " = " + join(map_each(store.writes, value)));
         });
   }
+
+ private:
+  void add_line(int depth, const std::string& content) {
+    text += std::string(static_cast<size_t>(depth) * 2, ' ') + content + "\n";
+  }
+
+  void print_else(const Stmt& stmt, int depth) {
+    if (stmt.is_empty()) return;
+    // A `let` cannot stand between the two words of `else if`.
+    const auto* branch = stmt.as<If>();
+    const bool chains = branch != nullptr && !needs_lets(branch->condition);
+    if (!chains) add_line(depth, "else:");
+    print(stmt, chains ? depth : depth + 1, chains);
+  }
+
+  [[nodiscard]] bool needs_lets(const Expr& expr) const {
+    ExprPrinter printer({expr}, false, &scope_);
+    printer.print(expr);
+    return !printer.lets.empty();
+  }
+
+  Scope scope_;
 };
 
 std::string on_one_line(const Expr& expr, bool is_exact) {

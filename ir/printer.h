@@ -17,6 +17,8 @@ std::string to_string(const Shape& shape);
 std::string describe_type(DType type, const Shape& shape);
 /// On one line. A large shared part is named once: "let t = a * b; t + t".
 std::string to_string(const Expr& expr);
+/// As an indented nest. An index lists its largest stride first, and `i'` is a loop inside another
+/// `i`.
 std::string to_string(const Stmt& stmt);
 std::string to_string(const Function& function);
 

@@ -8,6 +8,7 @@ namespace tilewright {
 namespace {
 
 using testing::ElementsAre;
+using testing::HasSubstr;
 
 class Loops : public testing::Test {
  protected:
@@ -29,6 +30,36 @@ TEST_F(Loops, PrintAsANest) {
             "    vectorized for lane in 8:\n"
             "      if outer * 8 + lane < n:\n"
             "        y[outer * 8 + lane] = x[outer * 8 + lane]\n");
+}
+
+TEST_F(Loops, PrintIndicesByStrideThenByLoop) {
+  const Var tap("tap", 3);
+  const Var row("row", 5);
+  const Stmt store = make_store({{y, {Index(lane) + tap + Index(row) * 16}, load(x, {0})}});
+  const Stmt lanes = make_for(lane, LoopKind::Serial, store);
+  EXPECT_THAT(to_string(make_for(tap, LoopKind::Serial, make_for(row, LoopKind::Serial, lanes))),
+              HasSubstr("y[row * 16 + tap + lane] = x[0]"));
+}
+
+TEST_F(Loops, TellLoopsOfOneNameApart) {
+  const Var inner("lane", 3);
+  const Stmt store = make_store({{y, {inner}, load(x, {Index(lane) + inner})}});
+  EXPECT_EQ(to_string(make_for(lane, LoopKind::Serial, make_for(inner, LoopKind::Serial, store))),
+            "for lane in 8:\n"
+            "  for lane' in 3:\n"
+            "    y[lane'] = x[lane + lane']\n");
+}
+
+TEST_F(Loops, ChainElseIfAndNameNoElement) {
+  const Expr far = load(y, {i + 1000000});
+  const Stmt square = make_store({{y, {0}, far * far}});
+  EXPECT_EQ(to_string(make_if(Index(lane) < 1, copy, make_if(Index(lane) < 7, square, copy))),
+            "if lane < 1:\n"
+            "  y[outer * 8 + lane] = x[outer * 8 + lane]\n"
+            "else if lane < 7:\n"
+            "  y[0] = y[outer * 8 + lane + 1000000] * y[outer * 8 + lane + 1000000]\n"
+            "else:\n"
+            "  y[outer * 8 + lane] = x[outer * 8 + lane]\n");
 }
 
 TEST_F(Loops, DropWhatIsEmptyOrDecided) {
