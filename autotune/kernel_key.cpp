@@ -77,6 +77,8 @@ class Transfer {
           [&](const LoopName& name) { return loop_name(name); });
       from_.apply(step);
       to_.apply(renamed);
+      // The stage has new axes now.
+      if (const auto* cut = std::get_if<steps::RFactor>(&step)) loops_.erase(cut->loop.stage);
     }
     return to_.steps();
   }
