@@ -67,7 +67,9 @@ class Session {
       : database_(database), options_(options), testbed_(kernels, options.target.threads) {
     std::unordered_map<std::string, size_t> positions;
     for (size_t i = 0; i < kernels.size(); ++i) {
-      const auto [entry, is_new] = positions.try_emplace(kernel_key(kernels[i]), tasks_.size());
+      const bool is_fixed = options.fixed.contains(i);
+      const std::string key = is_fixed ? std::to_string(i) : kernel_key(kernels[i]);
+      const auto [entry, is_new] = positions.try_emplace(key, tasks_.size());
       if (is_new) tasks_.push_back({kernels[i], Explorer(kernels[i], options.target, i)});
       tasks_[entry->second].report.uses.push_back(i);
       task_of_.push_back(entry->second);
@@ -99,6 +101,13 @@ class Session {
         tasks_, [&](const Task& task) { return database_.find(task.kernel, options_.target); });
     for_each_in_parallel(tasks_.size(), [&](size_t i) {
       Task& task = tasks_[i];
+      if (const auto fixed = options_.fixed.find(task.report.uses[0]);
+          fixed != options_.fixed.end()) {
+        task.best = task.untuned =
+            std::make_shared<Contender>(task.kernel, Proposal{{}, fixed->second}, options_.target);
+        task.best->is_recorded = task.is_exhausted = true;
+        return;
+      }
       task.best = std::make_shared<Contender>(task.kernel, *task.explorer.next(), options_.target);
       task.untuned = task.best;
       task.report.trials = 1;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,8 @@ struct TuneOptions {
   double seconds = 60;
   /// Called after each round, with the time spent so far.
   std::function<void(const std::vector<TunedKernel>&, double elapsed)> on_progress = nullptr;
+  /// By position: kernels that run with this schedule, and are neither searched nor recorded.
+  std::map<size_t, Schedule> fixed = {};
 };
 
 /// Spends the time where the kernels spend theirs, and records the best schedule of each.

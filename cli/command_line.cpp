@@ -38,7 +38,9 @@ CLI::App& add_command(CLI::App& app, Flags& flags, const std::string& name, cons
                       const std::string& example) {
   CLI::App& command = *app.add_subcommand(name, help);
   command.footer("Example: tilewright " + name + " " + example);
-  command.add_option("MODEL", flags.model, "An ONNX file")->required()->type_name("");
+  command.add_option("MODEL", flags.model, "An ONNX file, or a .te kernel file")
+      ->required()
+      ->type_name("");
   command
       .add_option("--target", flags.target,
                   "host (default), x86-64-v3, x86-64-v4, aarch64, or 'llvm -mcpu=CPU'")
@@ -55,9 +57,10 @@ CLI::App& add_command(CLI::App& app, Flags& flags, const std::string& name, cons
                  "The typical value of a size that stays symbolic");
   add_repeatable(command, "--output", "NAME", flags.outputs,
                  "A tensor to return in place of the model's outputs");
-  add_repeatable(command, "--emit", "FORMS", flags.listings, "Also write any of loops,llvm,asm")
+  add_repeatable(command, "--emit", "FORMS", flags.listings,
+                 "Also write any of loops,schedule,llvm,asm")
       ->delimiter(',')
-      ->check(CLI::IsMember({"loops", "llvm", "asm"}).description(""));
+      ->check(CLI::IsMember({"loops", "schedule", "llvm", "asm"}).description(""));
   command.add_option("-O", flags.level, "-O0: no fusion, no blocked layouts, plain schedules")
       ->check(CLI::IsMember({"0"}).description(""))
       ->type_name("0");
@@ -103,7 +106,8 @@ ModelOptions model_options(const Flags& flags) {
           .threads = flags.threads,
           .database = flags.database,
           .optimize = flags.level.empty(),
-          .listings = {.loops = wants("loops"), .llvm = wants("llvm"), .assembly = wants("asm")}};
+          .listings = {.loops = wants("loops"), .llvm = wants("llvm"), .assembly = wants("asm")},
+          .lists_schedules = wants("schedule")};
 }
 
 const std::map<std::string, Command>& commands() {
@@ -126,7 +130,8 @@ void check_command_name(const std::string& word) {
 }  // namespace
 
 Request parse_command_line(int count, const char* const* arguments) {
-  CLI::App app("Compiles a neural network into a stand-alone library.", "tilewright");
+  CLI::App app("Compiles a neural network or a kernel file into a stand-alone library.",
+               "tilewright");
   app.set_version_flag("--version", "tilewright " TILEWRIGHT_VERSION);
   app.require_subcommand(1);
   Flags flags;

@@ -97,6 +97,9 @@ void tune(const Request& request) {
   }();
   warn(result.warnings);
   print(report(result) + "Next:    " + compile_command(request.model) + "\n");
+  if (request.model.model.extension() == ".te") {
+    print("Paste:   add --emit schedule to that, for the schedules as text to keep in the file\n");
+  }
 }
 
 void inspect(const Request& request) {

@@ -52,10 +52,10 @@ double median(std::vector<double> values) {
 BenchResult bench_model(const ModelOptions& options, double seconds) {
   const Target target = resolve_target(options.target, options.threads);
   check_runs_here(target);
-  const Plan plan = plan_model(options, target);
+  const ModelPlan plan = plan_model(options, target);
   const Build build = build_model(plan, target, options);
   const auto runs = naming_model(options, [&] { return measure(build.model, seconds); });
-  write_listings_here(plan, build.model, options);
+  write_listings_here(plan, build, options);
 
   const auto total = [](const Run& run) { return std::accumulate(run.begin(), run.end(), 0.0); };
   BenchResult result{build.summary, runs.size(), median(map_each(runs, total)),

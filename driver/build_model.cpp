@@ -4,7 +4,6 @@
 #include "codegen/library/tables.h"
 #include "codegen/workers.h"
 #include "driver/place_tensors.h"
-#include "driver/plan_model.h"
 #include "driver/twins.h"
 #include "schedules/cpu/space.h"
 #include "schedules/lower.h"
@@ -12,30 +11,35 @@
 namespace tilewright {
 namespace {
 
-/// One entry for each group of twins.
-using Records = std::vector<std::optional<Schedule>>;
+/// For each group of twins: the written schedule, else the recorded one, else none.
+using KnownSchedules = std::vector<std::optional<Schedule>>;
 
-Records find_records(const Plan& plan, const Twins& twins, const ModelOptions& options,
-                     BuildSummary& summary) {
-  Records records(twins.firsts.size());
+KnownSchedules find_schedules(const ModelPlan& plan, const Twins& twins,
+                              const ModelOptions& options, BuildSummary& summary) {
+  Database database;
   if (!options.database.empty() && !options.optimize) {
     summary.warnings.emplace_back("-O0 uses plain schedules, so the tuning records are ignored");
   } else if (!options.database.empty()) {
-    Database database(options.database, /*may_be_new=*/false);
-    records = map_each(twins.firsts, [&](size_t first) {
-      return database.find(plan.kernels[first].program, summary.target);
-    });
-    summary.warnings = database.warnings();
+    database = Database(options.database, /*may_be_new=*/false);
   }
+  KnownSchedules known = map_each(twins.firsts, [&](size_t first) -> std::optional<Schedule> {
+    if (plan.written.contains(first)) return plan.written.at(first);
+    return database.find(plan.kernels[first].program, summary.target);
+  });
+  append(summary.warnings, database.warnings());
   summary.kernels_without_record =
-      std::ranges::count_if(twins.groups, [&](size_t group) { return !records[group]; });
-  return records;
+      std::ranges::count_if(twins.groups, [&](size_t group) { return !known[group]; });
+  return known;
 }
 
-Lowered lower_kernel(const Program& kernel, const std::optional<Schedule>& record,
-                     const Target& target, const ModelOptions& options, const std::string& symbol) {
-  if (record) return lower(*record, symbol);
-  return lower(options.optimize ? default_schedule(kernel, target) : Schedule(kernel), symbol);
+std::vector<Schedule> with_defaults(KnownSchedules known, const Plan& plan, const Twins& twins,
+                                    const Target& target, const ModelOptions& options) {
+  for_each_in_parallel(known.size(), [&](size_t group) {
+    if (known[group]) return;
+    const Program& kernel = plan.kernels[twins.firsts[group]].program;
+    known[group] = options.optimize ? default_schedule(kernel, target) : Schedule(kernel);
+  });
+  return map_each(known, [](const std::optional<Schedule>& schedule) { return *schedule; });
 }
 
 /// The stages behind a kernel's buffers. A constant takes the packing that the schedule chose.
@@ -59,9 +63,9 @@ KernelCall call_of(size_t position, const KernelObject& object, const TwinMap& m
                                      [&](const std::string& text) { return map.message(text); })};
 }
 
-CompiledModel compile_plan(const Plan& plan, const Twins& twins, const Records& records,
-                           const Target& target, const ModelOptions& options,
-                           const std::string& name) {
+CompiledModel compile_plan(const Plan& plan, const Twins& twins,
+                           const std::vector<Schedule>& schedules, const Target& target,
+                           const ModelOptions& options, const std::string& name) {
   const auto named = [](const Port& port) {
     return Buffer(port.name, port.tensor.type(), port.tensor.shape());
   };
@@ -71,8 +75,7 @@ CompiledModel compile_plan(const Plan& plan, const Twins& twins, const Records& 
   std::vector<std::vector<Stage>> lowered_inputs(twins.firsts.size());
   for_each_in_parallel(twins.firsts.size(), [&](size_t group) {
     const size_t first = twins.firsts[group];
-    Lowered lowered = lower_kernel(plan.kernels[first].program, records[group], target, options,
-                                   fmt::format("{}_kernel_{}", name, first));
+    Lowered lowered = lower(schedules[group], fmt::format("{}_kernel_{}", name, first));
     model.kernels[group] = compile_kernel(lowered.function, target, options.listings);
     lowered_inputs[group] = std::move(lowered.inputs);
   });
@@ -94,16 +97,22 @@ CompiledModel compile_plan(const Plan& plan, const Twins& twins, const Records& 
 
 }  // namespace
 
-Build build_model(const Plan& plan, const Target& target, const ModelOptions& options,
+Build build_model(const ModelPlan& plan, const Target& target, const ModelOptions& options,
                   const std::string& name) {
-  const Twins twins = find_twins(plan.kernels);
-  BuildSummary summary{target, options.optimize, plan.kernels.size(), twins.firsts.size()};
-  const Records records = find_records(plan, twins, options, summary);
+  const Twins twins = find_twins(plan);
+  BuildSummary summary{.target = target,
+                       .is_optimized = options.optimize,
+                       .kernels = plan.kernels.size(),
+                       .distinct_kernels = twins.firsts.size(),
+                       .written_kernels = plan.written.size(),
+                       .warnings = plan.warnings};
+  KnownSchedules known = find_schedules(plan, twins, options, summary);
   return naming_model(options, [&] {
-    CompiledModel model = compile_plan(plan, twins, records, target, options, name);
+    std::vector<Schedule> schedules = with_defaults(std::move(known), plan, twins, target, options);
+    CompiledModel model = compile_plan(plan, twins, schedules, target, options, name);
     summary.weight_bytes = model.weights.size();
     summary.workspace_bytes = workspace_bytes(model);
-    return Build{std::move(model), std::move(summary)};
+    return Build{std::move(model), std::move(summary), std::move(schedules)};
   });
 }
 

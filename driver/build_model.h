@@ -7,7 +7,7 @@
 
 #include "codegen/library/compiled_model.h"
 #include "driver/options.h"
-#include "graph/plan.h"
+#include "driver/plan_model.h"
 
 namespace tilewright {
 
@@ -16,11 +16,13 @@ struct BuildSummary {
   bool is_optimized = true;
   size_t kernels = 0;
   size_t distinct_kernels = 0;
+  /// Those that got the default schedule.
   size_t kernels_without_record = 0;
+  size_t written_kernels = 0;
   int64_t weight_bytes = 0;
   /// At the typical sizes.
   int64_t workspace_bytes = 0;
-  /// About tuning records that could not be used.
+  /// About tuning records and written schedules that were not used.
   std::vector<std::string> warnings;
 };
 
@@ -28,10 +30,12 @@ struct Build {
   /// Call i runs the plan's kernel i.
   CompiledModel model;
   BuildSummary summary;
+  /// The schedule of each of `model.kernels`, in the terms of the first kernel that calls it.
+  std::vector<Schedule> schedules;
 };
 
 /// The kernels' symbols start with `name`, a C identifier.
-Build build_model(const Plan& plan, const Target& target, const ModelOptions& options,
+Build build_model(const ModelPlan& plan, const Target& target, const ModelOptions& options,
                   const std::string& name = "model");
 
 }  // namespace tilewright

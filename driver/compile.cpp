@@ -21,12 +21,12 @@ std::string library_name(const std::filesystem::path& stem) {
 CompileResult compile_model(const ModelOptions& options, const std::filesystem::path& stem) {
   const std::string name = library_name(stem);
   const Target target = resolve_target(options.target, options.threads);
-  const Plan plan = plan_model(options, target);
+  const ModelPlan plan = plan_model(options, target);
   const Build build = build_model(plan, target, options, name);
 
   StagedFiles files(stem.parent_path());
   naming_model(options, [&] { write_library(name, build.model, files); });
-  stage_listings(name, plan, build.model, options.listings, files);
+  stage_listings(name, plan, build, options, files);
   return {build.summary, files.commit()};
 }
 

@@ -12,9 +12,9 @@ InspectResult inspect_model(const ModelOptions& options) {
   InspectResult result{summarize_model(options.model, options.import)};
   if (!result.model.unsupported.empty()) return result;
 
-  const Plan plan = plan_model(options, target);
+  const ModelPlan plan = plan_model(options, target);
   const Build build = build_model(plan, target, options);
-  write_listings_here(plan, build.model, options);
+  write_listings_here(plan, build, options);
   const auto inferred = [](const Port& port) {
     return DeclaredPort{port.name, describe_type(port.tensor.type(), port.tensor.shape())};
   };

@@ -4,14 +4,16 @@
 
 namespace tilewright {
 
-std::vector<KernelSummary> summarize_kernels(const Plan& plan) {
-  return map_each(plan.kernels, [&](const Kernel& kernel) {
+std::vector<KernelSummary> summarize_kernels(const ModelPlan& plan) {
+  std::vector<KernelSummary> summaries = map_each(plan.kernels, [&](const Kernel& kernel) {
     const Buffer& output = kernel.program.outputs.back();
     return KernelSummary{map_each(kernel.nodes, [&](size_t node) { return plan.nodes[node]; }),
                          describe_type(output.type(), output.shape()),
                          describe(kernel.program.stage(output).layout, output.rank()),
                          kernel.program.operation_count()};
   });
+  for (const auto& entry : plan.written) summaries[entry.first].has_written_schedule = true;
+  return summaries;
 }
 
 }  // namespace tilewright

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "graph/plan.h"
+#include "driver/plan_model.h"
 
 namespace tilewright {
 
@@ -15,8 +15,9 @@ struct KernelSummary {
   std::string output_layout;
   /// In one run at the typical sizes.
   double operations = 0;
+  bool has_written_schedule = false;
 };
 
-std::vector<KernelSummary> summarize_kernels(const Plan& plan);
+std::vector<KernelSummary> summarize_kernels(const ModelPlan& plan);
 
 }  // namespace tilewright

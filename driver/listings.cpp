@@ -1,10 +1,10 @@
 #include "driver/listings.h"
 
 #include "codegen/llvm/targets.h"
+#include "driver/schedule_text.h"
 #include "ir/error.h"
 
 namespace tilewright {
-namespace {
 
 std::string listing(const Plan& plan, const CompiledModel& model, std::string KernelObject::* form,
                     std::string_view comment) {
@@ -21,10 +21,11 @@ std::string listing(const Plan& plan, const CompiledModel& model, std::string Ke
   return text;
 }
 
-}  // namespace
-
-void stage_listings(const std::string& name, const Plan& plan, const CompiledModel& model,
-                    const ListingOptions& wanted, StagedFiles& files) {
+void stage_listings(const std::string& name, const Plan& plan, const Build& build,
+                    const ModelOptions& options, StagedFiles& files) {
+  const CompiledModel& model = build.model;
+  const ListingOptions& wanted = options.listings;
+  if (options.lists_schedules) files.write(name + ".schedule", print_schedules(plan, build));
   if (wanted.loops) files.write(name + ".loops", listing(plan, model, &KernelObject::loops, "#"));
   if (wanted.llvm) files.write(name + ".ll", listing(plan, model, &KernelObject::llvm, ";"));
   if (wanted.assembly) {
@@ -33,11 +34,10 @@ void stage_listings(const std::string& name, const Plan& plan, const CompiledMod
   }
 }
 
-void write_listings_here(const Plan& plan, const CompiledModel& model,
-                         const ModelOptions& options) {
-  if (!wants_any(options.listings)) return;
+void write_listings_here(const Plan& plan, const Build& build, const ModelOptions& options) {
+  if (!wants_listings(options)) return;
   StagedFiles files("");
-  stage_listings(options.model.stem(), plan, model, options.listings, files);
+  stage_listings(options.model.stem(), plan, build, options, files);
   files.commit();
 }
 

@@ -3,22 +3,25 @@
 
 #include <string>
 
-#include "codegen/library/compiled_model.h"
 #include "codegen/library/staged_files.h"
-#include "driver/options.h"
-#include "graph/plan.h"
+#include "driver/build_model.h"
 
 namespace tilewright {
 
-/// NAME.loops, NAME.ll and NAME.s. Each kernel follows a comment that names its nodes.
-void stage_listings(const std::string& name, const Plan& plan, const CompiledModel& model,
-                    const ListingOptions& wanted, StagedFiles& files);
+/// One `form` of the distinct kernels. Each follows a comment that names its nodes.
+std::string listing(const Plan& plan, const CompiledModel& model, std::string KernelObject::* form,
+                    std::string_view comment);
+
+/// Those of NAME.loops, NAME.ll, NAME.s and NAME.schedule that `options` asks for.
+void stage_listings(const std::string& name, const Plan& plan, const Build& build,
+                    const ModelOptions& options, StagedFiles& files);
 
 /// For the commands that have no -o: writes to the current folder, under the model file's name.
-void write_listings_here(const Plan& plan, const CompiledModel& model, const ModelOptions& options);
+void write_listings_here(const Plan& plan, const Build& build, const ModelOptions& options);
 
-inline bool wants_any(const ListingOptions& wanted) {
-  return wanted.loops || wanted.llvm || wanted.assembly;
+inline bool wants_listings(const ModelOptions& options) {
+  const ListingOptions& wanted = options.listings;
+  return wanted.loops || wanted.llvm || wanted.assembly || options.lists_schedules;
 }
 
 }  // namespace tilewright

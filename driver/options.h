@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <string>
 
 #include "codegen/llvm/object.h"
@@ -20,6 +21,10 @@ struct ModelOptions {
   /// False for -O0: no fusion, no blocked layouts, and plain schedules.
   bool optimize = true;
   ListingOptions listings;
+  /// Whether to write NAME.schedule as well.
+  bool lists_schedules = false;
+  /// A model that is in memory already. If set, the file `model` is not read.
+  std::shared_ptr<const Model> definition = nullptr;
 };
 
 }  // namespace tilewright

@@ -81,9 +81,16 @@ std::string target_line(const Target& target) {
 
 std::string schedules_text(const BuildSummary& build) {
   if (!build.is_optimized) return "plain schedules (-O0)";
-  if (build.kernels_without_record == 0) return "all from tuning records";
-  return fmt::format("{} had no tuning record and got the default schedule",
-                     build.kernels_without_record);
+  if (build.kernels_without_record + build.written_kernels == 0) return "all from tuning records";
+  std::vector<std::string> parts;
+  if (build.written_kernels > 0) {
+    parts.push_back(fmt::format("{} with a written schedule", build.written_kernels));
+  }
+  if (build.kernels_without_record > 0) {
+    parts.push_back(fmt::format("{} had no tuning record and got the default schedule",
+                                build.kernels_without_record));
+  }
+  return join(parts, "; ");
 }
 
 std::string build_lines(const BuildSummary& build) {
@@ -92,6 +99,13 @@ std::string build_lines(const BuildSummary& build) {
                      schedules_text(build)) +
          fmt::format("Memory:  {} of weights, {} of workspace\n", size_text(build.weight_bytes),
                      size_text(build.workspace_bytes));
+}
+
+std::string skipped_line(const std::vector<KernelSummary>& kernels) {
+  const auto count = std::ranges::count_if(kernels, &KernelSummary::has_written_schedule);
+  if (count == 0) return "";
+  return fmt::format("Skipped: {} with a written schedule; remove a schedule to tune its kernel\n",
+                     count_of(count, "kernel"));
 }
 
 std::string port_table(const std::string& heading, const std::vector<DeclaredPort>& ports) {
@@ -174,13 +188,15 @@ std::string report(const TuneResult& result) {
   TextTable table = kernel_table({"uses", "trials", "default", "best", "GFLOP/s"});
   for (const TunedKernel& tuned : result.tuned) {
     const KernelSummary& kernel = result.kernels[tuned.uses.front()];
-    table.add_row(kernel_row(tuned.uses.front(), kernel,
-                             {std::to_string(tuned.uses.size()), std::to_string(tuned.trials),
-                              time_text(tuned.default_seconds), time_text(tuned.best_seconds),
-                              rate_text(kernel.operations, tuned.best_seconds)}));
+    table.add_row(
+        kernel_row(tuned.uses.front(), kernel,
+                   {std::to_string(tuned.uses.size()),
+                    kernel.has_written_schedule ? "written" : std::to_string(tuned.trials),
+                    time_text(tuned.default_seconds), time_text(tuned.best_seconds),
+                    rate_text(kernel.operations, tuned.best_seconds)}));
   }
   return table.text() + "\n" + target_line(result.target) +
-         fmt::format("Tuned:   {}\n", report(result.totals));
+         fmt::format("Tuned:   {}\n", report(result.totals)) + skipped_line(result.kernels);
 }
 
 std::string report(const TuneProgress& progress) {

@@ -68,7 +68,7 @@ RunResult run_model(const ModelOptions& options, const std::map<std::string, fs:
                     const fs::path& folder) {
   const Target target = resolve_target(options.target, options.threads);
   check_runs_here(target);
-  const Plan plan = plan_model(options, target);
+  const ModelPlan plan = plan_model(options, target);
   const auto arrays = naming_model(options, [&] { return read_inputs(plan.inputs, inputs); });
   const Build build = build_model(plan, target, options);
   const auto values = naming_model(options, [&] { return LoadedModel(build.model).run(arrays); });
@@ -80,7 +80,7 @@ RunResult run_model(const ModelOptions& options, const std::map<std::string, fs:
     files.write(file_names[i], encode_npy(values[i]));
     result.outputs.push_back({plan.outputs[i].name, values[i], folder / file_names[i]});
   }
-  stage_listings(options.model.stem(), plan, build.model, options.listings, files);
+  stage_listings(options.model.stem(), plan, build, options, files);
   files.commit();
   return result;
 }

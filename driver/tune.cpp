@@ -29,7 +29,7 @@ TuneResult tune_model(const ModelOptions& options, double seconds,
   if (options.database.empty()) refuse("tuning needs a file for its records; name one with --db");
   const Target target = resolve_target(options.target, options.threads);
   check_runs_here(target);
-  const Plan plan = plan_model(options, target);
+  const ModelPlan plan = plan_model(options, target);
   Database database(options.database, /*may_be_new=*/true);
 
   const auto report = [&](const std::vector<TunedKernel>& kernels, double /*elapsed*/) {
@@ -37,9 +37,13 @@ TuneResult tune_model(const ModelOptions& options, double seconds,
   };
   const auto programs = map_each(plan.kernels, [](const Kernel& kernel) { return kernel.program; });
   const std::vector<TunedKernel> tuned =
-      tune_kernels(programs, database, {target, std::max(seconds - watch.seconds(), 0.0), report});
-  if (wants_any(options.listings)) {
-    write_listings_here(plan, build_model(plan, target, options).model, options);
+      tune_kernels(programs, database,
+                   {.target = target,
+                    .seconds = std::max(seconds - watch.seconds(), 0.0),
+                    .on_progress = report,
+                    .fixed = plan.written});
+  if (wants_listings(options)) {
+    write_listings_here(plan, build_model(plan, target, options), options);
   }
   return {target, add_up(tuned, watch.seconds()), tuned, summarize_kernels(plan),
           database.warnings()};

@@ -1,6 +1,7 @@
 #include "driver/twins.h"
 
 #include <map>
+#include <tuple>
 
 #include "autotune/kernel_key.h"
 
@@ -27,15 +28,25 @@ std::vector<size_t> message_pattern(const Program& kernel) {
   });
 }
 
+std::optional<std::vector<std::string>> written_steps(const ModelPlan& plan, size_t position) {
+  const auto written = plan.written.find(position);
+  if (written == plan.written.end()) return std::nullopt;
+  return map_each(to_portable_steps(plan.kernels[position].program, written->second.steps()),
+                  [](const Step& step) { return to_string(step); });
+}
+
+auto identity_of(const ModelPlan& plan, size_t position) {
+  const Program& program = plan.kernels[position].program;
+  return std::tuple(kernel_key(program), message_pattern(program), written_steps(plan, position));
+}
+
 }  // namespace
 
-Twins find_twins(const std::vector<Kernel>& kernels) {
+Twins find_twins(const ModelPlan& plan) {
   Twins twins;
-  std::map<std::pair<std::string, std::vector<size_t>>, size_t> groups;
-  for (size_t i = 0; i < kernels.size(); ++i) {
-    const Program& program = kernels[i].program;
-    const auto [group, is_new] =
-        groups.try_emplace({kernel_key(program), message_pattern(program)}, groups.size());
+  std::map<decltype(identity_of(plan, 0)), size_t> groups;
+  for (size_t i = 0; i < plan.kernels.size(); ++i) {
+    const auto [group, is_new] = groups.try_emplace(identity_of(plan, i), groups.size());
     if (is_new) twins.firsts.push_back(i);
     twins.groups.push_back(group->second);
   }

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "graph/plan.h"
+#include "driver/plan_model.h"
 
 namespace tilewright {
 
@@ -16,7 +16,8 @@ struct Twins {
   std::vector<size_t> groups;
 };
 
-Twins find_twins(const std::vector<Kernel>& kernels);
+/// A kernel with a written schedule is a twin only of those with the same steps.
+Twins find_twins(const ModelPlan& plan);
 
 /// Translates what was compiled for `first` into the terms of `twin`.
 class TwinMap {

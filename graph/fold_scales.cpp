@@ -122,7 +122,7 @@ std::optional<Array> scale_weights(const Array& weights, size_t axis, const Chan
 
 class ScaleFolder {
  public:
-  explicit ScaleFolder(Graph& graph) : graph_(graph), flow_(graph.program) {
+  ScaleFolder(Graph& graph, const Pins& pins) : graph_(graph), pins_(pins), flow_(graph.program) {
     for (const Stage& stage : graph.program.stages) {
       if (const auto* known = stage.as<Constant>()) constants_.emplace(stage.tensor, known->data);
     }
@@ -158,6 +158,7 @@ class ScaleFolder {
       if (!channels) break;
       chain.channels = std::move(*channels);
       chain.maps.push_back(next);
+      if (pins_.stages.contains(stages[next].name())) break;  // Only a chain's last map stays.
       position = next;
     }
     return chain;
@@ -177,7 +178,7 @@ class ScaleFolder {
       const auto scale = type == DType::F32 ? scale_weights<float> : scale_weights<double>;
       const auto scaled = scale(constants_.at(sum.weights.buffer), sum.weights_axis, channels);
       if (!scaled) return;
-      const Buffer weights = add_constant(sum.weights.buffer.name() + "_scaled", *scaled);
+      const Buffer weights = add_constant(sum.weights.buffer.name(), *scaled);
       std::get<Reduce>(first.definition).values = {sum.data * load(weights, sum.weights.indices)};
     }
 
@@ -199,6 +200,7 @@ class ScaleFolder {
   }
 
   Graph& graph_;
+  const Pins& pins_;
   Dataflow flow_;
   Values constants_;
   std::vector<Stage> added_;
@@ -206,6 +208,6 @@ class ScaleFolder {
 
 }  // namespace
 
-void fold_scales(Graph& graph) { ScaleFolder(graph).run(); }
+void fold_scales(Graph& graph, const Pins& pins) { ScaleFolder(graph, pins).run(); }
 
 }  // namespace tilewright

@@ -6,7 +6,7 @@
 #include "graph/dataflow.h"
 #include "graph/fold_constants.h"
 #include "graph/fold_scales.h"
-#include "graph/fuse_stages.h"
+#include "graph/name_stages.h"
 #include "graph/plan_layouts.h"
 #include "graph/restore_outputs.h"
 #include "ir/error.h"
@@ -62,12 +62,15 @@ void check_outputs(const Plan& plan) {
 Plan plan_kernels(Graph graph, const PlanOptions& options) {
   fold_constants(graph, options.evaluate_large);
   if (options.optimize) {
-    fold_scales(graph);
-    plan_layouts(graph, options.target);
+    fold_scales(graph, options.pins);
+    plan_layouts(graph, options.target, options.pins);
   }
   restore_outputs(graph);
+  name_stages(graph);
+  const std::vector<StageGroup> given =
+      options.choose_kernels ? options.choose_kernels(graph) : std::vector<StageGroup>{};
   const std::vector<StageGroup> groups =
-      options.optimize ? fuse_stages(graph.program) : separate_stages(graph.program);
+      options.optimize ? fuse_stages(graph.program, given) : separate_stages(graph.program);
 
   const Dataflow flow(graph.program);
   Plan plan{std::move(graph.inputs), std::move(graph.outputs), std::move(graph.nodes)};

@@ -5,7 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "graph/fuse_stages.h"
 #include "graph/graph.h"
+#include "graph/pins.h"
 #include "ir/target.h"
 
 namespace tilewright {
@@ -37,6 +39,9 @@ struct PlanOptions {
   bool optimize = true;
   /// For constants that are too large to interpret. If null, they are interpreted anyway.
   ConstantEvaluator evaluate_large = nullptr;
+  Pins pins = {};
+  /// Sees the graph as the passes leave it, and returns the groups that must become kernels.
+  std::function<std::vector<StageGroup>(const Graph&)> choose_kernels = nullptr;
 };
 
 Plan plan_kernels(Graph graph, const PlanOptions& options);

@@ -24,11 +24,15 @@ std::optional<int> followed_axis(const Index& index, const std::vector<Var>& axe
 
 class LayoutPlanner {
  public:
-  LayoutPlanner(Program& program, const Target& target)
-      : program_(program), flow_(program), target_(target) {}
+  LayoutPlanner(Program& program, const Target& target, const Pins& pins)
+      : program_(program), flow_(program), target_(target), pins_(pins) {}
 
   void run() {
     for (Stage& stage : program_.stages) {
+      if (const auto pinned = pins_.layouts.find(stage.name()); pinned != pins_.layouts.end()) {
+        stage.layout = pinned->second;
+        continue;
+      }
       std::optional<Blocking> blocking = inherited(stage);
       if (!blocking) blocking = from_weights(stage);
       // Blocks of the last axis would lie as they do in row-major order.
@@ -86,12 +90,13 @@ class LayoutPlanner {
   Program& program_;
   Dataflow flow_;
   const Target& target_;
+  const Pins& pins_;
 };
 
 }  // namespace
 
-void plan_layouts(Graph& graph, const Target& target) {
-  LayoutPlanner(graph.program, target).run();
+void plan_layouts(Graph& graph, const Target& target, const Pins& pins) {
+  LayoutPlanner(graph.program, target, pins).run();
 }
 
 }  // namespace tilewright

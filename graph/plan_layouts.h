@@ -10,11 +10,12 @@
 #pragma once
 
 #include "graph/graph.h"
+#include "graph/pins.h"
 #include "ir/target.h"
 
 namespace tilewright {
 
 /// Leaves inputs plain, and constants too: a schedule packs those for its own tile.
-void plan_layouts(Graph& graph, const Target& target);
+void plan_layouts(Graph& graph, const Target& target, const Pins& pins = {});
 
 }  // namespace tilewright

@@ -28,7 +28,8 @@ void restore_outputs(Graph& graph) {
     if (stage.is_computed() && stage.layout.is_plain() && taken.insert(stage.tensor).second) {
       continue;
     }
-    program.stages.push_back(copy_of(output.tensor, output.name));
+    const std::string name = output.name + (output.name == stage.name() ? "_copy" : "");
+    program.stages.push_back(copy_of(output.tensor, name));
     const std::vector<size_t> nodes = graph.origins[output.tensor];
     output.tensor = program.stages.back().tensor;
     graph.origins[output.tensor] = nodes;

@@ -11,18 +11,17 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// DLPack has no const, but the runtime never writes to an input.
-tw_tensor as_input(const Array& array) {
-  return {.data = const_cast<std::byte*>(array.data()),
-          .device_type = TW_DEVICE_CPU,
-          .ndim = static_cast<int32_t>(array.dims().size()),
-          .type_code = dlpack_code(array.type()),
-          .type_bits = static_cast<uint8_t>(byte_size(array.type()) * 8),
-          .type_lanes = 1,
-          .shape = const_cast<int64_t*>(array.dims().data())};
-}
-
 }  // namespace
+
+tw_tensor as_tensor(DType type, const std::vector<int64_t>& dims, const void* data) {
+  return {.data = const_cast<void*>(data),
+          .device_type = TW_DEVICE_CPU,
+          .ndim = static_cast<int32_t>(dims.size()),
+          .type_code = dlpack_code(type),
+          .type_bits = static_cast<uint8_t>(byte_size(type) * 8),
+          .type_lanes = 1,
+          .shape = const_cast<int64_t*>(dims.data())};
+}
 
 LoadedModel::LoadedModel(const CompiledModel& model)
     : outputs_(model.outputs), weights_(model.weights), tables_(make_tables(model)) {
@@ -44,8 +43,12 @@ LoadedModel::LoadedModel(const CompiledModel& model)
 }
 
 std::vector<Array> LoadedModel::run(const std::vector<Array>& inputs) {
+  return copy_out(call(inputs));
+}
+
+std::vector<Array> LoadedModel::copy_out(const std::vector<tw_tensor>& outputs) const {
   std::vector<Array> results;
-  for (const tw_tensor& output : call(inputs)) {
+  for (const tw_tensor& output : outputs) {
     Array result(outputs_[results.size()].type(), {output.shape, output.shape + output.ndim});
     std::memcpy(result.data(), output.data, result.bytes());
     results.push_back(std::move(result));
@@ -68,14 +71,19 @@ std::vector<double> LoadedModel::time_calls(const std::vector<Array>& inputs) {
 
 std::vector<tw_tensor> LoadedModel::call(const std::vector<Array>& inputs, tw_observer* observer,
                                          void* data) {
-  const std::vector<tw_tensor> tensors = map_each(inputs, as_input);
+  const auto describe = [](const Array& a) { return as_tensor(a.type(), a.dims(), a.data()); };
   std::vector<tw_tensor> outputs(outputs_.size());
+  call(map_each(inputs, describe), outputs, observer, data);
+  return outputs;
+}
+
+void LoadedModel::call(const std::vector<tw_tensor>& inputs, std::vector<tw_tensor>& outputs,
+                       tw_observer* observer, void* data) {
   tw_observe(context_.get(), observer, data);
-  if (tw_call(context_.get(), tensors.data(), static_cast<int>(tensors.size()), outputs.data(),
+  if (tw_call(context_.get(), inputs.data(), static_cast<int>(inputs.size()), outputs.data(),
               static_cast<int>(outputs.size())) != TW_OK) {
     throw UserError(tw_error(context_.get()));
   }
-  return outputs;
 }
 
 }  // namespace tilewright

@@ -10,6 +10,9 @@
 
 namespace tilewright {
 
+/// `dims` must outlive the result. DLPack has no const, but the runtime never writes to an input.
+tw_tensor as_tensor(DType type, const std::vector<int64_t>& dims, const void* data);
+
 class LoadedModel {
  public:
   /// Refuses a model that cannot run on this machine. It uses the target's thread count.
@@ -19,6 +22,12 @@ class LoadedModel {
 
   /// What a library would refuse is a UserError with the same text.
   std::vector<Array> run(const std::vector<Array>& inputs);
+
+  /// On the caller's memory, as a library's generic entry does.
+  void call(const std::vector<tw_tensor>& inputs, std::vector<tw_tensor>& outputs,
+            tw_observer* observer = nullptr, void* data = nullptr);
+  /// Outputs that the call described, as arrays that outlive the next one.
+  [[nodiscard]] std::vector<Array> copy_out(const std::vector<tw_tensor>& outputs) const;
 
   /// Runs once, and returns the seconds that each of the model's kernel calls took.
   std::vector<double> time_calls(const std::vector<Array>& inputs);

@@ -109,7 +109,7 @@ class Importer {
     Model model{std::move(assembler_.builder()).finish()};
     std::map<std::string, Offset> scheduled;
     for (const auto& [result, written] : schedules) {
-      const Buffer tensor = scope_.tensor(result).buffer();
+      const Buffer tensor = statement_of(result).buffer();
       if (const auto [first, is_new] = scheduled.emplace(result.text, result.at); !is_new) {
         source_.refuse_at(result.at, "{} has a schedule on line {} already; join the two",
                           quote(result.text), source_.line(first->second));
@@ -126,6 +126,17 @@ class Importer {
   }
 
  private:
+  /// A kernel may end in any stage of a statement, such as `y_sum`. The driver checks those names,
+  /// as the graph passes add some.
+  [[nodiscard]] Tensor statement_of(const syntax::Name& stage) const {
+    for (std::string name = stage.text; !name.empty();) {
+      if (scope_.has(name)) return scope_.tensor({name, stage.at});
+      const size_t mark = name.rfind('_');
+      name.resize(mark == std::string::npos ? 0 : mark);
+    }
+    return scope_.tensor(stage);
+  }
+
   void define(const syntax::Input& input) {
     const Shape& shape = input_shapes_[input_count_++];
     for (size_t axis = 0; axis < shape.size(); ++axis) {

@@ -100,7 +100,7 @@ TEST(FoldScales, StopsAtATensorThatIsNeededElsewhere) {
   const Plan plan = model.checked_plan(
       {returned, model.batch_norm(returned), ops::add(model.batch_norm(reused), reused)});
   for (const Kernel& kernel : plan.kernels) {
-    EXPECT_THAT(to_string(kernel.program), testing::Not(HasSubstr("scaled")));
+    EXPECT_THAT(to_string(kernel.program), testing::Not(HasSubstr("_shift")));
   }
 }
 

@@ -1,5 +1,7 @@
 #include "tests/graph/model.h"
 
+#include <regex>
+
 #include <gtest/gtest.h>
 
 #include <cmath>
@@ -97,7 +99,7 @@ std::vector<std::string> stage_names(const Plan& plan) {
     for (const Stage& stage : kernel.program.stages) {
       if (stage.is_computed()) names.push_back(stage.name());
     }
-    return join(names, " ");
+    return std::regex_replace(join(names, " "), std::regex(R"(_\d+\b)"), "");
   });
 }
 

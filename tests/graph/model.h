@@ -36,7 +36,7 @@ class TestModel {
 std::vector<Array> run_kernels(const Plan& plan, const std::vector<Array>& inputs,
                                const SizeValues& sizes = {});
 
-/// For each kernel, the names of its computed stages: "padded conv biased".
+/// For each kernel, the names of its computed stages without numbers: "padded conv biased".
 std::vector<std::string> stage_names(const Plan& plan);
 /// For each kernel, the layout of its result: "NCHW8c".
 std::vector<std::string> result_layouts(const Plan& plan);
