@@ -31,6 +31,21 @@ TEST_F(Commands, CompileWritesTheListingsAskedFor) {
   EXPECT_THAT(read("out/net.s"), HasSubstr("net_kernel_0:"));
 }
 
+TEST_F(Commands, KernelFilesTakeAndPrintSchedules) {
+  const std::string kernel = "input x: f32[N]\noutput y[i: N] = x[i] * 2\n";
+  write("k.te", kernel);
+  EXPECT_THAT(shell("tilewright tune k.te --db r.jsonl --time 0.1s").out,
+              HasSubstr("add --emit schedule"));
+  ASSERT_THAT(shell("tilewright compile k.te --db r.jsonl --emit schedule -o k"), succeeds());
+  write("k.te", kernel + read("k.schedule"));
+  EXPECT_THAT(shell("tilewright compile k.te -o k").out, HasSubstr("1 with a written schedule"));
+
+  write("k.te", kernel + "schedule y {\n  vectorize(y.i)\n}\n");
+  EXPECT_THAT(shell("tilewright compile k.te -o k"),
+              fails(1, "error: k.te:4:3: vectorize(y.i): extent N is not constant; split i"));
+  EXPECT_THAT(shell("tilewright compile k.te -O0 -o k"), fails(0, "the written ones are ignored"));
+}
+
 TEST_F(Commands, SizesStayOpenUnlessFixed) {
   const auto header = [&](const std::string& flags) {
     EXPECT_THAT(shell("tilewright compile model.onnx -o net " + flags), succeeds());
