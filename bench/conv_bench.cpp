@@ -1,9 +1,7 @@
 // Each distinct convolution of ResNet-50, with its bias and ReLU, beside oneDNN. Both sides get
 // their data in the layouts that they prefer, and their weights rearranged once.
-#include <dnnl.hpp>
-
-#include "bench/race.h"
-#include "ir/error.h"
+#include "bench/entries.h"
+#include "bench/onednn.h"
 #include "te/ops/ops.h"
 
 namespace tilewright {
@@ -74,7 +72,7 @@ dnnl::convolution_forward::primitive_desc plan_with_relu(const dnnl::engine& eng
 #endif
 }
 
-Peer onednn_kernel(const Layer& layer, const Program& program, const Array& x) {
+Runner onednn_runner(const Layer& layer, const Program& program, const Array& x) {
   using dnnl::memory;
   using Tag = memory::format_tag;
   const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
@@ -106,7 +104,8 @@ Peer onednn_kernel(const Layer& layer, const Program& program, const Array& x) {
       {DNNL_ARG_BIAS, rearranged(b, plan.bias_desc())},
       {DNNL_ARG_DST, memory(plan.dst_desc(), engine)}};
   const dnnl::convolution_forward convolution(plan);
-  return {[=]() mutable {
+  return {"convolution",
+          [=]() mutable {
             convolution.execute(stream, arguments);
             stream.wait();
           },
@@ -122,12 +121,14 @@ Peer onednn_kernel(const Layer& layer, const Program& program, const Array& x) {
 Race race_of(const Layer& layer) {
   const auto [channels, filters, size, kernel, stride] = layer;
   const int64_t pixels = layer.output_size() * layer.output_size();
+  const double operations =
+      2.0 * static_cast<double>(pixels * filters * channels * kernel * kernel);
   return {fmt::format("{0}x{0}_{1}to{2}_at{3}{4}", kernel, channels, filters, size,
                       stride > 1 ? "_stride2" : ""),
-          2.0 * static_cast<double>(pixels * filters * channels * kernel * kernel),
-          [=](const Target& target) { return our_kernel(layer, target); },
-          [=](const Program& program, const std::vector<Array>& inputs) {
-            return onednn_kernel(layer, program, inputs.front());
+          [=](const Rules& rules) {
+            const auto [program, inputs, ours] =
+                enter_kernel(our_kernel(layer, rules.target), rules);
+            return Lineup{operations, ours, {onednn_runner(layer, program, inputs.front())}};
           }};
 }
 
@@ -136,7 +137,5 @@ Race race_of(const Layer& layer) {
 
 int main(int argc, char** argv) {
   using namespace tilewright;
-  const dnnl::version_t* version = dnnl::version();
-  return run_races(argc, argv, fmt::format("oneDNN {}.{}", version->major, version->minor),
-                   map_each(resnet50_layers(), race_of));
+  return run_races(argc, argv, onednn_name(), map_each(resnet50_layers(), race_of));
 }

@@ -3,17 +3,15 @@
 #include <benchmark/benchmark.h>
 #include <unistd.h>
 
-#include <chrono>
 #include <cmath>
+#include <fstream>
 #include <map>
 
-#include "autotune/tuner.h"
+#include "bench/bursts.h"
 #include "bench/peak.h"
-#include "codegen/compiled_kernel.h"
 #include "codegen/llvm/targets.h"
 #include "ir/error.h"
-#include "schedules/cpu/space.h"
-#include "schedules/lower.h"
+#include "ir/support.h"
 
 extern "C" void omp_set_num_threads(int threads);
 
@@ -21,109 +19,90 @@ namespace tilewright {
 namespace {
 
 constexpr int kBursts = 41;
-constexpr int kRunsPerBurst = 5;
 
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values[values.size() / 2];
-}
-
-/// The first run of a burst only warms the caches.
-double time_burst(const std::function<void()>& run) {
-  run();
-  std::vector<double> times(kRunsPerBurst);
-  for (double& seconds : times) {
-    const auto start = std::chrono::steady_clock::now();
-    run();
-    seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  }
-  return median(times);
-}
-
-double relative_error(const Array& got, const Array& wanted) {
+/// Integers are positions, and rounding may tip a rare near-tie between two of them.
+bool is_close(const Array& got, const Array& wanted) {
   double error = 0;
   double norm = 0;
+  double mismatches = 0;
   for (int64_t i = 0; i < wanted.size(); ++i) {
     error += std::pow(got.at(i).real() - wanted.at(i).real(), 2);
     norm += std::pow(wanted.at(i).real(), 2);
+    mismatches += got.at(i) == wanted.at(i) ? 0 : 1;
   }
-  return std::sqrt(error / norm);
+  return is_float(wanted.type()) ? std::sqrt(error / norm) < 1e-4
+                                 : mismatches / static_cast<double>(wanted.size()) < 1e-3;
 }
 
 class Track {
  public:
-  Track(int threads, double tune_seconds)
-      : target(resolve_target("host", threads)),
-        peak(measure_fma_peak(target.threads)),
-        tune_seconds_(tune_seconds) {
-    omp_set_num_threads(target.threads);
+  explicit Track(Rules rules)
+      : peak(measure_fma_peak(rules.target.threads)), rules_(std::move(rules)) {
+    omp_set_num_threads(rules_.target.threads);
   }
 
   void run(benchmark::State& state, const Race& race) {
-    const Program program = race.kernel(target);
-    const Lowered lowered = lower(schedule_for(program), "kernel");
-    std::vector<Array> inputs;
-    const std::vector<Array> packed = map_each(lowered.inputs, [&](const Stage& stage) {
-      if (const auto* constant = stage.as<Constant>()) return pack(constant->data, stage.layout);
-      inputs.push_back(
-          random_array(stage.tensor.type(), constant_dims(stage.tensor.shape()), inputs.size()));
-      return pack(inputs.back(), stage.layout);
-    });
-    const Buffer& stored = lowered.function.outputs.front();
-    const Array output(stored.type(), constant_dims(stored.shape()));
-    CompiledKernel kernel(compile_kernel(lowered.function, target), target.threads);
-    kernel.bind(packed, {output});
-    const Peer peer = race.peer(program, inputs);
-
-    std::vector<double> times;
-    std::vector<double> pairs;
-    for ([[maybe_unused]] const auto iteration : state) {
-      times.push_back(time_burst([&] { kernel.run(); }));
-      pairs.push_back(time_burst(peer.run) / times.back());
-      state.SetIterationTime(times.back());
-    }
-    const Stage& last = program.stage(program.outputs.front());
-    const Array result = unpack(output, last.layout, constant_dims(last.tensor.shape()));
-    if (!(relative_error(result, peer.result()) < 1e-4)) {
-      state.SkipWithError("the results differ");
+    try {
+      measure(state, race.name, race.line_up(rules_));
+    } catch (const UserError& error) {
+      state.SkipWithError(error.what());
       has_failed = true;
-      return;
     }
-    // The machine may have been busy with something else when the peak was first measured.
-    peak = std::max(peak, measure_fma_peak(target.threads));
-    const double rate = race.operations / median(times);
-    state.counters["GFLOP/s"] = rate / 1e9;
-    state.counters["of_peak"] = rate / peak;
-    state.counters["ratio"] = ratios[race.name] = median(pairs);
   }
 
-  Target target;
   double peak;
   std::map<std::string, double> ratios;
   bool has_failed = false;
 
  private:
-  [[nodiscard]] Schedule schedule_for(const Program& program) const {
-    if (tune_seconds_ == 0) return default_schedule(program, target);
-    const auto file =
-        std::filesystem::temp_directory_path() / fmt::format("race-{}.jsonl", getpid());
-    Database database(file, /*may_be_new=*/true);
-    tune_kernels({program}, database, {target, tune_seconds_});
-    std::filesystem::remove(file);
-    return database.find(program, target).value();
+  void measure(benchmark::State& state, const std::string& name, const Lineup& lineup) {
+    const auto& [operations, ours, peers] = lineup;
+    if (peers.empty()) refuse("no peer can run this kernel");
+    std::vector<double> times;
+    std::vector<std::vector<double>> rounds(peers.size());
+    for ([[maybe_unused]] const auto iteration : state) {
+      times.push_back(time_burst(ours.run));
+      for (size_t i = 0; i < peers.size(); ++i) {
+        rounds[i].push_back(time_burst(peers[i].run) / times.back());
+      }
+      state.SetIterationTime(times.back());
+    }
+
+    const std::vector<double> medians = map_each(rounds, median);
+    std::vector<std::string> labels;
+    for (size_t i = 0; i < peers.size(); ++i) {
+      if (!is_close(ours.result(), peers[i].result())) {
+        refuse("the result differs from that of {}", peers[i].name);
+      }
+      labels.push_back(fmt::format("{:.2f}x {}", medians[i], peers[i].name));
+    }
+    if (peers.size() > 1) state.SetLabel(join(labels));
+    // The machine may have been busy with something else when the peak was first measured.
+    peak = std::max(peak, measure_fma_peak(rules_.target.threads));
+    const double rate = operations / median(times);
+    state.counters["GFLOP/s"] = rate / 1e9;
+    state.counters["of_peak"] = rate / peak;
+    state.counters["ratio"] = ratios[name] = std::ranges::min(medians);
   }
 
-  double tune_seconds_;
+  Rules rules_;
 };
 
-/// Takes `--NAME=NUMBER` out of the arguments. 0 if it is not there.
-double take_flag(std::vector<char*>& arguments, const std::string& name) {
-  double value = 0;
+/// Takes `--NAME=VALUE` out of the arguments, if `accept` accepts the value.
+void take_flag(std::vector<char*>& arguments, const std::string& name,
+               const std::function<bool(const char*)>& accept) {
+  const std::string prefix = "--" + name + "=";
   std::erase_if(arguments, [&](const char* argument) {
-    const std::string prefix = "--" + name + "=";
-    if (!std::string_view(argument).starts_with(prefix)) return false;
+    return std::string_view(argument).starts_with(prefix) && accept(argument + prefix.size());
+  });
+}
+
+/// 0 if the flag is not there.
+double take_number(std::vector<char*>& arguments, const std::string& name) {
+  double value = 0;
+  take_flag(arguments, name, [&](const char* text) {
     char* end = nullptr;
-    value = std::strtod(argument + prefix.size(), &end);
+    value = std::strtod(text, &end);
     return *end == '\0' && value >= 0;
   });
   return value;
@@ -134,15 +113,26 @@ double take_flag(std::vector<char*>& arguments, const std::string& name) {
 int run_races(int argc, char** argv, const std::string& peer_name, const std::vector<Race>& races) {
   benchmark::Initialize(&argc, argv);
   std::vector<char*> arguments(argv, argv + argc);
-  const auto threads = static_cast<int>(take_flag(arguments, "threads"));
-  const double tune_seconds = take_flag(arguments, "tune");
+  const auto threads = static_cast<int>(take_number(arguments, "threads"));
+  const double tune_seconds = take_number(arguments, "tune");
+  std::filesystem::path database;
+  take_flag(arguments, "db", [&](const char* text) { return !(database = text).empty(); });
   if (benchmark::ReportUnrecognizedArguments(static_cast<int>(arguments.size()), arguments.data()))
     return 2;
 
-  Track track(threads, tune_seconds);
+  const auto temporary =
+      std::filesystem::temp_directory_path() / fmt::format("race-{}.jsonl", getpid());
+  const Rules rules{resolve_target("host", threads), tune_seconds,
+                    database.empty() ? temporary : database};
+  if (!exists(rules.database) && !std::ofstream(rules.database)) {
+    fmt::print(stderr, "cannot create {}; check its folder\n", quote(rules.database.string()));
+    return 1;
+  }
+
+  Track track(rules);
   benchmark::AddCustomContext("peer", peer_name);
-  benchmark::AddCustomContext("target", track.target.name);
-  benchmark::AddCustomContext("threads", std::to_string(track.target.threads));
+  benchmark::AddCustomContext("target", rules.target.name);
+  benchmark::AddCustomContext("threads", std::to_string(rules.target.threads));
   for (const Race& race : races) {
     benchmark::RegisterBenchmark(race.name.c_str(),
                                  [&](benchmark::State& state) { track.run(state, race); })
@@ -151,6 +141,7 @@ int run_races(int argc, char** argv, const std::string& peer_name, const std::ve
         ->Unit(benchmark::kMicrosecond);
   }
   benchmark::RunSpecifiedBenchmarks();
+  if (database.empty()) std::filesystem::remove(rules.database);
   if (track.ratios.empty()) return static_cast<int>(track.has_failed);
 
   fmt::print(stderr, "FMA peak: {:.0f} GFLOP/s.\n", track.peak / 1e9);

@@ -1,35 +1,51 @@
-// Racing a kernel against a peer's, under Google Benchmark.
+// Racing our code against a peer's, under Google Benchmark.
 //
-// The two take turns in short bursts, so both see the same machine, and the reported ratio is the
-// median over those pairs.
+// The runners take turns in short bursts, so all see the same machine, and the reported ratio is
+// the median over those rounds.
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <string>
 #include <vector>
 
 #include "ir/target.h"
-#include "te/stage.h"
+#include "te/array.h"
 
 namespace tilewright {
 
-struct Peer {
+/// What the flags say.
+struct Rules {
+  Target target;
+  /// For each race that has no records yet. 0 for no tuning.
+  double tune_seconds = 0;
+  /// A file of tuning records, which exists.
+  std::filesystem::path database;
+};
+
+struct Runner {
+  std::string name;
   std::function<void()> run;
-  /// The output of the last run, in logical order.
+  /// The output, in logical order. Call it after a run.
   std::function<Array()> result;
+};
+
+struct Lineup {
+  double operations;
+  Runner ours;
+  /// The peer's ways to do the same work. The fastest counts.
+  std::vector<Runner> peers;
 };
 
 struct Race {
   std::string name;
-  double operations;
-  std::function<Program(const Target&)> kernel;
-  /// Gets the kernel, and an array in logical order for each of its Input stages.
-  std::function<Peer(const Program&, const std::vector<Array>&)> peer;
+  /// Compiles and tunes, so it is called only for the races that the filter picks.
+  std::function<Lineup(const Rules&)> line_up;
 };
 
-/// A benchmark program's `main`. Besides Google Benchmark's flags it takes `--threads=N` and
-/// `--tune=SECONDS` for each kernel; untuned, kernels get their default schedules. A race whose two
-/// results differ is an error.
+/// A benchmark program's `main`. Besides Google Benchmark's flags it takes `--threads=N`,
+/// `--tune=SECONDS` for each race, and `--db=FILE` to keep and reuse tuning records. Without a
+/// record, a kernel gets its default schedule. A race whose results differ is an error.
 int run_races(int argc, char** argv, const std::string& peer_name, const std::vector<Race>& races);
 
 }  // namespace tilewright

@@ -34,8 +34,8 @@ void apply_schedule(HalideExport& exported, const HalideOptions& options) {
                   options.scheduler == HalideScheduler::Adams2019 ? "adams2019" : "mullapudi2016"));
   const Halide::MachineParams machine(options.threads, options.last_level_cache_bytes,
                                       Halide::MachineParams::generic().balance);
-  exported.pipeline.auto_schedule(std::string(to_string(options.scheduler)),
-                                  host_target(), machine);
+  exported.pipeline.auto_schedule(std::string(to_string(options.scheduler)), host_target(),
+                                  machine);
 }
 
 }  // namespace

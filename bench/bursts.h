@@ -1,0 +1,15 @@
+// Timing a runner without disturbance from the one before it.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+namespace tilewright {
+
+double median(std::vector<double> values);
+
+/// Waits until the process's other threads have stopped spinning, warms up, and returns the median
+/// seconds of a few runs.
+double time_burst(const std::function<void()>& run);
+
+}  // namespace tilewright
