@@ -79,7 +79,7 @@ Runner onednn_runner(const Layer& layer, const Program& program, const Array& x)
   dnnl::stream stream(engine);
   const Array w = constant_named(program, "w");
   const Array b = constant_named(program, "b");
-  const Array y(DType::F32, constant_dims(program.outputs.front().shape()));
+  Array y(DType::F32, constant_dims(program.outputs.front().shape()));
   const auto describe = [](const Array& array, Tag tag) {
     return memory::desc(array.dims(), memory::data_type::f32, tag);
   };

@@ -28,7 +28,7 @@ Runner halide_runner(const Entry& entry, HalideScheduler scheduler, int threads)
   const auto kernel = std::make_shared<HalideKernel>(
       entry.program,
       HalideOptions{HalideFloats::Native, scheduler, threads, last_level_cache_bytes()});
-  const Array output = kernel->bind(entry.inputs).front();
+  Array output = kernel->bind(entry.inputs).front();
   kernel->run();
   kernel->drop_checks();
   return {std::string(to_string(scheduler)), [=] { kernel->run(); }, [=] { return output; }};

@@ -23,7 +23,7 @@ Runner primitive_runner(const Array& a, const Array& b) {
   using dnnl::memory;
   const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
   dnnl::stream stream(engine);
-  const Array c = product_of(a, b);
+  Array c = product_of(a, b);
   const auto describe = [](const Array& array) {
     return memory::desc(array.dims(), memory::data_type::f32, memory::format_tag::ab);
   };

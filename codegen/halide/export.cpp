@@ -74,8 +74,7 @@ class Exporter {
       scope_.tensors[stage.tensor] =
           match(stage.definition, [&](const auto& kind) { return this->add(stage.tensor, kind); });
     }
-    result.pipeline =
-        map_each(program.outputs, [&](const Buffer& out) { return add_output(program, out); });
+    result.pipeline = map_each(program.outputs, [&](const Buffer& out) { return add_output(out); });
   }
 
   HalideExport result;
@@ -159,7 +158,7 @@ class Exporter {
   Halide::Func start_stage(const Buffer& tensor, const std::vector<Var>& axes) {
     const std::vector<Halide::Var> dimensions = reversed(dimensions_of(tensor));
     for (size_t i = 0; i < axes.size(); ++i) scope_.vars[axes[i]] = dimensions[i];
-    return funcs_[tensor] = result.stages.emplace_back(names_.fresh(tensor.name()));
+    return result.stages.emplace_back(names_.fresh(tensor.name()));
   }
 
   Halide::RDom start_reduction(const std::vector<Var>& axes) {
@@ -171,23 +170,14 @@ class Exporter {
     return domain;
   }
 
-  /// A map that nothing else uses is the output itself. Any other gets a copy, which lets a
-  /// schedule keep the totals of a reduction in registers.
-  Halide::Func add_output(const Program& program, const Buffer& tensor) {
-    const bool is_last_map = program.stage(tensor).as<Map>() != nullptr &&
-                             program.readers()[program.position(tensor)].empty() &&
-                             std::ranges::count(program.outputs, tensor) == 1;
-    Halide::Func output = is_last_map ? funcs_.at(tensor) : copy_of(tensor);
+  /// A copy, so that a schedule can keep the totals of a reduction in registers.
+  Halide::Func add_output(const Buffer& tensor) {
+    Halide::Func output(names_.fresh(tensor.name() + "_output"));
+    const std::vector<Halide::Var> at = dimensions_of(tensor);
+    output(at) = scope_.tensors.at(tensor)({at.begin(), at.end()});
     output.set_estimates(estimates_of(tensor));
     declare_dense(output.output_buffer(), tensor);
     return output;
-  }
-
-  Halide::Func copy_of(const Buffer& tensor) {
-    const Halide::Func copy(names_.fresh(tensor.name() + "_output"));
-    const std::vector<Halide::Var> at = dimensions_of(tensor);
-    copy(at) = scope_.tensors.at(tensor)({at.begin(), at.end()});
-    return copy;
   }
 
   void declare_dense(Halide::OutputImageParam buffer, const Buffer& tensor) {
@@ -205,7 +195,6 @@ class Exporter {
 
   HalideFloats floats_;
   HalideScope scope_;
-  std::unordered_map<Buffer, Halide::Func> funcs_;
   NameSupply names_;
 };
 
