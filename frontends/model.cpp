@@ -1,5 +1,8 @@
 #include "frontends/model.h"
 
+#include <algorithm>
+#include <cctype>
+
 #include "frontends/input_file.h"
 #include "frontends/onnx/importer.h"
 #include "frontends/te/importer.h"
@@ -7,10 +10,16 @@
 namespace tilewright {
 namespace {
 
-bool is_kernel_file(const std::filesystem::path& path) { return path.extension() == ".te"; }
+/// Some file systems and tools write names in capitals.
+bool has_extension(const std::filesystem::path& path, std::string_view wanted) {
+  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
+  return std::ranges::equal(path.extension().string(), wanted, {}, lower);
+}
+
+bool is_kernel_file(const std::filesystem::path& path) { return has_extension(path, ".te"); }
 
 void expect_onnx(const std::filesystem::path& path) {
-  if (path.extension() == ".onnx") return;
+  if (has_extension(path, ".onnx")) return;
   open_input(path);  // That a file is missing matters more than what it is called.
   refuse(
       "cannot read models of this kind; give an ONNX file whose name ends in .onnx, or a kernel "

@@ -102,7 +102,7 @@ Value Call::attribute(const std::string& name, std::optional<Value> fallback) {
     refuse("the attribute '{}' is missing; in opset {} this operator requires it", name, opset());
   }
   if (const auto* value = std::get_if<Value>(&found->second)) return *value;
-  refuse("the attribute '{}' is {}, but must be {}; correct the model", name,
+  refuse("the attribute '{}' is {}, but must be {}; correct its value", name,
          kind_of(found->second), kind_of(Value()));
 }
 
@@ -159,7 +159,7 @@ void Call::check_all_seen() const {
 
 void Call::refuse_unknown(size_t position, std::string_view role) const {
   refuse(
-      "'{}' must be known at compile time, but {} is not; make it an initializer, or fix the sizes "
+      "'{}' must be known at compile time, but {} is not; make it a constant, or fix the sizes "
       "that it comes from with --dim",
       role, quote(node_.inputs[position]));
 }

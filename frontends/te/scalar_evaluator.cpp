@@ -74,7 +74,7 @@ Index ScalarEvaluator::size(const syntax::Expression& expression) {
     if (index.has_axes()) {
       refuse(
           "a size is made of numbers below 2^31 and symbolic sizes, not of axes or data; take the "
-          "full range, and select inside it");
+          "full range and select inside it, and write a symbolic divisor M as max(M, 1)");
     }
     if (prove_at_most(index, -1)) refuse("a size cannot be {}; give 0 or more", to_string(index));
     if (index.bounds().low > kMostPoints) {

@@ -45,7 +45,7 @@ class Source {
 
   /// Calls `work`, and points at `at` with any refusal that does not point somewhere yet.
   template <typename Work>
-  auto blaming(Offset at, const Work& work) const {
+  auto blaming(Offset at, const Work& work) const {  // NOLINT(*-nodiscard): it may be void.
     try {
       return work();
     } catch (const SourceError&) {

@@ -1,5 +1,8 @@
 // What a person reads when a kernel file is refused.
 #include <gmock/gmock.h>
+#include <unistd.h>
+
+#include <fstream>
 
 #include "frontends/te/importer.h"
 
@@ -155,6 +158,14 @@ TEST(KernelFileErrors, OtherKindsOfFile) {
   EXPECT_THAT(refusal_of("\xff\xfel\0e\0t\0"s), StartsWith("k.te: the file is in UTF-16"));
   EXPECT_THAT(refusal_of("l\0e\0t\0"s), StartsWith("k.te: the file is in UTF-16"));
   EXPECT_THAT(refusal_of("\x93NUMPY\x01\0v\0"s), StartsWith("k.te: this is a binary file"));
+}
+
+TEST(KernelFileErrors, AnEndingInCapitalsStillMeansAKernelFile) {
+  const std::string path = testing::TempDir() + fmt::format("KERNEL {}.TE", getpid());
+  std::ofstream(path) << "output y = z";
+  EXPECT_THAT([&] { load_model(path); },
+              testing::ThrowsMessage<UserError>(StartsWith(path + ":1:12: 'z'")));
+  std::filesystem::remove(path);
 }
 
 TEST(KernelFileErrors, Limits) {

@@ -43,7 +43,7 @@ void check(const std::vector<Example>& examples) {
       "const n = i32([7, -7, 0])\n";
   for (const auto& [definition, type, values] : examples) {
     SCOPED_TRACE(definition);
-    const Array y = run(prelude + "output y" + definition, {row({3, -1, 4, -1})});
+    const Array y = run(fmt::format("{}output y{}", prelude, definition), {row({3, -1, 4, -1})});
     EXPECT_EQ(describe_type(y.type(), y.shape()), type);
     EXPECT_THAT(y.reals(), Pointwise(NanSensitiveDoubleNear(1e-5), values));
   }
