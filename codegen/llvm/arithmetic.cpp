@@ -1,5 +1,7 @@
 #include "codegen/llvm/arithmetic.h"
 
+#include <llvm/IR/IntrinsicsX86.h>
+
 #include <cmath>
 
 #include "ir/error.h"
@@ -19,17 +21,35 @@ bool is_number(const Expr& expr) {
   return literal != nullptr && !std::isnan(literal->value.real());
 }
 
+/// `a` where that is NaN, else `other`.
+Value* pass_on_nan(Builder& builder, const Target& target, Value* a, Value* other) {
+  llvm::Type* type = a->getType();
+  const bool is_avx512 = target.vector_bytes == 64 && type->getPrimitiveSizeInBits() == 512;
+  if (!is_avx512) return builder.CreateSelect(builder.CreateFCmpORD(a, a), other, a);
+  // One instruction, which runs beside the minimum. The table takes `a` for both kinds of NaN.
+  const unsigned bits = type->getScalarSizeInBits();
+  return builder.CreateIntrinsic(
+      bits == 32 ? Intrinsic::x86_avx512_mask_fixupimm_ps_512
+                 : Intrinsic::x86_avx512_mask_fixupimm_pd_512,
+      {},
+      {other, a, llvm::ConstantInt::get(type->getWithNewType(builder.getIntNTy(bits)), 0x11),
+       builder.getInt32(0), llvm::Constant::getAllOnesValue(builder.getIntNTy(512 / bits)),
+       builder.getInt32(4)});
+}
+
 /// "a if it wins, else b" is one instruction on x86, and passes on a NaN in b. Passing on a NaN in
-/// a takes a comparison too, which a literal saves.
-Value* emit_float_extremum(Builder& builder, const Operation& operation, Value* a, Value* b) {
+/// a takes more, which a literal saves.
+Value* emit_float_extremum(Builder& builder, const Target& target, const Operation& operation,
+                           Value* a, Value* b) {
   const bool is_a_number = is_number(operation.operands[0]) || is_number(operation.operands[1]);
   if (is_number(operation.operands[1])) std::swap(a, b);
   Value* wins = operation.op == Op::Min ? builder.CreateFCmpOLT(a, b) : builder.CreateFCmpOGT(a, b);
   Value* result = builder.CreateSelect(wins, a, b);
-  return is_a_number ? result : builder.CreateSelect(builder.CreateFCmpORD(a, a), result, a);
+  return is_a_number ? result : pass_on_nan(builder, target, a, result);
 }
 
-Value* emit_float(Builder& builder, const Operation& operation, llvm::ArrayRef<Value*> operands) {
+Value* emit_float(Builder& builder, const Target& target, const Operation& operation,
+                  llvm::ArrayRef<Value*> operands) {
   Value* a = operands.front();
   Value* b = operands.back();
   const auto call = [&](Intrinsic::ID id) {
@@ -41,7 +61,7 @@ Value* emit_float(Builder& builder, const Operation& operation, llvm::ArrayRef<V
     case Op::Mul: return builder.CreateFMul(a, b);
     case Op::Div: return builder.CreateFDiv(a, b);
     case Op::Min:
-    case Op::Max: return emit_float_extremum(builder, operation, a, b);
+    case Op::Max: return emit_float_extremum(builder, target, operation, a, b);
     case Op::Neg: return builder.CreateFNeg(a);
     case Op::Abs: return call(Intrinsic::fabs);
     case Op::Fma: return call(Intrinsic::fma);
@@ -145,7 +165,8 @@ void match_widths(Builder& builder, std::span<Value*> values) {
   }
 }
 
-Value* emit_operation(Builder& builder, const Expr& expr, std::vector<Value*> operands) {
+Value* emit_operation(Builder& builder, const Target& target, const Expr& expr,
+                      std::vector<Value*> operands) {
   const Operation& operation = *expr.as<Operation>();
   const DType from = operation.operands.back().type();
   match_widths(builder, operands);
@@ -159,7 +180,7 @@ Value* emit_operation(Builder& builder, const Expr& expr, std::vector<Value*> op
     default: break;
   }
   ensure(!is_half(from), "16-bit floats are widened before translation");
-  if (is_float(from)) return emit_float(builder, operation, operands);
+  if (is_float(from)) return emit_float(builder, target, operation, operands);
   return emit_integer(builder, operation.op, is_signed(from), operands.front(), operands.back());
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ir/expr.h"
+#include "ir/target.h"
 
 namespace tilewright {
 
@@ -24,7 +25,8 @@ llvm::Value* broadcast(Builder& builder, llvm::Value* value, unsigned width);
 void match_widths(Builder& builder, std::span<llvm::Value*> values);
 
 /// The operation `expr` on the values of its operands. A Select gets both of its sides.
-llvm::Value* emit_operation(Builder& builder, const Expr& expr, std::vector<llvm::Value*> operands);
+llvm::Value* emit_operation(Builder& builder, const Target& target, const Expr& expr,
+                            std::vector<llvm::Value*> operands);
 
 /// Rounds toward minus infinity, gives 0 for a zero divisor, and never traps.
 llvm::Value* emit_division(Builder& builder, Op op, bool is_signed, llvm::Value* a, llvm::Value* b);

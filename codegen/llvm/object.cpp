@@ -47,7 +47,7 @@ KernelObject compile_kernel(const Function& lowered, const Target& target,
   context.setDiscardValueNames(!listings.llvm);
   llvm::Module module(function.name, context);
   prepare_module(module, target);
-  object.check_messages = translate(function, module);
+  object.check_messages = translate(function, target, module);
   set_attributes(module, target);
   run_llvm_passes(module, target, kPipeline);
 

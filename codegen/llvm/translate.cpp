@@ -28,13 +28,15 @@ llvm::FunctionType* function_type(llvm::LLVMContext& context, std::string_view p
 /// Writes the body of a kernel, or of one of its tasks.
 class FunctionEmitter {
  public:
-  FunctionEmitter(Builder& builder, Value* scratch, Value* team, std::vector<std::string>& checks)
+  FunctionEmitter(Builder& builder, const Target& target, Value* scratch, Value* team,
+                  std::vector<std::string>& checks)
       : builder_(builder),
+        target_(target),
         function_(*builder.GetInsertBlock()->getParent()),
         scratch_(scratch),
         team_(team),
         checks_(checks),
-        values_(builder, team, checks) {}
+        values_(builder, target, team, checks) {}
 
   /// Reads the buffers' addresses and the variables' values from two arrays.
   void bind(const std::vector<Buffer>& buffers, Value* addresses, const std::vector<Var>& vars,
@@ -150,8 +152,8 @@ class FunctionEmitter {
         function_.getName() + ".task", function_.getParent());
     Builder builder(BasicBlock::Create(builder_.getContext(), "entry", task));
     Value* closure = task->getArg(0);
-    FunctionEmitter inner(builder, task->getArg(3), builder.CreateLoad(builder.getPtrTy(), closure),
-                          checks_);
+    FunctionEmitter inner(builder, target_, task->getArg(3),
+                          builder.CreateLoad(builder.getPtrTy(), closure), checks_);
     Value* addresses = inner.slot(closure, 1);
     inner.bind(launch.buffers, addresses, launch.vars,
                inner.slot(addresses, launch.buffers.size()));
@@ -161,6 +163,7 @@ class FunctionEmitter {
   }
 
   Builder& builder_;
+  const Target& target_;
   llvm::Function& function_;
   Value* scratch_;
   Value* team_;
@@ -170,13 +173,14 @@ class FunctionEmitter {
 
 }  // namespace
 
-std::vector<std::string> translate(const Function& function, llvm::Module& module) {
+std::vector<std::string> translate(const Function& function, const Target& target,
+                                   llvm::Module& module) {
   llvm::Function* kernel =
       llvm::Function::Create(function_type(module.getContext(), "pppp"),
                              llvm::Function::ExternalLinkage, function.name, module);
   Builder builder(BasicBlock::Create(module.getContext(), "entry", kernel));
   std::vector<std::string> checks;
-  FunctionEmitter emitter(builder, kernel->getArg(2), kernel->getArg(3), checks);
+  FunctionEmitter emitter(builder, target, kernel->getArg(2), kernel->getArg(3), checks);
   std::vector<Buffer> buffers = function.inputs;
   append(buffers, function.outputs);
   emitter.bind(buffers, kernel->getArg(0), function.sizes, kernel->getArg(1));

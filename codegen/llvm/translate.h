@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ir/stmt.h"
+#include "ir/target.h"
 
 namespace llvm {
 class Module;
@@ -15,6 +16,7 @@ namespace tilewright {
 /// Defines `function.name` in `module` as a tw_kernel (see runtime/kernel.h) with external linkage.
 /// `function` has been through `run_loop_passes`. Returns the messages of its run-time checks:
 /// check number n has the message at position n - 1.
-std::vector<std::string> translate(const Function& function, llvm::Module& module);
+std::vector<std::string> translate(const Function& function, const Target& target,
+                                   llvm::Module& module);
 
 }  // namespace tilewright

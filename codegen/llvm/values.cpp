@@ -189,7 +189,7 @@ Value* ValueEmitter::compute(const Expr& expr) {
       [&](const Operation& operation) {
         if (operation.op == Op::Select) return emit_select(operation.operands);
         return emit_operation(
-            builder_, expr,
+            builder_, target_, expr,
             map_each(operation.operands, [&](const Expr& operand) { return emit(operand); }));
       });
 }

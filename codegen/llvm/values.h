@@ -19,8 +19,9 @@ namespace tilewright {
 class ValueEmitter {
  public:
   /// `team` points to the tw_team. The messages of run-time checks are added to `checks`.
-  ValueEmitter(Builder& builder, llvm::Value* team, std::vector<std::string>& checks)
-      : builder_(builder), team_(team), checks_(checks) {}
+  ValueEmitter(Builder& builder, const Target& target, llvm::Value* team,
+               std::vector<std::string>& checks)
+      : builder_(builder), target_(target), team_(team), checks_(checks) {}
 
   void bind(const Buffer& buffer, llvm::Value* pointer) { pointers_[buffer] = pointer; }
   void bind(const Var& var, llvm::Value* value) { vars_[var] = {value, ++bindings_}; }
@@ -58,6 +59,7 @@ class ValueEmitter {
   [[nodiscard]] bool is_inside(const Buffer& buffer, const Index& first, const Index& last) const;
 
   Builder& builder_;
+  const Target& target_;
   llvm::Value* team_;
   std::vector<std::string>& checks_;
   std::unordered_map<Buffer, llvm::Value*> pointers_;

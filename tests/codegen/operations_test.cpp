@@ -69,15 +69,17 @@ TEST_P(Operations, MeanTheSameWhenCompiled) {
   const Program program = collect(all_results(a, b), {a, b});
   const std::vector<Array> wanted = interpret(program, {data, data});
 
+  const Target target = resolve_target("host", 1);
   for (const bool is_vectorized : {false, true}) {
     Schedule schedule(program);
     for (const Buffer& output : program.outputs) {
       const std::string name = schedule.stage(output).name;
       if (is_vectorized)
-        schedule.apply({steps::Split{{name, "j"}, 8, "jo", "ji"}, steps::Vectorize{{name, "ji"}}});
+        schedule.apply(
+            {steps::Split{{name, "j"}, std::min(target.lanes(data.type()), 16), "jo", "ji"},
+             steps::Vectorize{{name, "ji"}}});
     }
-    const std::vector<Array> got =
-        compile_and_run(schedule, resolve_target("host", 1), {data, data});
+    const std::vector<Array> got = compile_and_run(schedule, target, {data, data});
     for (size_t k = 0; k < got.size(); ++k) {
       for (int64_t i = 0; i < got[k].size(); ++i) {
         const Scalar x = got[k].at(i);
