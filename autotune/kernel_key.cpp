@@ -31,6 +31,10 @@ Program anonymous(const Program& kernel) {
       renew(reduce->axes);
       renew(reduce->reduced);
     }
+    if (auto* scatter = std::get_if<Scatter>(&stage.definition)) {
+      renew(scatter->axes);
+      renew(scatter->reduced);
+    }
     Rewriter rewriter = substituter(vars);
     const Buffer tensor(fmt::format("s{}", result.stages.size()), stage.tensor.type(),
                         rewriter(stage.tensor.shape()));
@@ -129,14 +133,19 @@ std::string kernel_key(const Program& kernel) {
     const Buffer& tensor = stage.tensor;
     key += fmt::format("{}: {} ({}) = ", stage.name(), describe_type(tensor.type(), tensor.shape()),
                        to_string(stage.layout, tensor.rank()));
+    const Shape extents = map_each(stage.reduced_axes(), [](const Var& v) { return v.extent(); });
     key += match(
         stage.definition, [](const Input&) { return std::string("input"); },
         [](const Constant&) { return std::string("constant"); },
         [](const Map& map) { return to_exact_string(map.value); },
-        [](const Reduce& reduce) {
-          const Shape extents = map_each(reduce.reduced, [](const Var& v) { return v.extent(); });
+        [&](const Reduce& reduce) {
           return fmt::format("reduce({}){}({})", spell(reduce.reducer), to_string(extents),
                              spell_all(reduce.values));
+        },
+        [&](const Scatter& scatter) {
+          return fmt::format("scatter({}){}({})",
+                             scatter.combine ? to_string(*scatter.combine) : "", to_string(extents),
+                             spell_all(stage.values()));
         });
     key += "\n";
   }

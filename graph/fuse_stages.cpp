@@ -181,6 +181,7 @@ class Fuser {
     std::optional<Membership> place = place_among_readers(position);
     if (!place || place->rearrangements > kMaxRearrangements) return false;
     const Stage& stage = stages_[position];
+    if (stage.as<Scatter>() != nullptr) return false;  // No element is final until all are.
     Group& group = groups_[place->group];
     int64_t repeated = group.repeated_operations;
     if (follows_reduction_[position]) {
@@ -199,8 +200,7 @@ class Fuser {
   [[nodiscard]] bool has_only_stencils(const Group& group) const {
     return std::ranges::all_of(group.stages, [&](size_t position) {
       const Stage& stage = stages_[position];
-      if (is_contraction(stage) || (stage.as<Reduce>() != nullptr && !is_heavy(stage)))
-        return false;
+      if (is_contraction(stage) || (stage.as<Map>() == nullptr && !is_heavy(stage))) return false;
       return std::ranges::all_of(stage.reads(), [&](const Load& read) {
         return !stages_[flow_.positions.at(read.buffer)].is_computed() || stays_near(read, stage);
       });

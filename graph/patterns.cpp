@@ -26,11 +26,7 @@ double typical_elements(const Buffer& tensor) {
 }
 
 double typical_steps(const Stage& stage) {
-  double count = 1;
-  for (const Var& axis : stage.reduced_axes()) {
-    count *= static_cast<double>(estimate(axis.extent()));
-  }
-  return count;
+  return std::max(iteration_count(stage) / std::max(typical_elements(stage.tensor), 1.0), 1.0);
 }
 
 std::vector<Load> reads_of(const Stage& reader, const Buffer& tensor) {

@@ -110,7 +110,7 @@ class Lowering {
       if (!nest.stage->home && !contains(schedule_.outputs(), stage.tensor)) {
         buffers.push_back(nest.storage.buffer);
       }
-      statements.push_back(stage.as<Map>() != nullptr ? lower_map(nest) : lower_reduction(nest));
+      statements.push_back(lower_stage(nest));
     }
     if (site && hints_.contains(*site)) append(statements, hints_.at(*site));
     statements.push_back(rest);
@@ -144,6 +144,45 @@ class Lowering {
 
   Reducer::Tuple values_of(const Nest& nest) {
     return map_each(nest.values, [&](const Expr& value) { return to_storage_(value); });
+  }
+
+  Stmt lower_stage(const Nest& nest) {
+    const Stage& stage = nest.stage->stage;
+    if (const auto* scatter = stage.as<Scatter>()) return lower_scatter(nest, *scatter);
+    return stage.as<Map>() != nullptr ? lower_map(nest) : lower_reduction(nest);
+  }
+
+  /// The loops outside the first reduced one pick a slice of the tensor. Each fills its slice, and
+  /// then makes all the updates to it.
+  Stmt lower_scatter(const Nest& nest, Scatter scatter) {
+    const std::vector<Loop>& loops = nest.stage->loops;
+    const size_t first =
+        std::ranges::find_if(
+            loops, [](const Loop& loop) { return loop.is_reduced || is_tile_loop(loop.kind); }) -
+        loops.begin();
+    const std::span<const For> inner = std::span(nest.loops).subspan(first);
+    std::vector<For> fill_loops = nest.fill_loops;
+    for (size_t i = first; i < loops.size(); ++i) {
+      if (!loops[i].is_reduced) fill_loops.push_back(nest.loops[i]);
+    }
+    std::vector<Index> outer_guards;
+    std::vector<Index> fill_guards;
+    std::vector<Index> update_guards;
+    for (const auto& [guard, is_reduced] : nest.guards) {
+      const bool is_inner = is_reduced || uses_any(guard, inner);
+      (is_inner ? update_guards : outer_guards).push_back(guard);
+      if (is_inner && !is_reduced) fill_guards.push_back(guard);
+    }
+
+    const Reducer::Tuple values = values_of(nest);
+    scatter.value = values[2];
+    const std::vector<Index> targets = map_each(std::span(values).subspan(3), to_index);
+    const Elements each{{nest.storage.buffer}, nest.storage.locate(nest.element)};
+    const Elements target{{nest.storage.buffer}, nest.storage.locate(targets)};
+    const Stmt fill = nest_loops(fill_loops, fill_guards, each.write({values[0]}), false);
+    const Stmt update = make_if(values[1], target.write({scatter.updated(target.read()[0])}));
+    const Stmt slice = make_block({fill, nest_loops(inner, update_guards, update, true)});
+    return nest_loops(std::span(nest.loops).first(first), outer_guards, slice, true);
   }
 
   Stmt lower_map(const Nest& nest) {

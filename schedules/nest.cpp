@@ -65,6 +65,13 @@ class LoopTree {
       nest.loops.push_back({Var(loop.name, extents_.at(loop.name)), loop.kind});
       values[loop.name] = {nest.loops.back().var, loop.is_reduced};
     }
+    const auto* scatter = stage_.stage.as<Scatter>();
+    for (size_t i = 0; scatter != nullptr && i < scatter->axes.size(); ++i) {
+      if (scatter->is_free(i)) continue;
+      const std::string& name = stage_.axis_names[i];
+      nest.fill_loops.push_back({Var(name, extents_.at(name)), LoopKind::Serial});
+      values[name] = {nest.fill_loops.back().var, false};
+    }
     for (size_t i = stage_.history.size(); i-- > 0;) {
       match(
           stage_.history[i],
@@ -168,6 +175,14 @@ class NestPlanner {
                          fmt::format("{0} reads {1} outside that loop; compute {0} there too, or "
                                      "choose a loop around both",
                                      reader.stage->name, stage.name));
+      }
+      const auto is_stage = [&](const Load& read) { return read.buffer == stage.stage.tensor; };
+      if (reader.stage->stage.as<Scatter>() != nullptr &&
+          std::ranges::any_of(loads_in(reader.values.front()), is_stage)) {
+        schedule_.reject(
+            stage.attachment->step,
+            fmt::format("the scatter {} starts from all of {}; leave that whole, or inline it",
+                        reader.stage->name, stage.name));
       }
       readers.push_back(&reader);
     }

@@ -50,6 +50,9 @@ struct Nest {
   /// One for each of the stage's loops. Their bodies are empty.
   std::vector<For> loops;
 
+  /// For a scatter: loops over the axes that are not free, which only its initial fill has.
+  std::vector<For> fill_loops;
+
   // In terms of the loop variables:
   std::vector<Index> element;
   std::vector<Expr> values;

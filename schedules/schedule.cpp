@@ -30,11 +30,22 @@ ScheduledStage unscheduled(Stage stage, std::string name) {
   };
   add_loops(result.stage.axes(), false);
   add_loops(result.stage.reduced_axes(), true);
+  if (const auto* scatter = result.stage.as<Scatter>()) {  // Data moves along its other axes.
+    for (size_t i = scatter->axes.size(); i-- > 0;) {
+      if (!scatter->is_free(i))
+        result.loops.erase(result.loops.begin() + static_cast<ptrdiff_t>(i));
+    }
+  }
   return result;
 }
 
 std::vector<std::string> names_of(const auto& items) {
   return map_each(items, [](const auto& item) { return item.name; });
+}
+
+std::vector<std::string> reduced_names(std::vector<Loop> loops) {
+  std::erase_if(loops, [](const Loop& loop) { return !loop.is_reduced; });
+  return names_of(loops);
 }
 
 void check_factor(int64_t factor) {
@@ -101,6 +112,7 @@ class StepApplier {
   }
 
   /// Any order is legal: elements are independent, and a reducer is associative and commutative.
+  /// But where a scatter replaces elements, its updates keep their order.
   void operator()(const steps::Reorder& reorder) {
     ScheduledStage& stage = computed(reorder.stage);
     std::vector<size_t> places;
@@ -111,10 +123,29 @@ class StepApplier {
     }
     const std::vector<Loop> moved = map_each(places, [&](size_t i) { return stage.loops[i]; });
     std::ranges::sort(places);
-    for (size_t i = 0; i < places.size(); ++i) stage.loops[places[i]] = moved[i];
+    std::vector<Loop> loops = stage.loops;
+    for (size_t i = 0; i < places.size(); ++i) loops[places[i]] = moved[i];
+    const auto* scatter = stage.stage.as<Scatter>();
+    if (scatter != nullptr && !scatter->combine &&
+        reduced_names(loops) != reduced_names(stage.loops)) {
+      refuse("the last update of an element of {} wins, so keep the order {}", stage.name,
+             join(reduced_names(stage.loops)));
+    }
+    stage.loops = std::move(loops);
   }
 
-  void operator()(const steps::Vectorize& step) { set_kind(step.loop, LoopKind::Vectorized); }
+  /// The lanes of a scatter write different elements.
+  void operator()(const steps::Vectorize& step) {
+    const ScheduledStage& stage = computed(step.loop.stage);
+    if (stage.stage.as<Scatter>() != nullptr &&
+        stage.loops[find_loop(stage, step.loop.loop)].is_reduced) {
+      refuse(
+          "the updates along {} may hit the same element; vectorize one of the tensor's own axes",
+          step.loop.loop);
+    }
+    set_kind(step.loop, LoopKind::Vectorized);
+  }
+
   void operator()(const steps::Unroll& step) { set_kind(step.loop, LoopKind::Unrolled); }
 
   /// Each iteration writes elements of its own.
@@ -134,6 +165,10 @@ class StepApplier {
     ScheduledStage& stage = intermediate(step.stage);
     const ScheduledStage& host = computed(step.loop.stage);
     find_loop(host, step.loop.loop);
+    if (stage.stage.as<Scatter>() != nullptr) {
+      refuse("{} is a scatter, and no part of it is final until all are; leave it whole",
+             stage.name);
+    }
     if (&host <= &stage) {
       refuse("{} does not read {}; name a loop of a stage that does", host.name, stage.name);
     }
@@ -155,6 +190,9 @@ class StepApplier {
       refuse("{} is no reduction loop; split it, and run the outer loop in parallel",
              step.loop.loop);
     }
+    if (stage.stage.as<Reduce>() == nullptr) {
+      refuse("{} is a scatter; run one of the tensor's own axes in parallel", stage.name);
+    }
     check_factor(step.factor);
     check_untouched(stage, "rfactor");
     std::vector<Stage> stages = factor_reduction(stage.stage, position - stage.stage.tensor.rank(),
@@ -170,9 +208,10 @@ class StepApplier {
   /// The stage is an intermediate map that no step has given loops.
   void operator()(const steps::Inline& step) {
     const ScheduledStage& stage = intermediate(step.stage);
-    if (stage.stage.as<Map>() == nullptr) {
+    if (stage.stage.as<Reduce>() != nullptr) {
       refuse("{} is a reduction; use compute_at to put it inside its reader", stage.name);
     }
+    if (stage.stage.as<Map>() == nullptr) refuse("{} is a scatter; leave it whole", stage.name);
     check_untouched(stage, "inline");
     std::vector<std::pair<Stage*, Stage>> changes;
     for (ScheduledStage& reader : schedule_.stages_) {
@@ -306,7 +345,8 @@ class StepApplier {
   void check_untouched(const ScheduledStage& stage, std::string_view verb) const {
     const bool has_claims = std::ranges::any_of(
         stage.loops, [&](const Loop& loop) { return claim_on(stage, loop).has_value(); });
-    if (has_claims || stage.attachment || stage.home || names_of(stage.loops) != stage.axis_names) {
+    if (has_claims || stage.attachment || stage.home ||
+        names_of(stage.loops) != names_of(unscheduled(stage.stage, "").loops)) {
       refuse("earlier steps have scheduled the loops of {}; {} must come before them", stage.name,
              verb);
     }

@@ -188,6 +188,34 @@ void run_reduction(const Reduce& reduce, Machine& machine, const SizeValues& siz
   });
 }
 
+void run_map(const Map& map, Machine& machine, const SizeValues& sizes, Array& result) {
+  Odometer elements(machine, map.axes, sizes);
+  const Machine::Value& value = machine.compile(map.value);
+  int64_t position = 0;
+  elements.run([&] { result.set(position++, value()); });
+}
+
+void run_scatter(const Scatter& scatter, Machine& machine, const SizeValues& sizes, Array& result) {
+  run_map({scatter.axes, scatter.initial}, machine, sizes, result);
+  std::vector<Var> loops = scatter.reduced;
+  for (size_t i = 0; i < scatter.axes.size(); ++i) {
+    if (scatter.is_free(i)) loops.push_back(scatter.axes[i]);
+  }
+  Odometer updates(machine, loops, sizes);
+  Scalar element;
+  const Expr stand_in = load(Buffer("element", result.type(), {}), {});
+  machine.bind(stand_in, element);
+  const Machine::Value& applies = machine.compile(scatter.condition);
+  const Machine::Value& target = machine.compile(Expr(ravel(scatter.targets, result.shape())));
+  const Machine::Value& updated = machine.compile(scatter.updated(stand_in));
+  updates.run([&] {
+    if (!applies().is_true()) return;
+    const int64_t position = target().integer();
+    element = result.at(position);
+    result.set(position, updated());
+  });
+}
+
 }  // namespace
 
 SizeValues bind_sizes(const std::vector<Buffer>& tensors, const std::vector<Array>& arrays) {
@@ -238,10 +266,12 @@ Array interpret(const Stage& stage, const std::unordered_map<Buffer, Array>& val
       [](const Constant& constant) { return constant.data; },
       [&](const Map& map) {
         Array result = allocate();
-        Odometer elements(machine, map.axes, sizes);
-        const Machine::Value& value = machine.compile(map.value);
-        int64_t position = 0;
-        elements.run([&] { result.set(position++, value()); });
+        run_map(map, machine, sizes, result);
+        return result;
+      },
+      [&](const Scatter& scatter) {
+        Array result = allocate();
+        run_scatter(scatter, machine, sizes, result);
         return result;
       },
       [&](const Reduce& reduce) {

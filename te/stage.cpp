@@ -36,10 +36,12 @@ std::vector<Var> Stage::axes() const {
   using Axes = std::vector<Var>;
   return match(
       definition, [](const Input&) { return Axes{}; }, [](const Constant&) { return Axes{}; },
-      [](const Map& map) { return map.axes; }, [](const Reduce& reduce) { return reduce.axes; });
+      [](const Map& map) { return map.axes; }, [](const Reduce& reduce) { return reduce.axes; },
+      [](const Scatter& scatter) { return scatter.axes; });
 }
 
 std::vector<Var> Stage::reduced_axes() const {
+  if (const auto* scatter = as<Scatter>()) return scatter->reduced;
   const auto* reduce = as<Reduce>();
   return reduce != nullptr ? reduce->reduced : std::vector<Var>{};
 }
@@ -49,7 +51,12 @@ std::vector<Expr> Stage::values() const {
   return match(
       definition, [](const Input&) { return Values{}; }, [](const Constant&) { return Values{}; },
       [](const Map& map) { return Values{map.value}; },
-      [](const Reduce& reduce) { return reduce.values; });
+      [](const Reduce& reduce) { return reduce.values; },
+      [](const Scatter& scatter) {
+        Values all{scatter.initial, scatter.condition, scatter.value};
+        append(all, scatter.targets);
+        return all;
+      });
 }
 
 std::vector<Load> Stage::reads() const {
@@ -73,6 +80,11 @@ Stage Stage::rewritten(Rewriter& rewriter) const {
       [&](Map& map) { map.value = rewriter(map.value); },
       [&](Reduce& reduce) {
         for (Expr& value : reduce.values) value = rewriter(value);
+      },
+      [&](Scatter& scatter) {
+        for (Expr* part : {&scatter.initial, &scatter.condition, &scatter.value})
+          *part = rewriter(*part);
+        scatter.targets = rewriter(scatter.targets);
       });
   return result;
 }
@@ -124,8 +136,20 @@ bool is_contraction(const Stage& stage) {
 }
 
 int64_t operation_count(const Stage& stage) {
-  int64_t count = stage.as<Reduce>() != nullptr ? 1 : 0;
+  int64_t count = stage.reduced_axes().empty() ? 0 : 1;
   for (const Expr& value : stage.values()) count += operations_in(value);
+  return count;
+}
+
+double iteration_count(const Stage& stage) {
+  const auto* scatter = stage.as<Scatter>();
+  std::vector<Var> loops = stage.reduced_axes();
+  const std::vector<Var> axes = stage.axes();
+  for (size_t i = 0; i < axes.size(); ++i) {
+    if (scatter == nullptr || scatter->is_free(i)) loops.push_back(axes[i]);
+  }
+  double count = 1;
+  for (const Var& loop : loops) count *= static_cast<double>(estimate(loop.extent()));
   return count;
 }
 
@@ -163,11 +187,7 @@ std::vector<Var> Program::sizes() const {
 double Program::operation_count() const {
   double total = 0;
   for (const Stage& stage : stages) {
-    auto count = static_cast<double>(tilewright::operation_count(stage));
-    for (const Var& axis : stage.axes()) count *= static_cast<double>(estimate(axis.extent()));
-    for (const Var& axis : stage.reduced_axes())
-      count *= static_cast<double>(estimate(axis.extent()));
-    total += count;
+    total += static_cast<double>(tilewright::operation_count(stage)) * iteration_count(stage);
   }
   return total;
 }
@@ -201,6 +221,12 @@ std::string to_string(const Program& program) {
         [&](const Reduce& reduce) {
           return fmt::format("{} = {}{}({})\n", head, reduce.reducer.name,
                              declare_axes(reduce.reduced), values);
+        },
+        [&](const Scatter& scatter) {
+          const Expr element = load(stage.tensor, scatter.targets);
+          return fmt::format("{} = {}; for {} if {}: {} = {}\n", head, to_string(scatter.initial),
+                             declare_axes(scatter.reduced), to_string(scatter.condition),
+                             to_string(element), to_string(scatter.updated(element)));
         });
   }
   return text;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -36,7 +37,29 @@ struct Reduce {
   std::vector<Expr> values;
 };
 
-using Definition = std::variant<Input, Constant, Map, Reduce>;
+/// tensor[axes] = initial. Then, at each point of `reduced` where `condition` holds,
+/// tensor[targets] = combine(tensor[targets], value).
+///
+/// An axis is free if its target is the axis itself. Updates that differ along a free axis cannot
+/// collide, so only those axes ever run in parallel, and the result is deterministic. All but
+/// `initial` use only free and reduced axes. The targets lie in range where `condition` holds.
+struct Scatter {
+  std::vector<Var> axes;
+  std::vector<Var> reduced;
+  Expr initial;
+  Expr condition;
+  Expr value;
+  std::vector<Index> targets;
+  /// Add, Mul, Min or Max. With none, the value replaces the element.
+  std::optional<Op> combine;
+
+  [[nodiscard]] bool is_free(size_t axis) const { return targets[axis] == axes[axis]; }
+  [[nodiscard]] Expr updated(const Expr& element) const {
+    return combine ? operate(*combine, {element, value}) : value;
+  }
+};
+
+using Definition = std::variant<Input, Constant, Map, Reduce, Scatter>;
 
 struct Stage {
   Buffer tensor;
@@ -54,6 +77,7 @@ struct Stage {
   // All of these are empty for an input or a constant.
   [[nodiscard]] std::vector<Var> axes() const;
   [[nodiscard]] std::vector<Var> reduced_axes() const;
+  /// For a scatter: its initial value, condition, value and targets.
   [[nodiscard]] std::vector<Expr> values() const;
   /// The distinct loads, and the distinct tensors that they read, in order of evaluation.
   [[nodiscard]] std::vector<Load> reads() const;
@@ -77,6 +101,9 @@ bool is_contraction(const Stage& stage);
 /// Arithmetic operations for one element, or for one step of a reduction. Moving data is free,
 /// a fused multiply-add counts two, and a math function one.
 int64_t operation_count(const Stage& stage);
+
+/// How often a computed stage evaluates its value, at the typical sizes.
+double iteration_count(const Stage& stage);
 
 struct Program {
   /// A stage reads only earlier ones.

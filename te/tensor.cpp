@@ -226,6 +226,34 @@ Tensor compute(std::string name, const std::vector<Var>& axes, const Expr& value
   return Tensor(define(std::move(name), finished.type(), shape, {Map{axes, finished}}));
 }
 
+Tensor scatter(std::string name, Scatter definition) {
+  auto& [axes, reduced, initial, condition, value, targets, combine] = definition;
+  const Shape shape = extents_of(axes);
+  initial = typed(initial);
+  value = typed(value);
+  if (targets.size() != axes.size() || value.type() != initial.type() ||
+      condition.type() != DType::Bool) {
+    refuse("{} needs one target for each axis, a boolean condition, and values of one type",
+           quote(name));
+  }
+  if (contains(shape, Index(0)) || contains(extents_of(reduced), Index(0))) {
+    return compute(std::move(name), axes, initial);
+  }
+  std::vector<Var> scope = reduced;
+  for (size_t i = 0; i < axes.size(); ++i) {
+    if (definition.is_free(i)) scope.push_back(axes[i]);
+  }
+  initial = Finisher(name, axes).finish(initial);
+  condition = Finisher(name, scope).finish(condition);
+  Finisher finisher(name, scope, condition);
+  value = finisher.finish(value);
+  const Expr element = finisher.finish(load(Buffer(name, value.type(), shape), targets));
+  targets = element.as<Load>()->indices;
+  finisher.check_scope(free_axes({condition, value, element}, {}));
+  const DType type = definition.updated(element).type();
+  return Tensor(define(std::move(name), type, shape, {std::move(definition)}));
+}
+
 std::vector<Var> make_axes(const Shape& shape) {
   constexpr std::string_view kLetters = "ijklmnpq";
   std::vector<Var> axes;

@@ -62,6 +62,10 @@ Tensor constant_tensor(std::string name, Array data);
 /// proved either way is checked at run time.
 Tensor compute(std::string name, const std::vector<Var>& axes, const Expr& value);
 
+/// See Scatter in te/stage.h. Reads and targets are checked as `compute` checks reads, given the
+/// condition. It may hold no reduction; make a tensor of that first.
+Tensor scatter(std::string name, Scatter definition);
+
 /// Axes named i, j, k and so on.
 std::vector<Var> make_axes(const Shape& shape);
 

@@ -44,6 +44,10 @@ class Placer {
     for (const Nest& nest : nests) {
       if (!nest.reads_of(stage_.stage.tensor).empty()) readers_.push_back(&nest);
     }
+    const auto scatters = [](const Nest* reader) {
+      return reader->stage->stage.as<Scatter>() != nullptr;
+    };
+    if (std::ranges::any_of(readers_, scatters)) return options;
     for (const Nest& nest : nests) add_loops_of(nest, options);
     return cheapest(options, kPlacementsOffered);
   }

@@ -5,6 +5,7 @@
 
 #include "schedules/cpu/inlining.h"
 #include "schedules/cpu/placement.h"
+#include "schedules/cpu/scatter_nest.h"
 #include "schedules/cpu/stage_loops.h"
 #include "schedules/cpu/tiled_nest.h"
 
@@ -20,6 +21,7 @@ void factor_long_reductions(Schedule& schedule, const Target& target, Choices& c
   for (const ScheduledStage& stage : std::vector(schedule.stages())) {
     const std::vector<Var> reduced = stage.stage.reduced_axes();
     const int64_t results = estimate(element_count(stage.stage.tensor.shape()));
+    if (stage.stage.as<Reduce>() == nullptr) continue;
     if (results > kFewResults || iteration_count(stage.stage) < kLongReduction) continue;
     const int64_t parts = 4 * std::max(target.threads, 2);
     const auto axis = std::ranges::find_if(
@@ -57,6 +59,10 @@ Schedule cpu_schedule(const Program& kernel, const Target& target, Choices& choi
   std::set<std::string> done;
   while (const ScheduledStage* next = last_left(schedule, done)) {
     const std::string name = *done.insert(next->name).first;
+    if (next->stage.as<Scatter>() != nullptr) {
+      build_scatter_nest(schedule, name, target);
+      continue;
+    }
     if (iteration_count(next->stage) == 0) continue;
     const Placement placement =
         choices.pick(name + ".place", rank_placements(schedule, *next, target));

@@ -242,10 +242,6 @@ std::vector<const ScheduledStage*> readers_of(const Schedule& schedule, const Bu
   return readers;
 }
 
-double iteration_count(const Stage& stage) {
-  return size_of(stage.tensor.shape()) * size_of(extents_of(stage.reduced_axes()));
-}
-
 const ScheduledStage* find_anchor(const Schedule& schedule, const ScheduledStage& owner) {
   if (owner.stage.as<Reduce>() != nullptr) return &owner;
   const std::vector<Load> reads = owner.stage.reads();

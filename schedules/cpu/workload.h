@@ -85,7 +85,4 @@ Workload describe_workload(const Schedule& schedule, const ScheduledStage& owner
 /// The stages that read `tensor`.
 std::vector<const ScheduledStage*> readers_of(const Schedule& schedule, const Buffer& tensor);
 
-/// How often the stage's innermost statement runs.
-double iteration_count(const Stage& stage);
-
 }  // namespace tilewright

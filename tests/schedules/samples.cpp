@@ -169,6 +169,25 @@ Tensor transposition(Maker& make) {
   return ops::add(turned, make.input(turned.shape()));
 }
 
+/// Some rows are hit twice, and some updates are switched off.
+Tensor scatter_rows(Maker& make) {
+  const int64_t rows = make.small();
+  const Tensor start = ops::neg(make.input({make.small(), rows, make.maybe_symbolic(make.wide())}));
+  const Tensor ids = make.input({make.maybe_symbolic(make.wide()), 2}, DType::I64, rows + 1);
+  const Tensor updates = ops::exp(make.input({ids.shape()[0], start.shape()[2]}));
+  const std::vector<Var> axes = make_axes(start.shape());
+  const Var n("n", ids.shape()[0]);
+  const Var side("side", 2);
+  const auto combine = make.dice.pick<std::optional<Op>>({Op::Add, Op::Max, std::nullopt});
+  return scatter("rows", {axes,
+                          {n, side},
+                          start(as_indices(axes)),
+                          ids(n, side) < rows,
+                          updates(n, axes[2]),
+                          {axes[0], to_index(ids(n, side)), axes[2]},
+                          combine});
+}
+
 Tensor total(Maker& make) {
   const Tensor x = make.input({make.maybe_symbolic(make.wide()), make.maybe_symbolic(make.wide())});
   return ops::reduce_sum_square(x, {0, 1}, false);
@@ -187,6 +206,7 @@ const std::map<std::string, Tensor (*)(Maker&)>& makers() {
       {"shuffle", shuffle},
       {"strides", strides},
       {"transposition", transposition},
+      {"scatter_rows", scatter_rows},
       {"total", total}};
   return all;
 }
