@@ -32,6 +32,12 @@ if(TILEWRIGHT_FUZZERS)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+# LLVM's folder has a libgomp.so.1 that is really its own OpenMP runtime. Kept out of the programs'
+# search path, it lets them time kernels on the runtime that a compiled library gets.
+if(EXISTS /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/libLLVM.so.22.1)
+  list(APPEND CMAKE_PLATFORM_IMPLICIT_LINK_DIRECTORIES /usr/lib/llvm-22/lib)
+endif()
+
 include(cmake/folders.cmake)
 find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)

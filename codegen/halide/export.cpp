@@ -122,6 +122,10 @@ class Exporter {
     };
   }
 
+  static HalideScope::Reader add(const Buffer& tensor, const Scatter& /*scatter*/) {
+    refuse("{} is a scatter, which cannot be exported to Halide", quote(tensor.name()));
+  }
+
   void define_fold(const Halide::Func& func, const std::vector<Halide::Var>& at,
                    const Reduce& reduce, const Halide::RDom& domain) {
     func(at) = Halide::Tuple(map_each(reduce.reducer.identities, halide_literal));
