@@ -28,15 +28,13 @@ llvm::FunctionType* function_type(llvm::LLVMContext& context, std::string_view p
 /// Writes the body of a kernel, or of one of its tasks.
 class FunctionEmitter {
  public:
-  FunctionEmitter(Builder& builder, const Target& target, Value* scratch, Value* team,
-                  std::vector<std::string>& checks)
+  FunctionEmitter(Builder& builder, KernelContext& kernel, Value* scratch, Value* team)
       : builder_(builder),
-        target_(target),
+        kernel_(kernel),
         function_(*builder.GetInsertBlock()->getParent()),
         scratch_(scratch),
         team_(team),
-        checks_(checks),
-        values_(builder, target, team, checks) {}
+        values_(builder, kernel, team) {}
 
   /// Reads the buffers' addresses and the variables' values from two arrays.
   void bind(const std::vector<Buffer>& buffers, Value* addresses, const std::vector<Var>& vars,
@@ -152,8 +150,8 @@ class FunctionEmitter {
         function_.getName() + ".task", function_.getParent());
     Builder builder(BasicBlock::Create(builder_.getContext(), "entry", task));
     Value* closure = task->getArg(0);
-    FunctionEmitter inner(builder, target_, task->getArg(3),
-                          builder.CreateLoad(builder.getPtrTy(), closure), checks_);
+    FunctionEmitter inner(builder, kernel_, task->getArg(3),
+                          builder.CreateLoad(builder.getPtrTy(), closure));
     Value* addresses = inner.slot(closure, 1);
     inner.bind(launch.buffers, addresses, launch.vars,
                inner.slot(addresses, launch.buffers.size()));
@@ -163,11 +161,10 @@ class FunctionEmitter {
   }
 
   Builder& builder_;
-  const Target& target_;
+  KernelContext& kernel_;
   llvm::Function& function_;
   Value* scratch_;
   Value* team_;
-  std::vector<std::string>& checks_;
   ValueEmitter values_;
 };
 
@@ -179,14 +176,14 @@ std::vector<std::string> translate(const Function& function, const Target& targe
       llvm::Function::Create(function_type(module.getContext(), "pppp"),
                              llvm::Function::ExternalLinkage, function.name, module);
   Builder builder(BasicBlock::Create(module.getContext(), "entry", kernel));
-  std::vector<std::string> checks;
-  FunctionEmitter emitter(builder, target, kernel->getArg(2), kernel->getArg(3), checks);
+  KernelContext context{function, target};
+  FunctionEmitter emitter(builder, context, kernel->getArg(2), kernel->getArg(3));
   std::vector<Buffer> buffers = function.inputs;
   append(buffers, function.outputs);
   emitter.bind(buffers, kernel->getArg(0), function.sizes, kernel->getArg(1));
   emitter.emit(function.body);
   builder.CreateRetVoid();
-  return checks;
+  return context.checks;
 }
 
 }  // namespace tilewright

@@ -189,7 +189,7 @@ Value* ValueEmitter::compute(const Expr& expr) {
       [&](const Operation& operation) {
         if (operation.op == Op::Select) return emit_select(operation.operands);
         return emit_operation(
-            builder_, target_, expr,
+            builder_, kernel_.target, expr,
             map_each(operation.operands, [&](const Expr& operand) { return emit(operand); }));
       });
 }
@@ -220,12 +220,12 @@ Value* ValueEmitter::emit_check(const Require& check) {
   match_widths(builder_, pair);
   const auto [holds, value] = pair;
   Value* fails = builder_.CreateNot(holds);
-  if (lane_) {
+  if (lane_ && (is_vector(fails) || !llvm::isa<llvm::Constant>(mask_))) {
     fails = builder_.CreateOrReduce(
         builder_.CreateLogicalAnd(mask_, broadcast(builder_, fails, width_)));
   }
-  add_once(checks_, check.message);
-  const auto number = std::ranges::find(checks_, check.message) - checks_.begin() + 1;
+  add_once(kernel_.checks, check.message);
+  const auto number = std::ranges::find(kernel_.checks, check.message) - kernel_.checks.begin() + 1;
 
   BasicBlock* const failure = new_block(builder_, "failure");
   BasicBlock* const after = new_block(builder_, "checked");
@@ -282,11 +282,22 @@ Value* ValueEmitter::emit_read(const Load& read) {
   const Index& index = read.indices.front();
   if (varies(index)) return emit_load(builder_, vector_access(read.buffer, index));
   Value* source = address(read.buffer, index);
-  if (lane_ && !llvm::isa<llvm::Constant>(mask_) && !is_inside(read.buffer, index, index)) {
+  const bool is_guarded =
+      lane_ && !llvm::isa<llvm::Constant>(mask_) && !is_inside(read.buffer, index, index);
+  if (is_guarded) {
     // If no lane counts, the index may be anything. The team is memory that is always there.
     source = builder_.CreateSelect(builder_.CreateOrReduce(mask_), source, team_);
   }
-  return builder_.CreateLoad(memory_type(builder_.getContext(), read.buffer.type()), source);
+  llvm::LoadInst* value =
+      builder_.CreateLoad(memory_type(builder_.getContext(), read.buffer.type()), source);
+  // An index from an input is then loaded and checked once for a row, not after each store. Floats
+  // are left alone: kept in registers, they would crowd out a tile.
+  if (is_integer(read.buffer.type()) && !is_guarded &&
+      contains(kernel_.function.inputs, read.buffer)) {
+    value->setMetadata(llvm::LLVMContext::MD_invariant_load,
+                       llvm::MDNode::get(builder_.getContext(), {}));
+  }
+  return value;
 }
 
 void ValueEmitter::emit(const Store& store) {

@@ -16,12 +16,19 @@
 
 namespace tilewright {
 
+/// What a kernel and its tasks share.
+struct KernelContext {
+  const Function& function;
+  const Target& target;
+  /// The messages of the run-time checks so far.
+  std::vector<std::string> checks;
+};
+
 class ValueEmitter {
  public:
-  /// `team` points to the tw_team. The messages of run-time checks are added to `checks`.
-  ValueEmitter(Builder& builder, const Target& target, llvm::Value* team,
-               std::vector<std::string>& checks)
-      : builder_(builder), target_(target), team_(team), checks_(checks) {}
+  /// `team` points to the tw_team.
+  ValueEmitter(Builder& builder, KernelContext& kernel, llvm::Value* team)
+      : builder_(builder), kernel_(kernel), team_(team) {}
 
   void bind(const Buffer& buffer, llvm::Value* pointer) { pointers_[buffer] = pointer; }
   void bind(const Var& var, llvm::Value* value) { vars_[var] = {value, ++bindings_}; }
@@ -59,9 +66,8 @@ class ValueEmitter {
   [[nodiscard]] bool is_inside(const Buffer& buffer, const Index& first, const Index& last) const;
 
   Builder& builder_;
-  const Target& target_;
+  KernelContext& kernel_;
   llvm::Value* team_;
-  std::vector<std::string>& checks_;
   std::unordered_map<Buffer, llvm::Value*> pointers_;
   std::unordered_map<Var, Binding> vars_;
   int bindings_ = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <set>
 
 #include "schedules/cpu/ranking.h"
 
@@ -78,9 +79,12 @@ class TileFamily {
       }
       costs_.push_back(cost);
     }
-    row_axis_ = find_row_axis();
-    for (size_t i = 0; i < costs_.size(); ++i) {
-      transposable_.push_back(row_axis_ && can_transpose(i, *row_axis_));
+    for (size_t axis = work.spatial_axes(); axis-- > 0;) {
+      if (axis == vector_axis || work.axes[axis].extent == 1) continue;
+      for (size_t i = 0; i < costs_.size(); ++i) {
+        if (can_transpose(i, axis)) transposable_.emplace(i, axis);
+      }
+      if (makes_rows(axis) && (row_axes_.empty() || work.is_contraction)) row_axes_.push_back(axis);
     }
   }
 
@@ -95,19 +99,21 @@ class TileFamily {
         continue;
       }
       add_if_it_fits(tile, tiles);
-      if (!row_axis_) continue;
-      RegisterTile taller = tile;
-      taller.row_axis = row_axis_;
-      const int64_t most_rows =
-          std::min<int64_t>(extent_of(row_axis_), is_across_ ? kMostVectors : registers_);
-      for (taller.rows = 2; taller.rows <= most_rows; ++taller.rows) {
-        const bool is_square = taller.rows == std::min(base_.lanes, most_rows);
-        if (work_.has_reduction || is_square) add_if_it_fits(taller, tiles);
-      }
+      for (const size_t axis : row_axes_) add_taller_tiles(tile, axis, tiles);
     }
   }
 
  private:
+  void add_taller_tiles(RegisterTile tile, size_t axis, std::vector<RegisterTile>& tiles) const {
+    tile.row_axis = axis;
+    const int64_t most_rows =
+        std::min<int64_t>(extent_of(axis), is_across_ ? kMostVectors : registers_);
+    for (tile.rows = 2; tile.rows <= most_rows; ++tile.rows) {
+      const bool is_square = tile.rows == std::min(base_.lanes, most_rows);
+      if (work_.has_reduction || is_square) add_if_it_fits(tile, tiles);
+    }
+  }
+
   [[nodiscard]] double elements_of(const Access& access) const {
     double count = 1;
     for (const Workload::Axis& axis : work_.axes) count *= static_cast<double>(axis.extent);
@@ -126,19 +132,16 @@ class TileFamily {
     return axis ? work_.axes[*axis].extent : 1;
   }
 
-  /// For a reduction, the innermost axis that is left; in a contraction, some operand must ignore
-  /// it. For a map, an axis along which a scattered access could be transposed.
-  [[nodiscard]] std::optional<size_t> find_row_axis() const {
-    for (size_t i = work_.spatial_axes(); i-- > 0;) {
-      if (i == base_.vector_axis || work_.axes[i].extent == 1) continue;
-      for (size_t k = 0; k < costs_.size(); ++k) {
-        const Access& access = work_.accesses[k];
-        const bool is_shared = access.is_hot && !access.uses(work_.axes[i]);
-        if (work_.has_reduction ? is_shared || !work_.is_contraction : can_transpose(k, i))
-          return i;
-      }
+  /// The rows of a contraction share an operand. Those of a map serve only to transpose an access.
+  [[nodiscard]] bool makes_rows(size_t axis) const {
+    for (size_t i = 0; i < costs_.size(); ++i) {
+      const Access& access = work_.accesses[i];
+      const bool is_shared = access.is_hot && !access.uses(work_.axes[axis]);
+      if (work_.has_reduction ? is_shared || !work_.is_contraction
+                              : transposable_.contains({i, axis}))
+        return true;
     }
-    return std::nullopt;
+    return false;
   }
 
   [[nodiscard]] bool can_transpose(size_t access, size_t row_axis) const {
@@ -177,6 +180,8 @@ class TileFamily {
         cycles += static_cast<double>(across * down) * one_tile(tile, vectors, rows);
       }
     }
+    // Rows along an outer axis lie far apart in memory.
+    if (tile.row_axis && tile.row_axis != row_axes_.front()) cycles *= 1.1;
     // A partial panel also makes the tasks uneven.
     if (all_vectors % tile.vectors != 0) cycles *= 1.02;
     return cycles * others + packing_cycles_;
@@ -193,7 +198,7 @@ class TileFamily {
         return axis && access.uses(work_.axes[*axis]) ? static_cast<double>(count) : 1;
       };
       double cost = costs_[i];
-      if (rows > 2 && transposable_[i]) {
+      if (rows > 2 && transposable_.contains({i, *tile.row_axis})) {
         cost =
             std::min(cost, kTransposeOperations + static_cast<double>(ceil_div(tile.lanes, rows)));
       }
@@ -229,12 +234,11 @@ class TileFamily {
   const Workload& work_;
   int registers_;
   RegisterTile base_;
-  bool is_across_ = false;  // The lanes run across the reduction.
-  std::optional<size_t> row_axis_;
+  bool is_across_ = false;        // The lanes run across the reduction.
+  std::vector<size_t> row_axes_;  // Innermost first.
   double packing_cycles_ = 0;
-  // For each access:
-  std::vector<double> costs_;
-  std::vector<bool> transposable_;
+  std::vector<double> costs_;                         // For each access.
+  std::set<std::pair<size_t, size_t>> transposable_;  // An access, and the row axis that allows it.
 };
 
 }  // namespace
