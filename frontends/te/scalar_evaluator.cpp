@@ -221,7 +221,7 @@ Expr ScalarEvaluator::evaluate_where(const Expr& condition, const syntax::Expres
 Axes ScalarEvaluator::open_axes(const std::vector<syntax::Labelled>& written) {
   return map_each(written, [&](const syntax::Labelled& axis) {
     const Var var(axis.name.text, size(axis.value));
-    scope_.define(axis.name, "an axis", Expr(Index(var)));
+    scope_.define_axis(axis.name, var);
     axes_.push_back(var);
     if (axes_.size() > kMostAxes) {
       source_.refuse_at(axis.name.at, "more than {} axes are in use here; merge some", kMostAxes);
@@ -239,7 +239,7 @@ Axes ScalarEvaluator::open_axes(const std::vector<syntax::Labelled>& written) {
 
 void ScalarEvaluator::close_axes(const Axes& axes) {
   for (const Var& axis : axes) {
-    scope_.forget(axis.name());
+    scope_.forget_axis(axis.name());
     axes_.pop_back();
   }
 }

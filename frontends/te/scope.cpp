@@ -28,6 +28,19 @@ void Scope::define_unknown_tensor(const syntax::Name& name) {
   add(name, {std::nullopt, "a tensor", name.at});
 }
 
+void Scope::define_axis(const syntax::Name& name, const Var& axis) {
+  if (const auto found = entries_.find(name.text); found != entries_.end() && found->second.meaning) {
+    const auto* tensor = std::get_if<Tensor>(&*found->second.meaning);
+    if (tensor != nullptr && tensor->rank() > 0) tensors_behind_axes_.insert(entries_.extract(found));
+  }
+  define(name, "an axis", Expr(Index(axis)));
+}
+
+void Scope::forget_axis(const std::string& name) {
+  entries_.erase(name);
+  entries_.insert(tensors_behind_axes_.extract(name));
+}
+
 const Scope::Meaning& Scope::look_up(const syntax::Name& name) const {
   if (const auto found = entries_.find(name.text); found != entries_.end()) {
     if (const std::optional<Meaning>& meaning = found->second.meaning) return *meaning;
@@ -51,6 +64,9 @@ const Scope::Meaning& Scope::look_up(const syntax::Name& name) const {
 }
 
 Tensor Scope::tensor(const syntax::Name& name) const {
+  if (const auto found = tensors_behind_axes_.find(name.text); found != tensors_behind_axes_.end()) {
+    return std::get<Tensor>(*found->second.meaning);
+  }
   if (const auto* found = std::get_if<Tensor>(&look_up(name))) return *found;
   source_.refuse_at(name.at, "{} is {}, but a tensor is needed here", quote(name.text),
                     describe(entries_.at(name.text)));

@@ -1,4 +1,4 @@
-// What the names in a kernel file stand for. No name may hide another.
+// What the names in a kernel file stand for.
 #pragma once
 
 #include <map>
@@ -28,7 +28,9 @@ class Scope {
   void define(const syntax::Name& name, std::string_view kind, Meaning meaning);
   /// A tensor whose type and shape are not worked out yet. Any use of it is refused.
   void define_unknown_tensor(const syntax::Name& name);
-  void forget(const std::string& name) { entries_.erase(name); }
+  /// An axis may share its name with a tensor that has axes: `w[c]` is then a read, and `w` the axis.
+  void define_axis(const syntax::Name& name, const Var& axis);
+  void forget_axis(const std::string& name);
 
   [[nodiscard]] bool has(const std::string& name) const { return entries_.contains(name); }
   [[nodiscard]] const Meaning& look_up(const syntax::Name& name) const;
@@ -48,6 +50,7 @@ class Scope {
 
   const Source& source_;
   std::map<std::string, Entry> entries_;
+  std::map<std::string, Entry> tensors_behind_axes_;
   std::map<std::string, Offset> statements_;
 };
 

@@ -49,6 +49,13 @@ void check(const std::vector<Example>& examples) {
   }
 }
 
+TEST(KernelFile, AnAxisMayShareItsNameWithATensor) {
+  check({
+      {"[n: 3] = n[2 - n] + i32(n)", "i32[3]", {0, -6, 9}},
+      {"[y: 2] = sum[m: 3](m[y, m]) + m[0, 0]", "f32[2]", {7, 16}},
+  });
+}
+
 TEST(KernelFile, OperatorsBindAsInC) {
   check({
       {" = 2 + 3 * 4 - -1", "i64[]", {15}},
