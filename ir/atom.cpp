@@ -121,6 +121,11 @@ Var Var::size(std::string name, int64_t typical) {
   return Var(make_atom(atoms::Variable{next_id(), std::move(name), std::nullopt, typical}));
 }
 
+Var Var::decided_size(std::string name, int64_t typical, std::shared_ptr<const ExprNode> source) {
+  return Var(make_atom(
+      atoms::Variable{next_id(), std::move(name), std::nullopt, typical, std::move(source)}));
+}
+
 std::optional<Var> Var::from(const Atom& atom) {
   if (!std::holds_alternative<atoms::Variable>(atom->kind)) return std::nullopt;
   return Var(atom);
@@ -129,6 +134,7 @@ std::optional<Var> Var::from(const Atom& atom) {
 int64_t Var::id() const { return variable(atom_).id; }
 const std::string& Var::name() const { return variable(atom_).name; }
 bool Var::is_size() const { return !variable(atom_).extent; }
+const std::shared_ptr<const ExprNode>& Var::source() const { return variable(atom_).source; }
 
 const Index& Var::extent() const {
   const std::optional<Index>& extent = variable(atom_).extent;

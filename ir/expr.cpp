@@ -90,16 +90,6 @@ bool can_fault(const Expr& value) {
   return found;
 }
 
-Expr as_i64(const Expr& value) {
-  if (!is_integer(value.type())) {
-    refuse("an index must be an integer, but this one is {}; convert it with i64(...)",
-           to_string(value.type()));
-  }
-  // Wrapping would make a huge u64 negative, and so valid where indices count from the end.
-  const bool can_wrap = value.type() == DType::U64;
-  return cast(DType::I64, can_wrap ? min(value, Interval::kInfinity) : value);
-}
-
 }  // namespace
 
 Expr make_expr(DType type, ExprNode::Kind kind) {
@@ -214,6 +204,16 @@ Expr select(const Expr& condition, const Expr& if_true, const Expr& if_false) {
   const bool is_deep = std::max(if_true.node()->depth, if_false.node()->depth) > kShallowDepth;
   const bool guards = is_deep ? run_on_large_stack(needs_guard) : needs_guard();
   return operate(guards ? Op::Select : Op::Choose, {condition, if_true, if_false});
+}
+
+Expr as_i64(const Expr& value) {
+  if (!is_integer(value.type())) {
+    refuse("an index must be an integer, but this one is {}; convert it with i64(...)",
+           to_string(value.type()));
+  }
+  // Wrapping would make a huge u64 negative, and so valid where indices count from the end.
+  const bool can_wrap = value.type() == DType::U64;
+  return cast(DType::I64, can_wrap ? min(value, Interval::kInfinity) : value);
 }
 
 Index to_index(const Expr& value) {

@@ -132,6 +132,8 @@ Expr in_range(const Index& index, const Index& extent);
 /// Reads only the side that it picks, so it can guard a read.
 Expr select(const Expr& condition, const Expr& if_true, const Expr& if_false);
 
+/// An integer value as i64; a u64 saturates. Anything else is refused.
+Expr as_i64(const Expr& value);
 /// An integer value as an index. Anything else is refused.
 Index to_index(const Expr& value);
 /// An index in [0, extent). A value outside makes the call fail with `message`.

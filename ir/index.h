@@ -31,6 +31,10 @@ class Var {
   /// A symbolic size, zero or more. Schedules are chosen for its `typical` value.
   static Var size(std::string name, int64_t typical = kTypicalSize);
   static constexpr int64_t kTypicalSize = 128;
+  /// A size that data decides: the value of `source`, which reads a tensor of rank 0. `size_from`
+  /// in te/tensor.h makes both.
+  static Var decided_size(std::string name, int64_t typical,
+                          std::shared_ptr<const ExprNode> source);
 
   /// The variable that `atom` is, if it is one.
   static std::optional<Var> from(const Atom& atom);
@@ -38,6 +42,8 @@ class Var {
   [[nodiscard]] int64_t id() const;
   [[nodiscard]] const std::string& name() const;
   [[nodiscard]] bool is_size() const;
+  /// Null unless this is a size that data decides.
+  [[nodiscard]] const std::shared_ptr<const ExprNode>& source() const;
   [[nodiscard]] const Index& extent() const;
   [[nodiscard]] const Atom& atom() const { return atom_; }
 
@@ -95,6 +101,7 @@ struct Variable {
   std::string name;
   std::optional<Index> extent;  // None for a size.
   int64_t typical = 0;
+  std::shared_ptr<const ExprNode> source = nullptr;
 };
 
 /// Two or more sorted factors, none of them a product.

@@ -73,6 +73,19 @@ std::vector<Buffer> Stage::operands() const {
   return all;
 }
 
+std::vector<Var> Stage::sizes() const {
+  std::vector<Var> found;
+  const auto look_in = [&](const auto& value) {
+    for (const Var& var : vars_in(value)) {
+      if (var.is_size()) add_once(found, var);
+    }
+  };
+  std::ranges::for_each(tensor.shape(), look_in);
+  for (const Var& axis : reduced_axes()) look_in(axis.extent());
+  std::ranges::for_each(values(), look_in);
+  return found;
+}
+
 Stage Stage::rewritten(Rewriter& rewriter) const {
   Stage result = *this;
   match(
@@ -104,6 +117,16 @@ Stage Stage::with_inlined(const Stage& producer) const {
     if (read.buffer != producer.tensor) return std::nullopt;
     return substitute(map->value, bind_vars(map->axes, read.indices));
   });
+}
+
+std::vector<Var> decided_sizes(const Shape& shape) {
+  std::vector<Var> found;
+  for (const Index& extent : shape) {
+    for (const Var& size : vars_in(extent)) {
+      if (size.source() != nullptr) add_once(found, size);
+    }
+  }
+  return found;
 }
 
 bool is_pointwise(const Load& read, const Stage& reader) {
@@ -171,15 +194,8 @@ std::vector<std::vector<size_t>> Program::readers() const {
 
 std::vector<Var> Program::sizes() const {
   std::vector<Var> found;
-  const auto look_in = [&](const auto& value) {
-    for (const Var& var : vars_in(value)) {
-      if (var.is_size()) add_once(found, var);
-    }
-  };
   for (const Stage& stage : stages) {
-    std::ranges::for_each(stage.tensor.shape(), look_in);
-    for (const Var& axis : stage.reduced_axes()) look_in(axis.extent());
-    std::ranges::for_each(stage.values(), look_in);
+    for (const Var& size : stage.sizes()) add_once(found, size);
   }
   return found;
 }
@@ -194,9 +210,23 @@ double Program::operation_count() const {
 
 Program without_dead_stages(Program program) {
   std::unordered_set<Buffer> live(program.outputs.begin(), program.outputs.end());
+  std::unordered_map<Var, Buffer> deciders;
+  for (const Stage& stage : program.stages) {
+    if (stage.decides) deciders.emplace(*stage.decides, stage.tensor);
+  }
+  const auto keep_sizes_of = [&](const Stage& stage) {
+    if (deciders.empty()) return;
+    for (const Var& size : stage.sizes()) {
+      if (deciders.contains(size)) live.insert(deciders.at(size));
+    }
+  };
+  for (const Stage& stage : program.stages) {
+    if (stage.as<Input>() != nullptr) keep_sizes_of(stage);
+  }
   for (size_t i = program.stages.size(); i-- > 0;) {
     if (!live.contains(program.stages[i].tensor)) continue;
     for (const Buffer& operand : program.stages[i].operands()) live.insert(operand);
+    keep_sizes_of(program.stages[i]);
   }
   std::erase_if(program.stages, [&](const Stage& stage) {
     return stage.as<Input>() == nullptr && !live.contains(stage.tensor);
@@ -217,7 +247,10 @@ std::string to_string(const Program& program) {
         stage.definition,
         [&](const Input&) { return fmt::format("input {}: {}\n", stage.name(), type); },
         [&](const Constant&) { return fmt::format("const {}: {}\n", stage.name(), type); },
-        [&](const Map&) { return fmt::format("{} = {}\n", head, values); },
+        [&](const Map&) {
+          const std::string note = stage.decides ? "  # the size " + stage.decides->name() : "";
+          return fmt::format("{} = {}{}\n", head, values, note);
+        },
         [&](const Reduce& reduce) {
           return fmt::format("{} = {}{}({})\n", head, reduce.reducer.name,
                              declare_axes(reduce.reduced), values);

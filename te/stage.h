@@ -65,6 +65,8 @@ struct Stage {
   Buffer tensor;
   Definition definition;
   Layout layout = {};
+  /// The size that this stage's one element is. Computed stages that use it come later.
+  std::optional<Var> decides = {};
 
   template <typename Kind>
   [[nodiscard]] const Kind* as() const {
@@ -83,6 +85,9 @@ struct Stage {
   [[nodiscard]] std::vector<Load> reads() const;
   [[nodiscard]] std::vector<Buffer> operands() const;
 
+  /// The symbolic sizes in its shape, extents and values, in order of first use.
+  [[nodiscard]] std::vector<Var> sizes() const;
+
   /// The same stage with its values sent through `rewriter`.
   [[nodiscard]] Stage rewritten(Rewriter& rewriter) const;
   /// The same stage with each load replaced for which `rule` returns something.
@@ -90,6 +95,9 @@ struct Stage {
   /// The same stage with its reads of the map `producer` replaced by the producer's value.
   [[nodiscard]] Stage with_inlined(const Stage& producer) const;
 };
+
+/// The sizes in `shape` that data decides.
+std::vector<Var> decided_sizes(const Shape& shape);
 
 /// Whether `read` takes the element at the reader's own position from a tensor of its own shape.
 bool is_pointwise(const Load& read, const Stage& reader);
@@ -123,7 +131,8 @@ struct Program {
   [[nodiscard]] double operation_count() const;
 };
 
-/// Drops the constants and computed stages that no output needs. Inputs stay.
+/// Drops the constants and computed stages that no output needs. Inputs stay. Of several stages
+/// that decide one size, as in programs that were collected apart and joined, the first stays.
 Program without_dead_stages(Program program);
 
 /// One line per stage, in the syntax of the kernel language.

@@ -7,6 +7,7 @@
 #include "ir/error.h"
 #include "ir/large_stack.h"
 #include "ir/printer.h"
+#include "ir/prove.h"
 #include "te/check_reads.h"
 
 namespace tilewright {
@@ -194,6 +195,35 @@ Expr find_extreme(Reducer reducer, const std::vector<Var>& axes, const Expr& val
   return reduce(std::move(reducer), axes, {value, ravel(as_indices(axes), extents)});
 }
 
+/// A tensor on its way into a program.
+struct Visit {
+  Buffer tensor;
+  std::optional<Var> decides = {};
+  bool is_ready = false;  // What it needs has been visited.
+};
+
+/// The stages that decide the sizes among `sizes` that data decides.
+std::vector<Visit> deciders_of(const std::vector<Var>& sizes) {
+  std::vector<Visit> deciders;
+  for (const Var& size : sizes) {
+    if (size.source() != nullptr)
+      deciders.push_back({Expr(size.source()).as<Load>()->buffer, size});
+  }
+  return deciders;
+}
+
+/// What must come before a computed stage.
+std::vector<Visit> needs_of(const Stage& stage) {
+  std::vector<Visit> needs;
+  std::vector<Var> sizes = stage.sizes();
+  for (const Buffer& operand : stage.operands()) {
+    needs.push_back({operand});
+    append(sizes, decided_sizes(operand.shape()));
+  }
+  append(needs, deciders_of(sizes));
+  return needs;
+}
+
 }  // namespace
 
 Tensor placeholder(std::string name, DType type, Shape shape) {
@@ -252,6 +282,25 @@ Tensor scatter(std::string name, Scatter definition) {
   finisher.check_scope(free_axes({condition, value, element}, {}));
   const DType type = definition.updated(element).type();
   return Tensor(define(std::move(name), type, shape, {std::move(definition)}));
+}
+
+Index size_from(std::string name, const Expr& value, int64_t typical) {
+  const Index index = to_index(value);
+  if (!index.has_loads() && !index.has_axes() && prove_non_negative(index)) return index;
+  const std::string message = fmt::format("the size {} is negative", quote(name));
+  if (index.is_constant()) refuse("{}: it is {}; give 0 or more", message, index.value());
+  const Expr wide = as_i64(value);
+  const Tensor source = compute(name, std::vector<Var>(),
+                                require(wide >= 0, wide, message + "; it must be 0 or more"));
+  return Var::decided_size(std::move(name), std::max<int64_t>(typical, 0), source().node());
+}
+
+Index signed_size_from(const std::string& name, const Expr& value, int64_t typical) {
+  const Index index = to_index(value);
+  if (!index.has_loads() && !index.has_axes()) return index;
+  const Expr wide = as_i64(value);
+  const Index above = size_from(name, max(wide, 0), typical);
+  return above - size_from("minus_" + name, max(-wide, 0), -typical);
 }
 
 std::vector<Var> make_axes(const Shape& shape) {
@@ -325,26 +374,27 @@ Expr argmax(const std::vector<Var>& axes, const Expr& value, Tie tie) {
 Program collect(const std::vector<Tensor>& outputs, const std::vector<Tensor>& inputs) {
   Program program;
   std::unordered_set<Buffer> seen;
-  std::vector<std::pair<Buffer, bool>> stack;  // True once the operands have been pushed.
-  const auto add = [&](const Tensor& root) {
-    stack.emplace_back(root.buffer(), false);
-    while (!stack.empty()) {
-      const auto [tensor, is_ready] = stack.back();
+  const auto add = [&](const Visit& root) {
+    for (std::vector<Visit> stack = {root}; !stack.empty();) {
+      const auto [tensor, decides, is_ready] = stack.back();
       stack.pop_back();
       if (tensor.provenance() == nullptr || (!is_ready && !seen.insert(tensor).second)) continue;
-      Stage stage{tensor.detached(), tensor.provenance()->definition};
-      if (is_ready) {
+      const Stage stage{tensor.detached(), tensor.provenance()->definition, {}, decides};
+      if (is_ready || !stage.is_computed()) {
         program.stages.push_back(stage.with_loads(
             [](const Load& read) { return load(read.buffer.detached(), read.indices); }));
         continue;
       }
-      stack.emplace_back(tensor, true);
-      const std::vector<Buffer> operands = stage.operands();
-      for (size_t i = operands.size(); i-- > 0;) stack.emplace_back(operands[i], false);
+      stack.push_back({tensor, decides, true});
+      const std::vector<Visit> needs = needs_of(stage);
+      stack.insert(stack.end(), needs.rbegin(), needs.rend());
     }
   };
-  std::ranges::for_each(inputs, add);
-  std::ranges::for_each(outputs, add);
+  for (const Tensor& input : inputs) add({input.buffer()});
+  for (const Tensor& input : inputs) {
+    std::ranges::for_each(deciders_of(decided_sizes(input.shape())), add);
+  }
+  for (const Tensor& output : outputs) add({output.buffer()});
   program.outputs = map_each(outputs, [](const Tensor& out) { return out.buffer().detached(); });
   return program;
 }

@@ -66,6 +66,16 @@ Tensor compute(std::string name, const std::vector<Var>& axes, const Expr& value
 /// condition. It may hold no reduction; make a tensor of that first.
 Tensor scatter(std::string name, Scatter definition);
 
+/// A size that data decides: the integer `value`, which uses no axis. A small stage computes it
+/// before anything that uses it runs, and from there on it is a symbolic size like any other. A
+/// negative value makes the call fail. Schedules are chosen for the `typical` value.
+///
+///   const Index kept = size_from("kept", min(limit(), Expr(x.shape()[0])));
+///   const Tensor head = compute("head", {kept}, [&](Index i) { return x(i); });
+Index size_from(std::string name, const Expr& value, int64_t typical = Var::kTypicalSize);
+/// The same for a value of either sign, such as a pad or a step. Its magnitude must be below 2^63.
+Index signed_size_from(const std::string& name, const Expr& value, int64_t typical = 0);
+
 /// Axes named i, j, k and so on.
 std::vector<Var> make_axes(const Shape& shape);
 
@@ -117,6 +127,7 @@ Expr argmin(const std::vector<Var>& axes, const Expr& value, Tie tie = Tie::Firs
 Expr argmax(const std::vector<Var>& axes, const Expr& value, Tie tie = Tie::First);
 
 /// The stages that `outputs` need, in an order that can run, after `inputs` in the order given.
+/// They include the stages that decide their sizes.
 /// A tensor whose definition is not at hand, such as one that a Graph returned, gets no stage.
 Program collect(const std::vector<Tensor>& outputs, const std::vector<Tensor>& inputs = {});
 
