@@ -18,6 +18,7 @@
 #include "driver/view.h"
 #include "ir/error.h"
 #include "te/array.h"
+#include "te/autodiff/gradients.h"
 #include "te/ops/ops.h"
 #include "te/tensor.h"
 // IWYU pragma: end_exports

@@ -9,16 +9,9 @@
 #include "ir/printer.h"
 #include "ir/prove.h"
 #include "te/check_reads.h"
+#include "te/provenance.h"
 
 namespace tilewright {
-
-struct Provenance {
-  Definition definition;
-  /// A reduction inside an expression that `compute` has not seen yet. Its reads are unchecked,
-  /// because a select around it may still guard them.
-  bool is_pending = false;
-};
-
 namespace {
 
 Shape extents_of(const std::vector<Var>& axes) {
@@ -139,6 +132,9 @@ class Finisher {
   }
 
   Expr rebuild(const Expr& value) {
+    if (const auto* check = value.as<Require>()) {
+      return with_operands(value, {finish(check->condition), finish(check->value)});
+    }
     const auto* operation = value.as<Operation>();
     if (operation == nullptr) {
       return replace_loads(value, [&](const Load& read) { return finish(read); });

@@ -10,8 +10,9 @@ namespace {
 
 Expr unit_clamp(const Expr& x) { return min(max(x, 0), 1); }
 
-/// log(1 + exp(x)), in a form that cannot overflow.
-Expr smooth_ramp(const Expr& x) { return max(x, 0) + log1p(exp(-abs(x))); }
+/// log(1 + exp(x)), in a form that cannot overflow. Both terms take the same side at 0, which abs
+/// would not, so the derivative is right there too.
+Expr smooth_ramp(const Expr& x) { return max(x, 0) + log1p(exp(choose(x > 0, -x, x))); }
 
 }  // namespace
 

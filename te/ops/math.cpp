@@ -15,9 +15,10 @@ Tensor primitive(Op op, const Tensor& x) {
                     [op](const Expr& v) { return operate(op, {v}); });
 }
 
-/// Extends a function of non-negative values to an odd one.
+/// Extends a function of non-negative values to an odd one. With abs, its derivative at 0 would be
+/// 0.
 Expr odd(const Expr& x, const UnaryFunction& function) {
-  const Expr magnitude = function(abs(x));
+  const Expr magnitude = function(choose(x < 0, -x, x));
   return choose(x < 0, -magnitude, magnitude);
 }
 

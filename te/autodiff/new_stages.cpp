@@ -1,0 +1,23 @@
+#include "te/autodiff/new_stages.h"
+
+namespace tilewright::autodiff {
+
+Buffer add_stage(std::vector<Stage>& stages, std::string name, Definition definition) {
+  Stage stage{Buffer(name, DType::Bool, {}), std::move(definition)};
+  const auto* reduce = stage.as<Reduce>();
+  const DType type = stage.values().at(reduce != nullptr ? reduce->reducer.result : 0).type();
+  stage.tensor = Buffer(std::move(name), type, extents_of(stage.axes()));
+  static_cast<void>(stage.tensor.bytes());  // Refuses a size that overflows.
+  return stages.emplace_back(std::move(stage)).tensor;
+}
+
+Shape extents_of(const std::vector<Var>& axes) {
+  return map_each(axes, [](const Var& axis) { return axis.extent(); });
+}
+
+std::vector<Var> joined(std::vector<Var> first, const std::vector<Var>& second) {
+  append(first, second);
+  return first;
+}
+
+}  // namespace tilewright::autodiff

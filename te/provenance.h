@@ -1,0 +1,15 @@
+// What a Tensor's buffer carries. Only code that makes tensors needs to see inside.
+#pragma once
+
+#include "te/stage.h"
+
+namespace tilewright {
+
+struct Provenance {
+  Definition definition;
+  /// A reduction inside an expression that `compute` has not seen yet. Its reads are unchecked,
+  /// because a select around it may still guard them.
+  bool is_pending = false;
+};
+
+}  // namespace tilewright

@@ -1,0 +1,35 @@
+// Functions of f64 tensors whose gradients the tests check.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "te/tensor.h"
+
+namespace tilewright {
+
+struct Function {
+  std::string name;
+  std::vector<Tensor> inputs = {};
+  /// One for each input.
+  std::vector<Array> arguments = {};
+  std::vector<Tensor> outputs = {};
+
+  /// Adds an input with random elements. A symbolic size takes its typical value.
+  Tensor input(const Shape& shape, DType type = DType::F64, int64_t integer_limit = 2);
+  Tensor input(const Array& values);
+
+  /// The function from the inputs, and one random seed for each output, to the gradients of the
+  /// float inputs.
+  [[nodiscard]] Function backward() const;
+  [[nodiscard]] std::vector<Array> interpreted() const;
+};
+
+/// A few stages of random arithmetic, selects, reductions and scatters, with random indices.
+Function random_function(uint64_t seed);
+
+/// The library's operators, in the forms that differentiate in different ways.
+std::vector<Function> operator_functions();
+
+}  // namespace tilewright
