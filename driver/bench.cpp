@@ -25,6 +25,17 @@ std::vector<Array> sample_inputs(const std::vector<Buffer>& inputs) {
   });
 }
 
+/// Random data would decide sizes at random, or fail a check, so they take their typical values.
+ModelPlan with_typical_sizes(ModelPlan plan) {
+  for (Kernel& kernel : plan.kernels) {
+    Stage result = kernel.program.stages.back();
+    if (!result.decides) continue;
+    result.definition = Map{{}, Index(estimate(*result.decides))};
+    kernel.program.stages = {result};
+  }
+  return plan;
+}
+
 std::vector<Run> measure(const CompiledModel& compiled, double seconds) {
   LoadedModel model(compiled);
   const std::vector<Array> inputs = sample_inputs(compiled.inputs);
@@ -52,7 +63,7 @@ double median(std::vector<double> values) {
 BenchResult bench_model(const ModelOptions& options, double seconds) {
   const Target target = resolve_target(options.target, options.threads);
   check_runs_here(target);
-  const ModelPlan plan = plan_model(options, target);
+  const ModelPlan plan = with_typical_sizes(plan_model(options, target));
   const Build build = build_model(plan, target, options);
   const auto runs = naming_model(options, [&] { return measure(build.model, seconds); });
   write_listings_here(plan, build, options);

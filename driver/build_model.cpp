@@ -86,6 +86,7 @@ CompiledModel compile_plan(const Plan& plan, const Twins& twins,
     const size_t group = twins.groups[i];
     const TwinMap map(plan.kernels[twins.firsts[group]].program, kernel);
     model.calls.push_back(call_of(group, model.kernels[group], map));
+    model.calls.back().decides = kernel.stages.back().decides;
     arguments.push_back(arguments_of(kernel, lowered_inputs[group], map));
     for (const Stage& stage : kernel.stages) {
       if (stage.is_computed()) model.computed.push_back(stage.tensor);

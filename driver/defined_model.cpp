@@ -30,10 +30,12 @@ std::vector<Port> input_ports(const std::vector<Tensor>& inputs, const Program& 
   return ports;
 }
 
-/// A call learns each size from an input's shape, and a library tells sizes apart by their names.
+/// A call learns each size that data does not decide from an input's shape, and a library tells
+/// sizes apart by their names.
 void check_sizes(const Graph& graph) {
   std::set<std::string> names;
   for (const Var& size : graph.program.sizes()) {
+    if (size.source() != nullptr) continue;
     if (!names.insert(size.name()).second) {
       refuse("two different sizes are called {}; share one Var::size, or rename one",
              quote(size.name()));

@@ -63,15 +63,17 @@ std::unordered_map<Buffer, Place> place_ports(const Plan& plan) {
   return places;
 }
 
-/// Adds to `places` each tensor that is not there yet and is not a constant.
-std::vector<Temporary> place_temporaries(const std::vector<std::vector<Stage>>& arguments,
-                                         std::unordered_map<Buffer, Place>& places) {
+/// Adds to `places` each tensor of `phase` that is not there yet and is not a constant. A phase
+/// has a memory plan of its own, because no tensor can lie above one whose size is still open.
+void place_temporaries(const std::vector<std::vector<Stage>>& arguments, size_t phase,
+                       std::unordered_map<Buffer, Place>& places, CompiledModel& model) {
   std::vector<Buffer> tensors;
   std::vector<MemoryBlock> blocks;
   std::unordered_map<Buffer, size_t> block_of;
   for (size_t step = 0; step < arguments.size(); ++step) {
     for (const Stage& stage : arguments[step]) {
       if (stage.as<Constant>() != nullptr || places.contains(stage.tensor)) continue;
+      if (model.phase_of({stored_bytes(stage)}) != phase) continue;
       const auto [block, is_new] = block_of.try_emplace(stage.tensor, blocks.size());
       if (is_new) {
         tensors.push_back(stage.tensor);
@@ -83,12 +85,11 @@ std::vector<Temporary> place_temporaries(const std::vector<std::vector<Stage>>& 
 
   const MemoryPlan memory = plan_memory(blocks);
   const auto position_of = [&](size_t block) { return places.at(tensors[block]).position; };
-  std::vector<Temporary> temporaries;
+  std::vector<Temporary>& temporaries = model.temporaries;
   for (const size_t block : memory.order) {
     places.emplace(tensors[block], Place{Place::Kind::Temporary, temporaries.size()});
     temporaries.push_back({blocks[block].bytes, map_each(memory.beneath[block], position_of)});
   }
-  return temporaries;
 }
 
 }  // namespace
@@ -96,7 +97,11 @@ std::vector<Temporary> place_temporaries(const std::vector<std::vector<Stage>>& 
 void place_tensors(const Plan& plan, const std::vector<std::vector<Stage>>& arguments,
                    CompiledModel& model) {
   std::unordered_map<Buffer, Place> places = place_ports(plan);
-  model.temporaries = place_temporaries(arguments, places);
+  size_t phase = 0;
+  place_temporaries(arguments, phase, places, model);
+  for (const KernelCall& call : model.calls) {
+    if (call.decides) place_temporaries(arguments, ++phase, places, model);
+  }
   WeightPacker weights;
   for (size_t step = 0; step < arguments.size(); ++step) {
     model.calls[step].buffers = map_each(arguments[step], [&](const Stage& stage) {

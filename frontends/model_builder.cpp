@@ -5,11 +5,8 @@
 namespace tilewright {
 namespace {
 
-/// Enough for the pads of a tensor of the highest rank, with room to spare.
-constexpr int64_t kMostElements = 4 * kMaxRank;
-
 bool is_small(const Shape& shape) {
-  return is_static(shape) && element_count(shape).value() <= kMostElements;
+  return is_static(shape) && element_count(shape).value() <= ModelBuilder::kMostElements;
 }
 
 bool can_hold_sizes(const Buffer& tensor) {
@@ -60,6 +57,21 @@ std::optional<std::vector<Index>> ModelBuilder::indices_of(const Tensor& tensor)
   std::vector<Index> indices = map_each(elements_.at(tensor.buffer()), to_index);
   if (std::ranges::any_of(indices, &Index::has_loads)) return std::nullopt;
   return indices;
+}
+
+std::optional<std::vector<Expr>> ModelBuilder::values_of(const Tensor& tensor) {
+  std::vector<Expr> values;
+  if (const std::optional<Array> known = value_of(tensor)) {
+    for (int64_t i = 0; i < known->size(); ++i) values.push_back(as_i64(known->at(i)));
+    return values;
+  }
+  if (!is_small(tensor.shape())) return std::nullopt;
+  const Elements* elements = elements_of(tensor.buffer());
+  for (int64_t i = 0; i < element_count(tensor.shape()).value(); ++i) {
+    const bool is_known = elements != nullptr && !to_index((*elements)[i]).has_loads();
+    values.push_back(is_known ? (*elements)[i] : as_i64(tensor(unravel(i, tensor.shape()))));
+  }
+  return values;
 }
 
 Graph ModelBuilder::finish() && {

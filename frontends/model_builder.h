@@ -16,6 +16,9 @@ namespace tilewright {
 
 class ModelBuilder : private GraphBuilder {
  public:
+  /// Enough for the pads of a tensor of the highest rank, with room to spare.
+  static constexpr int64_t kMostElements = 4 * kMaxRank;
+
   using GraphBuilder::add_constant;
   using GraphBuilder::add_input;
   using GraphBuilder::add_output;
@@ -26,6 +29,9 @@ class ModelBuilder : private GraphBuilder {
 
   /// The elements of an integer tensor, if constants and symbolic sizes decide them.
   std::optional<std::vector<Index>> indices_of(const Tensor& tensor);
+  /// The same as i64 values, with a read for each element that data decides. Nothing for a tensor
+  /// that is neither constant nor small.
+  std::optional<std::vector<Expr>> values_of(const Tensor& tensor);
 
   /// Leaves out the stages that no output needs.
   Graph finish() &&;

@@ -15,6 +15,7 @@ struct Dataflow {
   std::unordered_map<Buffer, size_t> positions;
   /// For each stage, the stages that read it, in order.
   std::vector<std::vector<size_t>> readers;
+  /// Whether a stage is needed outside the kernels: by the caller, or by the runtime as a size.
   std::vector<bool> is_output;
 };
 

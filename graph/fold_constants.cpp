@@ -71,7 +71,8 @@ void fold_constants(Graph& graph, const ConstantEvaluator& evaluate_large) {
   for (size_t i = 0; i < program.stages.size(); ++i) {
     Stage& stage = program.stages[i];
     stage = with_literals(stage, values);
-    if (stage.is_computed() && is_decided(stage, values) &&
+    // The runtime takes a size from a kernel, even if that only stores a literal.
+    if (stage.is_computed() && !stage.decides && is_decided(stage, values) &&
         is_worth_storing(stage, std::ranges::any_of(readers[i], contracts))) {
       stage.definition = Constant{evaluate(stage, values, evaluate_large)};
     }

@@ -105,37 +105,46 @@ static int tw_check_strides(tw_context* context, const tw_port* port, const tw_t
   return TW_OK;
 }
 
-static int tw_bind_tensor(tw_context* context, int64_t position, const tw_tensor* tensor) {
+/* The tensors of one call. */
+typedef struct tw_tensors {
+  const tw_tensor* inputs;
+  const tw_tensor* outputs;
+} tw_tensors;
+
+static int tw_is_zero_filled(const tw_tensor* output) {
+  return !output->data && !output->shape && output->ndim == 0;
+}
+
+static char* tw_data(const tw_tensor* tensor) {
+  return tensor->data ? (char*)tensor->data + tensor->byte_offset : NULL;
+}
+
+static int tw_bind_tensor(tw_context* context, int64_t position, const void* arguments) {
+  const tw_tensors* tensors = arguments;
+  const int64_t output = position - context->model->totals->input_count;
+  const tw_tensor* tensor = output < 0 ? &tensors->inputs[position] : &tensors->outputs[output];
+  if (output >= 0 && tw_is_zero_filled(tensor)) return TW_OK;
   const tw_port* port = &context->model->ports[position];
   if (tw_check_kind(context, port, tensor) || tw_check_shape(context, port, tensor) ||
       tw_check_strides(context, port, tensor)) {
     return TW_BAD_ARGUMENT;
   }
-  char* data = tensor->data;
-  return tw_bind_port(context, position, data ? data + tensor->byte_offset : NULL);
+  return tw_bind_port(context, position, tw_data(tensor));
 }
 
-static int tw_take_sizes(tw_context* context, const tw_tensor* inputs) {
-  const tw_model* model = context->model;
-  for (int64_t i = 0; i < model->totals->symbol_count; ++i) {
-    const tw_symbol* symbol = &model->symbols[i];
-    const tw_tensor* input = &inputs[symbol->input];
-    if (tw_check_kind(context, &model->ports[symbol->input], input)) return TW_BAD_ARGUMENT;
-    context->values[i] = input->shape[symbol->axis];
+/* An input whose size data decides is bound late. By then the workspace may have moved, and a
+   pointer into the old one could no longer be told from any other. */
+static int tw_check_input(tw_context* context, int64_t position, const tw_tensor* input) {
+  if (tw_check_kind(context, &context->model->ports[position], input)) return TW_BAD_ARGUMENT;
+  for (int32_t axis = 0; axis < input->ndim; ++axis) {
+    if (input->shape[axis] == 0) return TW_OK;
   }
-  return model->totals->symbol_count > 0 ? tw_evaluate_sizes(context) : TW_OK;
-}
-
-/* Zero-filled, or still as the last call described it. */
-static int tw_is_left_to_us(const tw_context* context, const tw_tensor* output) {
-  if (output->data) return tw_is_in_workspace(context, output->data);
-  return !output->shape && output->ndim == 0;
+  return tw_check_foreign(context, position, tw_data(input));
 }
 
 static void tw_describe_output(tw_context* context, int64_t position, tw_tensor* output) {
   const tw_port* port = &context->model->ports[position];
-  context->ports[position] = context->workspace + context->values[port->home];
-  *output = (tw_tensor){.data = context->ports[position],
+  *output = (tw_tensor){.data = context->workspace + context->values[port->home],
                         .device_type = TW_DEVICE_CPU,
                         .ndim = (int32_t)port->rank,
                         .type_code = (uint8_t)port->type_code,
@@ -147,23 +156,24 @@ static void tw_describe_output(tw_context* context, int64_t position, tw_tensor*
 int tw_call(tw_context* context, const tw_tensor* inputs, int input_count, tw_tensor* outputs,
             int output_count) {
   if (!context) return TW_BAD_ARGUMENT;
+  const tw_model* model = context->model;
   int status = tw_check_counts(context, inputs, input_count, outputs, output_count);
-  if (status == TW_OK) status = tw_take_sizes(context, inputs);
   for (int i = 0; status == TW_OK && i < input_count; ++i) {
-    status = tw_bind_tensor(context, i, &inputs[i]);
+    status = tw_check_input(context, i, &inputs[i]);
   }
-  for (int i = 0; status == TW_OK && i < output_count; ++i) {
-    if (tw_is_left_to_us(context, &outputs[i])) {
-      outputs[i] = (tw_tensor){0}; /* The workspace may move, or be lost. */
-      context->ports[input_count + i] = NULL;
-    } else {
-      status = tw_bind_tensor(context, input_count + i, &outputs[i]);
-    }
-  }
-  if (status == TW_OK) status = tw_reserve_workspace(context);
   if (status != TW_OK) return status;
-  for (int i = 0; i < output_count; ++i) {
-    if (!context->ports[input_count + i]) tw_describe_output(context, input_count + i, &outputs[i]);
+  for (int64_t i = 0; i < model->totals->symbol_count; ++i) {
+    context->values[i] = inputs[model->symbols[i].input].shape[model->symbols[i].axis];
   }
-  return tw_run_steps(context);
+  /* An output that is still as the last call described it is left to us again. The workspace may
+     move, or be lost. */
+  for (int i = 0; i < output_count; ++i) {
+    if (tw_is_in_workspace(context, outputs[i].data)) outputs[i] = (tw_tensor){0};
+  }
+  const tw_tensors tensors = {inputs, outputs};
+  status = tw_run_phases(context, tw_bind_tensor, &tensors);
+  for (int i = 0; status == TW_OK && i < output_count; ++i) {
+    if (tw_is_zero_filled(&outputs[i])) tw_describe_output(context, input_count + i, &outputs[i]);
+  }
+  return status;
 }

@@ -19,6 +19,7 @@ static tw_context* tw_allocate_context(const tw_model* model) {
   tw_context* context = calloc(1, sizeof *context);
   if (!context) return NULL;
   context->model = model;
+  context->phase = model->phases;
   context->error = "";
   /* One spare entry each, because calloc may answer a request for nothing with null. */
   context->values = calloc(totals->symbol_count + totals->formula_count + 1, sizeof(int64_t));
@@ -79,14 +80,18 @@ int tw_fail(tw_context* context, int status, const char* format, ...) {
   return status;
 }
 
+static void tw_set_workspace(tw_context* context, char* memory, int64_t capacity) {
+  free(context->workspace);
+  context->workspace = memory;
+  context->workspace_capacity = capacity;
+}
+
 /* A large block starts on a huge page, and asks for them: a kernel's strided reads otherwise miss
    the TLB. It is rounded up, but never to zero, so that even an empty output lies inside it. */
-static int tw_replace_workspace(tw_context* context, int64_t bytes) {
+static int tw_replace_workspace(tw_context* context, int64_t bytes, int64_t kept_bytes) {
   const int64_t unit = bytes >= TW_HUGE_PAGE_BYTES / 2 ? TW_HUGE_PAGE_BYTES : TW_ALIGNMENT;
   const size_t capacity = ((size_t)(bytes / unit) + 1) * unit;
-  free(context->workspace);
-  context->workspace = NULL;
-  context->workspace_capacity = 0;
+  if (kept_bytes == 0) tw_set_workspace(context, NULL, 0); /* The two need not fit at once. */
   void* memory = NULL;
   if (posix_memalign(&memory, unit, capacity) != 0) {
     return tw_fail(context, TW_NO_MEMORY,
@@ -95,21 +100,23 @@ static int tw_replace_workspace(tw_context* context, int64_t bytes) {
                    (long long)bytes);
   }
   if (unit == TW_HUGE_PAGE_BYTES) madvise(memory, capacity, TW_MADV_HUGEPAGE);
-  context->workspace = memory;
-  context->workspace_capacity = (int64_t)capacity;
+  if (kept_bytes > 0) memcpy(memory, context->workspace, (size_t)kept_bytes);
+  tw_set_workspace(context, memory, (int64_t)capacity);
   return TW_OK;
 }
 
 int tw_reserve_workspace(tw_context* context) {
-  const tw_totals* totals = context->model->totals;
-  const int64_t shared = context->values[totals->workspace_bytes];
-  const int64_t stride = context->values[totals->thread_scratch_bytes];
+  const tw_phase* phase = context->phase;
+  const int64_t kept =
+      phase > context->model->phases ? context->values[phase[-1].workspace_bytes] : 0;
+  const int64_t shared = context->values[phase->workspace_bytes];
+  const int64_t stride = context->values[phase->thread_scratch_bytes];
   int64_t bytes = 0;
   if (__builtin_mul_overflow(stride, context->team.threads, &bytes) ||
       __builtin_add_overflow(bytes, shared, &bytes)) {
     bytes = INT64_MAX;
   }
-  if (bytes >= context->workspace_capacity && tw_replace_workspace(context, bytes)) {
+  if (bytes >= context->workspace_capacity && tw_replace_workspace(context, bytes, kept)) {
     return TW_NO_MEMORY;
   }
   context->team.thread_scratch = context->workspace + shared;

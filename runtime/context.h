@@ -8,9 +8,10 @@ struct tw_context {
   const tw_model* model;
   tw_team team;
 
+  const tw_phase* phase; /* The one that is running. */
   int64_t* values;
   int64_t* lists;   /* What tw_look_up returns. */
-  char** ports;     /* Where each input and output lies in this call. */
+  char** ports;     /* The caller's memory for each input and output; null if it has given none. */
   void** arguments; /* The buffers of the running step. */
 
   /* Intermediate tensors, scratch memory, and the outputs that the context owns. */
@@ -24,22 +25,30 @@ struct tw_context {
   char message[2048];
 };
 
-/* The next five return a tw_status. */
+/* Up to tw_run_phases, these return a tw_status. */
 
 /* Sets the context's error, and returns `status`. */
 int tw_fail(tw_context* context, int status, const char* format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* Works out every value from those of the symbols, which the caller has stored. */
+/* Works out the running phase's values from the symbols and earlier values. The caller has stored
+   the symbols, and the size that the phase before has decided. */
 int tw_evaluate_sizes(tw_context* context);
 
-/* Checks and records the caller's memory for a port. Ports are bound in order. */
+/* Checks and records the caller's memory for a port, whose shape must be known. */
 int tw_bind_port(tw_context* context, int64_t port, char* data);
 
-/* Grows the workspace if the current sizes need it. */
+/* Refuses memory for a port that the context owns. */
+int tw_check_foreign(tw_context* context, int64_t port, const void* data);
+
+/* Grows the workspace if the running phase needs it, and keeps what earlier phases wrote. */
 int tw_reserve_workspace(tw_context* context);
 
-int tw_run_steps(tw_context* context);
+/* Gives the caller's memory for `port` to tw_bind_port, or leaves an output to the workspace. */
+typedef int tw_binder(tw_context* context, int64_t port, const void* arguments);
+
+/* Runs the model at the stored symbols. It calls `bind` for each port once its shape is known. */
+int tw_run_phases(tw_context* context, tw_binder* bind, const void* arguments);
 
 /* The values in a list. They stay until the same list is looked up again. */
 int64_t* tw_look_up(tw_context* context, int64_t list, int64_t length);

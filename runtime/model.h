@@ -21,6 +21,7 @@ typedef struct tw_symbol {
 
 enum tw_operation {
   TW_CONSTANT, /* The number `a`. */
+  TW_DECIDED,  /* What the last step of the phase before has computed. */
   TW_EXTENT,   /* Value `a`. If that is negative, the call fails with the text `b`. */
   TW_ADD,      /* This and the rest combine two earlier values. */
   TW_MULTIPLY,
@@ -48,6 +49,7 @@ typedef struct tw_port {
   int64_t shape_text; /* text: "[batch, 3]" */
   int64_t bytes;      /* value */
   int64_t home;       /* value: where in the workspace an output goes if the caller has no place */
+  int64_t phase;      /* The first in which its shape is known. */
 } tw_port;
 
 /* A base is the position of a port, or one of these. */
@@ -63,18 +65,27 @@ typedef struct tw_step {
   int64_t messages; /* list of texts, one for each run-time check */
 } tw_step;
 
+/* A run of steps whose sizes are all known when it starts. A model has more than one only if data
+   decides a size: then a phase ends with the step that writes it to its last buffer. Each phase
+   lays its own part of the workspace on top of the earlier ones, so no offset ever changes. */
+typedef struct tw_phase {
+  int64_t formula_end;          /* It has the formulas from the end of the phase before to here. */
+  int64_t step_end;             /* Likewise. */
+  int64_t scratch;              /* value: where in the workspace a kernel's scratch memory lies */
+  int64_t workspace_bytes;      /* value; the threads' scratch memory follows it */
+  int64_t thread_scratch_bytes; /* value */
+} tw_phase;
+
 typedef struct tw_totals {
   int64_t input_count;
   int64_t output_count;
   int64_t symbol_count;
   int64_t formula_count;
   int64_t step_count;
+  int64_t phase_count;
   int64_t list_length;
-  int64_t most_buffers;         /* Of any one step. */
-  int64_t cpu_features;         /* text, for tw_missing_feature */
-  int64_t scratch;              /* value: where in the workspace a kernel's scratch memory lies */
-  int64_t workspace_bytes;      /* value; the threads' scratch memory follows it */
-  int64_t thread_scratch_bytes; /* value */
+  int64_t most_buffers; /* Of any one step. */
+  int64_t cpu_features; /* text, for tw_missing_feature */
 } tw_totals;
 
 /* Only pointers, in the order in which codegen/llvm/entries.cpp writes them. */
@@ -84,6 +95,7 @@ typedef struct tw_model {
   const tw_symbol* symbols;
   const tw_formula* formulas;
   const tw_step* steps;
+  const tw_phase* phases;
   const int64_t* lists;
   const char* text;
   tw_kernel* const* kernels;

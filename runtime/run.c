@@ -1,5 +1,6 @@
 /* Running the kernels on the caller's memory. */
 #include "context.h"
+#include "system.h"
 
 /* Stands in for an empty tensor, for which a caller may pass any pointer. */
 static int64_t tw_nothing[TW_ALIGNMENT / sizeof(int64_t)];
@@ -13,17 +14,27 @@ static const char* tw_port_label(const tw_context* context, int64_t port) {
 }
 
 /* Kernels assume that what they write overlaps nothing else. */
-static int tw_check_apart(tw_context* context, int64_t output) {
-  const uintptr_t begin = (uintptr_t)context->ports[output];
-  const uintptr_t end = begin + tw_port_bytes(context, output);
-  for (int64_t other = 0; other < output; ++other) {
+static int tw_check_apart(tw_context* context, int64_t port) {
+  const tw_totals* totals = context->model->totals;
+  const uintptr_t begin = (uintptr_t)context->ports[port];
+  const uintptr_t end = begin + tw_port_bytes(context, port);
+  const int64_t first = port < totals->input_count ? totals->input_count : 0;
+  for (int64_t other = first; other < totals->input_count + totals->output_count; ++other) {
     const uintptr_t other_begin = (uintptr_t)context->ports[other];
     const uintptr_t other_end = other_begin + tw_port_bytes(context, other);
-    if (!other_begin || other_end <= begin || end <= other_begin) continue;
+    if (other == port || !other_begin || other_end <= begin || end <= other_begin) continue;
     return tw_fail(context, TW_BAD_ARGUMENT, "%s overlaps %s; give it memory of its own",
-                   tw_port_label(context, output), tw_port_label(context, other));
+                   tw_port_label(context, port > other ? port : other),
+                   tw_port_label(context, port > other ? other : port));
   }
   return TW_OK;
+}
+
+int tw_check_foreign(tw_context* context, int64_t port, const void* data) {
+  if (!tw_is_in_workspace(context, data)) return TW_OK;
+  return tw_fail(context, TW_BAD_ARGUMENT,
+                 "%s points at an earlier output, which this call overwrites; copy it first",
+                 tw_port_label(context, port));
 }
 
 int tw_bind_port(tw_context* context, int64_t port, char* data) {
@@ -38,17 +49,14 @@ int tw_bind_port(tw_context* context, int64_t port, char* data) {
     return tw_fail(context, TW_BAD_ARGUMENT, "%s must lie at a multiple of %d bytes, but is at %p",
                    label, alignment, (void*)data);
   }
-  if (tw_is_in_workspace(context, data)) {
-    return tw_fail(context, TW_BAD_ARGUMENT,
-                   "%s points at an earlier output, which this call overwrites; copy it first",
-                   label);
-  }
-  return port < context->model->totals->input_count ? TW_OK : tw_check_apart(context, port);
+  return tw_check_foreign(context, port, data) ? TW_BAD_ARGUMENT : tw_check_apart(context, port);
 }
 
 static char* tw_base(const tw_context* context, int64_t base) {
   if (base == TW_WORKSPACE) return context->workspace;
-  return base == TW_WEIGHTS ? (char*)context->model->weights : context->ports[base];
+  if (base == TW_WEIGHTS) return (char*)context->model->weights;
+  if (context->ports[base]) return context->ports[base];
+  return context->workspace + context->values[context->model->ports[base].home];
 }
 
 static int tw_run_step(tw_context* context, const tw_step* step) {
@@ -58,7 +66,7 @@ static int tw_run_step(tw_context* context, const tw_step* step) {
     context->arguments[i] = tw_base(context, place[0]) + context->values[place[1]];
   }
   const int64_t* sizes = tw_look_up(context, step->sizes, step->size_count);
-  char* scratch = context->workspace + context->values[model->totals->scratch];
+  char* scratch = context->workspace + context->values[context->phase->scratch];
   context->team.failed_check = 0;
   model->kernels[step->kernel](context->arguments, sizes, scratch, &context->team);
   if (context->team.failed_check == 0) return TW_OK;
@@ -66,24 +74,51 @@ static int tw_run_step(tw_context* context, const tw_step* step) {
   return TW_CHECK_FAILED;
 }
 
-int tw_run_steps(tw_context* context) {
-  const int64_t count = context->model->totals->step_count;
-  for (int64_t i = 0; i < count; ++i) {
-    if (context->observer) context->observer(context->observer_data, i);
-    if (tw_run_step(context, &context->model->steps[i])) return TW_CHECK_FAILED;
+static int tw_start_phase(tw_context* context, tw_binder* bind, const void* arguments) {
+  const tw_model* model = context->model;
+  const tw_totals* totals = model->totals;
+  const int64_t phase = context->phase - model->phases;
+  /* Without symbols, tw_create has evaluated the first phase for good. */
+  int status = phase > 0 || totals->symbol_count > 0 ? tw_evaluate_sizes(context) : TW_OK;
+  for (int64_t i = 0; status == TW_OK && i < totals->input_count + totals->output_count; ++i) {
+    if (model->ports[i].phase == phase) status = bind(context, i, arguments);
   }
-  if (context->observer) context->observer(context->observer_data, count);
+  return status == TW_OK ? tw_reserve_workspace(context) : status;
+}
+
+/* Moves on from a phase whose last step, which has just run, decides a size. */
+static void tw_leave_phase(tw_context* context) {
+  const tw_model* model = context->model;
+  const tw_phase* phase = context->phase++;
+  const int64_t* size = context->arguments[model->steps[phase->step_end - 1].buffer_count - 1];
+  context->values[model->totals->symbol_count + phase->formula_end] = *size;
+}
+
+int tw_run_phases(tw_context* context, tw_binder* bind, const void* arguments) {
+  const tw_model* model = context->model;
+  const tw_totals* totals = model->totals;
+  for (int64_t i = 0; i < totals->input_count + totals->output_count; ++i) context->ports[i] = NULL;
+  context->phase = model->phases;
+  int64_t step = 0;
+  for (int64_t phase = 0; phase < totals->phase_count; ++phase) {
+    if (phase > 0) tw_leave_phase(context);
+    const int status = tw_start_phase(context, bind, arguments);
+    if (status != TW_OK) return status;
+    for (; step < context->phase->step_end; ++step) {
+      if (context->observer) context->observer(context->observer_data, step);
+      if (tw_run_step(context, &model->steps[step])) return TW_CHECK_FAILED;
+    }
+  }
+  if (context->observer) context->observer(context->observer_data, step);
   return TW_OK;
+}
+
+static int tw_bind_pointer(tw_context* context, int64_t port, const void* buffers) {
+  return tw_bind_port(context, port, ((void* const*)buffers)[port]);
 }
 
 int tw_run(tw_context* context, void* const* buffers, const int64_t* sizes) {
   if (!context) return TW_BAD_ARGUMENT;
-  const tw_totals* totals = context->model->totals;
-  for (int64_t i = 0; i < totals->symbol_count; ++i) context->values[i] = sizes[i];
-  int status = totals->symbol_count > 0 ? tw_evaluate_sizes(context) : TW_OK;
-  for (int64_t i = 0; status == TW_OK && i < totals->input_count + totals->output_count; ++i) {
-    status = tw_bind_port(context, i, buffers[i]);
-  }
-  if (status == TW_OK) status = tw_reserve_workspace(context);
-  return status == TW_OK ? tw_run_steps(context) : status;
+  for (int64_t i = 0; i < context->model->totals->symbol_count; ++i) context->values[i] = sizes[i];
+  return tw_run_phases(context, tw_bind_pointer, (const void*)buffers);
 }

@@ -37,9 +37,11 @@ static int tw_check_symbols(tw_context* context) {
 static int tw_evaluate_formulas(tw_context* context) {
   const tw_model* model = context->model;
   int64_t* values = context->values;
-  for (int64_t i = 0; i < model->totals->formula_count; ++i) {
+  const tw_phase* phase = context->phase;
+  for (int64_t i = phase > model->phases ? phase[-1].formula_end : 0; i < phase->formula_end; ++i) {
     const tw_formula formula = model->formulas[i];
     int64_t* result = &values[model->totals->symbol_count + i];
+    if (formula.operation == TW_DECIDED) continue;
     if (formula.operation == TW_CONSTANT) {
       *result = formula.a;
     } else if (formula.operation == TW_EXTENT) {

@@ -8,6 +8,7 @@
 
 void* calloc(size_t count, size_t size);
 void free(void* memory);
+void* memcpy(void* to, const void* from, size_t size);
 int posix_memalign(void** memory, size_t alignment, size_t size);
 char* strstr(const char* text, const char* part);
 int snprintf(char* text, size_t size, const char* format, ...);

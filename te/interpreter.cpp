@@ -1,8 +1,10 @@
 #include "te/interpreter.h"
 
+#include <algorithm>
 #include <array>
 #include <deque>
 #include <functional>
+#include <unordered_set>
 
 #include "ir/error.h"
 #include "ir/printer.h"
@@ -216,9 +218,7 @@ void run_scatter(const Scatter& scatter, Machine& machine, const SizeValues& siz
   });
 }
 
-}  // namespace
-
-SizeValues bind_sizes(const std::vector<Buffer>& tensors, const std::vector<Array>& arrays) {
+SizeValues sizes_in(const std::vector<Buffer>& tensors, const std::vector<Array>& arrays) {
   if (tensors.size() != arrays.size()) {
     refuse("{} inputs were given, but {} are expected", arrays.size(), tensors.size());
   }
@@ -229,16 +229,23 @@ SizeValues bind_sizes(const std::vector<Buffer>& tensors, const std::vector<Arra
       if (const auto size = shape[axis].as_var()) sizes.emplace(*size, arrays[i].dims()[axis]);
     }
   }
-  for (size_t i = 0; i < tensors.size(); ++i) {
-    const Buffer& tensor = tensors[i];
-    if (tensor.type() == arrays[i].type() && tensor.shape().size() == arrays[i].dims().size() &&
-        evaluate_shape(tensor.shape(), sizes) == arrays[i].dims()) {
-      continue;
-    }
-    refuse("input {} is {}, but {} is expected", quote(tensor.name()),
-           describe_type(arrays[i].type(), arrays[i].shape()),
-           describe_type(tensor.type(), tensor.shape()));
+  return sizes;
+}
+
+void check_input(const Buffer& tensor, const Array& array, const SizeValues& sizes) {
+  if (tensor.type() == array.type() && tensor.shape().size() == array.dims().size() &&
+      evaluate_shape(tensor.shape(), sizes) == array.dims()) {
+    return;
   }
+  refuse("input {} is {}, but {} is expected", quote(tensor.name()),
+         describe_type(array.type(), array.shape()), describe_type(tensor.type(), tensor.shape()));
+}
+
+}  // namespace
+
+SizeValues bind_sizes(const std::vector<Buffer>& tensors, const std::vector<Array>& arrays) {
+  const SizeValues sizes = sizes_in(tensors, arrays);
+  for (size_t i = 0; i < tensors.size(); ++i) check_input(tensors[i], arrays[i], sizes);
   return sizes;
 }
 
@@ -286,11 +293,28 @@ std::vector<Array> interpret(const Program& program, const std::vector<Array>& i
   for (const Stage& stage : program.stages) {
     if (stage.as<Input>() != nullptr) declared.push_back(stage.tensor);
   }
-  const SizeValues sizes = bind_sizes(declared, inputs);
+  SizeValues sizes = sizes_in(declared, inputs);
+  std::unordered_set<Var> awaited;
+  for (const Stage& stage : program.stages) {
+    if (stage.decides) awaited.insert(*stage.decides);
+  }
+  const auto check_known_inputs = [&] {
+    const auto is_awaited = [&](const Var& size) { return awaited.contains(size); };
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (std::ranges::any_of(decided_sizes(declared[i].shape()), is_awaited)) continue;
+      check_input(declared[i], inputs[i], sizes);
+    }
+  };
+  check_known_inputs();
   std::unordered_map<Buffer, Array> values;
   for (size_t i = 0; i < inputs.size(); ++i) values.emplace(declared[i], inputs[i]);
   for (const Stage& stage : program.stages) {
-    values.emplace(stage.tensor, interpret(stage, values, sizes));
+    const Array result = interpret(stage, values, sizes);
+    values.emplace(stage.tensor, result);
+    if (!stage.decides) continue;
+    sizes[*stage.decides] = result.at(0).integer();
+    awaited.erase(*stage.decides);
+    check_known_inputs();
   }
   return map_each(program.outputs, [&](const Buffer& output) { return values.at(output); });
 }

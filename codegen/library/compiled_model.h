@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,7 +23,7 @@ struct Place {
 /// A block of the workspace. It starts where the highest of the blocks beneath it ends.
 struct Temporary {
   Index bytes;
-  /// Earlier temporaries.
+  /// Earlier temporaries of the same phase.
   std::vector<size_t> beneath;
 };
 
@@ -34,6 +35,8 @@ struct KernelCall {
   Index shared_scratch_bytes;
   Index thread_scratch_bytes;
   std::vector<std::string> check_messages;
+  /// The size that the call computes into its last buffer. Such a call ends a phase.
+  std::optional<Var> decides = {};
 };
 
 struct CompiledModel {
@@ -52,6 +55,10 @@ struct CompiledModel {
 
   /// The symbolic sizes that the inputs give, in order of first use.
   [[nodiscard]] std::vector<Var> symbols() const;
+  /// The number of sizes that calls must have decided before all of `sizes` are known.
+  [[nodiscard]] size_t phase_of(const std::vector<Index>& sizes) const;
+  /// Whether a caller can know the shapes of the outputs, as NAME_run needs it to.
+  [[nodiscard]] bool has_typed_entry() const;
 };
 
 }  // namespace tilewright

@@ -20,6 +20,7 @@ int64_t fold(tw_operation operation, int64_t a, int64_t b) {
     case TW_MIN: return std::min(a, b);
     case TW_MAX: return std::max(a, b);
     case TW_CONSTANT:
+    case TW_DECIDED:
     case TW_EXTENT: break;
   }
   internal_error("not an operation on two values");
@@ -50,6 +51,7 @@ Value Formulas::of(const Atom& atom) {
   return match(
       atom->kind,
       [&](const atoms::Variable& variable) {
+        if (variable.source != nullptr) return Value{false, decided_.at(*Var::from(atom))};
         const auto found = std::ranges::find(symbols_, atom, &Var::atom);
         if (found == symbols_.end()) {
           refuse("no input has an axis of the size {}, so a call cannot tell it; fix it with --dim",
@@ -67,9 +69,7 @@ Value Formulas::of(const Atom& atom) {
         const Value a = of(binary.a);  // Named, so that the rows come in one order on any compiler.
         return combine(operation_for(binary.function), a, of(binary.b));
       },
-      [](const atoms::Loaded&) -> Value {
-        refuse("a tensor's size depends on the values of an input, which is not supported yet");
-      });
+      [](const atoms::Loaded&) -> Value { internal_error("a size holds a loaded value"); });
 }
 
 Value Formulas::combine(tw_operation operation, Value a, Value b) {
@@ -82,6 +82,11 @@ Value Formulas::combine(tw_operation operation, Value a, Value b) {
 
 void Formulas::require_non_negative(Value size, int64_t text) {
   add_row(TW_EXTENT, position(size), text);
+}
+
+void Formulas::add_decided(const Var& size) {
+  const int64_t row = add_row(TW_DECIDED, std::ssize(decided_), 0);
+  decided_.emplace(size, row);
 }
 
 int64_t Formulas::position(Value value) {

@@ -9,6 +9,7 @@
 
 #include <array>
 #include <map>
+#include <unordered_map>
 #include <vector>
 
 #include "ir/index.h"
@@ -34,6 +35,9 @@ class Formulas {
   /// Makes a call fail if `size` is negative. `text` is the position of what to call it.
   void require_non_negative(Value size, int64_t text);
 
+  /// Adds the row in which the runtime stores `size`. Later formulas may use it.
+  void add_decided(const Var& size);
+
   /// Where the runtime will find `value`.
   int64_t position(Value value);
 
@@ -44,6 +48,7 @@ class Formulas {
   int64_t add_row(tw_operation operation, int64_t a, int64_t b);
 
   std::vector<Var> symbols_;
+  std::unordered_map<Var, int64_t> decided_;
   std::vector<tw_formula> rows_;
   std::map<std::array<int64_t, 3>, int64_t> positions_;
 };

@@ -4,6 +4,7 @@
 
 #include "ir/error.h"
 #include "ir/printer.h"
+#include "te/stage.h"
 
 namespace tilewright {
 namespace {
@@ -37,8 +38,7 @@ const char *{name}_signature(void);
 
 /* Tensors are dense and row-major. An output must not overlap another tensor.
    Returns 0, or a code with text in {name}_error. */
-int {name}_run(
-    {name}_context *context{parameters});
+{typed_entry}
 
 #ifdef DLPACK_DLPACK_H_
 /* The same, with checks of type and shape. An output that is passed zero-filled is described by the
@@ -95,10 +95,21 @@ std::string run_parameters(const CompiledModel& model) {
   return text;
 }
 
+std::string typed_entry(const std::string& name, const CompiledModel& model) {
+  if (model.has_typed_entry()) {
+    return fmt::format("int {0}_run(\n    {0}_context *context{1});", name, run_parameters(model));
+  }
+  return fmt::format(
+      "/* Data decides the shape of an output, so the only entry is {}_call.\n"
+      "   Include dlpack.h before this file to have it declared. */",
+      name);
+}
+
 Json describe_ports(const std::vector<Buffer>& tensors) {
   return map_each(tensors, [](const Buffer& tensor) {
     const auto shape = map_each(tensor.shape(), [](const Index& extent) {
       if (extent.is_constant()) return Json(extent.value());
+      if (!decided_sizes({extent}).empty()) return Json(nullptr);
       const std::optional<Var> symbol = extent.as_var();
       return Json(symbol ? symbol->name() : to_string(extent));
     });
@@ -111,7 +122,7 @@ Json describe_ports(const std::vector<Buffer>& tensors) {
 std::string header_text(const std::string& name, const CompiledModel& model) {
   return fmt::format(kHeader, fmt::arg("name", name),
                      fmt::arg("target", comment_text(quote(model.target.name))),
-                     fmt::arg("parameters", run_parameters(model)));
+                     fmt::arg("typed_entry", typed_entry(name, model)));
 }
 
 std::string signature_text(const CompiledModel& model) {

@@ -34,6 +34,7 @@ LoadedModel::LoadedModel(const CompiledModel& model)
             .symbols = tables_.symbols.data(),
             .formulas = tables_.formulas.data(),
             .steps = tables_.steps.data(),
+            .phases = tables_.phases.data(),
             .lists = tables_.lists.data(),
             .text = tables_.text.data(),
             .kernels = kernels_.data(),

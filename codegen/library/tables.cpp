@@ -15,78 +15,139 @@ namespace {
 
 using Value = Formulas::Value;
 
-struct Workspace {
+/// What becomes known in one phase, and what runs in it. Each member holds positions in the model.
+struct Phase {
+  std::vector<size_t> temporaries;
+  std::vector<size_t> outputs;
+  std::vector<size_t> calls;
+};
+
+std::vector<Phase> phases_of(const CompiledModel& model) {
+  std::vector<Phase> phases(1);
+  for (size_t i = 0; i < model.calls.size(); ++i) {
+    phases.back().calls.push_back(i);
+    if (model.calls[i].decides) phases.emplace_back();
+  }
+  for (size_t i = 0; i < model.temporaries.size(); ++i) {
+    phases[model.phase_of({model.temporaries[i].bytes})].temporaries.push_back(i);
+  }
+  for (size_t i = 0; i < model.outputs.size(); ++i) {
+    phases[model.phase_of(model.outputs[i].shape())].outputs.push_back(i);
+  }
+  return phases;
+}
+
+/// The workspace, as far as its phases have been laid out.
+class Workspace {
+ public:
+  using Measure = std::function<Value(const Index&)>;
+
+  /// `measure` gives the value of a size.
+  Workspace(const CompiledModel& model, Formulas& formulas, Measure measure)
+      : temporaries(model.temporaries.size()),
+        homes(model.outputs.size()),
+        model_(model),
+        formulas_(formulas),
+        measure_(std::move(measure)),
+        ends_(temporaries.size()) {}
+
+  void add(const Phase& phase) {
+    scratch = bytes;
+    for (const size_t i : phase.temporaries) {
+      temporaries[i] = bytes;
+      for (const size_t lower : model_.temporaries[i].beneath)
+        raise(temporaries[i], ends_.at(lower));
+      ends_[i] = formulas_.combine(TW_ADD, temporaries[i], aligned(model_.temporaries[i].bytes));
+      raise(scratch, ends_[i]);
+    }
+    Value scratch_bytes;
+    for (const size_t i : phase.calls) {
+      raise(scratch_bytes, aligned(model_.calls[i].shared_scratch_bytes));
+      raise(thread_bytes, aligned(model_.calls[i].thread_scratch_bytes));
+    }
+    bytes = formulas_.combine(TW_ADD, scratch, scratch_bytes);
+    for (const size_t i : phase.outputs) {
+      homes[i] = bytes;
+      bytes = formulas_.combine(TW_ADD, bytes, aligned(model_.outputs[i].bytes()));
+    }
+  }
+
   // Offsets.
   std::vector<Value> temporaries;
-  Value scratch;
   std::vector<Value> homes;
+  Value scratch;  // Of the latest phase.
 
   Value bytes;
   Value thread_bytes;
-};
 
-/// `measure` gives the value of a size.
-Workspace lay_out_workspace(const CompiledModel& model, Formulas& formulas,
-                            const std::function<Value(const Index&)>& measure) {
-  const auto raise = [&](Value& level, Value to) { level = formulas.combine(TW_MAX, level, to); };
-  const auto aligned = [&](const Index& bytes) {
-    return measure(ceil_div(bytes, int{TW_ALIGNMENT}) * int{TW_ALIGNMENT});
-  };
-  Workspace workspace;
-  std::vector<Value> ends;
-  for (const Temporary& temporary : model.temporaries) {
-    Value& offset = workspace.temporaries.emplace_back();
-    for (const size_t lower : temporary.beneath) raise(offset, ends.at(lower));
-    ends.push_back(formulas.combine(TW_ADD, offset, aligned(temporary.bytes)));
-    raise(workspace.scratch, ends.back());
+ private:
+  void raise(Value& level, Value to) { level = formulas_.combine(TW_MAX, level, to); }
+  Value aligned(const Index& size) {
+    return measure_(ceil_div(size, int{TW_ALIGNMENT}) * int{TW_ALIGNMENT});
   }
-  Value scratch_bytes;
-  for (const KernelCall& call : model.calls) {
-    raise(scratch_bytes, aligned(call.shared_scratch_bytes));
-    raise(workspace.thread_bytes, aligned(call.thread_scratch_bytes));
-  }
-  workspace.bytes = formulas.combine(TW_ADD, workspace.scratch, scratch_bytes);
-  for (const Buffer& output : model.outputs) {
-    workspace.homes.push_back(workspace.bytes);
-    workspace.bytes = formulas.combine(TW_ADD, workspace.bytes, aligned(output.bytes()));
-  }
-  return workspace;
-}
+
+  const CompiledModel& model_;
+  Formulas& formulas_;
+  Measure measure_;
+  std::vector<Value> ends_;
+};
 
 class TableWriter {
  public:
-  explicit TableWriter(const CompiledModel& model) : model_(model), formulas_(model.symbols()) {}
+  explicit TableWriter(const CompiledModel& model)
+      : model_(model),
+        formulas_(model.symbols()),
+        workspace_(model, formulas_, [this](const Index& size) { return formulas_.of(size); }) {}
 
   ModelTables write() && {
     add_symbols();
-    add_extent_checks();
-    const Workspace workspace =
-        lay_out_workspace(model_, formulas_, [&](const Index& size) { return formulas_.of(size); });
-    for (const Buffer& input : model_.inputs) add_port("input", input, {});
-    for (size_t i = 0; i < model_.outputs.size(); ++i) {
-      add_port("output", model_.outputs[i], workspace.homes[i]);
-    }
-    for (const KernelCall& call : model_.calls) add_step(call, workspace);
+    tables_.ports.resize(model_.inputs.size() + model_.outputs.size());
+    for (const Phase& phase : phases_of(model_)) add_phase(phase);
 
     tw_totals& totals = tables_.totals;
     totals.cpu_features = add_text(required_features(model_.target));
-    totals.scratch = formulas_.position(workspace.scratch);
-    totals.workspace_bytes = formulas_.position(workspace.bytes);
-    totals.thread_scratch_bytes = formulas_.position(workspace.thread_bytes);
     tables_.formulas = formulas_.rows();
     totals.input_count = std::ssize(model_.inputs);
     totals.output_count = std::ssize(model_.outputs);
     totals.symbol_count = std::ssize(tables_.symbols);
     totals.formula_count = std::ssize(tables_.formulas);
     totals.step_count = std::ssize(tables_.steps);
+    totals.phase_count = std::ssize(tables_.phases);
     totals.list_length = std::ssize(tables_.lists);
     return std::move(tables_);
   }
 
  private:
+  /// The formulas that it adds are those that the runtime evaluates when the phase starts.
+  void add_phase(const Phase& phase) {
+    if (!tables_.phases.empty())
+      formulas_.add_decided(*model_.calls[tables_.steps.size() - 1].decides);
+    add_extent_checks();
+    workspace_.add(phase);
+    for (size_t i = 0; i < model_.inputs.size(); ++i) {
+      if (is_new(model_.inputs[i].shape())) tables_.ports[i] = port("input", model_.inputs[i], {});
+    }
+    for (const size_t i : phase.outputs) {
+      tables_.ports[model_.inputs.size() + i] =
+          port("output", model_.outputs[i], workspace_.homes[i]);
+    }
+    for (const size_t i : phase.calls) add_step(model_.calls[i]);
+    tw_phase row = {.step_end = std::ssize(tables_.steps),
+                    .scratch = formulas_.position(workspace_.scratch),
+                    .workspace_bytes = formulas_.position(workspace_.bytes),
+                    .thread_scratch_bytes = formulas_.position(workspace_.thread_bytes)};
+    row.formula_end = std::ssize(formulas_.rows());
+    tables_.phases.push_back(row);
+  }
+
+  /// Whether `sizes` become known in the phase that is being added.
+  [[nodiscard]] bool is_new(const std::vector<Index>& sizes) const {
+    return model_.phase_of(sizes) == tables_.phases.size();
+  }
+
   int64_t add_text(const std::string& text) {
-    const auto [entry, is_new] = texts_.try_emplace(text, tables_.text.size());
-    if (is_new) tables_.text += text + '\0';
+    const auto [entry, is_first] = texts_.try_emplace(text, tables_.text.size());
+    if (is_first) tables_.text += text + '\0';
     return entry->second;
   }
 
@@ -119,7 +180,8 @@ class TableWriter {
     for (const std::vector<Buffer>* tensors : {&model_.inputs, &model_.computed}) {
       for (const Buffer& tensor : *tensors) {
         for (const Index& extent : tensor.shape()) {
-          if (extent.bounds().low >= 0 || !checked.insert(extent).second) continue;
+          if (extent.bounds().low >= 0 || !checked.insert(extent).second || !is_new({extent}))
+            continue;
           const std::string what =
               fmt::format("the size {} of tensor {}", to_string(extent), quote(tensor.name()));
           formulas_.require_non_negative(formulas_.of(extent), add_text(what));
@@ -128,30 +190,31 @@ class TableWriter {
     }
   }
 
-  void add_port(std::string_view role, const Buffer& tensor, Value home) {
-    tables_.ports.push_back({.label = add_text(fmt::format("{} {}", role, quote(tensor.name()))),
-                             .type_code = dlpack_code(tensor.type()),
-                             .type_bits = byte_size(tensor.type()) * 8,
-                             .rank = tensor.rank(),
-                             .shape = add_values(tensor.shape()),
-                             .shape_text = add_text(to_string(tensor.shape())),
-                             .bytes = add_value(tensor.bytes()),
-                             .home = formulas_.position(home)});
+  tw_port port(std::string_view role, const Buffer& tensor, Value home) {
+    return {.label = add_text(fmt::format("{} {}", role, quote(tensor.name()))),
+            .type_code = dlpack_code(tensor.type()),
+            .type_bits = byte_size(tensor.type()) * 8,
+            .rank = tensor.rank(),
+            .shape = add_values(tensor.shape()),
+            .shape_text = add_text(to_string(tensor.shape())),
+            .bytes = add_value(tensor.bytes()),
+            .home = formulas_.position(home),
+            .phase = std::ssize(tables_.phases)};
   }
 
-  std::array<int64_t, 2> base_and_offset(const Place& place, const Workspace& workspace) {
+  std::array<int64_t, 2> base_and_offset(const Place& place) {
     switch (place.kind) {
       case Place::Kind::Port: return {static_cast<int64_t>(place.position), add_value(0)};
       case Place::Kind::Weights: return {TW_WEIGHTS, add_value(place.position)};
       case Place::Kind::Temporary:
-        return {TW_WORKSPACE, formulas_.position(workspace.temporaries.at(place.position))};
+        return {TW_WORKSPACE, formulas_.position(workspace_.temporaries.at(place.position))};
     }
     internal_error("an unknown kind of place");
   }
 
-  void add_step(const KernelCall& call, const Workspace& workspace) {
+  void add_step(const KernelCall& call) {
     std::vector<int64_t> places;
-    for (const Place& place : call.buffers) append(places, base_and_offset(place, workspace));
+    for (const Place& place : call.buffers) append(places, base_and_offset(place));
     const auto messages =
         map_each(call.check_messages, [&](const std::string& text) { return add_text(text); });
     tables_.steps.push_back({.kernel = static_cast<int64_t>(call.kernel),
@@ -166,6 +229,7 @@ class TableWriter {
 
   const CompiledModel& model_;
   Formulas formulas_;
+  Workspace workspace_;
   ModelTables tables_;
   std::unordered_map<std::string, int64_t> texts_;
 };
@@ -176,8 +240,9 @@ ModelTables make_tables(const CompiledModel& model) { return TableWriter(model).
 
 int64_t workspace_bytes(const CompiledModel& model) {
   Formulas constants({});
-  const Workspace workspace = lay_out_workspace(
-      model, constants, [&](const Index& size) { return constants.of(estimate(size)); });
+  Workspace workspace(model, constants,
+                      [&](const Index& size) { return constants.of(estimate(size)); });
+  for (const Phase& phase : phases_of(model)) workspace.add(phase);
   return checked_add(workspace.bytes.number,
                      checked_mul(workspace.thread_bytes.number, model.target.threads));
 }

@@ -1,7 +1,7 @@
 // A compiled model in the form that the runtime reads. runtime/model.h explains each table.
 //
-// The workspace holds the temporaries, the kernels' shared scratch memory, a home for each output,
-// and last the threads' scratch memory.
+// For each phase, the workspace holds the temporaries, the kernels' shared scratch memory and a
+// home for each output. Last comes the threads' scratch memory.
 #pragma once
 
 #include <string>
@@ -18,6 +18,7 @@ struct ModelTables {
   std::vector<tw_symbol> symbols;
   std::vector<tw_formula> formulas;
   std::vector<tw_step> steps;
+  std::vector<tw_phase> phases;
   std::vector<int64_t> lists;
   std::string text;
 };

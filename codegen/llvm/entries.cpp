@@ -59,8 +59,8 @@ class EntryWriter {
     llvm::Constant* weights = hide(module_.getOrInsertGlobal(weights_symbol, builder_.getInt8Ty()));
     return add_pointers({add_bytes(std::span(&tables.totals, 1)), add_bytes(tables.ports),
                          add_bytes(tables.symbols), add_bytes(tables.formulas),
-                         add_bytes(tables.steps), add_bytes(tables.lists), add_bytes(tables.text),
-                         add_pointers(kernels), weights});
+                         add_bytes(tables.steps), add_bytes(tables.phases), add_bytes(tables.lists),
+                         add_bytes(tables.text), add_pointers(kernels), weights});
   }
 
   /// tw_ENTRY becomes NAME_ENTRY.
@@ -160,7 +160,9 @@ std::string compile_entries(const std::string& name, const CompiledModel& model,
   EntryWriter writer(name, *module);
   writer.define_create(writer.add_model(model, weights_symbol));
   writer.define_signature(signature_text(model));
-  writer.define_run(model.inputs.size() + model.outputs.size(), model.symbols().size());
+  if (model.has_typed_entry()) {
+    writer.define_run(model.inputs.size() + model.outputs.size(), model.symbols().size());
+  }
   for (const char* entry : {"destroy", "error", "call"}) writer.export_as_is(entry);
   run_llvm_passes(*module, oldest, "globaldce");
   return emit_code(*module, oldest, CodeForm::Object);

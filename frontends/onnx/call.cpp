@@ -45,9 +45,9 @@ bool Call::has_input(size_t position) const {
   return position < inputs_.size() && inputs_[position].has_value();
 }
 
-std::vector<Index> Call::sizes(size_t position, std::string_view role) {
+Tensor Call::integer_list(size_t position, std::string_view role) {
   constexpr int64_t kLongestList = 1 << 16;
-  const Tensor tensor = input(position);
+  Tensor tensor = input(position);
   if (tensor.type() != DType::I64 && tensor.type() != DType::I32) {
     refuse("'{}' must hold i64 or i32, but {} is {}; cast it", role, quote(node_.inputs[position]),
            ops::type_of(tensor));
@@ -56,7 +56,18 @@ std::vector<Index> Call::sizes(size_t position, std::string_view role) {
     refuse("'{}' must be a list of at most {} numbers, but {} is {}; check the order of the inputs",
            role, kLongestList, quote(node_.inputs[position]), ops::type_of(tensor));
   }
-  if (std::optional<std::vector<Index>> known = builder_.indices_of(tensor)) return *known;
+  return tensor;
+}
+
+std::vector<Expr> Call::values(size_t position, std::string_view role) {
+  if (auto elements = builder_.values_of(integer_list(position, role))) return *elements;
+  refuse("'{}' must have a constant length of at most {}, but {} is {}; fix its size with --dim",
+         role, ModelBuilder::kMostElements, quote(node_.inputs[position]),
+         ops::type_of(input(position)));
+}
+
+std::vector<Index> Call::sizes(size_t position, std::string_view role) {
+  if (auto known = builder_.indices_of(integer_list(position, role))) return *known;
   refuse_unknown(position, role);
 }
 

@@ -27,6 +27,9 @@ class Call {
   std::vector<Tensor> all_inputs();
   [[nodiscard]] bool has_input(size_t position) const;
 
+  /// The elements of an integer list, as i64: indices if constants and symbolic sizes decide them,
+  /// else reads. Its length must be constant.
+  std::vector<Expr> values(size_t position, std::string_view role);
   /// The elements of an integer input that constants and symbolic sizes decide.
   std::vector<Index> sizes(size_t position, std::string_view role);
   /// The same, of an input with one element.
@@ -64,6 +67,7 @@ class Call {
   [[nodiscard]] const std::set<std::string>& seen_attributes() const { return seen_attributes_; }
 
  private:
+  Tensor integer_list(size_t position, std::string_view role);
   template <typename Value>
   Value attribute(const std::string& name, std::optional<Value> fallback);
   [[noreturn]] void refuse_unknown(size_t position, std::string_view role) const;

@@ -16,6 +16,15 @@ std::vector<Index> moved_sizes(Call& call, const std::string& name, size_t posit
   return {numbers.begin(), numbers.end()};
 }
 
+std::vector<Expr> as_values(const std::vector<int64_t>& numbers) {
+  return map_each(numbers, [](int64_t number) { return Expr(Index(number)); });
+}
+
+std::vector<Expr> moved_values(Call& call, const std::string& name, size_t position,
+                               int64_t since) {
+  return call.opset() >= since ? call.values(position, name) : as_values(call.integers(name));
+}
+
 Tensor reshape(Call& call) {
   const Tensor x = call.input(0);
   Shape shape = call.sizes(1, "shape");
@@ -58,19 +67,22 @@ Tensor transpose(Call& call) {
 }
 
 Tensor slice(Call& call) {
-  const std::vector<Index> starts = moved_sizes(call, "starts", 1, 10);
-  const std::vector<Index> ends = moved_sizes(call, "ends", 2, 10);
+  const std::vector<Expr> starts = moved_values(call, "starts", 1, 10);
+  const std::vector<Expr> ends = moved_values(call, "ends", 2, 10);
   const size_t count = starts.size();
-  const auto axes =
-      call.moved_list("axes", 3, 10).value_or(ops::axis_range(0, static_cast<int>(count)));
-  const auto steps = call.moved_list("steps", 4, 10).value_or(std::vector<int64_t>(count, 1));
+  const bool has_axes = call.opset() < 10 ? call.has_attribute("axes") : call.has_input(3);
+  const std::vector<Expr> axes = has_axes ? moved_values(call, "axes", 3, 10)
+                                          : as_values(ops::axis_range(0, static_cast<int>(count)));
+  const bool has_steps = call.opset() >= 10 && call.has_input(4);
+  const std::vector<Expr> steps = has_steps ? call.values(4, "steps") : std::vector<Expr>(count, 1);
   if (ends.size() != count || axes.size() != count || steps.size() != count) {
     refuse("there are {} starts, {} ends, {} axes and {} steps; give as many of each", count,
            ends.size(), axes.size(), steps.size());
   }
-  std::vector<ops::SliceRange> ranges(count);
-  for (size_t i = 0; i < count; ++i) ranges[i] = {axes[i], starts[i], ends[i], steps[i]};
-  return ops::slice(call.input(0), ranges);
+  std::vector<ops::DynamicRange> ranges;
+  ranges.reserve(count);
+  for (size_t i = 0; i < count; ++i) ranges.push_back({axes[i], starts[i], ends[i], steps[i]});
+  return ops::dynamic_slice(call.input(0), ranges);
 }
 
 Results split(Call& call) {

@@ -5,8 +5,8 @@
 
 namespace tilewright::te {
 
-/// The lists may stop short of the last axes, and the strides may be left out. Constants and
-/// symbolic sizes must decide `begin` and `end`, and constants the strides.
+/// The lists may stop short of the last axes, and the strides may be left out. Data may decide
+/// their values, but not their lengths.
 Tensor strided_slice(onnx::Call& call, ModelBuilder& builder);
 
 }  // namespace tilewright::te

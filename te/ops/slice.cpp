@@ -11,9 +11,6 @@
 namespace tilewright::ops {
 namespace {
 
-/// No axis is this long. Exporters write "to the end" as the largest i64, which would overflow.
-constexpr int64_t kBeyondAnyAxis = int64_t{1} << 48;
-
 /// `index`, counted from the end if it is negative.
 Index from_either_end(const Index& index, const Index& size) {
   if (index.is_constant() && index.value() >= kBeyondAnyAxis) return size;

@@ -7,6 +7,9 @@
 
 namespace tilewright::ops {
 
+/// No axis is this long. Exporters write "to the end" as the largest i64, which would overflow.
+constexpr int64_t kBeyondAnyAxis = int64_t{1} << 48;
+
 /// start, start + step, ... up to but excluding `end`. The two count from the end of the axis if
 /// they are negative, and are then clamped to it.
 struct SliceRange {
