@@ -1,6 +1,7 @@
 #include "frontends/input_shapes.h"
 
 #include <algorithm>
+#include <cctype>
 #include <map>
 #include <set>
 
@@ -63,6 +64,27 @@ void apply_shape(const DeclaredInput& input, const std::vector<int64_t>& dims, S
   }
 }
 
+bool mentions_batch(std::string name) {
+  for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
+  return name.find("batch") != std::string::npos;
+}
+
+/// Whether the size `name` counts samples that are each large enough to keep the machine busy:
+/// images, or by its name sequences. The rows of a matrix are not, as its kernels tile them.
+bool is_batch_of(const std::string& name, const DeclaredInput& input) {
+  const std::vector<DeclaredSize>& shape = *input.shape;
+  if (shape.size() < 2 || shape.front() != DeclaredSize(name)) return false;
+  const bool holds_sequences = shape.size() > 2 || std::holds_alternative<std::string>(shape[1]);
+  return shape.size() >= 4 || (holds_sequences && mentions_batch(name));
+}
+
+int64_t typical_value(const std::string& name, const std::vector<DeclaredInput>& inputs,
+                      const Sizes& samples) {
+  if (samples.contains(name)) return samples.at(name);
+  const auto is_batch = [&](const DeclaredInput& input) { return is_batch_of(name, input); };
+  return std::ranges::any_of(inputs, is_batch) ? 1 : Var::kTypicalSize;
+}
+
 void check_least(const Sizes& sizes, int64_t least) {
   for (const auto& [name, size] : sizes) {
     if (size < least) refuse("the size {} cannot be {}; give {} or more", quote(name), size, least);
@@ -108,8 +130,7 @@ std::vector<Shape> resolve_input_shapes(std::vector<DeclaredInput> inputs,
   std::map<std::string, Index> sizes(fixed.begin(), fixed.end());
   const auto symbol = [&](const std::string& name) {
     if (!sizes.contains(name)) {
-      const bool has_sample = options.samples.contains(name);
-      sizes[name] = Var::size(name, has_sample ? options.samples.at(name) : Var::kTypicalSize);
+      sizes[name] = Var::size(name, typical_value(name, inputs, options.samples));
     }
     return sizes.at(name);
   };

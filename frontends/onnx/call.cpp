@@ -66,20 +66,16 @@ std::vector<Expr> Call::values(size_t position, std::string_view role) {
          ops::type_of(input(position)));
 }
 
-std::vector<Index> Call::sizes(size_t position, std::string_view role) {
-  if (auto known = builder_.indices_of(integer_list(position, role))) return *known;
-  refuse_unknown(position, role);
-}
-
-Index Call::size(size_t position, std::string_view role) {
+Expr Call::value(size_t position, std::string_view role) {
   expect_one_element(input(position), role);
-  return sizes(position, role).front();
+  return values(position, role).front();
 }
 
 std::vector<int64_t> Call::numbers(size_t position, std::string_view role) {
-  const std::vector<Index> values = sizes(position, role);
-  if (is_static(values)) return constant_dims(values);
-  refuse("'{}' is {}, but must be constant; fix those sizes with --dim", role, to_string(values));
+  const auto known = builder_.indices_of(integer_list(position, role));
+  if (!known) refuse_unknown(position, role);
+  if (is_static(*known)) return constant_dims(*known);
+  refuse("'{}' is {}, but must be constant; fix those sizes with --dim", role, to_string(*known));
 }
 
 std::optional<Expr> Call::scalar(size_t position, std::string_view role) {

@@ -30,10 +30,8 @@ class Call {
   /// The elements of an integer list, as i64: indices if constants and symbolic sizes decide them,
   /// else reads. Its length must be constant.
   std::vector<Expr> values(size_t position, std::string_view role);
-  /// The elements of an integer input that constants and symbolic sizes decide.
-  std::vector<Index> sizes(size_t position, std::string_view role);
   /// The same, of an input with one element.
-  Index size(size_t position, std::string_view role);
+  Expr value(size_t position, std::string_view role);
   /// The elements of an integer input that constants decide.
   std::vector<int64_t> numbers(size_t position, std::string_view role);
   /// An optional input with one element: a literal if constants decide it, else a read.

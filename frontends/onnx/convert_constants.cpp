@@ -30,7 +30,7 @@ Array constant_value(Call& call) {
 Tensor constant_of_shape(Call& call) {
   const Array value = call.has_attribute("value") ? call.array("value") : Array(DType::F32, {});
   if (value.size() != 1) refuse("'value' has {} elements; give exactly one", value.size());
-  return ops::full(call.sizes(0, "input"), value.at(0));
+  return ops::full(ops::sizes_from("size", call.values(0, "input")), value.at(0));
 }
 
 Tensor shape(Call& call) {
@@ -52,16 +52,24 @@ Tensor range(Call& call) {
   const DType type = call.input(0).type();
   ops::expect_type(call.input(1), type, "the limit, like the start,");
   ops::expect_type(call.input(2), type, "the delta, like the start,");
-  const Scalar delta = call.known_scalar(2, "delta");
-  if (is_float(type)) {
-    return ops::real_range(type, call.known_scalar(0, "start").real(),
-                           call.known_scalar(1, "limit").real(), delta.real());
-  }
-  const auto bound = [&](size_t position, std::string_view role) {
-    if (const std::optional<Index> known = call.known_index(position)) return *known;
-    return call.size(position, role);
+  // Through `value`, an integer is an index wherever symbolic sizes decide it.
+  const auto operand = [&](size_t position, std::string_view role) {
+    if (type == DType::I64 || type == DType::I32) return call.value(position, role);
+    return call.scalar(position, role).value();
   };
-  return ops::integer_range(type, bound(0, "start"), bound(1, "limit"), delta.integer());
+  const Expr start = operand(0, "start");
+  const Expr limit = operand(1, "limit");
+  const Expr delta = operand(2, "delta");
+  const auto is_number = [](const Expr& value) { return value.as<Literal>() != nullptr; };
+  const auto real = [](const Expr& value) { return value.as<Literal>()->value.real(); };
+  if (is_float(type) && is_number(start) && is_number(limit) && is_number(delta)) {
+    return ops::real_range(type, real(start), real(limit), real(delta));
+  }
+  if (is_integer(type) && !ops::depends_on_data(start) && !ops::depends_on_data(limit) &&
+      is_number(delta)) {
+    return ops::integer_range(type, to_index(start), to_index(limit), to_index(delta).value());
+  }
+  return ops::dynamic_range(cast(type, start), cast(type, limit), cast(type, delta));
 }
 
 Results dropout(Call& call) {

@@ -8,18 +8,11 @@
 namespace tilewright::onnx {
 namespace {
 
-/// A list that is an attribute before opset `since`. As an input it may hold symbolic sizes.
-std::vector<Index> moved_sizes(Call& call, const std::string& name, size_t position,
-                               int64_t since) {
-  if (call.opset() >= since) return call.sizes(position, name);
-  const std::vector<int64_t> numbers = call.integers(name);
-  return {numbers.begin(), numbers.end()};
-}
-
 std::vector<Expr> as_values(const std::vector<int64_t>& numbers) {
   return map_each(numbers, [](int64_t number) { return Expr(Index(number)); });
 }
 
+/// A list that is an attribute before opset `since`, and an input from then on.
 std::vector<Expr> moved_values(Call& call, const std::string& name, size_t position,
                                int64_t since) {
   return call.opset() >= since ? call.values(position, name) : as_values(call.integers(name));
@@ -27,17 +20,8 @@ std::vector<Expr> moved_values(Call& call, const std::string& name, size_t posit
 
 Tensor reshape(Call& call) {
   const Tensor x = call.input(0);
-  Shape shape = call.sizes(1, "shape");
-  const bool zero_copies = !call.flag("allowzero");
-  for (int i = 0; zero_copies && i < std::ssize(shape); ++i) {
-    if (shape[i] != 0) continue;
-    if (i >= x.rank()) {
-      refuse("the 0 at position {} of the shape copies an axis that {} lacks; give the size", i,
-             ops::type_of(x));
-    }
-    shape[i] = x.shape()[i];
-  }
-  return ops::reshape(x, shape);
+  const std::vector<Expr> shape = call.values(1, "shape");
+  return ops::dynamic_reshape(x, shape, /*zero_copies=*/!call.flag("allowzero"));
 }
 
 Tensor squeeze(Call& call) {
@@ -89,19 +73,21 @@ Results split(Call& call) {
   const Tensor x = call.input(0);
   const int64_t axis = call.integer("axis", 0);
   const bool has_sizes = call.opset() < 13 ? call.has_attribute("split") : call.has_input(1);
-  const std::vector<Index> sizes = has_sizes ? moved_sizes(call, "split", 1, 13) : Shape();
+  const auto sizes = has_sizes ? moved_values(call, "split", 1, 13) : std::vector<Expr>();
   const int64_t count =
       has_sizes ? std::ssize(sizes) : call.integer("num_outputs", call.output_count());
   if (count != call.output_count()) {
     refuse("{} parts are asked for, but the node has {} outputs; give one output per part", count,
            call.output_count());
   }
-  return has_sizes ? ops::split(x, sizes, axis) : ops::split_evenly(x, count, axis);
+  if (!has_sizes) return ops::split_evenly(x, count, axis);
+  const int64_t typical = floor_div(estimate(x.shape()[ops::resolve_axis(axis, x.rank())]), count);
+  return ops::split(x, ops::sizes_from("part", sizes, typical), axis);
 }
 
 /// The pads of all axes, of which the node may list only some.
 std::vector<Index> pads_of(Call& call, int rank) {
-  std::vector<Index> listed = moved_sizes(call, "pads", 1, 11);
+  std::vector<Index> listed = ops::offsets_from("pad", moved_values(call, "pads", 1, 11));
   if (!call.has_input(3)) return listed;
   const ops::Axes axes = ops::resolve_axes(call.numbers(3, "axes"), rank);
   if (listed.size() != 2 * axes.size()) {
@@ -133,6 +119,14 @@ Tensor gather(Call& call) {
   return ops::take(call.input(0), call.input(1), axis);
 }
 
+Tensor gather_elements(Call& call) {
+  return ops::take_elements(call.input(0), call.input(1), call.integer("axis", 0));
+}
+
+Tensor gather_nd(Call& call) {
+  return ops::take_points(call.input(0), call.input(1), call.integer("batch_dims", 0));
+}
+
 Tensor depth_to_space(Call& call) {
   const bool is_block_major = call.choice("mode", {"DCR", "CRD"}) == "DCR";
   return ops::depth_to_space(
@@ -145,8 +139,15 @@ Tensor space_to_depth(Call& call) {
 }
 
 Tensor trilu(Call& call) {
+  const Expr diagonal = call.has_input(1) ? call.value(1, "k") : 0;
   return ops::triangle(call.input(0), call.flag("upper", true),
-                       call.has_input(1) ? call.size(1, "k") : 0);
+                       ops::offsets_from("k", {diagonal}).front());
+}
+
+Tensor expand(Call& call) { return ops::dynamic_expand(call.input(0), call.values(1, "shape")); }
+
+Tensor tile(Call& call) {
+  return ops::tile(call.input(0), ops::sizes_from("repeats", call.values(1, "repeats"), 2));
 }
 
 }  // namespace
@@ -155,16 +156,18 @@ Converters shape_converters() {
   return {
       {"Concat", [](Call& call) { return ops::concat(call.all_inputs(), call.integer("axis")); }},
       {"DepthToSpace", depth_to_space},
-      {"Expand", [](Call& call) { return ops::expand(call.input(0), call.sizes(1, "shape")); }},
+      {"Expand", expand},
       {"Flatten", [](Call& call) { return ops::flatten(call.input(0), call.integer("axis", 1)); }},
       {"Gather", gather},
+      {"GatherElements", gather_elements},
+      {"GatherND", gather_nd},
       {"Pad", pad},
       {"Reshape", reshape},
       {"Slice", slice},
       {"SpaceToDepth", space_to_depth},
       {"Split", split},
       {"Squeeze", squeeze},
-      {"Tile", [](Call& call) { return ops::tile(call.input(0), call.sizes(1, "repeats")); }},
+      {"Tile", tile},
       {"Transpose", transpose},
       {"Trilu", trilu},
       {"Unsqueeze", unsqueeze},

@@ -34,6 +34,8 @@ std::vector<std::string> named_inputs_of(const std::string& type) {
       {"Conv", {"W", "B"}},
       {"Expand", {"shape"}},
       {"Gather", {"indices"}},
+      {"GatherElements", {"indices"}},
+      {"GatherND", {"indices"}},
       {"Gemm", {"B", "C"}},
       {"LayerNormalization", {"Scale", "B"}},
       {"Pad", {"pads", "constant_value", "axes"}},

@@ -8,7 +8,6 @@
 namespace tilewright::ops {
 namespace {
 
-bool is_known(const Expr& value) { return !to_index(value).has_loads(); }
 bool is_number(const Expr& value) { return to_index(value).is_constant(); }
 
 DynamicRange with_i64(const DynamicRange& range) {
@@ -58,10 +57,10 @@ Walk resolve(const DynamicRange& range, const Index& extent, EarlyStart early_st
   const std::string message = fmt::format("the step on axis {} is 0; give any other number", axis);
   if (range.step.is(0)) throw UserError(message);
   const Expr size = extent;
-  const Expr step = min(max(range.step, -kBeyondAnyAxis), kBeyondAnyAxis);
+  const Expr step = within_reach(range.step);
   const Expr is_forward = step > 0;
   const auto clamped = [&](const Expr& bound, int64_t least_backward) {
-    const Expr near = min(max(bound, -kBeyondAnyAxis), kBeyondAnyAxis);
+    const Expr near = within_reach(bound);
     const Expr position = choose(near < 0, near + size, near);
     return choose(is_forward, min(max(position, 0), size),
                   min(max(position, least_backward), size - 1));
@@ -121,7 +120,7 @@ Tensor dynamic_slice(const Tensor& x, const std::vector<DynamicRange>& ranges,
   for (const DynamicRange& range :
        has_known_axes ? with_resolved_axes(wide, x.rank()) : for_every_axis(wide, x.rank())) {
     const auto& [axis, start, end, step] = range;
-    if (is_known(start) && is_known(end) && is_number(step)) {
+    if (!depends_on_data(start) && !depends_on_data(end) && is_number(step)) {
       known.push_back(
           {to_index(axis).value(), to_index(start), to_index(end), to_index(step).value()});
     } else {

@@ -62,6 +62,12 @@ Axes axis_range(int first, int end) {
   return axes;
 }
 
+Expr within_reach(const Expr& value) {
+  return min(max(as_i64(value), -kBeyondAnyAxis), kBeyondAnyAxis);
+}
+
+bool depends_on_data(const Expr& value) { return to_index(value).has_loads(); }
+
 bool certainly_differ(const Index& a, const Index& b) {
   return prove_at_most(a + 1, b) || prove_at_most(b + 1, a);
 }

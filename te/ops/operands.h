@@ -31,6 +31,13 @@ Axes resolve_axes(const Axes& axes, int rank);
 /// first, first + 1, ..., end - 1
 Axes axis_range(int first, int end);
 
+/// No axis is this long. Exporters write "to the end" as the largest i64, which would overflow.
+constexpr int64_t kBeyondAnyAxis = int64_t{1} << 48;
+/// An integer as an i64, clamped to that either way, so that sums with sizes cannot overflow.
+Expr within_reach(const Expr& value);
+/// Whether constants and symbolic sizes leave an integer value open.
+bool depends_on_data(const Expr& value);
+
 /// Whether two sizes differ whatever values their symbols take.
 bool certainly_differ(const Index& a, const Index& b);
 

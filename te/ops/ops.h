@@ -9,6 +9,7 @@
 
 #include "te/ops/activation.h"
 #include "te/ops/conv.h"
+#include "te/ops/dynamic_shapes.h"
 #include "te/ops/dynamic_slice.h"
 #include "te/ops/elementwise.h"
 #include "te/ops/generate.h"

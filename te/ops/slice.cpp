@@ -50,6 +50,22 @@ std::string out_of_range(const Tensor& x, int axis) {
                      type_of(x), to_string(-x.shape()[axis]), to_string(x.shape()[axis]));
 }
 
+void expect_indices(const Tensor& indices) {
+  if (is_integer(indices.type())) return;
+  refuse("the indices must be integers, not {}; cast them to i64", type_of(indices));
+}
+
+/// The position on `axis` of `x` that the value `index` names, from either end. A failed check
+/// gives 0, so a read needs a guard against an empty axis too.
+Index checked_position(Expr index, const Tensor& x, int axis) {
+  const Index& size = x.shape()[axis];
+  if (is_signed(index.type())) {
+    index = cast(DType::I64, index);
+    index = choose(index < 0, index + size, index);
+  }
+  return checked_index(index, size, out_of_range(x, axis));
+}
+
 }  // namespace
 
 Tensor slice(const Tensor& x, const std::vector<SliceRange>& ranges, EarlyStart early_start) {
@@ -127,23 +143,17 @@ Tensor concat(const std::vector<Tensor>& parts, int64_t axis) {
 }
 
 Tensor take(const Tensor& x, const Tensor& indices, int64_t axis) {
-  if (!is_integer(indices.type())) {
-    refuse("the indices must be integers, not {}; cast them to i64", type_of(indices));
-  }
+  expect_indices(indices);
   const int picked = resolve_axis(axis, x.rank());
   const Index& size = x.shape()[picked];
   Shape shape = x.shape();
   shape.insert(shape.erase(shape.begin() + picked), indices.shape().begin(), indices.shape().end());
   return compute("taken", shape, [&](Point at) {
     const auto first = at.begin() + picked;
-    Expr index = indices(Point(first, first + indices.rank()));
-    if (is_signed(index.type())) {
-      index = cast(DType::I64, index);
-      index = choose(index < 0, index + size, index);
-    }
-    const std::string message = out_of_range(x, picked);
-    at.insert(at.erase(first, first + indices.rank()), checked_index(index, size, message));
-    return guarded(size >= 1, x(at), message);  // A failed check reads element 0.
+    const Index position =
+        checked_position(indices(Point(first, first + indices.rank())), x, picked);
+    at.insert(at.erase(first, first + indices.rank()), position);
+    return guarded(size >= 1, x(at), out_of_range(x, picked));
   });
 }
 
@@ -157,6 +167,61 @@ Tensor take(const Tensor& x, const Index& index, int64_t axis) {
   return compute("taken", shape, [&](Point at) {
     at.insert(at.begin() + picked, position);
     return guarded(is_inside, x(at), out_of_range(x, picked));
+  });
+}
+
+Tensor take_elements(const Tensor& x, const Tensor& indices, int64_t axis) {
+  expect_indices(indices);
+  expect_rank(indices, x.rank(), "the indices, like the data,");
+  const int picked = resolve_axis(axis, x.rank());
+  Expr fits = true;
+  for (int i = 0; i < x.rank(); ++i) {
+    if (i != picked) fits = fits && indices.shape()[i] <= x.shape()[i];
+  }
+  const std::string message =
+      fmt::format("the indices {} reach beyond {}; only on axis {} may they be longer",
+                  type_of(indices), type_of(x), picked);
+  if (fits.is(0)) throw UserError(message);
+  return compute("taken", indices.shape(), [&](Point at) {
+    at[picked] = checked_position(indices(at), x, picked);
+    return guarded(fits, guarded(x.shape()[picked] >= 1, x(at), out_of_range(x, picked)), message);
+  });
+}
+
+Tensor take_points(const Tensor& x, const Tensor& indices, int64_t batch_axes) {
+  expect_indices(indices);
+  expect_least_rank(indices, 1, "the indices");
+  if (batch_axes < 0 || batch_axes >= std::min(x.rank(), indices.rank())) {
+    refuse("{} and the indices {} cannot share {} batch axes; give fewer than either has",
+           type_of(x), type_of(indices), batch_axes);
+  }
+  const Index& length = indices.shape().back();
+  const int64_t most = x.rank() - batch_axes;
+  if (!length.is_constant() || length.value() < 1 || length.value() > most) {
+    refuse(
+        "the last axis of the indices {} must have a constant size from 1 to {}, to pick from {}",
+        type_of(indices), most, type_of(x));
+  }
+  Shape batched = x.shape();
+  std::copy_n(indices.shape().begin(), batch_axes, batched.begin());
+  const Tensor source = conform(x, batched, "the data, to match the batch axes of the indices,");
+  const int64_t end = batch_axes + length.value();
+  Shape shape(indices.shape().begin(), indices.shape().end() - 1);
+  shape.insert(shape.end(), batched.begin() + end, batched.end());
+  return compute("taken", shape, [&](const Point& at) {
+    Point entry(at.begin(), at.begin() + indices.rank() - 1);
+    Point from(at.begin(), at.begin() + batch_axes);
+    entry.emplace_back();
+    for (int axis = static_cast<int>(batch_axes); axis < end; ++axis) {
+      entry.back() = axis - batch_axes;
+      from.push_back(checked_position(indices(entry), source, axis));
+    }
+    from.insert(from.end(), at.begin() + indices.rank() - 1, at.end());
+    Expr value = source(from);
+    for (int axis = static_cast<int>(batch_axes); axis < end; ++axis) {
+      value = guarded(batched[axis] >= 1, value, out_of_range(source, axis));
+    }
+    return value;
   });
 }
 

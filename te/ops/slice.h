@@ -7,9 +7,6 @@
 
 namespace tilewright::ops {
 
-/// No axis is this long. Exporters write "to the end" as the largest i64, which would overflow.
-constexpr int64_t kBeyondAnyAxis = int64_t{1} << 48;
-
 /// start, start + step, ... up to but excluding `end`. The two count from the end of the axis if
 /// they are negative, and are then clamped to it.
 struct SliceRange {
@@ -36,6 +33,13 @@ Tensor concat(const std::vector<Tensor>& parts, int64_t axis);
 Tensor take(const Tensor& x, const Tensor& indices, int64_t axis = 0);
 /// The same for one index that is known, which needs no check at run time. It removes `axis`.
 Tensor take(const Tensor& x, const Index& index, int64_t axis = 0);
+
+/// Each element of `indices` picks a position on `axis`, and keeps its own on the other axes:
+/// ONNX's GatherElements. The indices are treated as by `take`.
+Tensor take_elements(const Tensor& x, const Tensor& indices, int64_t axis = 0);
+/// The last axis of `indices` holds a position on the leading axes of `x`, after `batch_axes` axes
+/// that the two share: ONNX's GatherND. The indices are treated as by `take`.
+Tensor take_points(const Tensor& x, const Tensor& indices, int64_t batch_axes = 0);
 
 /// Keeps what lies on or above (`upper`), or on or below, the given diagonal of the last two axes.
 Tensor triangle(const Tensor& x, bool upper, const Index& diagonal = 0);
