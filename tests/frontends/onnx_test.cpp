@@ -173,6 +173,43 @@ TEST_F(OnnxImport, NamesTheNodeAndItsInputs) {
             HasSubstr("input 1: 'right', f32[4, 5]")));
 }
 
+TEST_F(OnnxImport, TakesABatchToBeOneUnlessItIsSampled) {
+  const auto typical = [&](const std::string& shape, const ImportOptions& options = {}) {
+    const Graph graph = load("(float[" + shape + "] x) => (float y) { y = Relu(x) }", options);
+    return map_each(graph.inputs[0].tensor.shape(), estimate);
+  };
+  EXPECT_THAT(typical("N, 3, H, 8"), ElementsAre(1, 3, 128, 8));
+  EXPECT_THAT(typical("N, 3, 8, 8", {.samples = {{"N", 4}}}), ElementsAre(4, 3, 8, 8));
+  EXPECT_THAT(typical("Batch_size, length"), ElementsAre(1, 128));
+  EXPECT_THAT(typical("batch, 784"), ElementsAre(128, 784));
+  EXPECT_THAT(typical("M, K"), ElementsAre(128, 128));
+}
+
+TEST_F(OnnxImport, TakesShapesFromRunTimeValues) {
+  struct Case {
+    std::string node;
+    std::vector<int64_t> values;
+    std::vector<double> expected;
+  };
+  const std::vector<Case> cases = {
+      {"y = Pad(x, n)", {2, -1}, {0, 0, 1, 2}},
+      {"y = Pad<mode = \"reflect\">(x, n)", {2, 1}, {3, 2, 1, 2, 3, 2}},
+      {"y = Tile(x, n)", {2}, {1, 2, 3, 1, 2, 3}},
+      {"z, y = Split(x, n)", {1, 2}, {2, 3}},
+      {"y = ConstantOfShape(n)", {2, 1}, {0, 0}},
+      {"y = Expand(x, n)", {2, 1}, {1, 2, 3, 1, 2, 3}},
+      {"f = Cast<to = 1>(n)  s = ReduceMin(x)  y = Range(s, f, s)", {4}, {1, 2, 3}},
+  };
+  for (const auto& [node, values, expected] : cases) {
+    const Graph graph =
+        load(fmt::format("(float[3] x, int64[{}] n) => (float y) {{ {} }}", values.size(), node));
+    const std::vector<Array> inputs = {
+        Array::of_reals(DType::F32, {3}, {1, 2, 3}),
+        Array::of_integers(DType::I64, {std::ssize(values)}, values)};
+    EXPECT_EQ(interpret(graph.program, inputs)[0].reals(), expected) << node;
+  }
+}
+
 TEST_F(OnnxImport, RefusesMalformedNodes) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"y = Add(x)", "input 1 is missing"},
@@ -184,7 +221,7 @@ TEST_F(OnnxImport, RefusesMalformedNodes) {
       {"y = Gelu<approximate = \"fast\">(x)", "use one of none, tanh"},
       {"y = Cast<to = 8>(x)", "string is not supported"},
       {"y = Reshape(x, x)", "'shape' must hold i64 or i32, but 'x' is f32[2]"},
-      {"y = Reshape(x, n)", "'shape' must be known at compile time"},
+      {"y = Unsqueeze(x, n)", "'axes' must be known at compile time"},
       {"y = Expand(x, huge)", "64 bits"},
       {"y = Relu(nothing)", "reads 'nothing', but no input"},
       {"y = Relu(x)  y = Neg(x)", "'y' is defined twice"},
