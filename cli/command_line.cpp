@@ -19,6 +19,7 @@ struct Flags {
   std::vector<std::string> shapes;
   std::vector<std::string> samples;
   std::vector<std::string> outputs;
+  std::vector<std::string> gradients;
   std::vector<std::string> listings;
   std::string level;
 
@@ -57,6 +58,9 @@ CLI::App& add_command(CLI::App& app, Flags& flags, const std::string& name, cons
                  "The typical value of a size that stays symbolic");
   add_repeatable(command, "--output", "NAME", flags.outputs,
                  "A tensor to return in place of the model's outputs");
+  add_repeatable(command, "--grad", "A,B", flags.gradients,
+                 "Also return d_A and d_B, given an input d_y for each float output y")
+      ->delimiter(',');
   add_repeatable(command, "--emit", "FORMS", flags.listings,
                  "Also write any of loops,schedule,llvm,asm")
       ->delimiter(',')
@@ -101,7 +105,8 @@ ModelOptions model_options(const Flags& flags) {
           .import = {.dims = parse_sizes("--dim", flags.dims),
                      .samples = parse_sizes("--sample", flags.samples),
                      .shapes = parse_shapes(flags.shapes),
-                     .outputs = flags.outputs},
+                     .outputs = flags.outputs,
+                     .gradients = flags.gradients},
           .target = flags.target,
           .threads = flags.threads,
           .database = flags.database,

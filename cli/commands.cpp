@@ -85,6 +85,7 @@ std::string compile_command(const ModelOptions& options) {
     add("--shape", name + "=" + join(extents, "x"));
   }
   for (const std::string& name : import.outputs) add("--output", name);
+  if (!import.gradients.empty()) add("--grad", join(import.gradients, ","));
   add("-o", NameSupply().fresh(options.model.stem().string()));
   return join(map_each(words, shell_word), " ");
 }

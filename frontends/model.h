@@ -22,6 +22,8 @@ struct ImportOptions {
   std::map<std::string, std::vector<int64_t>> shapes;
   /// --output: the tensors to return, in order. If empty, those that the model declares.
   std::vector<std::string> outputs;
+  /// --grad: the tensors whose gradients to compute as well.
+  std::vector<std::string> gradients = {};
 };
 
 struct Model : Graph {

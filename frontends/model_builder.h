@@ -22,6 +22,7 @@ class ModelBuilder : private GraphBuilder {
   using GraphBuilder::add_constant;
   using GraphBuilder::add_input;
   using GraphBuilder::add_output;
+  using GraphBuilder::hide_value;
   using GraphBuilder::value_of;
 
   std::vector<Tensor> add_node(const Node& node, const std::vector<Tensor>& results);

@@ -59,6 +59,9 @@ class GraphBuilder {
   /// The elements of `tensor`, if constants alone decide them. It interprets, so it suits the
   /// small operands that hold shapes, axes and pads.
   std::optional<Array> value_of(const Tensor& tensor);
+  /// Keeps `value_of` from telling what `tensor` decides. Operators must read a tensor whose
+  /// gradient is wanted, and not take its elements for literals.
+  void hide_value(const Tensor& tensor) { constant_stages_.erase(tensor.buffer()); }
 
   Graph finish() &&;
 

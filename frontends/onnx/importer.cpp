@@ -1,12 +1,15 @@
 #include "frontends/onnx/importer.h"
 
 #include <algorithm>
+#include <set>
 #include <unordered_map>
 #include <utility>
 
 #include "frontends/input_file.h"
 #include "frontends/onnx/converters.h"
 #include "frontends/onnx/node_order.h"
+#include "frontends/output_request.h"
+#include "te/ops/broadcast.h"
 #include "te/ops/operands.h"
 
 namespace tilewright::onnx {
@@ -14,9 +17,13 @@ namespace {
 
 using Nodes = std::vector<const FileNode*>;
 
-std::vector<std::string> output_names(const ModelFile& file, const ImportOptions& options) {
-  if (!options.outputs.empty()) return options.outputs;
-  return map_each(file.outputs, [](const FilePort& port) { return port.name; });
+OutputRequest request_outputs(const ModelFile& file, const ImportOptions& options) {
+  const auto name_of = [](const auto& named) { return named.name; };
+  std::vector<std::string> known = map_each(file.inputs, name_of);
+  append(known, map_each(file.initializers, name_of));
+  for (const FileNode& node : file.nodes) append(known, node.outputs);
+  std::erase(known, "");
+  return {options, map_each(file.outputs, name_of), std::move(known)};
 }
 
 std::vector<UnsupportedOperator> find_unsupported(const Nodes& nodes) {
@@ -55,7 +62,8 @@ void check_opset(int64_t opset) {
 
 class Importer {
  public:
-  explicit Importer(ModelFile& file) : file_(file) {
+  Importer(ModelFile& file, const std::vector<std::string>& gradients)
+      : file_(file), gradients_(gradients.begin(), gradients.end()) {
     for (StoredTensor& tensor : file.initializers) initializers_.emplace(tensor.name, &tensor);
   }
 
@@ -105,8 +113,13 @@ class Importer {
     Tensor weight = in_context("initializer " + quote(name), [&] {
       return builder_.add_constant(name, decode(stored, file_.folder));
     });
-    tensors_.emplace(name, weight);
+    define(name, weight);
     return weight;
+  }
+
+  void define(const std::string& name, const Tensor& tensor) {
+    if (gradients_.contains(name)) builder_.hide_value(tensor);
+    tensors_.emplace(name, tensor);
   }
 
   void add_results(const Node& origin, const std::vector<std::string>& outputs,
@@ -120,10 +133,14 @@ class Importer {
                quote(outputs[i]), results.size());
       }
       names.push_back(outputs[i]);
-      wanted.push_back(results[i]);
+      // An operator may hand back its operand, whose gradient also counts its other readers.
+      const bool needs_copy =
+          gradients_.contains(outputs[i]) && results[i].buffer().provenance() == nullptr;
+      wanted.push_back(needs_copy ? ops::map_elements("copy", results[i], std::identity())
+                                  : results[i]);
     }
     const std::vector<Tensor> handles = builder_.add_node(origin, wanted);
-    for (size_t i = 0; i < names.size(); ++i) tensors_.emplace(names[i], handles[i]);
+    for (size_t i = 0; i < names.size(); ++i) define(names[i], handles[i]);
   }
 
   /// Operators speak of "the weights"; this ties their roles to the user's names.
@@ -139,6 +156,7 @@ class Importer {
   }
 
   const ModelFile& file_;
+  std::set<std::string> gradients_;
   ModelBuilder builder_;
   std::unordered_map<std::string, StoredTensor*> initializers_;
   std::unordered_map<std::string, Tensor> tensors_;
@@ -157,15 +175,16 @@ int64_t declared_bytes(const StoredTensor& tensor) {
 }  // namespace
 
 Graph import_model(ModelFile file, const ImportOptions& options) {
-  const std::vector<std::string> outputs = output_names(file, options);
+  const OutputRequest request = request_outputs(file, options);
+  const std::vector<std::string> outputs = request.imported();
   if (outputs.empty()) refuse("the model declares no outputs; name one with --output");
   const Nodes nodes = needed_nodes(file, outputs);
   check_supported(nodes);
   check_opset(file.opset);
-  Importer importer(file);
+  Importer importer(file, options.gradients);
   importer.add_inputs(options);
   for (const FileNode* node : nodes) importer.add_node(*node);
-  return std::move(importer).finish(outputs);
+  return request.fulfil(std::move(importer).finish(outputs));
 }
 
 ModelSummary summarize(const ModelFile& file, const ImportOptions& options) {
@@ -173,8 +192,8 @@ ModelSummary summarize(const ModelFile& file, const ImportOptions& options) {
   summary.format = fmt::format("ONNX, opset {}", file.opset);
   if (!file.producer.empty()) summary.format += ", from " + file.producer;
   summary.inputs = map_each(file.inputs, describe);
-  const std::vector<std::string> outputs = output_names(file, options);
-  for (const std::string& name : outputs) {
+  const OutputRequest request = request_outputs(file, options);
+  for (const std::string& name : request.returned()) {
     const auto port = std::ranges::find(file.outputs, name, &FilePort::name);
     summary.outputs.push_back(port != file.outputs.end() ? describe(*port)
                                                          : DeclaredPort{name, "?"});
@@ -182,7 +201,7 @@ ModelSummary summarize(const ModelFile& file, const ImportOptions& options) {
   for (const StoredTensor& tensor : file.initializers) {
     summary.weight_bytes = checked_add(summary.weight_bytes, declared_bytes(tensor));
   }
-  const Nodes nodes = needed_nodes(file, outputs);
+  const Nodes nodes = needed_nodes(file, request.imported());
   for (const FileNode* node : nodes) ++summary.operator_counts[node->op];
   summary.unsupported = find_unsupported(nodes);
   return summary;

@@ -6,6 +6,7 @@
 #include "frontends/input_file.h"
 #include "frontends/input_shapes.h"
 #include "frontends/npy.h"
+#include "frontends/output_request.h"
 #include "frontends/te/parser.h"
 #include "frontends/te/tensor_evaluator.h"
 #include "ir/printer.h"
@@ -79,8 +80,10 @@ std::vector<DeclaredInput> declare_inputs(const Source& source, const syntax::Fi
 
 class Importer {
  public:
-  Importer(const Source& source, const syntax::File& file, std::vector<Shape> input_shapes)
+  Importer(const Source& source, const syntax::File& file, const ImportOptions& options,
+           std::vector<Shape> input_shapes)
       : source_(source),
+        options_(options),
         scope_(source, file),
         assembler_(source, file),
         input_shapes_(std::move(input_shapes)) {}
@@ -91,29 +94,38 @@ class Importer {
     source_.blaming(name.at, [&] { match(statement, [&](const auto& kind) { define(kind); }); });
   }
 
-  void add_outputs(const std::vector<std::string>& chosen) {
+  /// Call it once, after the last statement.
+  Graph take_graph() {
     const std::map<std::string, Tensor> tensors = scope_.tensors();
-    const std::vector<std::string>& names = chosen.empty() ? outputs_ : chosen;
+    const auto known = map_each(tensors, [](const auto& entry) { return entry.first; });
+    const OutputRequest request(options_, outputs_, known);
+    const std::vector<std::string> names = request.imported();
     if (names.empty()) refuse("the file has no output; write 'output' in place of a 'let'");
     for (const std::string& name : names) {
       if (!tensors.contains(name)) {
         refuse("--output names {}, but the file has no such tensor{}", quote(name),
-               suggest(name, map_each(tensors, [](const auto& entry) { return entry.first; })));
+               suggest(name, known));
       }
       assembler_.builder().add_output(name, tensors.at(name));
     }
+    return request.fulfil(std::move(assembler_.builder()).finish());
   }
 
   /// A schedule is dropped with its kernel if no output needs that.
-  Model finish(const std::vector<syntax::Schedule>& schedules) && {
-    Model model{std::move(assembler_.builder()).finish()};
+  [[nodiscard]] Model with_schedules(Graph graph,
+                                     const std::vector<syntax::Schedule>& schedules) const {
+    Model model{std::move(graph)};
     std::map<std::string, Offset> scheduled;
     for (const auto& [result, written] : schedules) {
-      const Buffer tensor = statement_of(result).buffer();
       if (const auto [first, is_new] = scheduled.emplace(result.text, result.at); !is_new) {
         source_.refuse_at(result.at, "{} has a schedule on line {} already; join the two",
                           quote(result.text), source_.line(first->second));
       }
+      if (is_of_gradient(result.text)) {
+        if (!options_.gradients.empty()) model.schedules.push_back(written);
+        continue;
+      }
+      const Buffer tensor = statement_of(result).buffer();
       const auto stage = std::ranges::find(model.program.stages, tensor, &Stage::tensor);
       if (stage == model.program.stages.end()) continue;
       if (!stage->is_computed()) {
@@ -129,12 +141,26 @@ class Importer {
   /// A kernel may end in any stage of a statement, such as `y_sum`. The driver checks those names,
   /// as the graph passes add some.
   [[nodiscard]] Tensor statement_of(const syntax::Name& stage) const {
-    for (std::string name = stage.text; !name.empty();) {
-      if (scope_.has(name)) return scope_.tensor({name, stage.at});
-      const size_t mark = name.rfind('_');
-      name.resize(mark == std::string::npos ? 0 : mark);
+    return scope_.tensor({owner_of(stage.text).value_or(stage.text), stage.at});
+  }
+
+  [[nodiscard]] std::optional<std::string> owner_of(std::string stage) const {
+    while (!stage.empty() && !scope_.has(stage)) {
+      const size_t mark = stage.rfind('_');
+      stage.resize(mark == std::string::npos ? 0 : mark);
     }
-    return scope_.tensor(stage);
+    return stage.empty() ? std::nullopt : std::optional(stage);
+  }
+
+  /// Whether `stage` is named for the gradient of a tensor, as `d_x` and `d_x_sum` are.
+  [[nodiscard]] bool is_of_gradient(const std::string& stage) const {
+    return stage.starts_with("d_") && owner_of(stage.substr(2)) &&
+           owner_of(stage).value_or("d") == "d";
+  }
+
+  void define_tensor(const syntax::Name& name, const Tensor& tensor) {
+    if (contains(options_.gradients, name.text)) assembler_.builder().hide_value(tensor);
+    scope_.define(name, "a tensor", tensor);
   }
 
   void define(const syntax::Input& input) {
@@ -153,7 +179,7 @@ class Importer {
       define_number(constant, scope_);
     } else if (const syntax::Call* call = as_load(value)) {
       const Array data = source_.blaming(value.at, [&] { return load_array(*call); });
-      scope_.define(name, "a tensor", assembler_.builder().add_constant(name.text, data));
+      define_tensor(name, assembler_.builder().add_constant(name.text, data));
     } else {
       define(syntax::Let{{name}, std::nullopt, value});
     }
@@ -167,7 +193,7 @@ class Importer {
                        let.names)
                  : TensorEvaluator(scope_, assembler_).define(let.names, let.value);
     for (size_t i = 0; i < tensors.size(); ++i) {
-      scope_.define(let.names[i], "a tensor", tensors[i]);
+      define_tensor(let.names[i], tensors[i]);
       if (let.is_output) outputs_.push_back(let.names[i].text);
     }
   }
@@ -180,6 +206,7 @@ class Importer {
   }
 
   const Source& source_;
+  const ImportOptions& options_;
   Scope scope_;
   Assembler assembler_;
   std::vector<Shape> input_shapes_;
@@ -193,11 +220,11 @@ Model import_model(const Source& source, const ImportOptions& options) {
   const std::string path = source.path().string();
   const syntax::File file = parse(source);
   const std::vector<DeclaredInput> inputs = declare_inputs(source, file);
-  Importer importer(source, file,
+  Importer importer(source, file, options,
                     in_context(path, [&] { return resolve_input_shapes(inputs, options); }));
   for (const syntax::Statement& statement : file.statements) importer.add(statement);
-  in_context(path, [&] { importer.add_outputs(options.outputs); });
-  return std::move(importer).finish(file.schedules);
+  return importer.with_schedules(in_context(path, [&] { return importer.take_graph(); }),
+                                 file.schedules);
 }
 
 ModelSummary summarize(const Source& source, const ImportOptions& options) {

@@ -56,8 +56,9 @@ TEST_P(Case, GivesTheExpectedOutputsOrRefusal) {
   const auto& [folder, variant] = GetParam();
   const fs::path model = model_in(folder);
   const auto spec = nlohmann::json::parse(std::ifstream(folder / "case.json"));
-  const Outcome compiled =
-      shell(fmt::format("tilewright compile '{}' -o net {}", model.string(), variant.flags));
+  const std::string flags = join(spec.value("args", std::vector<std::string>()), " ");
+  const Outcome compiled = shell(
+      fmt::format("tilewright compile '{}' -o net {} {}", model.string(), flags, variant.flags));
   if (spec.value("refuse", "") == "compile") {
     EXPECT_THAT(compiled, fails(1, model.filename().string()));
     expect_mentions(compiled.err, spec);

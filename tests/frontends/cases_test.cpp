@@ -4,6 +4,7 @@
 #include <cmath>
 #include <fstream>
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "frontends/model.h"
 #include "frontends/tensor_file.h"
@@ -34,8 +35,18 @@ void expect_close(const Array& got, const Array& wanted) {
   }
 }
 
-void run_data_set(const fs::path& data) {
-  const Graph graph = load_model(model_in(data.parent_path()));
+/// The only flag that a case gives is --grad.
+ImportOptions options_in(const nlohmann::json& description) {
+  ImportOptions options;
+  if (!description.contains("args")) return options;
+  EXPECT_EQ(description["args"].at(0), "--grad");
+  std::istringstream names(description["args"].at(1).get<std::string>());
+  for (std::string name; std::getline(names, name, ',');) options.gradients.push_back(name);
+  return options;
+}
+
+void run_data_set(const fs::path& data, const ImportOptions& options) {
+  const Graph graph = load_model(model_in(data.parent_path()), options);
   const std::vector<Array> got =
       interpret(graph.program, read_all(data, "input", graph.inputs.size()));
   const std::vector<Array> wanted = read_all(data, "output", got.size());
@@ -62,9 +73,9 @@ TEST_P(ImportedCase, AgreesWithItsStoredResults) {
   ASSERT_FALSE(data_sets.empty());
   for (const fs::path& data : data_sets) {
     if (description.contains("refuse")) {
-      expect_refusal([&] { run_data_set(data); });
+      expect_refusal([&] { run_data_set(data, options_in(description)); });
     } else {
-      run_data_set(data);
+      run_data_set(data, options_in(description));
     }
   }
 }
