@@ -44,7 +44,7 @@ CLI::App& add_command(CLI::App& app, Flags& flags, const std::string& name, cons
       ->type_name("");
   command
       .add_option("--target", flags.target,
-                  "host (default), x86-64-v3, x86-64-v4, aarch64, or 'llvm -mcpu=CPU'")
+                  "host (default), x86-64-v3, x86-64-v4, aarch64, c, or 'llvm -mcpu=CPU'")
       ->type_name("TARGET");
   command.add_option("--db", flags.database, "Tuning records")->type_name("FILE");
   command

@@ -37,6 +37,17 @@ endfunction()
 embed_runtime(x86_64)
 embed_runtime(aarch64 -mno-outline-atomics) # Those would need libgcc.
 
+# Embeds runtime/ as text for the target c, each file after those that it needs.
+set(parts portable/prelude.h builtins.h kernel.h model.h library.h platform.h context.h
+          portable/platform.c context.c sizes.c run.c call.c)
+list(TRANSFORM parts PREPEND ${PROJECT_SOURCE_DIR}/runtime/)
+add_custom_command(OUTPUT runtime_source.c
+  COMMAND ${CMAKE_COMMAND} -E cat ${parts} > runtime_source.txt
+  COMMAND ${CMAKE_COMMAND} -DINPUT=runtime_source.txt -DOUTPUT=runtime_source.c
+          -DSYMBOL=tilewright_runtime_source -P ${CMAKE_CURRENT_SOURCE_DIR}/embed_runtime.cmake
+  DEPENDS ${parts} embed_runtime.cmake VERBATIM)
+target_sources(tilewright_codegen PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/runtime_source.c)
+
 if(TILEWRIGHT_HALIDE)
   add_subdirectory(halide)
 endif()

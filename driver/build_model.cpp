@@ -1,7 +1,9 @@
 #include "driver/build_model.h"
 
 #include "autotune/database.h"
+#include "codegen/c/kernel.h"
 #include "codegen/library/tables.h"
+#include "codegen/llvm/targets.h"
 #include "codegen/workers.h"
 #include "driver/place_tensors.h"
 #include "driver/twins.h"
@@ -76,7 +78,9 @@ CompiledModel compile_plan(const Plan& plan, const Twins& twins,
   for_each_in_parallel(twins.firsts.size(), [&](size_t group) {
     const size_t first = twins.firsts[group];
     Lowered lowered = lower(schedules[group], fmt::format("{}_kernel_{}", name, first));
-    model.kernels[group] = compile_kernel(lowered.function, target, options.listings);
+    model.kernels[group] = is_c(target)
+                               ? c::compile_kernel(lowered.function, options.listings)
+                               : compile_kernel(lowered.function, target, options.listings);
     lowered_inputs[group] = std::move(lowered.inputs);
   });
 
@@ -100,6 +104,12 @@ CompiledModel compile_plan(const Plan& plan, const Twins& twins,
 
 Build build_model(const ModelPlan& plan, const Target& target, const ModelOptions& options,
                   const std::string& name) {
+  if (is_c(target) && (options.listings.llvm || options.listings.assembly)) {
+    refuse(
+        "the target 'c' does not go through LLVM, so it has no {} listing; use --emit loops or "
+        "schedule, or another target",
+        options.listings.llvm ? "llvm" : "asm");
+  }
   const Twins twins = find_twins(plan);
   BuildSummary summary{.target = target,
                        .is_optimized = options.optimize,

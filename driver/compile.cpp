@@ -1,5 +1,6 @@
 #include "driver/compile.h"
 
+#include "codegen/c/write_source.h"
 #include "codegen/library/write_library.h"
 #include "codegen/llvm/targets.h"
 #include "driver/listings.h"
@@ -25,7 +26,13 @@ CompileResult compile_model(const ModelOptions& options, const std::filesystem::
   const Build build = build_model(plan, target, options, name);
 
   StagedFiles files(stem.parent_path());
-  naming_model(options, [&] { write_library(name, build.model, files); });
+  naming_model(options, [&] {
+    if (is_c(target)) {
+      c::write_source(name, build.model, kernel_captions(plan, build.model), files);
+    } else {
+      write_library(name, build.model, files);
+    }
+  });
   stage_listings(name, plan, build, options, files);
   return {build.summary, files.commit()};
 }

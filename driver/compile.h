@@ -14,6 +14,7 @@ struct CompileResult {
 };
 
 /// With `stem` as DIR/NAME, writes NAME.h, NAME.a and NAME.so to DIR, which is created if need be.
+/// For the target `c` it writes NAME.h and NAME.c.
 CompileResult compile_model(const ModelOptions& options, const std::filesystem::path& stem);
 
 }  // namespace tilewright

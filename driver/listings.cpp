@@ -6,17 +6,24 @@
 
 namespace tilewright {
 
-std::string listing(const Plan& plan, const CompiledModel& model, std::string KernelObject::* form,
-                    std::string_view comment) {
-  std::vector<std::string> headings(model.kernels.size());
+std::vector<std::vector<std::string>> kernel_captions(const Plan& plan,
+                                                      const CompiledModel& model) {
+  std::vector<std::vector<std::string>> captions(model.kernels.size());
   for (size_t i = 0; i < plan.kernels.size(); ++i) {
     const auto nodes =
         map_each(plan.kernels[i].nodes, [&](size_t node) { return plan.nodes[node].describe(); });
-    headings[model.calls[i].kernel] += fmt::format("{} kernel {}: {}\n", comment, i, join(nodes));
+    captions[model.calls[i].kernel].push_back(fmt::format("kernel {}: {}", i, join(nodes)));
   }
+  return captions;
+}
+
+std::string listing(const Plan& plan, const CompiledModel& model, std::string KernelObject::* form,
+                    std::string_view comment) {
+  const auto captions = kernel_captions(plan, model);
   std::string text;
   for (size_t i = 0; i < model.kernels.size(); ++i) {
-    text += headings[i] + model.kernels[i].*form + "\n";
+    for (const std::string& line : captions[i]) text += fmt::format("{} {}\n", comment, line);
+    text += model.kernels[i].*form + "\n";
   }
   return text;
 }

@@ -2,11 +2,15 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "codegen/library/staged_files.h"
 #include "driver/build_model.h"
 
 namespace tilewright {
+
+/// For each distinct kernel, a line for each of its calls that names the nodes.
+std::vector<std::vector<std::string>> kernel_captions(const Plan& plan, const CompiledModel& model);
 
 /// One `form` of the distinct kernels. Each follows a comment that names its nodes.
 std::string listing(const Plan& plan, const CompiledModel& model, std::string KernelObject::* form,

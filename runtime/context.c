@@ -1,16 +1,13 @@
 #include "context.h"
 
-#include "cpu.h"
+#include "platform.h"
 #include "system.h"
-#include "team.h"
-
-enum { TW_HUGE_PAGE_BYTES = 2 << 20 };
 
 /* Always a string literal, so threads that fail at once cannot garble it. */
 static const char* tw_create_error = "";
 
 static tw_context* tw_refuse_to_create(const char* reason) {
-  __atomic_store_n(&tw_create_error, reason, __ATOMIC_RELAXED);
+  TW_STORE(tw_create_error, reason);
   return NULL;
 }
 
@@ -33,28 +30,27 @@ static tw_context* tw_allocate_context(const tw_model* model) {
 
 tw_context* tw_create(const tw_model* model, int threads) {
   const char* const no_memory = "there is not enough memory for the model's workspace";
-  const tw_cpu_feature* missing = tw_missing_feature(model->text + model->totals->cpu_features);
-  if (missing) return tw_refuse_to_create(missing->complaint);
+  const char* complaint = tw_check_processor(model);
+  if (complaint) return tw_refuse_to_create(complaint);
   if (threads < 0 || threads > TW_MAX_THREADS) {
     return tw_refuse_to_create("the thread count must be 1 to 1024, or 0 for all available cores");
   }
   tw_context* context = tw_allocate_context(model);
   if (!context) return tw_refuse_to_create(no_memory);
-  context->team.launch = tw_launch;
-  context->team.threads = threads == 0 ? tw_available_cores() : threads;
+  context->team.threads = tw_team_size(threads);
 
   const int is_static = model->totals->symbol_count == 0;
   if (is_static && (tw_evaluate_sizes(context) || tw_reserve_workspace(context))) {
     tw_destroy(context);
     return tw_refuse_to_create(no_memory);
   }
-  tw_start_threads(&context->team);
+  tw_start_team(&context->team);
   return context;
 }
 
 void tw_destroy(tw_context* context) {
   if (!context) return;
-  free(context->workspace);
+  tw_free_block(context->workspace);
   free((void*)context->arguments);
   free((void*)context->ports);
   free(context->lists);
@@ -63,7 +59,7 @@ void tw_destroy(tw_context* context) {
 }
 
 const char* tw_error(const tw_context* context) {
-  return context ? context->error : __atomic_load_n(&tw_create_error, __ATOMIC_RELAXED);
+  return context ? context->error : TW_LOAD(tw_create_error);
 }
 
 void tw_observe(tw_context* context, tw_observer* observer, void* data) {
@@ -81,27 +77,23 @@ int tw_fail(tw_context* context, int status, const char* format, ...) {
 }
 
 static void tw_set_workspace(tw_context* context, char* memory, int64_t capacity) {
-  free(context->workspace);
+  tw_free_block(context->workspace);
   context->workspace = memory;
   context->workspace_capacity = capacity;
 }
 
-/* A large block starts on a huge page, and asks for them: a kernel's strided reads otherwise miss
-   the TLB. It is rounded up, but never to zero, so that even an empty output lies inside it. */
 static int tw_replace_workspace(tw_context* context, int64_t bytes, int64_t kept_bytes) {
-  const int64_t unit = bytes >= TW_HUGE_PAGE_BYTES / 2 ? TW_HUGE_PAGE_BYTES : TW_ALIGNMENT;
-  const size_t capacity = ((size_t)(bytes / unit) + 1) * unit;
   if (kept_bytes == 0) tw_set_workspace(context, NULL, 0); /* The two need not fit at once. */
-  void* memory = NULL;
-  if (posix_memalign(&memory, unit, capacity) != 0) {
+  int64_t capacity = 0;
+  char* memory = tw_allocate_block(bytes, &capacity);
+  if (!memory) {
     return tw_fail(context, TW_NO_MEMORY,
                    "there is not enough memory for the %lld bytes of workspace that these sizes "
                    "need; use smaller inputs",
                    (long long)bytes);
   }
-  if (unit == TW_HUGE_PAGE_BYTES) madvise(memory, capacity, TW_MADV_HUGEPAGE);
   if (kept_bytes > 0) memcpy(memory, context->workspace, (size_t)kept_bytes);
-  tw_set_workspace(context, memory, (int64_t)capacity);
+  tw_set_workspace(context, memory, capacity);
   return TW_OK;
 }
 
@@ -112,8 +104,8 @@ int tw_reserve_workspace(tw_context* context) {
   const int64_t shared = context->values[phase->workspace_bytes];
   const int64_t stride = context->values[phase->thread_scratch_bytes];
   int64_t bytes = 0;
-  if (__builtin_mul_overflow(stride, context->team.threads, &bytes) ||
-      __builtin_add_overflow(bytes, shared, &bytes)) {
+  if (TW_PRODUCT_OVERFLOWS(stride, context->team.threads, &bytes) ||
+      TW_SUM_OVERFLOWS(bytes, shared, &bytes)) {
     bytes = INT64_MAX;
   }
   if (bytes >= context->workspace_capacity && tw_replace_workspace(context, bytes, kept)) {

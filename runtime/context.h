@@ -28,8 +28,7 @@ struct tw_context {
 /* Up to tw_run_phases, these return a tw_status. */
 
 /* Sets the context's error, and returns `status`. */
-int tw_fail(tw_context* context, int status, const char* format, ...)
-    __attribute__((format(printf, 3, 4)));
+int tw_fail(tw_context* context, int status, const char* format, ...) TW_FORMATS(3, 4);
 
 /* Works out the running phase's values from the symbols and earlier values. The caller has stored
    the symbols, and the size that the phase before has decided. */

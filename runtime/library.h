@@ -2,6 +2,7 @@
 #ifndef TILEWRIGHT_RUNTIME_LIBRARY_H
 #define TILEWRIGHT_RUNTIME_LIBRARY_H
 
+#include "builtins.h"
 #include "model.h"
 
 #ifdef __cplusplus
@@ -12,8 +13,9 @@ typedef struct tw_context tw_context;
 
 enum tw_status { TW_OK, TW_BAD_ARGUMENT, TW_NO_MEMORY, TW_CHECK_FAILED };
 
-/* DLPack's DLTensor, whose layout is the same in every version. */
-typedef struct tw_tensor {
+/* DLPack's DLTensor, whose layout is the same in every version. The caller writes one under that
+   other name, which a compiler that sees both sides must be told. */
+typedef struct TW_MAY_ALIAS tw_tensor {
   void* data;
   int32_t device_type;
   int32_t device_id;

@@ -5,7 +5,7 @@
 static int tw_divide(int64_t operation, int64_t a, int64_t b, int64_t* result) {
   *result = 0;
   if (b == 0) return 0;
-  if (b == -1) return operation == TW_QUOTIENT && __builtin_sub_overflow((int64_t)0, a, result);
+  if (b == -1) return operation == TW_QUOTIENT && TW_PRODUCT_OVERFLOWS(a, b, result);
   const int rounded_up = a % b != 0 && (a < 0) != (b < 0);
   *result = operation == TW_QUOTIENT ? a / b - rounded_up : a % b + rounded_up * b;
   return 0;
@@ -14,8 +14,8 @@ static int tw_divide(int64_t operation, int64_t a, int64_t b, int64_t* result) {
 /* Returns whether the result overflows. */
 static int tw_combine(int64_t operation, int64_t a, int64_t b, int64_t* result) {
   switch (operation) {
-    case TW_ADD: return __builtin_add_overflow(a, b, result);
-    case TW_MULTIPLY: return __builtin_mul_overflow(a, b, result);
+    case TW_ADD: return TW_SUM_OVERFLOWS(a, b, result);
+    case TW_MULTIPLY: return TW_PRODUCT_OVERFLOWS(a, b, result);
     case TW_MIN: *result = a < b ? a : b; return 0;
     case TW_MAX: *result = a > b ? a : b; return 0;
     default: return tw_divide(operation, a, b, result);

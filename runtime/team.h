@@ -2,13 +2,11 @@
 #ifndef TILEWRIGHT_RUNTIME_TEAM_H
 #define TILEWRIGHT_RUNTIME_TEAM_H
 
-#include "kernel.h"
+#include "platform.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-enum { TW_MAX_THREADS = 1024 };
 
 /* The cores that the calling thread's affinity allows, at most TW_MAX_THREADS. */
 int tw_available_cores(void);

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "codegen/llvm/targets.h"
 #include "ir/error.h"
 #include "ir/printer.h"
 #include "te/stage.h"
@@ -12,7 +13,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr std::string_view kHeader = R"(/* Written by Tilewright for the target {target}.
-   Link with {name}.so, or with {name}.a -fopenmp -lm. */
+   {usage} */
 #ifndef {name}_TILEWRIGHT_H
 #define {name}_TILEWRIGHT_H
 
@@ -61,44 +62,8 @@ std::string c_type(DType type) {
   return fmt::format("{}_t", numpy_name(type));
 }
 
-/// Printable ASCII that cannot open or close a comment, or form a trigraph or a line splice.
-std::string comment_text(std::string_view text) {
-  std::string safe;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const auto code = static_cast<unsigned char>(text[i]);
-    const std::string_view pair = text.substr(i, 2);
-    const bool is_plain =
-        code >= ' ' && code <= '~' && pair != "*/" && pair != "/*" && pair != "??";
-    safe += is_plain ? std::string(1, text[i]) : fmt::format("\\x{:02x}", code);
-  }
-  return safe;
-}
-
-/// The prefixes keep a user's name from being a keyword or a macro of the including program.
-std::string run_parameters(const CompiledModel& model) {
-  NameSupply names;
-  std::string text;
-  const auto add_tensors = [&](const std::vector<Buffer>& tensors, std::string_view qualifier,
-                               const std::string& prefix) {
-    for (const Buffer& tensor : tensors) {
-      const std::string about =
-          quote(tensor.name()) + ": " + describe_type(tensor.type(), tensor.shape());
-      text += fmt::format(",\n    {}{} *{} /* {} */", qualifier, c_type(tensor.type()),
-                          names.fresh(prefix + tensor.name()), comment_text(about));
-    }
-  };
-  add_tensors(model.inputs, "const ", "in_");
-  add_tensors(model.outputs, "", "out_");
-  for (const Var& symbol : model.symbols()) {
-    text += ",\n    int64_t " + names.fresh("n_" + symbol.name());
-  }
-  return text;
-}
-
-std::string typed_entry(const std::string& name, const CompiledModel& model) {
-  if (model.has_typed_entry()) {
-    return fmt::format("int {0}_run(\n    {0}_context *context{1});", name, run_parameters(model));
-  }
+std::string typed_entry_text(const std::string& name, const CompiledModel& model) {
+  if (model.has_typed_entry()) return typed_entry(name, model).declaration + ";";
   return fmt::format(
       "/* Data decides the shape of an output, so the only entry is {}_call.\n"
       "   Include dlpack.h before this file to have it declared. */",
@@ -119,10 +84,49 @@ Json describe_ports(const std::vector<Buffer>& tensors) {
 
 }  // namespace
 
+std::string comment_text(std::string_view text) {
+  std::string safe;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const auto code = static_cast<unsigned char>(text[i]);
+    const std::string_view pair = text.substr(i, 2);
+    const bool is_plain =
+        code >= ' ' && code <= '~' && pair != "*/" && pair != "/*" && pair != "??";
+    safe += is_plain ? std::string(1, text[i]) : fmt::format("\\x{:02x}", code);
+  }
+  return safe;
+}
+
+/// The prefixes keep a user's name from being a keyword or a macro of the including program.
+TypedEntry typed_entry(const std::string& name, const CompiledModel& model) {
+  NameSupply names;
+  TypedEntry entry{fmt::format("int {0}_run(\n    {0}_context *context", name)};
+  const auto add_tensors = [&](const std::vector<Buffer>& tensors, std::string_view qualifier,
+                               const std::string& prefix) {
+    for (const Buffer& tensor : tensors) {
+      const std::string about =
+          quote(tensor.name()) + ": " + describe_type(tensor.type(), tensor.shape());
+      entry.tensors.push_back(names.fresh(prefix + tensor.name()));
+      entry.declaration += fmt::format(",\n    {}{} *{} /* {} */", qualifier, c_type(tensor.type()),
+                                       entry.tensors.back(), comment_text(about));
+    }
+  };
+  add_tensors(model.inputs, "const ", "in_");
+  add_tensors(model.outputs, "", "out_");
+  for (const Var& symbol : model.symbols()) {
+    entry.sizes.push_back(names.fresh("n_" + symbol.name()));
+    entry.declaration += ",\n    int64_t " + entry.sizes.back();
+  }
+  entry.declaration += ")";
+  return entry;
+}
+
 std::string header_text(const std::string& name, const CompiledModel& model) {
-  return fmt::format(kHeader, fmt::arg("name", name),
-                     fmt::arg("target", comment_text(quote(model.target.name))),
-                     fmt::arg("typed_entry", typed_entry(name, model)));
+  const std::string usage =
+      is_c(model.target) ? fmt::format("Build {}.c, and link with -lm.", name)
+                         : fmt::format("Link with {0}.so, or with {0}.a -fopenmp -lm.", name);
+  return fmt::format(
+      kHeader, fmt::arg("name", name), fmt::arg("target", comment_text(quote(model.target.name))),
+      fmt::arg("usage", usage), fmt::arg("typed_entry", typed_entry_text(name, model)));
 }
 
 std::string signature_text(const CompiledModel& model) {

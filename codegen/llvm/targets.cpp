@@ -21,7 +21,7 @@ namespace {
 constexpr std::string_view kX86 = "x86_64-unknown-linux-gnu";
 constexpr std::string_view kAarch64 = "aarch64-unknown-linux-gnu";
 constexpr std::string_view kSpellings =
-    "host, x86-64-v3, x86-64-v4, aarch64 or 'llvm -mcpu=CPU [-mattr=+A,-B] [-mtriple=TRIPLE]'";
+    "host, x86-64-v3, x86-64-v4, aarch64, c or 'llvm -mcpu=CPU [-mattr=+A,-B] [-mtriple=TRIPLE]'";
 
 /// A processor as LLVM is told about it.
 struct Processor {
@@ -137,7 +137,7 @@ Processor parse_processor(const std::string& spelling) {
   if (spelling == "x86-64-v3" || spelling == "x86-64-v4") return {std::string(kX86), spelling};
   if (spelling == "aarch64") return {std::string(kAarch64), "generic"};
   if (spelling.starts_with("llvm ")) return parse_llvm_options(split(spelling.substr(5), ' '));
-  if (spelling == "c" || spelling.starts_with("cuda")) {
+  if (spelling.starts_with("cuda")) {
     refuse("the target {} is not supported yet; use {}", quote(spelling), kSpellings);
   }
   if (spelling.starts_with("x86-64") && spelling.find(',') != std::string::npos) {
@@ -145,7 +145,7 @@ Processor parse_processor(const std::string& spelling) {
            quote(spelling));
   }
   refuse("the target {} is not known; use {}{}", quote(spelling), kSpellings,
-         suggest(spelling, {"host", "x86-64-v3", "x86-64-v4", "aarch64"}));
+         suggest(spelling, {"host", "x86-64-v3", "x86-64-v4", "aarch64", "c"}));
 }
 
 std::string canonical_name(const Processor& processor) {
@@ -193,6 +193,12 @@ Target describe_host() {
   return target;
 }
 
+/// C is scheduled for the vectors that every 64-bit processor has, and that a C compiler uses when
+/// it is given no flags.
+Target describe_c() {
+  return {.name = "c", .triple = "", .cpu = "", .vector_bytes = 16, .vector_registers = 16};
+}
+
 /// Why this machine cannot run the target's code, or nothing.
 std::string obstacle_here(const Target& target) {
   if (target.triple != host_triple()) return "is " + host_triple();
@@ -208,7 +214,9 @@ Target resolve_target(const std::string& spelling, int threads) {
            int{TW_MAX_THREADS});
   }
   const bool is_host = spelling == "host" || spelling == "llvm";
-  Target target = is_host ? describe_host() : describe_processor(parse_processor(spelling));
+  Target target = is_host           ? describe_host()
+                  : spelling == "c" ? describe_c()
+                                    : describe_processor(parse_processor(spelling));
   target.threads = threads == 0 ? tw_available_cores() : threads;
   return target;
 }
@@ -216,6 +224,11 @@ Target resolve_target(const std::string& spelling, int threads) {
 bool runs_here(const Target& target) { return obstacle_here(target).empty(); }
 
 void check_runs_here(const Target& target) {
+  if (is_c(target)) {
+    refuse(
+        "the target 'c' gives source code, which needs a C compiler before it can run; write it "
+        "with `compile` and build it yourself, or use --target host");
+  }
   if (const std::string obstacle = obstacle_here(target); !obstacle.empty()) {
     refuse("code for the target {} cannot run on this machine, which {}; use --target host",
            quote(target.name), obstacle);
@@ -224,7 +237,10 @@ void check_runs_here(const Target& target) {
 
 bool is_aarch64(const Target& target) { return target.triple == kAarch64; }
 
+bool is_c(const Target& target) { return target.name == "c"; }
+
 std::string required_features(const Target& target) {
+  if (is_c(target)) return "";
   const std::set<std::string> has = enabled_features(target.triple, target.cpu, target.features);
   return " " + join({has.begin(), has.end()}, " ") + " ";
 }

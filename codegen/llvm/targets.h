@@ -7,7 +7,7 @@
 
 namespace tilewright {
 
-/// Takes `host`, `x86-64-v3`, `x86-64-v4`, `aarch64`, or TVM's `llvm -mcpu=... -mattr=...
+/// Takes `host`, `x86-64-v3`, `x86-64-v4`, `aarch64`, `c`, or TVM's `llvm -mcpu=... -mattr=...
 /// -mtriple=...`. The target's name is such a spelling too, but never `host`: it names the
 /// processor. 0 threads means all available cores.
 Target resolve_target(const std::string& spelling, int threads);
@@ -17,6 +17,8 @@ bool runs_here(const Target& target);
 void check_runs_here(const Target& target);
 
 bool is_aarch64(const Target& target);
+/// Whether the target is C source, which codegen/c writes. It has no triple and runs nowhere.
+bool is_c(const Target& target);
 
 /// The instruction sets that the target's code may use, as runtime/cpu.h wants them: " avx fma ".
 std::string required_features(const Target& target);

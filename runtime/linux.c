@@ -1,0 +1,33 @@
+/* The platform of kernels that LLVM has compiled. */
+#include "cpu.h"
+#include "platform.h"
+#include "system.h"
+#include "team.h"
+
+enum { TW_HUGE_PAGE_BYTES = 2 << 20 };
+
+const char* tw_check_processor(const tw_model* model) {
+  const tw_cpu_feature* missing = tw_missing_feature(model->text + model->totals->cpu_features);
+  return missing ? missing->complaint : NULL;
+}
+
+int tw_team_size(int threads) { return threads == 0 ? tw_available_cores() : threads; }
+
+void tw_start_team(tw_team* team) {
+  team->launch = tw_launch;
+  tw_start_threads(team);
+}
+
+/* A large block starts on a huge page, and asks for them: a kernel's strided reads otherwise miss
+   the TLB. */
+char* tw_allocate_block(int64_t bytes, int64_t* capacity) {
+  const int64_t unit = bytes >= TW_HUGE_PAGE_BYTES / 2 ? TW_HUGE_PAGE_BYTES : TW_ALIGNMENT;
+  const size_t size = ((size_t)(bytes / unit) + 1) * unit;
+  void* block = NULL;
+  if (posix_memalign(&block, unit, size) != 0) return NULL;
+  if (unit == TW_HUGE_PAGE_BYTES) madvise(block, size, TW_MADV_HUGEPAGE);
+  *capacity = (int64_t)size;
+  return block;
+}
+
+void tw_free_block(char* block) { free(block); }
