@@ -48,7 +48,8 @@ class Pipeline {
   [[nodiscard]] Executable jit(const PipelineOptions& options = {}) const;
 
   // NOLINTBEGIN(modernize-use-nodiscard): these two are called for the files that they write.
-  /// With `stem` as DIR/NAME, writes NAME.h, NAME.a and NAME.so.
+  /// With `stem` as DIR/NAME, writes NAME.h, NAME.a and NAME.so; for the target `c`, NAME.h and
+  /// NAME.c.
   CompileResult write_library(const std::filesystem::path& stem,
                               const PipelineOptions& options = {}) const;
   /// Appends to `options.database`. Kernels with a written schedule are left alone.

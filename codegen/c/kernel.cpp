@@ -116,7 +116,7 @@ class KernelWriter {
     append(buffers, function_.outputs);
     Code call;
     const Names::Uses uses = names_.uses_of([&] {
-      const auto arguments = arguments_of(body, "scratch", call, [&](const Buffer& buffer) {
+      const auto arguments = arguments_of(body, call, [&](const Buffer& buffer) {
         return fmt::format("buffers[{}]", std::ranges::find(buffers, buffer) - buffers.begin());
       });
       const std::string head = (body.can_fail ? "team->failed_check = " : "") + body.name;
@@ -134,13 +134,14 @@ class KernelWriter {
         {"void *const *buffers", "const int64_t *sizes", "char *scratch", "tw_team *team"}, code);
   }
 
-  /// The callee's own scratch memory starts at `scratch`, and `locate` finds its other buffers.
-  std::vector<std::string> arguments_of(const Callee& callee, std::string_view scratch, Code& code,
+  /// The callee's own scratch memory starts at the variable `scratch`, and `locate` finds its other
+  /// buffers.
+  std::vector<std::string> arguments_of(const Callee& callee, Code& code,
                                         const std::function<std::string(const Buffer&)>& locate) {
     std::vector<std::string> arguments = map_each(callee.buffers, [&](const Buffer& buffer) {
       const auto place = callee.frame.scratch.offsets.find(buffer);
       if (place == callee.frame.scratch.offsets.end()) return locate(buffer);
-      return fmt::format("(void *)({} + {})", scratch,
+      return fmt::format("(void *)(scratch + {})",
                          values(code).write_extent(place->second).at(Binding::Product));
     });
     for (const Var& var : callee.vars) arguments.push_back(names_.read(var));
@@ -188,7 +189,10 @@ class KernelWriter {
     Code block;
     block.add(fmt::format("{} {}[{}];", memory_type(buffer.type()), names_.of(buffer),
                           std::max<int64_t>(buffer.shape().front().value(), 1)));
+    const int earlier_reads = names_.read_count(buffer);
     write(scope.body, block, /*ends_block=*/true);
+    // In a version of a loop whose guards never hold, nothing is left to read it.
+    if (names_.read_count(buffer) == earlier_reads) block.add("(void)" + names_.of(buffer) + ";");
     ends_block ? code.add(block) : code.add_block("", block);
   }
 
@@ -214,8 +218,12 @@ class KernelWriter {
     frame_.needs_team = true;
 
     Code body;
-    if (!callee.frame.scratch.offsets.empty()) body.add("char *scratch = TW_OWN_SCRATCH(team);");
-    const auto arguments = arguments_of(callee, "scratch", body, [&](const Buffer& buffer) {
+    const auto is_scratch = [&](const Buffer& buffer) {
+      return callee.frame.scratch.offsets.contains(buffer);
+    };
+    if (std::ranges::any_of(callee.buffers, is_scratch))
+      body.add("char *scratch = TW_OWN_SCRATCH(team);");
+    const auto arguments = arguments_of(callee, body, [&](const Buffer& buffer) {
       return contains(callee.written, buffer) ? names_.written(buffer) : names_.read(buffer);
     });
     body.add(with_list((callee.can_fail ? "const int status = " : "") + name, arguments, ";"));

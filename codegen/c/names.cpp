@@ -4,6 +4,7 @@ namespace tilewright::c {
 
 std::string Names::read(const Buffer& buffer) {
   add_once(uses_.read, buffer);
+  ++read_counts_[buffer];
   return of(buffer);
 }
 

@@ -26,6 +26,8 @@ class Names {
   std::string written(const Buffer& buffer);
   std::string read(const Var& var);
 
+  int read_count(const Buffer& buffer) { return read_counts_[buffer]; }
+
   std::string of(const Buffer& buffer);
   std::string of(const Var& var);
   std::string temporary() { return "v" + std::to_string(++temporaries_); }
@@ -43,6 +45,7 @@ class Names {
 
   NameSupply supply_;
   std::unordered_map<int64_t, std::string> by_id_;
+  std::unordered_map<Buffer, int> read_counts_;
   int temporaries_ = 0;
   Uses uses_;
 };
