@@ -4,6 +4,6 @@ find_package(Protobuf REQUIRED)
 find_package(ONNX REQUIRED)
 add_dependencies(cli_tests tilewright)
 target_link_libraries(cli_tests PRIVATE
-  tilewright_frontends nlohmann_json::nlohmann_json onnx_proto ${CMAKE_DL_LIBS})
+  tilewright_driver nlohmann_json::nlohmann_json onnx_proto ${CMAKE_DL_LIBS})
 target_compile_definitions(cli_tests PRIVATE
   TILEWRIGHT_PROGRAM="$<TARGET_FILE:tilewright>" TILEWRIGHT_CLANG="${TILEWRIGHT_CLANG}")

@@ -1,0 +1,62 @@
+/* Calls the library `net` on the tensors that tests/cli/c_target.cpp has written to standard input.
+   Every tensor gets a block of exactly its size, so that a sanitizer sees any access beyond it.
+
+   The input is two counts, then each tensor as type code, bits, rank and sizes, all int64_t; an
+   input's elements follow it. An output of rank -1 is left to the library to describe. The elements
+   of the other outputs go to standard output. */
+#include <dlpack/dlpack.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "net.h"
+
+enum { REFUSED = 3, BAD_REQUEST = 4 };
+
+static void read_bytes(void* memory, size_t count) {
+  if (fread(memory, 1, count, stdin) != count) exit(BAD_REQUEST);
+}
+
+static int64_t read_number(void) {
+  int64_t number = 0;
+  read_bytes(&number, sizeof number);
+  return number;
+}
+
+static size_t bytes_of(const DLTensor* tensor) {
+  size_t bytes = tensor->dtype.bits / 8;
+  for (int axis = 0; axis < tensor->ndim; ++axis) bytes *= (size_t)tensor->shape[axis];
+  return bytes;
+}
+
+static DLTensor read_tensor(int has_elements) {
+  const DLTensor nothing = {0};
+  DLTensor tensor = {.device = {kDLCPU, 0}, .dtype = {.lanes = 1}};
+  tensor.dtype.code = (uint8_t)read_number();
+  tensor.dtype.bits = (uint8_t)read_number();
+  tensor.ndim = (int)read_number();
+  if (tensor.ndim < 0) return nothing;
+  tensor.shape = malloc(tensor.ndim * sizeof(int64_t));
+  read_bytes(tensor.shape, tensor.ndim * sizeof(int64_t));
+  tensor.data = malloc(bytes_of(&tensor));
+  if (has_elements) read_bytes(tensor.data, bytes_of(&tensor));
+  return tensor;
+}
+
+int main(void) {
+  const int inputs = (int)read_number();
+  const int outputs = (int)read_number();
+  DLTensor tensors[inputs + outputs];
+  DLTensor owned[inputs + outputs];
+  for (int i = 0; i < inputs + outputs; ++i) owned[i] = tensors[i] = read_tensor(i < inputs);
+
+  net_context* context = net_create(3);
+  const int fails = !context || net_call(context, tensors, inputs, tensors + inputs, outputs);
+  if (fails) fputs(net_error(context), stderr);
+  for (int i = 0; i < inputs + outputs; ++i) {
+    if (i >= inputs && owned[i].data) fwrite(owned[i].data, 1, bytes_of(&owned[i]), stdout);
+    free(owned[i].data);
+    free(owned[i].shape);
+  }
+  net_destroy(context);
+  return fails ? REFUSED : 0;
+}
