@@ -47,6 +47,13 @@ bool mentions(const Halide::Expr& value, const Halide::RDom& domain) {
   });
 }
 
+/// Halide repeats only an update that mentions its domain.
+Halide::Expr repeated_over(const Halide::RDom& domain, const Halide::Expr& update,
+                           const Halide::Expr& old) {
+  if (!domain.defined() || mentions(update, domain)) return update;
+  return select(domain[0] >= 0, update, old);
+}
+
 /// Halide 14 stores one member of a tuple before it computes the next, unless it sees the next read
 /// it, and it overlooks reads inside calls such as strict_float. So each gets a read in plain view,
 /// behind a condition that only LLVM folds.
@@ -122,8 +129,34 @@ class Exporter {
     };
   }
 
-  static HalideScope::Reader add(const Buffer& tensor, const Scatter& /*scatter*/) {
-    refuse("{} is a scatter, which cannot be exported to Halide", quote(tensor.name()));
+  /// Halide takes the steps in order. One whose condition fails stores an element back unchanged.
+  HalideScope::Reader add(const Buffer& tensor, const Scatter& scatter) {
+    const Halide::Func func = start_stage(tensor, scatter.axes);
+    func(dimensions_of(tensor)) = HalideValues(scope_, floats_).value(scatter.initial);
+    const Halide::RDom domain = start_reduction(scatter.reduced);
+    const auto if_it_holds = [&](const Expr& value, const Expr& otherwise) {
+      return HalideValues(scope_, floats_)
+          .value(operate(Op::Select, {scatter.condition, value, otherwise}));
+    };
+    Values at;
+    for (size_t axis = scatter.axes.size(); axis-- > 0;) {
+      // The clamp changes no target, but it bounds the region that Halide infers.
+      at.push_back(scatter.is_free(axis)
+                       ? scope_.vars.at(scatter.axes[axis])
+                       : clamp(Halide::cast<int32_t>(if_it_holds(scatter.targets[axis], Index(0))),
+                               0, size_of(tensor.shape()[axis]) - 1));
+    }
+    const Halide::Expr element = func(at);
+    const Expr old = stand_in(tensor.type(), element);
+    func(at) = repeated_over(domain, if_it_holds(scatter.updated(old), old), element);
+    return [func](const Values& where) { return Halide::Expr(func(where)); };
+  }
+
+  /// An expression of ours that translates to `value`.
+  Expr stand_in(DType type, const Halide::Expr& value) {
+    const Buffer tensor("total", type, {});
+    scope_.tensors[tensor] = [value](const Values&) { return value; };
+    return load(tensor, {});
   }
 
   void define_fold(const Halide::Func& func, const std::vector<Halide::Var>& at,
@@ -133,17 +166,12 @@ class Exporter {
     const auto stand_ins = map_each(reduce.reducer.identities, [&](const Scalar& identity) {
       totals.push_back(Halide::Internal::Call::make(func.function(), {at.begin(), at.end()},
                                                     static_cast<int>(totals.size())));
-      const Buffer stand_in("total", identity.type(), {});
-      scope_.tensors[stand_in] = [total = totals.back()](const Values&) { return total; };
-      return load(stand_in, {});
+      return stand_in(identity.type(), totals.back());
     });
     HalideValues values(scope_, floats_);
     Values updates = map_each(reduce.reducer.combine(stand_ins, reduce.values),
                               [&](const Expr& update) { return values.value(update); });
-    // Halide repeats only an update that mentions its domain.
-    if (domain.defined() && !mentions(updates.front(), domain)) {
-      updates.front() = select(domain[0] >= 0, updates.front(), totals.front());
-    }
+    updates.front() = repeated_over(domain, updates.front(), totals.front());
     func(at) = update_at_once(updates, totals.front());
   }
 

@@ -182,6 +182,37 @@ TEST(HalideExport, PadsAnEmptyTensorOnlyIfItsSizeIsConstant) {
   EXPECT_THAT([&] { pad(Var::size("n")); }, ThrowsMessage<UserError>(HasSubstr("buffer x")));
 }
 
+TEST(HalideExport, ScattersInOrderAndOnlyWhereTheConditionHolds) {
+  const Var count = Var::size("count");
+  const Tensor start = placeholder("start", DType::F32, {4, 3});
+  const Tensor rows = placeholder("rows", DType::I32, {count});
+  const Tensor updates = placeholder("updates", DType::F32, {count, 3});
+  const std::vector<Var> axes = make_axes(start.shape());
+  const Var n("n", count);
+  std::vector<Tensor> results;
+  for (const std::optional<Op> combine :
+       {{Op::Add}, {Op::Mul}, {Op::Min}, {Op::Max}, std::optional<Op>()}) {
+    results.push_back(scatter("y", {axes,
+                                    {n},
+                                    start(as_indices(axes)),
+                                    rows(n) >= 0,
+                                    updates(n, axes[1]),
+                                    {to_index(rows(n)), axes[1]},
+                                    combine}));
+  }
+  results.push_back(scatter("steps", {axes, {n}, 0, true, 1, {2, axes[1]}, Op::Add}));
+  const Program program = collect(results, {start, rows, updates});
+  const auto inputs_with = [](int64_t last_row) {
+    return std::vector{random_array(DType::F32, {4, 3}, 1),
+                       Array::of_integers(DType::I32, {5}, {2, -9, 0, 2, last_row}),
+                       random_array(DType::F32, {5, 3}, 2)};
+  };
+  const std::vector<Array> inputs = inputs_with(2);
+  EXPECT_TRUE(agree(program, run_with_halide(program, inputs), interpret(program, inputs)));
+  EXPECT_THAT([&] { run_with_halide(program, inputs_with(4)); },
+              ThrowsMessage<UserError>(HasSubstr("out of range")));
+}
+
 TEST(HalideExport, RefusesATensorPastHalidesSizes) {
   const Tensor x = placeholder("huge", DType::F32, {1 << 15, 1 << 15});
   const Program program = collect({compute("y", {1}, [&](const Index& i) { return x(i, i); })});
