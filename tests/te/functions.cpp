@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cstdlib>
 #include <random>
 
 #include "te/autodiff/gradients.h"
@@ -17,7 +18,7 @@ class RandomFunction {
  public:
   explicit RandomFunction(uint64_t seed) : random_(seed), function_{fmt::format("seed {}", seed)} {}
 
-  Function make() && {
+  TestFunction make() && {
     tensors_.push_back(function_.input({size_}));
     for (int i = 0; i < 2; ++i) tensors_.push_back(function_.input(shape()));
     picks_ = function_.input({4}, DType::I64, 5);
@@ -140,26 +141,26 @@ class RandomFunction {
   }
 
   std::mt19937_64 random_;
-  Function function_;
+  TestFunction function_;
   Var size_ = Var::size("n", 1 + below(4));
   std::vector<Tensor> tensors_;
   std::optional<Tensor> picks_;
 };
 
-Function of(std::string name, const std::function<Tensor(Function&)>& body) {
-  Function function{std::move(name)};
+TestFunction of(std::string name, const std::function<Tensor(TestFunction&)>& body) {
+  TestFunction function{std::move(name)};
   function.outputs = {body(function)};
   return function;
 }
 
-Function of_one(std::string name, const Shape& shape,
-                const std::function<Tensor(const Tensor&)>& body) {
-  return of(std::move(name), [&](Function& f) { return body(f.input(shape)); });
+TestFunction of_one(std::string name, const Shape& shape,
+                    const std::function<Tensor(const Tensor&)>& body) {
+  return of(std::move(name), [&](TestFunction& f) { return body(f.input(shape)); });
 }
 
-Function convolution(const std::string& name, const Shape& image, const Shape& filters,
-                     const ops::Window& window, int64_t groups = 1) {
-  return of("conv_" + name, [&](Function& f) {
+TestFunction convolution(const std::string& name, const Shape& image, const Shape& filters,
+                         const ops::Window& window, int64_t groups = 1) {
+  return of("conv_" + name, [&](TestFunction& f) {
     const Tensor x = f.input(image);
     const Tensor weights = f.input(filters);
     return ops::conv(x, weights, f.input({filters[0]}), window, groups);
@@ -168,19 +169,19 @@ Function convolution(const std::string& name, const Shape& image, const Shape& f
 
 }  // namespace
 
-Tensor Function::input(const Shape& shape, DType type, int64_t integer_limit) {
+Tensor TestFunction::input(const Shape& shape, DType type, int64_t integer_limit) {
   arguments.push_back(random_array(type, map_each(shape, estimate), inputs.size(), integer_limit));
   return inputs.emplace_back(placeholder(fmt::format("x{}", inputs.size()), type, shape));
 }
 
-Tensor Function::input(const Array& values) {
+Tensor TestFunction::input(const Array& values) {
   const Tensor tensor = input(values.shape(), values.type());
   arguments.back() = values;
   return tensor;
 }
 
-Function Function::backward() const {
-  Function result{name, inputs, arguments};
+TestFunction TestFunction::backward() const {
+  TestFunction result{name, inputs, arguments};
   std::vector<Tensor> floats = inputs;
   std::erase_if(floats, [](const Tensor& tensor) { return !is_float(tensor.type()); });
   const auto seed_of = [&](const Tensor& y) { return result.input(y.shape(), y.type()); };
@@ -188,13 +189,18 @@ Function Function::backward() const {
   return result;
 }
 
-std::vector<Array> Function::interpreted() const {
+std::vector<Array> TestFunction::interpreted() const {
   return interpret(collect(outputs, inputs), arguments);
 }
 
-Function random_function(uint64_t seed) { return RandomFunction(seed).make(); }
+TestFunction random_function(uint64_t seed) { return RandomFunction(seed).make(); }
 
-std::vector<Function> operator_functions() {
+uint64_t function_count(uint64_t usual) {
+  const char* effort = std::getenv("TILEWRIGHT_TEST_EFFORT");
+  return usual * (effort != nullptr ? std::stoull(effort) : 1);
+}
+
+std::vector<TestFunction> operator_functions() {
   using namespace ops;
   using X = const Tensor&;
   const Var n = Var::size("n", 2);
@@ -222,22 +228,23 @@ std::vector<Function> operator_functions() {
       of_one("average_pool", {n, 2, h, 5}, [&](X x) { return average_pool(x, {3, 3}, halving); }),
       of_one("lp_pool", {1, 2, 4, 4}, [](X x) { return lp_pool(x, {2, 2}, {.strides = {2, 2}}); }),
       of_one("global_pool", {n, 3, h, w}, global_average_pool),
-      of("matmul", [&](Function& f) { return matmul(f.input({n, 1, 3, w}), f.input({2, w, 4})); }),
+      of("matmul",
+         [&](TestFunction& f) { return matmul(f.input({n, 1, 3, w}), f.input({2, w, 4})); }),
       of_one("square", {4, 4}, [](X x) { return matmul(x, x); }),
       of_one("softmax", {n, w, 3}, [](X x) { return softmax(x, {1}); }),
       of_one("log_softmax", {3, 5}, [](X x) { return log_softmax(x, {-1}); }),
       of("layer_norm",
-         [&](Function& f) {
+         [&](TestFunction& f) {
            return layer_norm(f.input({n, 5}), f.input({5}), {}, -1, 1e-5).result;
          }),
       of("group_norm",
-         [](Function& f) {
+         [](TestFunction& f) {
            const Tensor scale = f.input({4});
            return group_norm(f.input({2, 4, 3}), scale, scale, 2, 1e-5);
          }),
       of_one("lrn", {1, 5, 2}, [](X x) { return lrn(x, 3, 0.5, 0.75, 1); }),
       of("take",
-         [&](Function& f) {
+         [&](TestFunction& f) {
            const Tensor rows =
                f.input(Array::of_integers(DType::I32, {2, 3}, {1, -3, 1, 0, -1, 1}));
            return take(f.input({2, 4, w}), rows, 1);

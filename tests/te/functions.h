@@ -9,7 +9,7 @@
 
 namespace tilewright {
 
-struct Function {
+struct TestFunction {
   std::string name;
   std::vector<Tensor> inputs = {};
   /// One for each input.
@@ -22,14 +22,17 @@ struct Function {
 
   /// The function from the inputs, and one random seed for each output, to the gradients of the
   /// float inputs.
-  [[nodiscard]] Function backward() const;
+  [[nodiscard]] TestFunction backward() const;
   [[nodiscard]] std::vector<Array> interpreted() const;
 };
 
 /// A few stages of random arithmetic, selects, reductions and scatters, with random indices.
-Function random_function(uint64_t seed);
+TestFunction random_function(uint64_t seed);
+
+/// How many random functions to try: `usual` times TILEWRIGHT_TEST_EFFORT.
+uint64_t function_count(uint64_t usual);
 
 /// The library's operators, in the forms that differentiate in different ways.
-std::vector<Function> operator_functions();
+std::vector<TestFunction> operator_functions();
 
 }  // namespace tilewright

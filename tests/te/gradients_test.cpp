@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <numeric>
 
 #include "ir/error.h"
@@ -26,9 +25,9 @@ using testing::ThrowsMessage;
 using Body = std::function<Tensor(const Tensor&)>;
 
 /// Compares each element of each gradient with a central difference.
-testing::AssertionResult agrees_with_differences(const Function& function) {
+testing::AssertionResult agrees_with_differences(const TestFunction& function) {
   constexpr double kStep = 1e-6;
-  const Function backward = function.backward();
+  const TestFunction backward = function.backward();
   const std::vector<Array> found = backward.interpreted();
   const Program forward = collect(function.outputs, function.inputs);
   const auto loss_with = [&](size_t input, int64_t element, double change) {
@@ -85,9 +84,9 @@ Body elementwise(const ops::UnaryFunction& function) {
   return [=](const Tensor& x) { return ops::map_elements("y", x, function); };
 }
 
-Function named(const std::string& name) {
-  const std::vector<Function> all = operator_functions();
-  return *std::ranges::find(all, name, &Function::name);
+TestFunction named(const std::string& name) {
+  const std::vector<TestFunction> all = operator_functions();
+  return *std::ranges::find(all, name, &TestFunction::name);
 }
 
 template <typename Kind>
@@ -97,19 +96,14 @@ std::vector<Stage> stages_of_kind(const Tensor& result) {
   return stages;
 }
 
-uint64_t effort() {
-  const char* text = std::getenv("TILEWRIGHT_TEST_EFFORT");
-  return text != nullptr ? std::stoull(text) : 1;
-}
-
 TEST(Gradients, OfRandomFunctionsAgreeWithFiniteDifferences) {
-  for (uint64_t seed = 0; seed < 400 * effort(); ++seed) {
+  for (uint64_t seed = 0; seed < function_count(400); ++seed) {
     ASSERT_TRUE(agrees_with_differences(random_function(seed)));
   }
 }
 
 TEST(Gradients, OfGradientsAgreeWithFiniteDifferences) {
-  for (uint64_t seed = 0; seed < 60 * effort(); ++seed) {
+  for (uint64_t seed = 0; seed < function_count(60); ++seed) {
     ASSERT_TRUE(agrees_with_differences(random_function(seed).backward()));
   }
   for (const char* name : {"conv_strided", "take", "softmax", "max_pool"}) {
@@ -118,7 +112,7 @@ TEST(Gradients, OfGradientsAgreeWithFiniteDifferences) {
 }
 
 TEST(Gradients, OfOperatorsAgreeWithFiniteDifferences) {
-  for (const Function& function : operator_functions()) {
+  for (const TestFunction& function : operator_functions()) {
     EXPECT_TRUE(agrees_with_differences(function));
   }
 }
@@ -130,7 +124,7 @@ TEST(Gradients, OfAUsersReducerAgreeWithFiniteDifferences) {
     return Reducer::Tuple{weight, select(weight > 0, (a[0] * a[1] + b[0] * b[1]) / weight, 0)};
   };
   const Scalar zero = Scalar::from_real(DType::F64, 0);
-  Function function{"weighted mean"};
+  TestFunction function{"weighted mean"};
   const Tensor x = function.input({2, 4});
   const Tensor w = function.input({4});
   const Var r("r", 4);
@@ -142,7 +136,7 @@ TEST(Gradients, OfAUsersReducerAgreeWithFiniteDifferences) {
 
 TEST(Gradients, GatherUnlessTheIndexCannotBeInverted) {
   const std::vector<std::string> scattering = {"take", "reflect", "conv_long_stride"};
-  for (const Function& function : operator_functions()) {
+  for (const TestFunction& function : operator_functions()) {
     size_t scatters = 0;
     for (const Tensor& gradient : function.backward().outputs) {
       scatters += stages_of_kind<Scatter>(gradient).size();
@@ -153,7 +147,7 @@ TEST(Gradients, GatherUnlessTheIndexCannotBeInverted) {
 
 TEST(Gradients, OfAConvolutionArePlainContractionsOfTheSameSize) {
   for (const int64_t stride : {1, 2}) {
-    Function function{"conv"};
+    TestFunction function{"conv"};
     const Tensor x = function.input({2, 4, 8, 8});
     const Tensor y = ops::conv(x, function.input({6, 4, 3, 3}), {},
                                {.strides = {stride, stride}, .pads = {1, 1, 1, 1}});
@@ -245,7 +239,7 @@ TEST(Gradients, ReachIntermediatesAndGiveZerosToWhatIsUnused) {
 }
 
 TEST(Gradients, KeepTheChecksOfTheForwardPass) {
-  Function function{"take"};
+  TestFunction function{"take"};
   const Tensor x = function.input({3});
   function.outputs = {ops::take(x, function.input(Array::of_integers(DType::I64, {1}, {3})), 0)};
   EXPECT_THAT([&] { return function.backward().interpreted(); },

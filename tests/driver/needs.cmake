@@ -1,0 +1,1 @@
+target_sources(driver_tests PRIVATE te/functions.cpp)
