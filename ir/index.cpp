@@ -65,6 +65,13 @@ bool is_division(const Term& term) {
   return binary != nullptr && binary->function <= Function::Remainder;
 }
 
+/// The x // d that goes with x % d. A symbolic division was simplified when its remainder was
+/// built. Doing so again would start a proof inside each sum that a proof makes, without end.
+Index quotient_beside(const atoms::Binary& remainder) {
+  if (remainder.b.is_constant()) return floor_div(remainder.a, remainder.b);
+  return Index(make_atom(atoms::Binary{Function::Quotient, remainder.a, remainder.b}));
+}
+
 /// If `sum` holds both k * (x % d) and k * d * (x // d), returns it with k * x in their place.
 /// This is what makes a fused loop, or a blocked index, linear again in memory.
 std::optional<Index> rejoin_division(const Index& sum, const Index& k, const Atom& remainder) {
@@ -73,7 +80,7 @@ std::optional<Index> rejoin_division(const Index& sum, const Index& k, const Ato
   if (!is_positive_divisor(binary->b)) return std::nullopt;
   // Products with k stay loose terms. As indices they would be searched for pairs in their turn,
   // which takes exponential time where k holds remainders too.
-  const Index multiple = binary->b * floor_div(binary->a, binary->b);
+  const Index multiple = binary->b * quotient_beside(*binary);
   const std::vector<Term> wanted = multiply_out(k, multiple);
   const auto is_present = [&](const Term& term) { return has_term(sum, term); };
   if (wanted.empty() || !std::ranges::all_of(wanted, is_present)) return std::nullopt;

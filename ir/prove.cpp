@@ -19,12 +19,20 @@ bool is_plain(const Term& term) {
   return var != nullptr && (!var->extent || var->extent->is_constant());
 }
 
+bool is_product(const Term& term) {
+  return std::holds_alternative<atoms::Product>(term.atom->kind);
+}
+
 class Prover {
  public:
   bool prove(const Index& goal, std::span<const Index> facts) {
     const Interval range = goal.bounds();
     if (range.low >= 0) return true;
-    if (goal.is_constant() || (facts.empty() && range.high < 0) || --effort_ < 0) return false;
+    if (goal.is_constant() || (facts.empty() && range.high < 0)) return false;
+    // Symbolic divisors multiply a goal out, and a step takes quadratic time in those products.
+    const int64_t products = std::ranges::count_if(goal.terms(), is_product);
+    effort_ -= 1 + (products * products / 32);
+    if (effort_ < 0) return false;
     return use_a_fact(goal, facts) || eliminate_an_atom(goal, facts);
   }
 
@@ -103,7 +111,7 @@ class Prover {
         });
   }
 
-  int effort_ = 200;  // Cases multiply at each min and max; give up rather than take long.
+  int64_t effort_ = 200;  // Cases multiply at each min and max; give up rather than take long.
 };
 
 }  // namespace
