@@ -10,10 +10,12 @@ namespace tilewright {
 
 ModelPlan plan_model(const ModelOptions& options, const Target& target) {
   // The order of a sum follows the vector width. Folding for the target itself, where it can run,
-  // keeps a library's bytes from depending on the machine that compiled it.
+  // keeps a library's bytes from depending on the machine that compiled it. C cannot run here, but
+  // any host can run its schedules.
   const Target evaluator = runs_here(target) ? target : resolve_target("host", target.threads);
+  const Target& scheduled_for = is_c(target) ? target : evaluator;
   const auto evaluate = [&](const Program& constants) {
-    return compile_and_run(default_schedule(constants, evaluator), evaluator, {});
+    return compile_and_run(default_schedule(constants, scheduled_for), evaluator, {});
   };
   Model model =
       options.definition ? *options.definition : load_model(options.model, options.import);

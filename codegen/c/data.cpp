@@ -44,12 +44,13 @@ void write_text(std::ostream& out, std::string_view name, std::string_view bytes
   out << "};\n";
 }
 
+std::string initializer(int64_t number) { return literal(number).text; }
+
 /// A row of a table holds only int64_t.
 template <typename Row>
 std::string initializer(const Row& row) {
   const auto members = std::bit_cast<std::array<int64_t, sizeof(Row) / sizeof(int64_t)>>(row);
-  const std::string text = join(map_each(members, [](int64_t m) { return literal(m).text; }));
-  return std::is_class_v<Row> ? "{" + text + "}" : text;
+  return "{" + join(map_each(members, [](int64_t each) { return initializer(each); })) + "}";
 }
 
 /// C has no empty arrays, so `nothing` stands in for no elements.
@@ -72,7 +73,8 @@ void write_array(std::ostream& out, std::string_view declaration, std::vector<st
 
 template <typename Row>
 void write_table(std::ostream& out, std::string_view declaration, const std::vector<Row>& rows) {
-  write_array(out, declaration, map_each(rows, initializer<Row>), initializer(Row{}));
+  write_array(out, declaration, map_each(rows, [](const Row& row) { return initializer(row); }),
+              initializer(Row{}));
 }
 
 std::string_view weight_bytes(const CompiledModel& model) {

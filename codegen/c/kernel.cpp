@@ -22,6 +22,12 @@ bool has_checks(const Stmt& stmt) {
   return is_found;
 }
 
+/// runtime/portable/prelude.h defines these.
+std::string pragma_for(LoopKind kind) {
+  if (kind == LoopKind::Vectorized) return "TW_LANES ";
+  return kind == LoopKind::Unrolled ? "TW_UNROLL " : "";
+}
+
 /// One block of scratch memory. No two buffers share bytes: they may differ in type, and each is a
 /// `restrict` parameter.
 struct Scratch {
@@ -205,10 +211,7 @@ class KernelWriter {
       write_parallel_loop(loop, head, code);
       return;
     }
-    const std::string hint = loop.kind == LoopKind::Vectorized ? "TW_LANES "
-                             : loop.kind == LoopKind::Unrolled ? "TW_UNROLL "
-                                                               : "";
-    code.add_block(hint + head, block_of(loop.body));
+    code.add_block(pragma_for(loop.kind) + head, block_of(loop.body));
   }
 
   void write_parallel_loop(const For& loop, const std::string& head, Code& code) {

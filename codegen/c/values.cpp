@@ -55,7 +55,7 @@ bool is_accumulation(const Write& write) {
 
 ValueWriter::ValueWriter(Code& code, Names& names, std::vector<std::string>& checks)
     : code_(&code), names_(names), checks_(checks), indices_(names, [this](const Expr& part) {
-        const Fragment text = spell(part);
+        Fragment text = spell(part);
         // A choice between literals would be an int.
         if (text.binding != Binding::Choice) return text;
         return Fragment{"(int64_t)" + text.at(Binding::Primary), Binding::Prefix};

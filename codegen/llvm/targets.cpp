@@ -199,6 +199,11 @@ Target describe_c() {
   return {.name = "c", .triple = "", .cpu = "", .vector_bytes = 16, .vector_registers = 16};
 }
 
+Target describe(const std::string& spelling) {
+  if (spelling == "host" || spelling == "llvm") return describe_host();
+  return spelling == "c" ? describe_c() : describe_processor(parse_processor(spelling));
+}
+
 /// Why this machine cannot run the target's code, or nothing.
 std::string obstacle_here(const Target& target) {
   if (target.triple != host_triple()) return "is " + host_triple();
@@ -213,10 +218,7 @@ Target resolve_target(const std::string& spelling, int threads) {
     refuse("cannot use {} threads; give 1 to {}, or 0 for all available cores", threads,
            int{TW_MAX_THREADS});
   }
-  const bool is_host = spelling == "host" || spelling == "llvm";
-  Target target = is_host           ? describe_host()
-                  : spelling == "c" ? describe_c()
-                                    : describe_processor(parse_processor(spelling));
+  Target target = describe(spelling);
   target.threads = threads == 0 ? tw_available_cores() : threads;
   return target;
 }

@@ -53,7 +53,7 @@ class COperations : public CMeaning, public testing::WithParamInterface<DType> {
   Tensor b = placeholder("b", data.type(), data.shape());
 
   template <typename Body>
-  Tensor on_pairs(const Body& body) const {
+  [[nodiscard]] Tensor on_pairs(const Body& body) const {
     return compute("result", {data.size(), data.size()},
                    [&](const Index& i, const Index& j) { return body(a(i), b(j)); });
   }

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "codegen/c/kernel.h"
+#include "codegen/c/runtime_source.h"
 #include "driver/pipeline.h"
 #include "ir/error.h"
 #include "tests/cli/c_target.h"
@@ -34,6 +36,17 @@ TEST_F(CSource, BuildsWithoutWarningsEverywhere) {
     }
   }
   EXPECT_THAT(shell(gcc + "-ffast-math -c net.c"), fails(1, "build without -ffast-math"));
+}
+
+// Versioning leaves such a tile where its guards never hold.
+TEST_F(CSource, ATileThatIsNeverReadDrawsNoWarning) {
+  const Buffer tile("tile", DType::F32, {4});
+  const Stmt body = make_allocate(tile, make_store({{tile, {0}, constant(DType::F32, 1)}}));
+  const KernelObject kernel = c::compile_kernel({.name = "net_kernel_0", .body = body}, {});
+  write("kernel.c", c::runtime_source() + kernel.bytes);
+  for (const std::string& compiler : {gcc, clang}) {
+    EXPECT_THAT(shell(compiler + "-Wno-unused-function -c kernel.c"), succeeds());
+  }
 }
 
 TEST_F(CSource, NeedsNoExtensionsOfTheCompiler) {
@@ -88,8 +101,7 @@ TEST_F(CSource, NamesStayData) {
                                           "two\nlines\\",
                                           "\"%s%n{}",
                                           "größe",
-                                          "\xff\x01"
-                                          "7",
+                                          "\377\0017",
                                           "a.b",
                                           "a_b",
                                           "0",
