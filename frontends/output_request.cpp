@@ -28,6 +28,19 @@ void check_name_is_free(const std::string& tensor, const std::vector<std::string
          quote(tensor), quote(gradient_name(tensor)));
 }
 
+/// A front end refuses any other unknown output in its own words.
+void check_means_no_gradient(const std::string& output, const std::vector<std::string>& gradients,
+                             const std::vector<std::string>& known) {
+  if (!output.starts_with("d_")) return;
+  if (contains(known, output.substr(2))) {
+    refuse("--output names {}, a gradient that is not asked for; add {} to --grad", quote(output),
+           quote(output.substr(2)));
+  }
+  if (const std::string hint = suggest(output, gradients); !hint.empty()) {
+    refuse("--output names {}, but there is no such gradient{}", quote(output), hint);
+  }
+}
+
 }  // namespace
 
 OutputRequest::OutputRequest(const ImportOptions& options, const std::vector<std::string>& declared,
@@ -39,10 +52,7 @@ OutputRequest::OutputRequest(const ImportOptions& options, const std::vector<std
   for (const std::string& name : returned_) {
     if (contains(gradients, name)) continue;
     forward_.push_back(name);
-    if (name.starts_with("d_") && !contains(known_, name) && contains(known_, name.substr(2))) {
-      refuse("--output names {}, a gradient that is not asked for; add {} to --grad", quote(name),
-             quote(name.substr(2)));
-    }
+    if (!contains(known_, name)) check_means_no_gradient(name, gradients, known_);
   }
   const bool picks_gradients = forward_.size() < returned_.size();
   if (forward_.empty()) forward_ = declared;

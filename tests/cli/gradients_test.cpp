@@ -113,6 +113,7 @@ TEST_F(GradFlag, RefusesByName) {
       {"k.te --grad y", "the output 'y'"},
       {"k.te --grad x --output top", "none among 'top'"},
       {"k.te --grad x --output d_w", "add 'w' to --grad"},
+      {"k.te --grad hidden --output d_hiden", "did you mean 'd_hidden'?"},
       {"clash.te --grad x", "would be called 'd_x'"},
       {"seed.te --grad x", "would be called 'd_y'"}};
   for (const auto& [arguments, message] : refusals) {

@@ -32,6 +32,13 @@ TEST(CompiledGradients, OfOperators) {
   }
 }
 
+TEST(CompiledGradients, OfEmptyTensors) {
+  for (const TestFunction& function : operator_functions(1, 0, 1)) {
+    if (!collect(function.outputs).sizes().empty())
+      expect_compiles_right(function.backward(), true);
+  }
+}
+
 TEST(CompiledGradients, OfRandomFunctions) {
   for (uint64_t seed = 0; seed < function_count(60); ++seed) {
     expect_compiles_right(random_function(seed).backward(), seed % 4 != 0);

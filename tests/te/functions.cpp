@@ -200,12 +200,12 @@ uint64_t function_count(uint64_t usual) {
   return usual * (effort != nullptr ? std::stoull(effort) : 1);
 }
 
-std::vector<TestFunction> operator_functions() {
+std::vector<TestFunction> operator_functions(int64_t batch, int64_t height, int64_t width) {
   using namespace ops;
   using X = const Tensor&;
-  const Var n = Var::size("n", 2);
-  const Var h = Var::size("h", 6);
-  const Var w = Var::size("w", 5);
+  const Var n = Var::size("n", batch);
+  const Var h = Var::size("h", height);
+  const Var w = Var::size("w", width);
   const std::vector<int64_t> ones = {1, 1, 1, 1};
   const Window halving{.strides = {2, 2}, .pads = ones};
   return {

@@ -32,7 +32,9 @@ TestFunction random_function(uint64_t seed);
 /// How many random functions to try: `usual` times TILEWRIGHT_TEST_EFFORT.
 uint64_t function_count(uint64_t usual);
 
-/// The library's operators, in the forms that differentiate in different ways.
-std::vector<TestFunction> operator_functions();
+/// The library's operators, in the forms that differentiate in different ways. Some have symbolic
+/// sizes, and get arguments of these.
+std::vector<TestFunction> operator_functions(int64_t batch = 2, int64_t height = 6,
+                                             int64_t width = 5);
 
 }  // namespace tilewright

@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -24,7 +25,7 @@ using testing::ThrowsMessage;
 
 using Body = std::function<Tensor(const Tensor&)>;
 
-/// Compares each element of each gradient with a central difference.
+/// Compares each element of each gradient with a central difference of the fourth order.
 testing::AssertionResult agrees_with_differences(const TestFunction& function) {
   constexpr double kStep = 1e-6;
   const TestFunction backward = function.backward();
@@ -48,8 +49,10 @@ testing::AssertionResult agrees_with_differences(const TestFunction& function) {
     if (!is_float(function.inputs[input].type())) continue;
     const std::vector<double> got = (gradient++)->reals();
     for (int64_t i = 0; i < function.arguments[input].size(); ++i) {
-      const double wanted =
-          (loss_with(input, i, kStep) - loss_with(input, i, -kStep)) / (2 * kStep);
+      const auto slope = [&](double step) {
+        return (loss_with(input, i, step) - loss_with(input, i, -step)) / (2 * step);
+      };
+      const double wanted = (4 * slope(kStep) - slope(2 * kStep)) / 3;
       if (std::abs(got.at(i) - wanted) <= 1e-6 * (1 + std::abs(wanted))) continue;
       return testing::AssertionFailure() << function.name << ": element " << i << " of d_x" << input
                                          << " is " << got[i] << ", not " << wanted << ", for\n"
@@ -114,6 +117,15 @@ TEST(Gradients, OfGradientsAgreeWithFiniteDifferences) {
 TEST(Gradients, OfOperatorsAgreeWithFiniteDifferences) {
   for (const TestFunction& function : operator_functions()) {
     EXPECT_TRUE(agrees_with_differences(function));
+  }
+}
+
+TEST(Gradients, HoldForEmptyAndTinySymbolicSizes) {
+  for (const auto [n, h, w] : {std::array{0, 3, 4}, {1, 1, 1}, {2, 0, 2}, {1, 2, 0}}) {
+    for (const TestFunction& function : operator_functions(n, h, w)) {
+      if (collect(function.outputs).sizes().empty()) continue;
+      EXPECT_TRUE(agrees_with_differences(function)) << n << " x " << h << " x " << w;
+    }
   }
 }
 

@@ -102,5 +102,13 @@ TEST(Layout, PacksBlocksWithZeroPadding) {
   EXPECT_EQ(describe(Layout::blocked(4, 1, 16), 4), "NCHW16c");
 }
 
+TEST(Tensor, LetsASelectInsideARequireGuardItsRead) {
+  const Tensor x = constant_tensor("x", Array::of_reals(DType::F32, {2}, {5, 7}));
+  const Tensor y = compute("y", {2}, [&](const Index& i) {
+    return require(x(i) > 0, select(i >= 1, x(i - 1), 0), "x must be positive");
+  });
+  EXPECT_THAT(interpret(collect({y}), {})[0].reals(), testing::ElementsAre(0, 5));
+}
+
 }  // namespace
 }  // namespace tilewright
