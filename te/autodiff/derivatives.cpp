@@ -135,7 +135,7 @@ std::vector<ReadFlow> flows_to_reads(const Expr& value, const Flow& seed,
 
   std::vector<ReadFlow> reads;
   for (const Expr& node : std::views::reverse(nodes)) {
-    const std::optional<Flow> flow = flows.at(node);
+    const std::optional<Flow>& flow = flows.at(node);
     if (!flow) continue;
     if (const auto* read = node.as<Load>()) {
       reads.push_back({*read, *flow});

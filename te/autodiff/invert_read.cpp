@@ -227,7 +227,7 @@ class Solver {
     const auto longest = std::ranges::max_element(taps, {}, [](const Summand& summand) {
       return std::pair(estimate(summand.var.extent()), -summand.var.id());
     });
-    const Summand slider = *longest;
+    const Summand slider = std::move(*longest);
     taps.erase(longest);
     const int64_t stride = slider.factor.value();
     if (stride > kMostPhases || (stride > 1 && taps.size() > 1)) return std::nullopt;

@@ -45,7 +45,7 @@ class RandomFunction {
 
   Index index(const Axes& axes) {
     if (axes.empty()) return below(2);
-    const Index a = pick(axes);
+    Index a = pick(axes);
     const Var b = pick(axes);
     const int64_t number = 1 + below(3);
     const int64_t other = 1 + below(3);
