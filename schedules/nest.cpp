@@ -40,6 +40,16 @@ std::vector<Dimension> dimensions_of(const ScheduledStage& stage) {
   return dimensions;
 }
 
+/// As `unravel`, but the first extent other than 1 takes what a tail overshoots. A region has 1 for
+/// all but the last of its joined axes, and a remainder there would hide how small a tile is.
+std::vector<Index> parts_of(const Index& fused, const Shape& extents) {
+  const auto first = std::find_if(extents.begin(), extents.end() - 1,
+                                  [](const Index& extent) { return extent != 1; });
+  std::vector<Index> parts(first - extents.begin());
+  append(parts, unravel(fused, Shape(first, extents.end())));
+  return parts;
+}
+
 /// Replays a stage's splits and fuses: forward for the extents, backward for the values.
 class LoopTree {
  public:
@@ -86,7 +96,7 @@ class LoopTree {
           },
           [&](const steps::Fuse& fuse) {
             const auto& [fused, is_reduced] = values.at(fuse.fused);
-            const std::vector<Index> parts = unravel(fused, shape_of(fuse));
+            const std::vector<Index> parts = parts_of(fused, shape_of(fuse));
             for (size_t j = 0; j < parts.size(); ++j)
               values[fuse.loops[j]] = {parts[j], is_reduced};
           });

@@ -263,6 +263,21 @@ TEST_F(DynamicSizes, OneConvolutionServesEveryImageSize) {
   EXPECT_THAT(run({counting({0, 1, 5, 5})})[1].dims(), ElementsAre(0, 9));
 }
 
+// The convolution runs inside the sum's loops, in tiles of its joined rows and columns.
+TEST_F(DynamicSizes, AConvolutionFusesWithASumOverTheImage) {
+  const Var h("h", Var::size("H"));
+  const Var w("w", Var::size("W"));
+  const Tensor image = placeholder("image", DType::F32, {n, 32, h.extent(), w.extent()});
+  const Tensor ones = ops::full({64, 32, 1, 1}, Scalar::from_real(DType::F32, 1));
+  const Tensor features = ops::relu(ops::conv(image, ones, {}, {}));
+  const Tensor totals = compute("totals", {n, 64}, [&](const Index& i, const Index& c) {
+    return sum({h, w}, features(i, c, h, w));
+  });
+  const Runner run({image}, {totals});
+  EXPECT_THAT(run({counting({1, 32, 3, 5})})[0].reals(), testing::Each(479 * 480 / 2));
+  EXPECT_THAT(run({counting({2, 32, 0, 5})})[0].reals(), testing::Each(0));
+}
+
 // The expected values are those of np.take_along_axis, and of m[np.arange(2), ids[:, 0]].
 TEST_F(DynamicSizes, ElementsAndPointsAreTakenFromEitherEnd) {
   const Tensor m = placeholder("m", DType::F32, {n, 3});
