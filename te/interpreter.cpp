@@ -18,8 +18,8 @@ class Machine {
   using Value = std::function<Scalar()>;
   using Position = std::function<int64_t()>;
 
-  Machine(const std::unordered_map<Buffer, Array>& arrays, const SizeValues& sizes)
-      : arrays_(arrays), vars_(sizes) {}
+  Machine(const std::unordered_map<Buffer, Array>& arrays, SizeValues sizes)
+      : arrays_(arrays), vars_(std::move(sizes)) {}
 
   int64_t& slot(const Var& var) { return vars_[var]; }
 
@@ -56,7 +56,7 @@ class Machine {
     return [terms, offset = index.offset()] {
       auto total = static_cast<uint64_t>(offset);
       for (const auto& [coefficient, atom] : terms)
-        total += uint64_t(coefficient) * uint64_t(atom());
+        total += static_cast<uint64_t>(coefficient) * static_cast<uint64_t>(atom());
       return static_cast<int64_t>(total);
     };
   }

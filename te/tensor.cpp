@@ -281,7 +281,7 @@ Tensor scatter(std::string name, Scatter definition) {
 }
 
 Index size_from(std::string name, const Expr& value, int64_t typical) {
-  const Index index = to_index(value);
+  Index index = to_index(value);
   if (!index.has_loads() && !index.has_axes() && prove_non_negative(index)) return index;
   const std::string message = fmt::format("the size {} is negative", quote(name));
   if (index.is_constant()) refuse("{}: it is {}; give 0 or more", message, index.value());
@@ -292,7 +292,7 @@ Index size_from(std::string name, const Expr& value, int64_t typical) {
 }
 
 Index signed_size_from(const std::string& name, const Expr& value, int64_t typical) {
-  const Index index = to_index(value);
+  Index index = to_index(value);
   if (!index.has_loads() && !index.has_axes()) return index;
   const Expr wide = as_i64(value);
   const Index above = size_from(name, max(wide, 0), typical);
