@@ -10,7 +10,7 @@ set_source_files_properties(peak.cpp PROPERTIES COMPILE_OPTIONS "-march=native;-
 set_source_files_properties(entries.cpp PROPERTIES
   COMPILE_DEFINITIONS TILEWRIGHT_KERNELS="${CMAKE_CURRENT_SOURCE_DIR}/kernels")
 
-foreach(suite conv matmul)
+foreach(suite conv conv_gradient matmul take)
   add_executable(${suite}_bench ${suite}_bench.cpp)
   target_link_libraries(${suite}_bench PRIVATE bench_support ${onednn})
   target_include_directories(${suite}_bench SYSTEM PRIVATE ${TILEWRIGHT_ONEDNN}/include)

@@ -1,22 +1,12 @@
 // Each distinct convolution of ResNet-50, with its bias and ReLU, beside oneDNN. Both sides get
 // their data in the layouts that they prefer, and their weights rearranged once.
 #include "bench/entries.h"
+#include "bench/layer.h"
 #include "bench/onednn.h"
 #include "te/ops/ops.h"
 
 namespace tilewright {
 namespace {
-
-struct Layer {
-  int64_t channels;
-  int64_t filters;
-  int64_t size;
-  int64_t kernel;
-  int64_t stride;
-
-  [[nodiscard]] int64_t pad() const { return kernel / 2; }
-  [[nodiscard]] int64_t output_size() const { return size / stride; }
-};
 
 std::vector<Layer> resnet50_layers() {
   std::vector<Layer> layers{{3, 64, 224, 7, 2}, {64, 64, 56, 1, 1}};
@@ -73,63 +63,28 @@ dnnl::convolution_forward::primitive_desc plan_with_relu(const dnnl::engine& eng
 }
 
 Runner onednn_runner(const Layer& layer, const Program& program, const Array& x) {
-  using dnnl::memory;
-  using Tag = memory::format_tag;
-  const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
-  dnnl::stream stream(engine);
+  OneDnn peer;
   const Array w = constant_named(program, "w");
   const Array b = constant_named(program, "b");
-  Array y(DType::F32, constant_dims(program.outputs.front().shape()));
-  const auto describe = [](const Array& array, Tag tag) {
-    return memory::desc(array.dims(), memory::data_type::f32, tag);
-  };
-  const auto view = [=](Array array) {
-    return memory(describe(array, array.dims().size() == 1 ? Tag::a : Tag::abcd), engine,
-                  array.data());
-  };
-  const auto rearranged = [&](const Array& array, const memory::desc& wanted) {
-    memory from = view(array);
-    memory to(wanted, engine);
-    dnnl::reorder(from, to).execute(stream, from, to);
-    return to;
-  };
-
-  const memory::dims pads(2, layer.pad());
+  const Array y(DType::F32, constant_dims(program.outputs.front().shape()));
+  const dnnl::memory::dims pads(2, layer.pad());
   const auto plan =
-      plan_with_relu(engine, describe(x, Tag::any), describe(w, Tag::any), describe(b, Tag::any),
-                     describe(y, Tag::any), memory::dims(2, layer.stride), pads, pads);
-  const std::unordered_map<int, memory> arguments{
-      {DNNL_ARG_SRC, rearranged(x, plan.src_desc())},
-      {DNNL_ARG_WEIGHTS, rearranged(w, plan.weights_desc())},
-      {DNNL_ARG_BIAS, rearranged(b, plan.bias_desc())},
-      {DNNL_ARG_DST, memory(plan.dst_desc(), engine)}};
-  const dnnl::convolution_forward convolution(plan);
-  return {"convolution",
-          [=]() mutable {
-            convolution.execute(stream, arguments);
-            stream.wait();
-          },
-          [=]() mutable {
-            memory from = arguments.at(DNNL_ARG_DST);
-            memory to = view(y);
-            dnnl::reorder(from, to).execute(stream, from, to);
-            stream.wait();
-            return y;
-          }};
+      plan_with_relu(peer.engine, OneDnn::describe(x), OneDnn::describe(w), OneDnn::describe(b),
+                     OneDnn::describe(y), dnnl::memory::dims(2, layer.stride), pads, pads);
+  return peer.runner(dnnl::convolution_forward(plan),
+                     {{DNNL_ARG_SRC, peer.rearranged(x, plan.src_desc())},
+                      {DNNL_ARG_WEIGHTS, peer.rearranged(w, plan.weights_desc())},
+                      {DNNL_ARG_BIAS, peer.rearranged(b, plan.bias_desc())},
+                      {DNNL_ARG_DST, dnnl::memory(plan.dst_desc(), peer.engine)}},
+                     DNNL_ARG_DST, y);
 }
 
 Race race_of(const Layer& layer) {
-  const auto [channels, filters, size, kernel, stride] = layer;
-  const int64_t pixels = layer.output_size() * layer.output_size();
-  const double operations =
-      2.0 * static_cast<double>(pixels * filters * channels * kernel * kernel);
-  return {fmt::format("{0}x{0}_{1}to{2}_at{3}{4}", kernel, channels, filters, size,
-                      stride > 1 ? "_stride2" : ""),
-          [=](const Rules& rules) {
-            const auto [program, inputs, ours] =
-                enter_kernel(our_kernel(layer, rules.target), rules);
-            return Lineup{operations, ours, {onednn_runner(layer, program, inputs.front())}};
-          }};
+  return {
+      layer.name(), [=](const Rules& rules) {
+        const auto [program, inputs, ours] = enter_kernel(our_kernel(layer, rules.target), rules);
+        return Lineup{layer.operations(), ours, {onednn_runner(layer, program, inputs.front())}};
+      }};
 }
 
 }  // namespace

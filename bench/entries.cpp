@@ -56,6 +56,18 @@ Entry enter_kernel(const Program& program, const Rules& rules) {
   return {program, inputs, {"Tilewright", [=] { kernel->run(); }, result}};
 }
 
+Runner enter_pipeline(const Pipeline& pipeline, const std::vector<Array>& inputs,
+                      const Rules& rules) {
+  const PipelineOptions options{.threads = rules.target.threads, .database = rules.database};
+  if (rules.tune_seconds > 0 && pipeline.jit(options).summary().kernels_without_record > 0) {
+    pipeline.tune(rules.tune_seconds, options);
+  }
+  const Executable code = pipeline.jit(options);
+  Array output = code.run({inputs.begin(), inputs.end()}).front();
+  return {"Tilewright", [=]() mutable { code.run({inputs.begin(), inputs.end()}, {output}); },
+          [=] { return output; }};
+}
+
 Entry enter_model(const std::string& name, const Rules& rules) {
   ModelOptions options;
   options.model = std::filesystem::path(TILEWRIGHT_KERNELS) / (name + ".te");

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "bench/race.h"
+#include "driver/pipeline.h"
 #include "te/stage.h"
 
 namespace tilewright {
@@ -22,5 +23,9 @@ Entry enter_kernel(const Program& program, const Rules& rules);
 
 /// The whole of bench/kernels/NAME.te, by the same path as `tilewright tune` and `bench`.
 Entry enter_model(const std::string& name, const Rules& rules);
+
+/// A definition with one output, through the C++ interface.
+Runner enter_pipeline(const Pipeline& pipeline, const std::vector<Array>& inputs,
+                      const Rules& rules);
 
 }  // namespace tilewright

@@ -22,6 +22,8 @@ constexpr int kSteps = 100000;
 
 using Vector = float __attribute__((vector_size(kLanes * sizeof(float))));
 
+/// Without the attribute, Clang halves the vectors on some of Intel's processors.
+[[clang::min_vector_width(kLanes * 32)]]
 void multiply_and_add(void* /*closure*/, int64_t begin, int64_t end, char* /*scratch*/) {
   const volatile float unknown = 0.5F;
   const Vector factor = Vector{} + unknown;
