@@ -20,21 +20,11 @@ Program anonymous(const Program& kernel) {
   Program result;
   for (Stage stage : kernel.stages) {
     int count = 0;
-    const auto renew = [&](std::vector<Var>& axes) {
-      for (Var& axis : axes) {
-        const Var fresh(fmt::format("a{}", count++), substitute(axis.extent(), vars));
-        vars.insert_or_assign(std::exchange(axis, fresh), fresh);
-      }
-    };
-    if (auto* map = std::get_if<Map>(&stage.definition)) renew(map->axes);
-    if (auto* reduce = std::get_if<Reduce>(&stage.definition)) {
-      renew(reduce->axes);
-      renew(reduce->reduced);
-    }
-    if (auto* scatter = std::get_if<Scatter>(&stage.definition)) {
-      renew(scatter->axes);
-      renew(scatter->reduced);
-    }
+    stage = stage.with_axes([&](const Var& axis) {
+      Var fresh(fmt::format("a{}", count++), substitute(axis.extent(), vars));
+      vars.insert_or_assign(axis, fresh);
+      return fresh;
+    });
     Rewriter rewriter = substituter(vars);
     const Buffer tensor(fmt::format("s{}", result.stages.size()), stage.tensor.type(),
                         rewriter(stage.tensor.shape()));
@@ -141,6 +131,15 @@ std::string kernel_key(const Program& kernel) {
         [&](const Reduce& reduce) {
           return fmt::format("reduce({}){}({})", spell(reduce.reducer), to_string(extents),
                              spell_all(reduce.values));
+        },
+        [](const Carry& carry) { return fmt::format("carry({})", to_exact_string(carry.initial)); },
+        [](const Scan& scan) {
+          return fmt::format("scan({}, {})({})", scan.step, static_cast<int>(scan.sense),
+                             to_exact_string(scan.value));
+        },
+        [&](const Sort& sort) {
+          return fmt::format("sort({}, {}){}({})", sort.axis, static_cast<int>(sort.order),
+                             to_string(extents), to_exact_string(sort.key));
         },
         [&](const Scatter& scatter) {
           return fmt::format("scatter({}){}({})",

@@ -92,7 +92,7 @@ const ModelBuilder::Elements* ModelBuilder::elements_of(const Buffer& tensor) {
 
 void ModelBuilder::evaluate_on_symbols(const Stage& stage) {
   const auto* reduction = stage.as<Reduce>();
-  if (!stage.is_computed() || stage.as<Scatter>() != nullptr || !can_hold_sizes(stage.tensor) ||
+  if (!stage.is_piecewise() || !can_hold_sizes(stage.tensor) ||
       !is_small(extents_of(stage.reduced_axes())) ||
       (reduction != nullptr && reduction->values.size() > 1)) {
     return;

@@ -34,6 +34,7 @@ Stage with_literals(const Stage& stage, const Values& values) {
 }
 
 bool is_decided(const Stage& stage, const Values& values) {
+  if (stage.as<Carry>() != nullptr) return false;  // It also depends on its scan.
   const auto is_known = [&](const Buffer& operand) { return values.contains(operand); };
   return std::ranges::all_of(stage.operands(), is_known) && Program{{stage}, {}}.sizes().empty();
 }

@@ -181,7 +181,7 @@ class Fuser {
     std::optional<Membership> place = place_among_readers(position);
     if (!place || place->rearrangements > kMaxRearrangements) return false;
     const Stage& stage = stages_[position];
-    if (stage.as<Scatter>() != nullptr) return false;  // No element is final until all are.
+    if (!stage.is_piecewise()) return false;
     Group& group = groups_[place->group];
     int64_t repeated = group.repeated_operations;
     if (follows_reduction_[position]) {

@@ -76,10 +76,9 @@ std::optional<Array> GraphBuilder::value_of(const Tensor& tensor) {
   double steps = 0;
   for (const size_t position : missing) steps += steps_of(graph_.program.stages[position]);
   if (steps > kMostSteps) return std::nullopt;
-  for (const size_t position : missing) {
-    const Stage& stage = graph_.program.stages[position];
-    values_.emplace(stage.tensor, interpret(stage, values_));
-  }
+  SizeValues sizes;
+  interpret_stages({map_each(missing, [&](size_t i) { return graph_.program.stages[i]; })}, values_,
+                   sizes);
   return values_.at(tensor.buffer());
 }
 

@@ -10,16 +10,29 @@
 #include "graph/plan_layouts.h"
 #include "graph/restore_outputs.h"
 #include "ir/error.h"
+#include "te/recurrence.h"
 
 namespace tilewright {
 namespace {
 
-std::vector<StageGroup> separate_stages(const Program& program) {
-  std::vector<StageGroup> groups;
+std::vector<StageGroup> separate_stages(const Program& program, std::vector<StageGroup> groups) {
+  std::set<size_t> taken;
+  for (const StageGroup& group : groups) taken.insert(group.begin(), group.end());
   for (size_t i = 0; i < program.stages.size(); ++i) {
-    if (program.stages[i].is_computed()) groups.push_back({i});
+    if (program.stages[i].is_computed() && !taken.contains(i)) groups.push_back({i});
   }
+  std::ranges::sort(groups, {}, [](const StageGroup& group) { return group.back(); });
   return groups;
+}
+
+/// A recurrence runs step by step, so it is one kernel, or lies inside one of `given`.
+std::vector<StageGroup> with_recurrences(const Program& program, std::vector<StageGroup> given) {
+  std::set<size_t> taken;
+  for (const StageGroup& group : given) taken.insert(group.begin(), group.end());
+  for (const Recurrence& recurrence : find_recurrences(program)) {
+    if (!taken.contains(recurrence.back())) given.push_back(recurrence);
+  }
+  return given;
 }
 
 Kernel make_kernel(const Graph& graph, const Dataflow& flow, const StageGroup& group) {
@@ -70,7 +83,8 @@ Plan plan_kernels(Graph graph, const PlanOptions& options) {
   const std::vector<StageGroup> given =
       options.choose_kernels ? options.choose_kernels(graph) : std::vector<StageGroup>{};
   const std::vector<StageGroup> groups =
-      options.optimize ? fuse_stages(graph.program, given) : separate_stages(graph.program);
+      options.optimize ? fuse_stages(graph.program, with_recurrences(graph.program, given))
+                       : separate_stages(graph.program, find_recurrences(graph.program));
 
   const Dataflow flow(graph.program);
   Plan plan{std::move(graph.inputs), std::move(graph.outputs), std::move(graph.nodes)};

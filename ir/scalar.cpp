@@ -24,7 +24,11 @@ struct HalfFormat {
   explicit HalfFormat(DType type)
       : fraction_bits(type == DType::F16 ? 10 : 7), bias(type == DType::F16 ? 15 : 127) {}
 
-  [[nodiscard]] uint64_t infinity() const { return uint64_t((2 * bias) + 1) << fraction_bits; }
+  [[nodiscard]] uint64_t infinity() const { return in_exponent_field((2 * bias) + 1); }
+
+  [[nodiscard]] uint64_t in_exponent_field(int value) const {
+    return static_cast<uint64_t>(value) << fraction_bits;
+  }
 
   [[nodiscard]] uint64_t encode(double value) const {
     const uint64_t sign = std::signbit(value) ? 0x8000 : 0;
@@ -34,13 +38,13 @@ struct HalfFormat {
     const auto steps = static_cast<uint64_t>(
         std::nearbyint(std::ldexp(std::abs(value), fraction_bits - exponent)));
     // The leading bit of `steps` lands in the exponent field, as does a carry from rounding.
-    return sign | std::min((uint64_t(exponent + bias - 1) << fraction_bits) + steps, infinity());
+    return sign | std::min(in_exponent_field(exponent + bias - 1) + steps, infinity());
   }
 
   [[nodiscard]] double decode(uint64_t bits) const {
     const uint64_t magnitude = bits & 0x7fffU;
     const int field = std::max(static_cast<int>(magnitude >> fraction_bits), 1);
-    const uint64_t steps = magnitude - (uint64_t(field - 1) << fraction_bits);
+    const uint64_t steps = magnitude - in_exponent_field(field - 1);
     double value = std::ldexp(static_cast<double>(steps), field - bias - fraction_bits);
     if (magnitude >= infinity()) value = magnitude == infinity() ? kInfinity : kNan;
     return (bits & 0x8000U) != 0 ? -value : value;

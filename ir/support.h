@@ -25,7 +25,7 @@ decltype(auto) match(Variant&& variant, Cases... cases) {
 }
 
 template <typename Range, typename Function>
-auto map_each(const Range& range, Function function) {
+auto map_each(const Range& range, const Function& function) {
   std::vector<std::decay_t<decltype(function(*range.begin()))>> result;
   result.reserve(range.size());
   for (const auto& element : range) result.push_back(function(element));

@@ -11,6 +11,7 @@
 #include <unordered_map>
 
 #include "ir/error.h"
+#include "schedules/lower_sort.h"
 #include "schedules/nest.h"
 #include "schedules/prefetch.h"
 
@@ -149,7 +150,19 @@ class Lowering {
   Stmt lower_stage(const Nest& nest) {
     const Stage& stage = nest.stage->stage;
     if (const auto* scatter = stage.as<Scatter>()) return lower_scatter(nest, *scatter);
-    return stage.as<Map>() != nullptr ? lower_map(nest) : lower_reduction(nest);
+    if (const auto* sort = stage.as<Sort>()) return lower_rows(nest, *sort);
+    return stage.as<Reduce>() != nullptr ? lower_reduction(nest) : lower_map(nest);
+  }
+
+  Stmt lower_rows(const Nest& nest, const Sort& sort) {
+    const auto write = [&](const Index& rank, const Expr& number) {
+      std::vector<Index> element = nest.element;
+      element[sort.axis] = rank;
+      return Elements{{nest.storage.buffer}, nest.storage.locate(element)}.write({number});
+    };
+    const Stmt row = lower_sort(sort, nest.own_loops.back().var, values_of(nest).front(), write);
+    const auto guards = map_each(nest.guards, [](const Nest::Guard& guard) { return guard.index; });
+    return nest_loops(nest.loops, guards, row, true);
   }
 
   /// The loops outside the first reduced one pick a slice of the tensor. Each fills its slice, and
@@ -161,7 +174,7 @@ class Lowering {
             loops, [](const Loop& loop) { return loop.is_reduced || is_tile_loop(loop.kind); }) -
         loops.begin();
     const std::span<const For> inner = std::span(nest.loops).subspan(first);
-    std::vector<For> fill_loops = nest.fill_loops;
+    std::vector<For> fill_loops = nest.own_loops;
     for (size_t i = first; i < loops.size(); ++i) {
       if (!loops[i].is_reduced) fill_loops.push_back(nest.loops[i]);
     }

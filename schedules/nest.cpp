@@ -75,12 +75,18 @@ class LoopTree {
       nest.loops.push_back({Var(loop.name, extents_.at(loop.name)), loop.kind});
       values[loop.name] = {nest.loops.back().var, loop.is_reduced};
     }
-    const auto* scatter = stage_.stage.as<Scatter>();
-    for (size_t i = 0; scatter != nullptr && i < scatter->axes.size(); ++i) {
-      if (scatter->is_free(i)) continue;
-      const std::string& name = stage_.axis_names[i];
-      nest.fill_loops.push_back({Var(name, extents_.at(name)), LoopKind::Serial});
-      values[name] = {nest.fill_loops.back().var, false};
+    std::vector<std::string> unnamed = stage_.axis_names;
+    for (const auto& change : stage_.history) {
+      match(
+          change, [&](const steps::Split& split) { std::erase(unnamed, split.loop.loop); },
+          [&](const steps::Fuse& fuse) {
+            for (const std::string& loop : fuse.loops) std::erase(unnamed, loop);
+          });
+    }
+    for (const std::string& name : unnamed) {
+      if (values.contains(name)) continue;
+      nest.own_loops.push_back({Var(name, extents_.at(name)), LoopKind::Serial});
+      values[name] = {nest.own_loops.back().var, false};
     }
     for (size_t i = stage_.history.size(); i-- > 0;) {
       match(
@@ -142,12 +148,12 @@ class NestPlanner {
     const Buffer& tensor = stage.stage.tensor;
     std::vector<For> enclosing;
     std::vector<Dimension> region;
-    if (stage.attachment) {
-      enclosing = loops_around(*stage.attachment);
-      region = region_at(stage, enclosing.back().var);
+    if (const std::optional<ScheduledStage::Attachment> attachment = attachment_of(stage)) {
+      enclosing = loops_around(*attachment);
+      region = region_at(stage, enclosing.back().var, attachment->step);
     }
     if (stage.home) roll(stage, enclosing, region);
-    const Shape shape = stage.attachment ? region_shape(region) : tensor.shape();
+    const Shape shape = enclosing.empty() ? tensor.shape() : region_shape(region);
     const Layout& layout = stage.stage.layout;
     const Buffer buffer(stage.name, tensor.type(), layout.physical_shape(shape));
     Nest nest{&stage, {buffer, layout, tensor.shape(), std::move(region)}, std::move(enclosing)};
@@ -158,9 +164,28 @@ class NestPlanner {
     return nest;
   }
 
+  [[nodiscard]] const Nest& nest_of(const std::string& stage) const {
+    return *std::ranges::find(nests_, schedule_.find(stage), &Nest::stage);
+  }
+
+  /// A part of a scan's step must be computed inside the loop over the steps.
+  [[nodiscard]] std::optional<ScheduledStage::Attachment> attachment_of(
+      const ScheduledStage& stage) const {
+    const std::optional<LoopName> steps = schedule_.step_loop_around(stage);
+    if (!steps) return stage.attachment;
+    if (!stage.attachment) return {{*steps, -1}};
+    const Var& step = nest_of(steps->stage).var(steps->loop);
+    const std::vector<For> loops = loops_around(*stage.attachment);
+    if (std::ranges::find(loops, step, &For::var) == loops.end()) {
+      schedule_.reject(stage.attachment->step,
+                       fmt::format("{} needs the step before; compute it at {}.{} or further in",
+                                   stage.name, steps->stage, steps->loop));
+    }
+    return stage.attachment;
+  }
+
   [[nodiscard]] std::vector<For> loops_around(const ScheduledStage::Attachment& attachment) const {
-    const Nest& host =
-        *std::ranges::find(nests_, schedule_.find(attachment.loop.stage), &Nest::stage);
+    const Nest& host = nest_of(attachment.loop.stage);
     const Var& last = host.var(attachment.loop.loop);
     std::vector<For> loops = host.enclosing;
     for (const For& loop : host.loops) {
@@ -175,24 +200,23 @@ class NestPlanner {
   }
 
   /// Legal if every reader of the stage runs inside the loop `site`.
-  [[nodiscard]] std::vector<Dimension> region_at(const ScheduledStage& stage,
-                                                 const Var& site) const {
+  [[nodiscard]] std::vector<Dimension> region_at(const ScheduledStage& stage, const Var& site,
+                                                 int step) const {
     std::vector<const Nest*> readers;
     for (const Nest& reader : nests_) {
       if (reader.reads_of(stage.stage.tensor).empty()) continue;
       if (!reader.loops_inside(site)) {
-        schedule_.reject(stage.attachment->step,
+        schedule_.reject(step,
                          fmt::format("{0} reads {1} outside that loop; compute {0} there too, or "
                                      "choose a loop around both",
                                      reader.stage->name, stage.name));
       }
       const auto is_stage = [&](const Load& read) { return read.buffer == stage.stage.tensor; };
-      if (reader.stage->stage.as<Scatter>() != nullptr &&
+      if (reader.stage->has_own_loops() &&
           std::ranges::any_of(loads_in(reader.values.front()), is_stage)) {
         schedule_.reject(
-            stage.attachment->step,
-            fmt::format("the scatter {} starts from all of {}; leave that whole, or inline it",
-                        reader.stage->name, stage.name));
+            step, fmt::format("{} is {} that starts from all of {}; leave that whole, or inline it",
+                              reader.stage->name, reader.stage->stage.describe_kind(), stage.name));
       }
       readers.push_back(&reader);
     }
@@ -245,6 +269,9 @@ class NestPlanner {
     }
 
     std::vector<Index> values = LoopTree(*nest.stage, extents).build(nest);
+    if (const auto* scan = stage.as<Scan>(); scan != nullptr && scan->sense == Order::Descending) {
+      values[scan->step] = extents[scan->step] - 1 - values[scan->step];
+    }
     for (size_t i = 0; i < reduced.size(); ++i) {
       if (extents[rank + i] == reduced[i].extent()) continue;
       nest.guards.push_back({reduced[i].extent() - 1 - values[rank + i], true});

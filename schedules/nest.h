@@ -50,8 +50,9 @@ struct Nest {
   /// One for each of the stage's loops. Their bodies are empty.
   std::vector<For> loops;
 
-  /// For a scatter: loops over the axes that are not free, which only its initial fill has.
-  std::vector<For> fill_loops;
+  /// Loops over the axes that no step can name: those of a scatter that are not free, which only
+  /// its initial fill has, and the rank and the candidate of a sort.
+  std::vector<For> own_loops;
 
   // In terms of the loop variables:
   std::vector<Index> element;

@@ -20,7 +20,7 @@ std::optional<Reading> find_reading(const std::vector<Nest>& nests, const Nest& 
   for (size_t i = nests.size(); i-- > 0;) {
     const auto loops = nests[i].loops_inside(site);
     // The fill of a scatter has loops of its own.
-    if (!loops || nests[i].stage->stage.as<Scatter>() != nullptr) continue;
+    if (!loops || nests[i].stage->has_own_loops()) continue;
     Reading reading{*loops};
     for (const Load& read : nests[i].reads_of(source.stage->stage.tensor)) {
       reading.offsets.push_back(

@@ -6,6 +6,7 @@
 
 #include "ir/error.h"
 #include "schedules/factor_reduction.h"
+#include "te/recurrence.h"
 #include "te/tensor.h"
 
 namespace tilewright {
@@ -36,7 +37,38 @@ ScheduledStage unscheduled(Stage stage, std::string name) {
         result.loops.erase(result.loops.begin() + static_cast<ptrdiff_t>(i));
     }
   }
+  if (const auto* sort = result.stage.as<Sort>()) {  // It has loops of its own for one row.
+    result.loops.pop_back();
+    result.loops.erase(result.loops.begin() + static_cast<ptrdiff_t>(sort->axis));
+  }
+  if (const auto* scan = result.stage.as<Scan>()) {
+    const auto step = result.loops.begin() + static_cast<ptrdiff_t>(scan->step);
+    std::rotate(result.loops.begin(), step, step + 1);
+  }
   return result;
+}
+
+/// The loops of a scan that are made of its free axes alone.
+std::vector<std::string> free_loops(const ScheduledStage& stage) {
+  std::vector<std::string> names = map_each(stage.stage.as<Scan>()->free_axes,
+                                            [&](size_t axis) { return stage.axis_names[axis]; });
+  const auto is_free = [&](const std::string& name) { return contains(names, name); };
+  for (const auto& change : stage.history) {
+    match(
+        change,
+        [&](const steps::Split& split) {
+          if (is_free(split.loop.loop)) append(names, std::vector{split.outer, split.inner});
+        },
+        [&](const steps::Fuse& fuse) {
+          if (std::ranges::all_of(fuse.loops, is_free)) names.push_back(fuse.fused);
+        });
+  }
+  return names;
+}
+
+void check_not_step_loop(const ScheduledStage& stage, const std::string& loop) {
+  if (stage.step_loop() != loop) return;
+  refuse("each step along {} needs the one before it; leave that loop as it is", loop);
 }
 
 std::vector<std::string> names_of(const auto& items) {
@@ -112,7 +144,8 @@ class StepApplier {
   }
 
   /// Any order is legal: elements are independent, and a reducer is associative and commutative.
-  /// But where a scatter replaces elements, its updates keep their order.
+  /// But where a scatter replaces elements, its updates keep their order, and only a scan's free
+  /// axes may lie outside its steps.
   void operator()(const steps::Reorder& reorder) {
     ScheduledStage& stage = computed(reorder.stage);
     std::vector<size_t> places;
@@ -131,12 +164,20 @@ class StepApplier {
       refuse("the last update of an element of {} wins, so keep the order {}", stage.name,
              join(reduced_names(stage.loops)));
     }
+    for (size_t i = 0; stage.step_loop() && loops[i].name != stage.step_loop(); ++i) {
+      if (contains(free_loops(stage), loops[i].name)) continue;
+      refuse("a step of {} mixes the elements along {}, so keep that loop inside {}", stage.name,
+             loops[i].name, *stage.step_loop());
+    }
     stage.loops = std::move(loops);
   }
 
   /// The lanes of a scatter write different elements.
   void operator()(const steps::Vectorize& step) {
     const ScheduledStage& stage = computed(step.loop.stage);
+    if (stage.stage.as<Sort>() != nullptr) {
+      refuse("{} sorts one row at a time; run its rows in parallel instead", stage.name);
+    }
     if (stage.stage.as<Scatter>() != nullptr &&
         stage.loops[find_loop(stage, step.loop.loop)].is_reduced) {
       refuse(
@@ -165,10 +206,7 @@ class StepApplier {
     ScheduledStage& stage = intermediate(step.stage);
     const ScheduledStage& host = computed(step.loop.stage);
     find_loop(host, step.loop.loop);
-    if (stage.stage.as<Scatter>() != nullptr) {
-      refuse("{} is a scatter, and no part of it is final until all are; leave it whole",
-             stage.name);
-    }
+    check_piecewise(stage);
     if (&host <= &stage) {
       refuse("{} does not read {}; name a loop of a stage that does", host.name, stage.name);
     }
@@ -191,7 +229,8 @@ class StepApplier {
              step.loop.loop);
     }
     if (stage.stage.as<Reduce>() == nullptr) {
-      refuse("{} is a scatter; run one of the tensor's own axes in parallel", stage.name);
+      refuse("{} is {}; run one of the tensor's own axes in parallel", stage.name,
+             stage.stage.describe_kind());
     }
     check_factor(step.factor);
     check_untouched(stage, "rfactor");
@@ -211,7 +250,7 @@ class StepApplier {
     if (stage.stage.as<Reduce>() != nullptr) {
       refuse("{} is a reduction; use compute_at to put it inside its reader", stage.name);
     }
-    if (stage.stage.as<Map>() == nullptr) refuse("{} is a scatter; leave it whole", stage.name);
+    check_piecewise(stage);
     check_untouched(stage, "inline");
     std::vector<std::pair<Stage*, Stage>> changes;
     for (ScheduledStage& reader : schedule_.stages_) {
@@ -227,6 +266,10 @@ class StepApplier {
     const Stage source = any_stage(step.tensor).stage;
     ScheduledStage& reader = computed(step.reader);
     check_new_stage(step.copy);
+    if (&any_stage(step.tensor) >= &reader && source.as<Scan>() != nullptr) {
+      refuse("{} is still being computed when {} reads it; read it in place", step.tensor,
+             reader.name);
+    }
     if (!contains(reader.stage.operands(), source.tensor)) {
       const auto name_of = [&](const Buffer& tensor) { return schedule_.stage(tensor).name; };
       refuse("{} does not read {}; it reads {}", reader.name, step.tensor,
@@ -246,6 +289,7 @@ class StepApplier {
   void operator()(const steps::CacheWrite& step) {
     ScheduledStage& stage = computed(step.stage);
     check_new_stage(step.local);
+    if (stage.step_loop()) refuse("{} is a scan, which reads what it wrote; leave it", stage.name);
     check_untouched(stage, "cache_write");
     Stage local = stage.stage;
     local.tensor = Buffer(step.local, local.tensor.type(), local.tensor.shape());
@@ -335,6 +379,7 @@ class StepApplier {
 
   [[nodiscard]] size_t plain_loop(const ScheduledStage& stage, const std::string& name) const {
     const size_t position = find_loop(stage, name);
+    check_not_step_loop(stage, name);
     if (const auto claim = claim_on(stage, stage.loops[position])) {
       refuse("{} already uses {}; split and fuse loops before other steps name them",
              to_string(schedule_.steps_[*claim]), name);
@@ -350,6 +395,12 @@ class StepApplier {
       refuse("earlier steps have scheduled the loops of {}; {} must come before them", stage.name,
              verb);
     }
+  }
+
+  static void check_piecewise(const ScheduledStage& stage) {
+    if (stage.stage.is_piecewise()) return;
+    refuse("{} is {}, and no part of it can be computed alone; leave it whole", stage.name,
+           stage.stage.describe_kind());
   }
 
   static void check_new_loop(const ScheduledStage& stage, const std::string& name) {
@@ -368,6 +419,7 @@ class StepApplier {
   void set_kind(const LoopName& name, LoopKind kind) {
     ScheduledStage& stage = computed(name.stage);
     Loop& loop = stage.loops[find_loop(stage, name.loop)];
+    check_not_step_loop(stage, name.loop);
     if (loop.kind != LoopKind::Serial) {
       refuse("it conflicts with {}; split the loop and give each part one of the two",
              to_string(schedule_.steps_[loop.step]));
@@ -380,10 +432,19 @@ class StepApplier {
   int step_;
 };
 
+std::optional<std::string> ScheduledStage::step_loop() const {
+  const auto* scan = stage.as<Scan>();
+  return scan != nullptr ? std::optional(axis_names[scan->step]) : std::nullopt;
+}
+
 Schedule::Schedule(const Program& program) : outputs_(program.outputs), sizes_(program.sizes()) {
   NameSupply names;
   for (const Stage& stage : program.stages) {
     stages_.push_back(unscheduled(stage, names.fresh(stage.name())));
+  }
+  for (const Recurrence& recurrence : find_recurrences(program)) {
+    Stage& carry = stages_[recurrence.front()].stage;
+    carry = close_loop(carry, program.stages[recurrence.back()]);
   }
 }
 
@@ -413,6 +474,20 @@ const ScheduledStage& Schedule::stage(const Buffer& tensor) const {
       stages_, [&](const ScheduledStage& stage) { return stage.stage.tensor == tensor; });
   ensure(found != stages_.end(), "a tensor from another schedule");
   return *found;
+}
+
+std::optional<LoopName> Schedule::step_loop_around(const ScheduledStage& stage) const {
+  for (const ScheduledStage* scan = &stages_.back(); scan > &stage; --scan) {
+    if (!scan->step_loop()) continue;
+    std::vector<Buffer> dependent{scan->stage.tensor};
+    for (const ScheduledStage* each = stages_.data(); each <= &stage; ++each) {
+      if (std::ranges::find_first_of(dependent, each->stage.operands()) != dependent.end()) {
+        dependent.push_back(each->stage.tensor);
+      }
+    }
+    if (dependent.back() == stage.stage.tensor) return LoopName{scan->name, *scan->step_loop()};
+  }
+  return std::nullopt;
 }
 
 void Schedule::reject(int step, const std::string& reason) const {

@@ -50,6 +50,13 @@ struct ScheduledStage {
   /// Set if the stage has a rolling buffer.
   std::optional<Home> home;
   std::vector<Hint> prefetches;
+
+  /// Whether it reads inside loops that no step can name, as a scatter and a sort do.
+  [[nodiscard]] bool has_own_loops() const {
+    return stage.as<Scatter>() != nullptr || stage.as<Sort>() != nullptr;
+  }
+  /// For a scan: the loop over its steps.
+  [[nodiscard]] std::optional<std::string> step_loop() const;
 };
 
 class Schedule {
@@ -64,7 +71,8 @@ class Schedule {
   Schedule& apply(const std::vector<Step>& more);
 
   [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
-  /// In an order that can run. Inlined stages are gone.
+  /// In an order that can run. Inlined stages are gone. A carry is a map here, and the one thing
+  /// that reads a later stage.
   [[nodiscard]] const std::vector<ScheduledStage>& stages() const { return stages_; }
   [[nodiscard]] const std::vector<Buffer>& outputs() const { return outputs_; }
   /// The program's symbolic sizes, in its order.
@@ -73,6 +81,9 @@ class Schedule {
   /// Null if there is none.
   [[nodiscard]] const ScheduledStage* find(const std::string& name) const;
   [[nodiscard]] const ScheduledStage& stage(const Buffer& tensor) const;
+  /// For a stage that is part of a scan's step: the loop at which it is computed unless a step
+  /// moves it further in.
+  [[nodiscard]] std::optional<LoopName> step_loop_around(const ScheduledStage& stage) const;
 
   /// Throws the ScheduleError "step 7, vectorize(conv.w): REASON".
   [[noreturn]] void reject(int step, const std::string& reason) const;

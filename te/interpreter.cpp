@@ -4,13 +4,17 @@
 #include <array>
 #include <deque>
 #include <functional>
+#include <numeric>
 #include <unordered_set>
 
 #include "ir/error.h"
 #include "ir/printer.h"
+#include "te/recurrence.h"
 
 namespace tilewright {
 namespace {
+
+using Arrays = std::unordered_map<Buffer, Array>;
 
 /// Turns expressions into closures once, so that evaluating an element looks nothing up.
 class Machine {
@@ -136,13 +140,18 @@ class Machine {
   int64_t epoch_ = 0;
 };
 
-/// Steps a group of axes through their range in row-major order.
+/// Steps a group of axes through their range in row-major order. An axis that `sizes` gives a value
+/// keeps it.
 class Odometer {
  public:
   Odometer(Machine& machine, const std::vector<Var>& axes, const SizeValues& sizes)
-      : machine_(machine),
-        slots_(map_each(axes, [&](const Var& axis) { return &machine.slot(axis); })),
-        extents_(evaluate_shape(map_each(axes, [](const Var& a) { return a.extent(); }), sizes)) {}
+      : machine_(machine) {
+    for (const Var& axis : axes) {
+      if (sizes.contains(axis)) continue;
+      slots_.push_back(&machine.slot(axis));
+      extents_.push_back(evaluate_shape({axis.extent()}, sizes).front());
+    }
+  }
 
   template <typename Visit>
   void run(const Visit& visit) {
@@ -167,6 +176,11 @@ class Odometer {
   std::vector<int64_t> extents_;
 };
 
+const Machine::Value& position_of(Machine& machine, const std::vector<Var>& axes,
+                                  const Array& array) {
+  return machine.compile(Expr(ravel(as_indices(axes), array.shape())));
+}
+
 void run_reduction(const Reduce& reduce, Machine& machine, const SizeValues& sizes, Array& result) {
   Odometer elements(machine, reduce.axes, sizes);
   Odometer steps(machine, reduce.reduced, sizes);
@@ -179,22 +193,22 @@ void run_reduction(const Reduce& reduce, Machine& machine, const SizeValues& siz
   const auto updates = map_each(reduce.reducer.combine(stand_ins, reduce.values),
                                 [&](const Expr& update) { return &machine.compile(update); });
   std::vector<Scalar> next = totals;
-  int64_t position = 0;
+  const Machine::Value& position = position_of(machine, reduce.axes, result);
   elements.run([&] {
     std::ranges::copy(reduce.reducer.identities, totals.begin());
     steps.run([&] {
       for (size_t i = 0; i < next.size(); ++i) next[i] = (*updates[i])();
       std::ranges::copy(next, totals.begin());
     });
-    result.set(position++, totals[reduce.reducer.result]);
+    result.set(position().integer(), totals[reduce.reducer.result]);
   });
 }
 
 void run_map(const Map& map, Machine& machine, const SizeValues& sizes, Array& result) {
   Odometer elements(machine, map.axes, sizes);
   const Machine::Value& value = machine.compile(map.value);
-  int64_t position = 0;
-  elements.run([&] { result.set(position++, value()); });
+  const Machine::Value& position = position_of(machine, map.axes, result);
+  elements.run([&] { result.set(position().integer(), value()); });
 }
 
 void run_scatter(const Scatter& scatter, Machine& machine, const SizeValues& sizes, Array& result) {
@@ -216,6 +230,74 @@ void run_scatter(const Scatter& scatter, Machine& machine, const SizeValues& siz
     element = result.at(position);
     result.set(position, updated());
   });
+}
+
+void run_sort(const Sort& sort, Machine& machine, const SizeValues& sizes, Array& result) {
+  std::vector<Var> others = sort.axes;
+  std::erase(others, sort.axes[sort.axis]);
+  Odometer rows(machine, others, sizes);
+  Odometer candidates(machine, {sort.candidate}, sizes);
+  Odometer ranks(machine, {sort.axes[sort.axis]}, sizes);
+  std::array<Scalar, 2> pair;
+  const auto stand_ins = map_each(pair, [&](const Scalar& member) {
+    const Expr stand_in = load(Buffer("key", sort.key.type(), {}), {});
+    machine.bind(stand_in, member);
+    return stand_in;
+  });
+  const Machine::Value& precedes = machine.compile(sort.precedes(stand_ins[0], stand_ins[1]));
+  const Machine::Value& key = machine.compile(sort.key);
+  const Machine::Value& position = position_of(machine, sort.axes, result);
+  rows.run([&] {
+    std::vector<Scalar> keys;
+    candidates.run([&] { keys.push_back(key()); });
+    std::vector<int64_t> order(keys.size());
+    std::iota(order.begin(), order.end(), 0);
+    const auto comes_before = [&](int64_t a, int64_t b) {
+      pair = {keys[a], keys[b]};
+      machine.forget();
+      return precedes().is_true();
+    };
+    std::ranges::sort(order, [&](int64_t a, int64_t b) {
+      return a < b ? !comes_before(b, a) : comes_before(a, b);
+    });
+    order.resize(result.dims()[sort.axis], std::ssize(keys));
+    auto next = order.begin();
+    ranks.run([&] { result.set(position().integer(), Scalar::from_integer(DType::I64, *next++)); });
+  });
+}
+
+/// Fills `result`, or the slice of it where the axes that `sizes` names have those values.
+void run_stage(const Stage& stage, const Arrays& values, const SizeValues& sizes, Array& result) {
+  Machine machine(values, sizes);
+  match(
+      stage.definition, [&](const Input&) { result = values.at(stage.tensor); },
+      [&](const Constant& constant) { result = constant.data; },
+      [&](const Map& map) { run_map(map, machine, sizes, result); },
+      [&](const Reduce& reduce) { run_reduction(reduce, machine, sizes, result); },
+      [&](const Scatter& scatter) { run_scatter(scatter, machine, sizes, result); },
+      [&](const Scan& scan) { run_map({scan.axes, scan.value}, machine, sizes, result); },
+      [&](const Sort& sort) { run_sort(sort, machine, sizes, result); },
+      [](const Carry&) { internal_error("a carry is computed together with its scan"); });
+}
+
+Array allocate(const Stage& stage, const SizeValues& sizes) {
+  return {stage.tensor.type(), evaluate_shape(stage.tensor.shape(), sizes)};
+}
+
+void run_recurrence(const Program& program, const Recurrence& recurrence, Arrays& values,
+                    const SizeValues& sizes) {
+  std::vector<Stage> stages = map_each(recurrence, [&](size_t i) { return program.stages[i]; });
+  stages.front() = close_loop(stages.front(), stages.back());
+  for (const Stage& stage : stages) values.emplace(stage.tensor, allocate(stage, sizes));
+  const Scan& scan = *stages.back().as<Scan>();
+  const int64_t count = values.at(stages.back().tensor).dims()[scan.step];
+  for (int64_t i = 0; i < count; ++i) {
+    for (const Stage& stage : stages) {
+      SizeValues at_step = sizes;
+      at_step.emplace(stage.axes()[scan.step], scan.sense == Order::Ascending ? i : count - 1 - i);
+      run_stage(stage, values, at_step, values.at(stage.tensor));
+    }
+  }
 }
 
 SizeValues sizes_in(const std::vector<Buffer>& tensors, const std::vector<Array>& arrays) {
@@ -264,28 +346,30 @@ std::vector<int64_t> evaluate_shape(const Shape& shape, const SizeValues& sizes)
 
 Array interpret(const Stage& stage, const std::unordered_map<Buffer, Array>& values,
                 const SizeValues& sizes) {
-  Machine machine(values, sizes);
-  const auto allocate = [&] {
-    return Array(stage.tensor.type(), evaluate_shape(stage.tensor.shape(), sizes));
-  };
-  return match(
-      stage.definition, [&](const Input&) { return values.at(stage.tensor); },
-      [](const Constant& constant) { return constant.data; },
-      [&](const Map& map) {
-        Array result = allocate();
-        run_map(map, machine, sizes, result);
-        return result;
-      },
-      [&](const Scatter& scatter) {
-        Array result = allocate();
-        run_scatter(scatter, machine, sizes, result);
-        return result;
-      },
-      [&](const Reduce& reduce) {
-        Array result = allocate();
-        run_reduction(reduce, machine, sizes, result);
-        return result;
-      });
+  Array result = stage.is_computed() ? allocate(stage, sizes) : Array(DType::Bool, {0});
+  run_stage(stage, values, sizes, result);
+  return result;
+}
+
+void interpret_stages(const Program& program, std::unordered_map<Buffer, Array>& values,
+                      SizeValues& sizes, const std::function<void(const Var&)>& on_size) {
+  std::unordered_map<size_t, const Recurrence*> recurrence_of;
+  const std::vector<Recurrence> recurrences = find_recurrences(program);
+  for (const Recurrence& recurrence : recurrences) {
+    for (const size_t position : recurrence) recurrence_of.emplace(position, &recurrence);
+  }
+  for (size_t position = 0; position < program.stages.size(); ++position) {
+    const Stage& stage = program.stages[position];
+    if (const auto found = recurrence_of.find(position); found != recurrence_of.end()) {
+      if (position == found->second->back()) run_recurrence(program, *found->second, values, sizes);
+      continue;
+    }
+    const Array result = interpret(stage, values, sizes);
+    values.emplace(stage.tensor, result);
+    if (!stage.decides) continue;
+    sizes[*stage.decides] = result.at(0).integer();
+    if (on_size) on_size(*stage.decides);
+  }
 }
 
 std::vector<Array> interpret(const Program& program, const std::vector<Array>& inputs) {
@@ -308,14 +392,10 @@ std::vector<Array> interpret(const Program& program, const std::vector<Array>& i
   check_known_inputs();
   std::unordered_map<Buffer, Array> values;
   for (size_t i = 0; i < inputs.size(); ++i) values.emplace(declared[i], inputs[i]);
-  for (const Stage& stage : program.stages) {
-    const Array result = interpret(stage, values, sizes);
-    values.emplace(stage.tensor, result);
-    if (!stage.decides) continue;
-    sizes[*stage.decides] = result.at(0).integer();
-    awaited.erase(*stage.decides);
+  interpret_stages(program, values, sizes, [&](const Var& size) {
+    awaited.erase(size);
     check_known_inputs();
-  }
+  });
   return map_each(program.outputs, [&](const Buffer& output) { return values.at(output); });
 }
 

@@ -30,18 +30,35 @@ int64_t operations_in(const Expr& value) {
 
 }  // namespace
 
+Expr Sort::precedes(const Expr& a, const Expr& b) const {
+  const Expr& low = order == Order::Ascending ? a : b;
+  const Expr& high = order == Order::Ascending ? b : a;
+  return is_float(a.type()) ? low < high || (is_nan(high) && !is_nan(low)) : low < high;
+}
+
 bool Stage::is_computed() const { return as<Input>() == nullptr && as<Constant>() == nullptr; }
+
+bool Stage::is_piecewise() const { return as<Map>() != nullptr || as<Reduce>() != nullptr; }
+
+std::string_view Stage::describe_kind() const {
+  return match(
+      definition, [](const Input&) { return "an input"; },
+      [](const Constant&) { return "a constant"; }, [](const Map&) { return "a map"; },
+      [](const Reduce&) { return "a reduction"; }, [](const Scatter&) { return "a scatter"; },
+      [](const Carry&) { return "the state of a scan"; }, [](const Scan&) { return "a scan"; },
+      [](const Sort&) { return "a sort"; });
+}
 
 std::vector<Var> Stage::axes() const {
   using Axes = std::vector<Var>;
   return match(
       definition, [](const Input&) { return Axes{}; }, [](const Constant&) { return Axes{}; },
-      [](const Map& map) { return map.axes; }, [](const Reduce& reduce) { return reduce.axes; },
-      [](const Scatter& scatter) { return scatter.axes; });
+      [](const auto& computed) { return computed.axes; });
 }
 
 std::vector<Var> Stage::reduced_axes() const {
   if (const auto* scatter = as<Scatter>()) return scatter->reduced;
+  if (const auto* sort = as<Sort>()) return {sort->candidate};
   const auto* reduce = as<Reduce>();
   return reduce != nullptr ? reduce->reduced : std::vector<Var>{};
 }
@@ -52,6 +69,9 @@ std::vector<Expr> Stage::values() const {
       definition, [](const Input&) { return Values{}; }, [](const Constant&) { return Values{}; },
       [](const Map& map) { return Values{map.value}; },
       [](const Reduce& reduce) { return reduce.values; },
+      [](const Carry& carry) { return Values{carry.initial}; },
+      [](const Scan& scan) { return Values{scan.value}; },
+      [](const Sort& sort) { return Values{sort.key}; },
       [](const Scatter& scatter) {
         Values all{scatter.initial, scatter.condition, scatter.value};
         append(all, scatter.targets);
@@ -86,11 +106,30 @@ std::vector<Var> Stage::sizes() const {
   return found;
 }
 
+Stage Stage::with_axes(const std::function<Var(const Var&)>& change) const {
+  Stage result = *this;
+  match(
+      result.definition, [](Input&) {}, [](Constant&) {},
+      [&](auto& computed) {
+        computed.axes = map_each(computed.axes, change);
+        if constexpr (requires { computed.reduced; }) {
+          computed.reduced = map_each(computed.reduced, change);
+        }
+        if constexpr (requires { computed.candidate; }) {
+          computed.candidate = change(computed.candidate);
+        }
+      });
+  return result;
+}
+
 Stage Stage::rewritten(Rewriter& rewriter) const {
   Stage result = *this;
   match(
       result.definition, [](Input&) {}, [](Constant&) {},
       [&](Map& map) { map.value = rewriter(map.value); },
+      [&](Carry& carry) { carry.initial = rewriter(carry.initial); },
+      [&](Scan& scan) { scan.value = rewriter(scan.value); },
+      [&](Sort& sort) { sort.key = rewriter(sort.key); },
       [&](Reduce& reduce) {
         for (Expr& value : reduce.values) value = rewriter(value);
       },
@@ -169,6 +208,7 @@ double iteration_count(const Stage& stage) {
   std::vector<Var> loops = stage.reduced_axes();
   const std::vector<Var> axes = stage.axes();
   for (size_t i = 0; i < axes.size(); ++i) {
+    if (const auto* sort = stage.as<Sort>(); sort != nullptr && i == sort->axis) continue;
     if (scatter == nullptr || scatter->is_free(i)) loops.push_back(axes[i]);
   }
   double count = 1;
@@ -254,6 +294,17 @@ std::string to_string(const Program& program) {
         [&](const Reduce& reduce) {
           return fmt::format("{} = {}{}({})\n", head, reduce.reducer.name,
                              declare_axes(reduce.reduced), values);
+        },
+        [&](const Carry&) { return fmt::format("{} = carry({})\n", head, values); },
+        [&](const Scan& scan) {
+          return fmt::format("{} = scan[{}{}]({})\n", head,
+                             scan.sense == Order::Ascending ? "" : "-", scan.axes[scan.step].name(),
+                             values);
+        },
+        [&](const Sort& sort) {
+          return fmt::format("{} = {}{}({}) along {}\n", head,
+                             sort.order == Order::Ascending ? "ascending" : "descending",
+                             declare_axes({sort.candidate}), values, sort.axes[sort.axis].name());
         },
         [&](const Scatter& scatter) {
           const Expr element = load(stage.tensor, scatter.targets);

@@ -59,7 +59,38 @@ struct Scatter {
   }
 };
 
-using Definition = std::variant<Input, Constant, Map, Reduce, Scatter>;
+enum class Order : uint8_t { Ascending, Descending };
+
+/// What a later scan held one step earlier, and `initial` at its first step. See te/recurrence.h.
+struct Carry {
+  std::vector<Var> axes;
+  Expr initial;
+};
+
+/// tensor[axes] = value, for one position along the axis `step` after another. The value depends on
+/// a carry. Along a free axis no element depends on another, so only those run outside the steps.
+struct Scan {
+  std::vector<Var> axes;
+  size_t step;
+  Expr value;
+  Order sense = Order::Ascending;
+  std::vector<size_t> free_axes = {};
+};
+
+/// Along `axis`, the tensor lists the values of `candidate` in the order of their keys, as i64, for
+/// as many as it has room. `key` uses the candidate in place of that axis. Ties keep their order.
+struct Sort {
+  std::vector<Var> axes;
+  size_t axis;
+  Var candidate;
+  Expr key;
+  Order order = Order::Ascending;
+
+  /// Strictly. NaN counts as the largest value.
+  [[nodiscard]] Expr precedes(const Expr& a, const Expr& b) const;
+};
+
+using Definition = std::variant<Input, Constant, Map, Reduce, Scatter, Carry, Scan, Sort>;
 
 struct Stage {
   Buffer tensor;
@@ -75,6 +106,10 @@ struct Stage {
 
   [[nodiscard]] const std::string& name() const { return tensor.name(); }
   [[nodiscard]] bool is_computed() const;
+  /// Whether any part can be computed without the rest, as of a map or a reduction.
+  [[nodiscard]] bool is_piecewise() const;
+  /// "a map", "a scatter" and so on, for messages.
+  [[nodiscard]] std::string_view describe_kind() const;
 
   // All of these are empty for an input or a constant.
   [[nodiscard]] std::vector<Var> axes() const;
@@ -88,6 +123,8 @@ struct Stage {
   /// The symbolic sizes in its shape, extents and values, in order of first use.
   [[nodiscard]] std::vector<Var> sizes() const;
 
+  /// The same stage with other variables for its axes and reduced axes. Its values are untouched.
+  [[nodiscard]] Stage with_axes(const std::function<Var(const Var&)>& change) const;
   /// The same stage with its values sent through `rewriter`.
   [[nodiscard]] Stage rewritten(Rewriter& rewriter) const;
   /// The same stage with each load replaced for which `rule` returns something.

@@ -10,6 +10,7 @@
 #include "ir/prove.h"
 #include "te/check_reads.h"
 #include "te/provenance.h"
+#include "te/recurrence.h"
 
 namespace tilewright {
 namespace {
@@ -137,7 +138,11 @@ class Finisher {
     }
     const auto* operation = value.as<Operation>();
     if (operation == nullptr) {
-      return replace_loads(value, [&](const Load& read) { return finish(read); });
+      if (const auto* number = value.as<IndexValue>()) return finish(number->index);
+      if (const auto* test = value.as<NonNegative>()) return non_negative(finish(test->index));
+      const Load& read = *value.as<Load>();
+      return finish(
+          Load{read.buffer, map_each(read.indices, [&](const Index& i) { return finish(i); })});
     }
     const auto& [op, operands] = *operation;
     if (op != Op::Select && op != Op::Choose) {
@@ -155,6 +160,29 @@ class Finisher {
     };
     const Expr if_true = side(test, operands[1]);
     return select(test, if_true, side(!test, operands[2]));
+  }
+
+  /// The values that an index loads have selects of their own.
+  Index finish(const Index& index) {
+    if (!index.has_loads()) return index;
+    Index sum = index.offset();
+    for (const auto& [coefficient, atom] : index.terms()) sum += finish(atom) * coefficient;
+    return sum;
+  }
+
+  Index finish(const Atom& atom) {
+    return match(
+        atom->kind, [&](const atoms::Variable&) { return Index(atom); },
+        [&](const atoms::Product& product) {
+          return element_count(map_each(product.factors, [&](const Atom& a) { return finish(a); }));
+        },
+        [&](const atoms::Binary& binary) {
+          const Index a = finish(binary.a);
+          return apply_function(binary.function, a, finish(binary.b));
+        },
+        [&](const atoms::Loaded& loaded) {
+          return Index(make_atom(atoms::Loaded{finish(Expr(loaded.value)).node(), loaded.extent}));
+        });
   }
 
   Expr finish(const Load& read) {
@@ -188,7 +216,9 @@ Expr find_extreme(Reducer reducer, const std::vector<Var>& axes, const Expr& val
   if (element_count(extents) == 0) {
     refuse("{} has no answer over an empty range; give it at least one element", reducer.name);
   }
-  return reduce(std::move(reducer), axes, {value, ravel(as_indices(axes), extents)});
+  const Expr position = reduce(std::move(reducer), axes, {value, ravel(as_indices(axes), extents)});
+  return require(element_count(extents) >= 1, position,
+                 "the axis is empty; give it at least one element");
 }
 
 /// A tensor on its way into a program.
@@ -278,6 +308,51 @@ Tensor scatter(std::string name, Scatter definition) {
   finisher.check_scope(free_axes({condition, value, element}, {}));
   const DType type = definition.updated(element).type();
   return Tensor(define(std::move(name), type, shape, {std::move(definition)}));
+}
+
+Tensor scan(std::string name, const std::vector<Var>& axes, size_t step, const Expr& initial,
+            const std::function<Tensor(const Tensor& previous)>& next, Order sense) {
+  const Shape shape = extents_of(axes);
+  if (step >= axes.size()) {
+    refuse("{} has rank {}, so it cannot step along axis {}", quote(name), axes.size(), step);
+  }
+  Tensor previous = compute(name + "_previous", axes, initial);
+  const bool has_later_steps = !contains(shape, Index(0)) && shape[step] != 1;
+  if (has_later_steps) {
+    const auto* start = std::get_if<Map>(&previous.buffer().provenance()->definition);
+    const Carry carry{axes, start != nullptr ? start->value : previous(as_indices(axes))};
+    previous = Tensor(define(previous.name(), previous.type(), shape, {carry}));
+  }
+  Tensor result = next(previous);
+  if (result.type() != previous.type() || result.shape() != shape) {
+    refuse("a step of {} returns {}, but its state is {}; make them alike", quote(name),
+           describe_type(result.type(), result.shape()), describe_type(previous.type(), shape));
+  }
+  if (!has_later_steps) return result;
+
+  Scan definition{axes, step, result(as_indices(axes)), sense};
+  const Tensor draft(define(name, result.type(), shape, {definition}));
+  definition.free_axes = check_last_scan(collect({draft}));
+  return Tensor(define(std::move(name), result.type(), shape, {std::move(definition)}));
+}
+
+Tensor sort(std::string name, Sort definition) {
+  auto& [axes, axis, candidate, key, order] = definition;
+  const Shape shape = extents_of(axes);
+  if (axis >= axes.size() || candidate.is_size()) {
+    refuse("{} needs one of its own axes to sort along, and an axis for the candidates",
+           quote(name));
+  }
+  if (contains(shape, Index(0)) || candidate.extent() == 0) {
+    return compute(std::move(name), axes, candidate.extent());
+  }
+  std::vector<Var> scope = axes;
+  scope[axis] = candidate;
+  Finisher finisher(name, scope);
+  key = finisher.finish(typed(key));
+  finisher.check_scope(free_axes({key}, {}));
+  if (key.type() == DType::Bool) key = cast(DType::U8, key);
+  return Tensor(define(std::move(name), DType::I64, shape, {std::move(definition)}));
 }
 
 Index size_from(std::string name, const Expr& value, int64_t typical) {

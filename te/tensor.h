@@ -66,6 +66,21 @@ Tensor compute(std::string name, const std::vector<Var>& axes, const Expr& value
 /// condition. It may hold no reduction; make a tensor of that first.
 Tensor scatter(std::string name, Scatter definition);
 
+/// A state that is carried along the axis at position `step`. `next` gets the state before each
+/// step, which starts as `initial`, and returns the state after it. Both have all the axes, and so
+/// must every tensor in between, each read at its reader's own step.
+///
+///   const Tensor totals = scan("totals", {t}, 0, 0.0F, [&](const Tensor& previous) {
+///     return compute("next", {n}, [&](Index i) { return previous(i) + x(i); });
+///   });
+Tensor scan(std::string name, const std::vector<Var>& axes, size_t step, const Expr& initial,
+            const std::function<Tensor(const Tensor& previous)>& next,
+            Order sense = Order::Ascending);
+
+/// See Sort in te/stage.h. Where there is room for more than all the candidates, their count fills
+/// the rest.
+Tensor sort(std::string name, Sort definition);
+
 /// A size that data decides: the integer `value`, which uses no axis. A small stage computes it
 /// before anything that uses it runs, and from there on it is a symbolic size like any other. A
 /// negative value makes the call fail. Schedules are chosen for the `typical` value.

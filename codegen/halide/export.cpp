@@ -130,6 +130,14 @@ class Exporter {
   }
 
   /// Halide takes the steps in order. One whose condition fails stores an element back unchanged.
+  /// In Halide, a function's updates cannot read other functions that depend on it.
+  template <typename Kind>
+    requires std::same_as<Kind, Carry> || std::same_as<Kind, Scan> || std::same_as<Kind, Sort>
+  static HalideScope::Reader add(const Buffer& tensor, const Kind& kind) {
+    refuse("{} is {}, which cannot be exported to Halide; compute it first, and make it an input",
+           quote(tensor.name()), Stage{tensor, kind}.describe_kind());
+  }
+
   HalideScope::Reader add(const Buffer& tensor, const Scatter& scatter) {
     const Halide::Func func = start_stage(tensor, scatter.axes);
     func(dimensions_of(tensor)) = HalideValues(scope_, floats_).value(scatter.initial);

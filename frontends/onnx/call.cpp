@@ -13,7 +13,7 @@ namespace {
 std::string_view kind_of(const Attribute& attribute) {
   static constexpr auto kKinds = std::to_array<std::string_view>(
       {"of a kind that is not supported", "an integer", "a float", "a string", "a list of integers",
-       "a list of floats", "a tensor"});
+       "a list of floats", "a tensor", "a list of strings"});
   static_assert(kKinds.size() == std::variant_size_v<Attribute>);
   return kKinds.at(attribute.index());
 }
@@ -130,6 +130,10 @@ std::vector<int64_t> Call::integers(const std::string& name,
 
 std::vector<double> Call::reals(const std::string& name) {
   return attribute<std::vector<double>>(name, std::nullopt);
+}
+
+std::vector<std::string> Call::texts(const std::string& name) {
+  return attribute(name, std::optional(std::vector<std::string>()));
 }
 
 Array Call::array(const std::string& name) {

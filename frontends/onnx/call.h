@@ -48,6 +48,8 @@ class Call {
   std::vector<int64_t> integers(const std::string& name,
                                 std::optional<std::vector<int64_t>> fallback = {});
   std::vector<double> reals(const std::string& name);
+  /// Empty if the attribute is missing.
+  std::vector<std::string> texts(const std::string& name);
   Array array(const std::string& name);
   /// A string attribute that must be one of `choices`. The first is the default.
   std::string choice(const std::string& name, const std::vector<std::string>& choices);

@@ -8,6 +8,7 @@ const Converters& all_converters() {
     all.merge(elementwise_converters());
     all.merge(layer_converters());
     all.merge(reduction_converters());
+    all.merge(sequential_converters());
     all.merge(shape_converters());
     return all;
   }();

@@ -30,6 +30,7 @@ Converters constant_converters();
 Converters elementwise_converters();
 Converters layer_converters();
 Converters reduction_converters();
+Converters sequential_converters();
 Converters shape_converters();
 
 }  // namespace tilewright::onnx

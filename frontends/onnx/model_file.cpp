@@ -72,6 +72,8 @@ Attribute take_attribute(proto::AttributeProto& attribute) {
       return std::vector<int64_t>(attribute.ints().begin(), attribute.ints().end());
     case proto::AttributeProto::FLOATS:
       return std::vector<double>(attribute.floats().begin(), attribute.floats().end());
+    case proto::AttributeProto::STRINGS:
+      return std::vector<std::string>(attribute.strings().begin(), attribute.strings().end());
     case proto::AttributeProto::TENSOR: return take_tensor(*attribute.mutable_t());
     default: return std::monostate();
   }

@@ -14,7 +14,7 @@ namespace tilewright::onnx {
 
 /// The first alternative stands for the kinds that no converter reads, such as a subgraph.
 using Attribute = std::variant<std::monostate, int64_t, double, std::string, std::vector<int64_t>,
-                               std::vector<double>, StoredTensor>;
+                               std::vector<double>, StoredTensor, std::vector<std::string>>;
 
 struct FileNode {
   /// A node without a name goes by that of its first output.

@@ -29,9 +29,11 @@ void Scope::define_unknown_tensor(const syntax::Name& name) {
 }
 
 void Scope::define_axis(const syntax::Name& name, const Var& axis) {
-  if (const auto found = entries_.find(name.text); found != entries_.end() && found->second.meaning) {
+  if (const auto found = entries_.find(name.text);
+      found != entries_.end() && found->second.meaning) {
     const auto* tensor = std::get_if<Tensor>(&*found->second.meaning);
-    if (tensor != nullptr && tensor->rank() > 0) tensors_behind_axes_.insert(entries_.extract(found));
+    if (tensor != nullptr && tensor->rank() > 0)
+      tensors_behind_axes_.insert(entries_.extract(found));
   }
   define(name, "an axis", Expr(Index(axis)));
 }
@@ -64,7 +66,8 @@ const Scope::Meaning& Scope::look_up(const syntax::Name& name) const {
 }
 
 Tensor Scope::tensor(const syntax::Name& name) const {
-  if (const auto found = tensors_behind_axes_.find(name.text); found != tensors_behind_axes_.end()) {
+  if (const auto found = tensors_behind_axes_.find(name.text);
+      found != tensors_behind_axes_.end()) {
     return std::get<Tensor>(*found->second.meaning);
   }
   if (const auto* found = std::get_if<Tensor>(&look_up(name))) return *found;

@@ -28,7 +28,8 @@ class Scope {
   void define(const syntax::Name& name, std::string_view kind, Meaning meaning);
   /// A tensor whose type and shape are not worked out yet. Any use of it is refused.
   void define_unknown_tensor(const syntax::Name& name);
-  /// An axis may share its name with a tensor that has axes: `w[c]` is then a read, and `w` the axis.
+  /// An axis may share its name with a tensor that has axes: `w[c]` is then a read, and `w` the
+  /// axis.
   void define_axis(const syntax::Name& name, const Var& axis);
   void forget_axis(const std::string& name);
 

@@ -34,29 +34,45 @@ class Placer {
   std::vector<Placement> rank() {
     Placement whole{std::nullopt, groups_, joined_shape(stage_.stage.tensor.shape(), groups_)};
     if (contains(schedule_.outputs(), stage_.stage.tensor)) return {whole};
-    const double alone = piece_cycles(whole);
-    // What one thread writes, another may read, and that goes through the shared cache.
-    const double shared = (alone + bytes_of(whole) / kL2FillRate) / target_.threads + kLaunchCycles;
-    whole.cycles = std::min(alone, shared);
-    std::vector<Placement> options{whole};
 
     const std::vector<Nest> nests = plan_nests(schedule_);
     for (const Nest& nest : nests) {
       if (!nest.reads_of(stage_.stage.tensor).empty()) readers_.push_back(&nest);
     }
-    const auto scatters = [](const Nest* reader) {
-      return reader->stage->stage.as<Scatter>() != nullptr;
-    };
-    if (std::ranges::any_of(readers_, scatters)) return options;
+    std::vector<Placement> options{outermost(std::move(whole), nests)};
+    const auto has_own_loops = [](const Nest* reader) { return reader->stage->has_own_loops(); };
+    if (std::ranges::any_of(readers_, has_own_loops)) return options;
     for (const Nest& nest : nests) add_loops_of(nest, options);
     return cheapest(options, kPlacementsOffered);
   }
 
  private:
+  /// All at once, or one step at a time if the stage is part of a scan.
+  Placement outermost(Placement placement, const std::vector<Nest>& nests) {
+    const double elements = size_of(placement.region);
+    if (const std::optional<LoopName> steps = schedule_.step_loop_around(stage_)) {
+      const Nest& scan = *std::ranges::find(nests, schedule_.find(steps->stage), &Nest::stage);
+      step_ = scan.var(steps->loop);
+      placement = piece_at(*step_);
+      placement.loop = steps;
+      placement.may_be_parallel =
+          std::ranges::count(scan.loops, LoopKind::Parallel, &For::kind) == 0;
+    }
+    const double alone = piece_cycles(placement);
+    // What one thread writes, another may read, and that goes through the shared cache.
+    const double shared =
+        (alone + bytes_of(placement) / kL2FillRate) / target_.threads + kLaunchCycles;
+    placement.cycles = std::min(alone, shared);
+    if (step_) placement.cycles *= elements / std::max(size_of(placement.region), 1.0);
+    return placement;
+  }
+
   void add_loops_of(const Nest& host, std::vector<Placement>& options) const {
     double pieces = 1;
     double threads = 1;
+    bool is_in_step = !step_;
     const auto enter = [&](const For& loop) {
+      is_in_step |= loop.var == step_;
       const auto trips = static_cast<double>(estimate(loop.var.extent()));
       pieces *= trips;
       if (loop.kind != LoopKind::Parallel) return;
@@ -71,7 +87,7 @@ class Placer {
       if (is_tile_loop(loop.kind) || readers_.empty() || !std::ranges::all_of(readers_, is_inside))
         return;
       enter(loop);
-      if (loop.var.extent() == 1) continue;
+      if (loop.var.extent() == 1 || !is_in_step || loop.var == step_) continue;
       Placement option = piece_at(loop.var);
       option.loop = {host.stage->name, host.stage->loops[i].name};
       option.may_be_parallel = false;
@@ -162,6 +178,7 @@ class Placer {
   const Target& target_;
   std::vector<AxisGroup> groups_;
   std::vector<const Nest*> readers_;
+  std::optional<Var> step_;  // Of the scan that the stage is part of.
 };
 
 }  // namespace

@@ -5,7 +5,7 @@
 
 #include "schedules/cpu/inlining.h"
 #include "schedules/cpu/placement.h"
-#include "schedules/cpu/scatter_nest.h"
+#include "schedules/cpu/serial_nest.h"
 #include "schedules/cpu/stage_loops.h"
 #include "schedules/cpu/tiled_nest.h"
 
@@ -59,8 +59,8 @@ Schedule cpu_schedule(const Program& kernel, const Target& target, Choices& choi
   std::set<std::string> done;
   while (const ScheduledStage* next = last_left(schedule, done)) {
     const std::string name = *done.insert(next->name).first;
-    if (next->stage.as<Scatter>() != nullptr) {
-      build_scatter_nest(schedule, name, target);
+    if (!next->stage.is_piecewise()) {
+      build_serial_nest(schedule, name, target);
       continue;
     }
     if (iteration_count(next->stage) == 0) continue;

@@ -11,6 +11,7 @@
 #include "te/autodiff/pad_factors.h"
 #include "te/autodiff/pull_back.h"
 #include "te/autodiff/shares.h"
+#include "te/autodiff/through_scan.h"
 #include "te/ops/operands.h"
 #include "te/tensor.h"
 
@@ -57,7 +58,11 @@ struct Account {
 class Sweep {
  public:
   Sweep(const Program& program, const std::vector<Buffer>& wanted)
-      : wanted_(wanted.begin(), wanted.end()) {
+      : program_(program), wanted_(wanted.begin(), wanted.end()) {
+    for (Recurrence& recurrence : find_recurrences(program)) {
+      const Buffer scan = program.stages[recurrence.back()].tensor;
+      recurrences_.emplace(scan, std::move(recurrence));
+    }
     const auto is_varied = [&](const Buffer& operand) { return varied_.contains(operand); };
     for (const Stage& stage : program.stages) {
       const Buffer& tensor = stage.tensor;
@@ -85,7 +90,11 @@ class Sweep {
     gradients_.emplace(stage.tensor, gradient);
     result_.origins.resize(result_.stages.size(), account.last_sender.value_or(stage.tensor));
     if (account.parts.empty()) return;
-    for (const Share& share : shares_of(stage, gradient, result_.stages)) send(share, stage);
+    if (recurrences_.contains(stage.tensor)) {
+      send_through_scan(stage, gradient);
+    } else {
+      for (const Share& share : shares_of(stage, gradient, result_.stages)) send(share, stage);
+    }
     result_.origins.resize(result_.stages.size(), stage.tensor);
   }
 
@@ -135,6 +144,20 @@ class Sweep {
     }
   }
 
+  void send_through_scan(const Stage& scan, const Buffer& gradient) {
+    const Recurrence& recurrence = recurrences_.at(scan.tensor);
+    std::vector<Buffer> operands = operands_of(program_, recurrence);
+    std::erase_if(operands, [&](const Buffer& operand) { return !varied_.contains(operand); });
+    if (operands.empty()) return;
+    const std::vector<Buffer> shares =
+        through_scan(program_, recurrence, gradient, operands, result_.stages);
+    for (size_t i = 0; i < operands.size(); ++i) {
+      Account& account = accounts_.at(operands[i]);
+      account.parts.push_back(ops::widen(load(shares[i], as_indices(account.element))));
+      account.last_sender = scan.tensor;
+    }
+  }
+
   /// Sends a flow straight to the tensor inside a padding. The gradient of the border would only be
   /// thrown away, and around a small image it is much of the work.
   [[nodiscard]] ReadFlow past_padding(ReadFlow arrival) const {
@@ -149,6 +172,8 @@ class Sweep {
     return arrival;
   }
 
+  const Program& program_;
+  std::unordered_map<Buffer, Recurrence> recurrences_;  // By their scans.
   std::unordered_set<Buffer> wanted_;
   /// The float tensors that depend on a wanted one.
   std::unordered_set<Buffer> varied_;

@@ -38,6 +38,9 @@ class Sharer {
 
   std::vector<Operand> share(const Map& map) { return {operand(map.axes, map.value)}; }
 
+  /// One whose step does not use its state. `through_scan` takes the others, with their carries.
+  std::vector<Operand> share(const Scan& scan) { return {operand(scan.axes, scan.value)}; }
+
   std::vector<Operand> share(const Reduce& reduce) {
     Operand each = operand(joined(reduce.axes, reduce.reduced), reduce.values[0]);
     const std::optional<Op> op = operation_of(reduce.reducer);
@@ -177,6 +180,8 @@ std::vector<Share> shares_of(const Stage& stage, const Buffer& gradient,
   const std::vector<Operand> operands = match(
       stage.definition, [](const Input&) { return std::vector<Operand>(); },
       [](const Constant&) { return std::vector<Operand>(); },
+      [](const Carry&) { return std::vector<Operand>(); },
+      [](const Sort&) { return std::vector<Operand>(); },
       [&](const auto& computed) { return sharer.share(computed); });
   return {operands.begin(), operands.end()};
 }

@@ -18,13 +18,6 @@ Expr count_of(const std::vector<Var>& axes, DType type) {
   return cast(type, element_count(map_each(axes, [](const Var& axis) { return axis.extent(); })));
 }
 
-/// An empty axis has no position. A constant one is refused earlier; this checks a symbolic one.
-Expr unless_empty(const ReductionAxes& over, const Expr& position) {
-  Expr has_elements = true;
-  for (const Var& axis : over.reduced) has_elements = has_elements && axis.extent() >= 1;
-  return require(has_elements, position, "the axis is empty; give it at least one element");
-}
-
 }  // namespace
 
 ReductionAxes::ReductionAxes(const Shape& shape, const Axes& axes, bool keep_dims) {
@@ -112,14 +105,12 @@ Tensor reduce_log_sum_exp(const Tensor& x, const Axes& axes, bool keep_dims) {
 
 Tensor arg_min(const Tensor& x, int64_t axis, bool keep_dims, Tie tie) {
   const ReductionAxes over(x.shape(), {axis}, keep_dims);
-  return compute("argmin", over.result,
-                 unless_empty(over, argmin(over.reduced, x(over.source), tie)));
+  return compute("argmin", over.result, argmin(over.reduced, x(over.source), tie));
 }
 
 Tensor arg_max(const Tensor& x, int64_t axis, bool keep_dims, Tie tie) {
   const ReductionAxes over(x.shape(), {axis}, keep_dims);
-  return compute("argmax", over.result,
-                 unless_empty(over, argmax(over.reduced, x(over.source), tie)));
+  return compute("argmax", over.result, argmax(over.reduced, x(over.source), tie));
 }
 
 }  // namespace tilewright::ops

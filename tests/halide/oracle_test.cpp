@@ -36,7 +36,13 @@ TEST(HalideOracle, AgreesOnTheOperatorLibrary) {
     for (int seed = 0; seed < case_count(1); ++seed) {
       SCOPED_TRACE(name + ", seed " + std::to_string(seed));
       Dice dice(seed);
-      expect_three_way_agreement(make_sample(name, dice), dice);
+      const Sample sample = make_sample(name, dice);
+      const auto is_beyond_halide = [](const Stage& stage) {
+        return stage.as<Scan>() != nullptr || stage.as<Sort>() != nullptr;
+      };
+      if (std::ranges::none_of(sample.program.stages, is_beyond_halide)) {
+        expect_three_way_agreement(sample, dice);
+      }
     }
   }
 }

@@ -188,6 +188,34 @@ Tensor scatter_rows(Maker& make) {
                           combine});
 }
 
+Tensor running_total(Maker& make) {
+  const Tensor x = make.input({make.small(), make.maybe_symbolic(make.wide()), make.small(),
+                               make.maybe_symbolic(make.wide())});
+  return ops::cumulative_sum(ops::exp(x), make.dice.below(4),
+                             {make.dice.one_in(3), make.dice.one_in(3)});
+}
+
+Tensor recurrent_layer(Maker& make) {
+  const int64_t units = make.wide();
+  const auto [gates, layer] = make.dice.pick(
+      std::vector{std::pair(1, &ops::rnn), std::pair(3, &ops::gru), std::pair(4, &ops::lstm)});
+  const Tensor x =
+      make.input({make.maybe_symbolic(make.small()), make.maybe_symbolic(make.small()), 3});
+  const Tensor mixing = ops::mul(make.input({1, gates * units, units}),
+                                 constant_tensor("scale", Array::of_reals(DType::F32, {}, {0.2})));
+  return layer({x, make.weights({1, gates * units, 3}), mixing}, {}).front();
+}
+
+/// The keys have many ties.
+Tensor ranking(Maker& make) {
+  const Tensor x =
+      make.input({make.maybe_symbolic(make.small()), make.wide(), make.wide()}, DType::I32, 9);
+  const int64_t axis = 1 + make.dice.below(2);
+  const Order order = make.dice.one_in(2) ? Order::Ascending : Order::Descending;
+  return ops::top_k(ops::neg(x), 1 + make.dice.below(x.shape()[axis].value()), axis, order)
+      .positions;
+}
+
 Tensor total(Maker& make) {
   const Tensor x = make.input({make.maybe_symbolic(make.wide()), make.maybe_symbolic(make.wide())});
   return ops::reduce_sum_square(x, {0, 1}, false);
@@ -207,6 +235,9 @@ const std::map<std::string, Tensor (*)(Maker&)>& makers() {
       {"strides", strides},
       {"transposition", transposition},
       {"scatter_rows", scatter_rows},
+      {"running_total", running_total},
+      {"recurrent_layer", recurrent_layer},
+      {"ranking", ranking},
       {"total", total}};
   return all;
 }

@@ -146,6 +146,27 @@ TEST(Refusals, NameTheStepTheReasonAndAnAlternative) {
   for (const auto& [lines, message] : cases) EXPECT_THAT(refusal_of(lines), HasSubstr(message));
 }
 
+TEST(Refusals, KeepTheStepsOfAScanInTurn) {
+  const Tensor x = placeholder("x", DType::F32, {5, 3, 8});
+  const Var r("r", 8);
+  const Tensor state = scan("state", make_axes(x.shape()), 0, 0.0F, [&](const Tensor& previous) {
+    return compute("mixed", x.shape(), [&](const Index& t, const Index& row, const Index& unit) {
+      return sum({r}, previous(t, row, r) + x(t, row, unit));
+    });
+  });
+  const std::vector<std::pair<std::vector<std::string>, std::string>> cases = {
+      {{"reorder(state, j, i)", "parallel(state.j)"}, "accepted"},
+      {{"parallel(state.i)"}, "each step along i needs the one before it"},
+      {{"split(state.i, 2) -> a, b"}, "each step along i needs the one before it"},
+      {{"reorder(state, k, i)"}, "mixes the elements along k, so keep that loop inside i"},
+      {{"reorder(state, j, i)", "compute_at(mixed, state.j)"}, "at state.i or further in"},
+      {{"cache_write(state) -> local"}, "is a scan"},
+  };
+  for (const auto& [lines, message] : cases) {
+    EXPECT_THAT(refusal_of(lines, collect({state})), HasSubstr(message));
+  }
+}
+
 TEST(Refusals, LeaveTheScheduleAsItWas) {
   Schedule schedule(stencil());
   const std::string before = to_string(lower(schedule, "kernel").function);

@@ -158,6 +158,19 @@ TestFunction of_one(std::string name, const Shape& shape,
   return of(std::move(name), [&](TestFunction& f) { return body(f.input(shape)); });
 }
 
+TestFunction recurrent(const std::string& name, const auto& layer, int gates, const Index& steps) {
+  return of(name, [&](TestFunction& f) {
+    ops::RecurrentOperands operands{f.input({steps, 2, 2}),
+                                    f.input({2, gates * 2, 2}),
+                                    f.input({2, gates * 2, 2}),
+                                    f.input({2, gates * 4}),
+                                    std::nullopt,
+                                    f.input({2, 2, 2})};
+    if (steps.is_constant()) operands.lengths = f.input({2}, DType::I32, steps.value() + 1);
+    return layer(operands, {ops::Direction::Both}).front();
+  });
+}
+
 TestFunction convolution(const std::string& name, const Shape& image, const Shape& filters,
                          const ops::Window& window, int64_t groups = 1) {
   return of("conv_" + name, [&](TestFunction& f) {
@@ -227,6 +240,12 @@ std::vector<TestFunction> operator_functions(int64_t batch, int64_t height, int6
       of_one("max_pool", {1, 2, 6, 7}, [&](X x) { return max_pool(x, {3, 3}, halving); }),
       of_one("average_pool", {n, 2, h, 5}, [&](X x) { return average_pool(x, {3, 3}, halving); }),
       of_one("lp_pool", {1, 2, 4, 4}, [](X x) { return lp_pool(x, {2, 2}, {.strides = {2, 2}}); }),
+      of_one("cumulative_product", {3, h},
+             [](X x) { return cumulative_product(x, 1, {true, true}); }),
+      of_one("top_k", {n, 7}, [](X x) { return top_k(x, 3).values; }),
+      recurrent("rnn", rnn, 1, h),
+      recurrent("gru", gru, 3, 3),
+      recurrent("lstm", lstm, 4, 3),
       of_one("global_pool", {n, 3, h, w}, global_average_pool),
       of("matmul",
          [&](TestFunction& f) { return matmul(f.input({n, 1, 3, w}), f.input({2, w, 4})); }),

@@ -147,7 +147,7 @@ TEST(Gradients, OfAUsersReducerAgreeWithFiniteDifferences) {
 }
 
 TEST(Gradients, GatherUnlessTheIndexCannotBeInverted) {
-  const std::vector<std::string> scattering = {"take", "reflect", "conv_long_stride"};
+  const std::vector<std::string> scattering = {"top_k", "take", "reflect", "conv_long_stride"};
   for (const TestFunction& function : operator_functions()) {
     size_t scatters = 0;
     for (const Tensor& gradient : function.backward().outputs) {

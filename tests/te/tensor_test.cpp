@@ -110,5 +110,13 @@ TEST(Tensor, LetsASelectInsideARequireGuardItsRead) {
   EXPECT_THAT(interpret(collect({y}), {})[0].reals(), testing::ElementsAre(0, 5));
 }
 
+TEST(Compute, LetsASelectInsideAnIndexGuardItsRead) {
+  const Tensor x = constant_tensor("x", Array::of_reals(DType::F32, {3}, {10, 20, 30}));
+  const Tensor ids = constant_tensor("ids", Array::of_integers(DType::I64, {2}, {2, 1}));
+  const Tensor y =
+      compute("y", {3}, [&](const Index& i) { return x(select(i >= 1, ids(i - 1), 0)); });
+  EXPECT_EQ(interpret(collect({y}), {}).front().reals(), (std::vector<double>{10, 30, 20}));
+}
+
 }  // namespace
 }  // namespace tilewright

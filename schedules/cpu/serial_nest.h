@@ -1,0 +1,17 @@
+// The loops of a scatter, a scan or a sort, each of which works through something in order:
+//
+//   parallel over the free axes, the last cut into one strip for each thread if need be:
+//     for the updates or the steps:
+//       for the strip, in vectors: one element
+#pragma once
+
+#include <string>
+
+#include "ir/target.h"
+#include "schedules/schedule.h"
+
+namespace tilewright {
+
+void build_serial_nest(Schedule& schedule, const std::string& name, const Target& target);
+
+}  // namespace tilewright

@@ -1,0 +1,26 @@
+// The gradient of a scan is a scan that runs the other way.
+//
+//   forward    state[t] = f(state[t - 1], w)
+//   backward   total[t] = d_state[t] + back[t + 1]      back[t] = total[t] * df/dstate
+//              d_w = sum[t](total[t] * df/dw)
+//
+// The forward steps keep only their state. With all the states at hand, the rest of every step is
+// computed again at once, as ordinary stages.
+#pragma once
+
+#include <vector>
+
+#include "te/recurrence.h"
+
+namespace tilewright::autodiff {
+
+/// The tensors from outside that a recurrence reads.
+std::vector<Buffer> operands_of(const Program& program, const Recurrence& recurrence);
+
+/// Given the `gradient` of the scan, returns its share in that of each of `wanted`, which are among
+/// its operands. The stages that they need are appended to `stages`.
+std::vector<Buffer> through_scan(const Program& program, const Recurrence& recurrence,
+                                 const Buffer& gradient, const std::vector<Buffer>& wanted,
+                                 std::vector<Stage>& stages);
+
+}  // namespace tilewright::autodiff
