@@ -13,6 +13,10 @@ constexpr size_t kPlacementsOffered = 4;
 constexpr double kPieceCycles = 30;
 /// Addresses in a rolling buffer take a division.
 constexpr double kRollingOverhead = 1.1;
+/// While a core reads this much from main memory, it also gets on with the stores that follow. A
+/// larger piece makes reading and writing take turns, each at about this many bytes in a cycle.
+constexpr double kOverlappedBytes = 2048;
+constexpr double kMemoryRate = 6;
 
 double size_of(const Shape& shape) { return static_cast<double>(estimate(element_count(shape))); }
 
@@ -170,7 +174,25 @@ class Placer {
     double cycles = rank_register_tiles(work, target_, 1).front().cycles + kPieceCycles;
     if (2 * bytes > static_cast<double>(target_.l1_bytes)) cycles += 2 * bytes / kL1FillRate;
     if (2 * bytes > static_cast<double>(target_.l2_bytes)) cycles += 2 * bytes / kL2FillRate;
-    return cycles;
+    return cycles + waiting_cycles(work, extents);
+  }
+
+  /// What a map that feeds other maps loses by streaming its input apart from their output.
+  [[nodiscard]] double waiting_cycles(const Workload& work,
+                                      const std::vector<int64_t>& extents) const {
+    const auto reduces = [](const ScheduledStage* reader) {
+      return reader->stage.as<Map>() == nullptr;
+    };
+    if (work.has_reduction ||
+        std::ranges::any_of(readers_of(schedule_, stage_.stage.tensor), reduces))
+      return 0;
+    double bytes = 0;
+    for (const Workload::Access& access : work.accesses) {
+      const bool is_far = access.source == Workload::Source::Input &&
+                          access.tensor.bytes().value() > target_.l2_bytes * target_.threads;
+      if (is_far) bytes = std::max(bytes, footprint(work, access, extents));
+    }
+    return bytes > kOverlappedBytes ? bytes / kMemoryRate : 0;
   }
 
   const Schedule& schedule_;

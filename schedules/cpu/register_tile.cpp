@@ -19,6 +19,8 @@ constexpr int64_t kMostVectors = 8;
 constexpr double kTransposeOperations = 5;
 /// Without reuse between rows, a tile only has to hide latency.
 constexpr int64_t kMostPlainTotals = 14;
+/// The rows of a stencil's tile are as many streams of memory, and may all fall into one cache set.
+constexpr int64_t kStencilRows = 8;
 /// Copying an operand pays once each of its elements is used this often.
 constexpr double kReuseWorthPacking = 16;
 
@@ -57,6 +59,19 @@ bool is_contiguous(const Access& access, const Workload::Axis& axis, int64_t lan
   return access.uses(axis) && memory_operations(access, axis, lanes) == 1;
 }
 
+/// For each access: whether another makes the same read of a computed tensor one step further along
+/// `axis`, as in a stencil. In a tile with rows along it, the two share all but one of their reads.
+std::vector<bool> find_overlaps(const Workload& work, const Workload::Axis& axis) {
+  const Substitution one_further{{axis.var, Index(axis.var) + 1}};
+  return map_each(work.accesses, [&](const Access& access) {
+    if (work.has_reduction || access.source != Source::Computed || !access.uses(axis)) return false;
+    const std::vector<Index> next = substituter(one_further)(access.indices);
+    return std::ranges::any_of(work.accesses, [&](const Access& other) {
+      return other.name == access.name && other.indices == next;
+    });
+  });
+}
+
 /// The tiles that have one vector axis.
 class TileFamily {
  public:
@@ -81,8 +96,10 @@ class TileFamily {
     }
     for (size_t axis = work.spatial_axes(); axis-- > 0;) {
       if (axis == vector_axis || work.axes[axis].extent == 1) continue;
+      const std::vector<bool> overlaps = find_overlaps(work, work.axes[axis]);
       for (size_t i = 0; i < costs_.size(); ++i) {
         if (can_transpose(i, axis)) transposable_.emplace(i, axis);
+        if (overlaps[i]) overlapping_.emplace(i, axis);
       }
       if (makes_rows(axis) && (row_axes_.empty() || work.is_contraction)) row_axes_.push_back(axis);
     }
@@ -110,7 +127,9 @@ class TileFamily {
         std::min<int64_t>(extent_of(axis), is_across_ ? kMostVectors : registers_);
     for (tile.rows = 2; tile.rows <= most_rows; ++tile.rows) {
       const bool is_square = tile.rows == std::min(base_.lanes, most_rows);
-      if (work_.has_reduction || is_square) add_if_it_fits(tile, tiles);
+      const int64_t plain_rows = fits_in_registers(axis) ? most_rows : kStencilRows;
+      const bool suits_map = transposable_.empty() ? tile.rows == plain_rows : is_square;
+      if (work_.has_reduction || suits_map) add_if_it_fits(tile, tiles);
     }
   }
 
@@ -132,13 +151,27 @@ class TileFamily {
     return axis ? work_.axes[*axis].extent : 1;
   }
 
-  /// The rows of a contraction share an operand. Those of a map serve only to transpose an access.
+  /// Whether all of a small piece of a map is one vector for each step along `axis`. Unrolled, it
+  /// stays in registers, and each of its rows has loads of its own for the prefetcher to follow.
+  [[nodiscard]] bool fits_in_registers(size_t axis) const {
+    int64_t vectors = 1;
+    for (size_t i = 0; i < work_.axes.size(); ++i) {
+      if (work_.axes[i].is_symbolic) return false;
+      vectors *= ceil_div(extent_of(i), i == base_.vector_axis ? base_.lanes : 1);
+    }
+    return !work_.has_reduction && vectors == extent_of(axis) && vectors <= 2 * kStencilRows;
+  }
+
+  /// The rows of a contraction share an operand. Those of a map transpose an access, or share what
+  /// a stencil reads.
   [[nodiscard]] bool makes_rows(size_t axis) const {
+    if (fits_in_registers(axis)) return true;
     for (size_t i = 0; i < costs_.size(); ++i) {
       const Access& access = work_.accesses[i];
       const bool is_shared = access.is_hot && !access.uses(work_.axes[axis]);
-      if (work_.has_reduction ? is_shared || !work_.is_contraction
-                              : transposable_.contains({i, axis}))
+      if (work_.has_reduction
+              ? is_shared || !work_.is_contraction
+              : transposable_.contains({i, axis}) || overlapping_.contains({i, axis}))
         return true;
     }
     return false;
@@ -202,6 +235,7 @@ class TileFamily {
         cost =
             std::min(cost, kTransposeOperations + static_cast<double>(ceil_div(tile.lanes, rows)));
       }
+      if (rows > 1 && overlapping_.contains({i, *tile.row_axis})) cost /= static_cast<double>(rows);
       const double moves = cost * copies(tile.vector_axis, vectors) * copies(tile.row_axis, rows);
       (access.is_hot ? hot_moves : cold_moves) += moves;
       if (access.is_hot && tile.vector_axis && access.uses(work_.axes[*tile.vector_axis]))
@@ -239,6 +273,7 @@ class TileFamily {
   double packing_cycles_ = 0;
   std::vector<double> costs_;                         // For each access.
   std::set<std::pair<size_t, size_t>> transposable_;  // An access, and the row axis that allows it.
+  std::set<std::pair<size_t, size_t>> overlapping_;   // Likewise.
 };
 
 }  // namespace
