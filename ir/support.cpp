@@ -37,8 +37,8 @@ std::string NameSupply::fresh(std::string_view wanted) {
   std::ranges::replace_if(base, [](char letter) { return !is_word_letter(letter); }, '_');
   if (!is_identifier(base)) base.insert(0, "t");
   std::string name = base;
-  for (int number = 2; !taken_.insert(name).second; ++number) {
-    name = base + "_" + std::to_string(number);
+  while (!taken_.insert(name).second) {
+    name = base + "_" + std::to_string(++last_numbers_.try_emplace(base, 1).first->second);
   }
   return name;
 }

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <unordered_map>
 #include <unordered_set>
 #include <utility>
 #include <variant>
@@ -68,6 +69,7 @@ class NameSupply {
 
  private:
   std::unordered_set<std::string> taken_;
+  std::unordered_map<std::string, int> last_numbers_;
 };
 
 }  // namespace tilewright
