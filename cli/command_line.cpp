@@ -27,6 +27,8 @@ struct Flags {
   std::vector<std::string> inputs;
   std::string tuning_time = "120s";
   std::string bench_time = "2s";
+  std::string data;
+  Tolerance tolerance;
 };
 
 /// One value each time, or it would swallow a MODEL that follows it.
@@ -39,7 +41,9 @@ CLI::App& add_command(CLI::App& app, Flags& flags, const std::string& name, cons
                       const std::string& example) {
   CLI::App& command = *app.add_subcommand(name, help);
   command.footer("Example: tilewright " + name + " " + example);
-  command.add_option("MODEL", flags.model, "An ONNX file, or a .te kernel file")
+  command
+      .add_option("MODEL", flags.model,
+                  "An ONNX file, a TensorFlow frozen graph, or a .te kernel file")
       ->required()
       ->type_name("");
   command
@@ -90,6 +94,23 @@ void add_commands(CLI::App& app, Flags& flags) {
       ->allow_extra_args();
   run.add_option("-o", flags.destination, "The folder to write to")->required()->type_name("DIR");
 
+  CLI::App& verify = add_command(app, flags, "verify",
+                                 "Check compiled results against test data or the interpreter",
+                                 "model.onnx --data test_data_set_0");
+  CLI::Option* data =
+      verify
+          .add_option("DATA,--data", flags.data,
+                      "A test_data_set_* folder, or one that holds some (default: the model's)")
+          ->type_name("DIR");
+  add_repeatable(verify, "--input", "NAME=FILE", flags.inputs, "In place of a random tensor")
+      ->allow_extra_args()
+      ->excludes(data);
+  verify
+      .add_option("--rtol", flags.tolerance.relative, "The error allowed, relative to an element")
+      ->check(CLI::NonNegativeNumber.description(""));
+  verify.add_option("--atol", flags.tolerance.absolute, "The error allowed on top of that")
+      ->check(CLI::NonNegativeNumber.description(""));
+
   add_command(app, flags, "bench", "Time the model and each of its kernels",
               "model.onnx --dim batch=1 --db tuning.jsonl")
       .add_option("--time", flags.bench_time, "How long, in s, m or h (default: 2s)")
@@ -116,11 +137,9 @@ ModelOptions model_options(const Flags& flags) {
 }
 
 const std::map<std::string, Command>& commands() {
-  static const std::map<std::string, Command> table = {{"compile", Command::Compile},
-                                                       {"tune", Command::Tune},
-                                                       {"run", Command::Run},
-                                                       {"bench", Command::Bench},
-                                                       {"inspect", Command::Inspect}};
+  static const std::map<std::string, Command> table = {
+      {"compile", Command::Compile}, {"tune", Command::Tune},   {"run", Command::Run},
+      {"verify", Command::Verify},   {"bench", Command::Bench}, {"inspect", Command::Inspect}};
   return table;
 }
 
@@ -157,7 +176,9 @@ Request parse_command_line(int count, const char* const* arguments) {
       .model = model_options(flags),
       .destination = flags.destination,
       .inputs = parse_inputs(flags.inputs),
-      .seconds = parse_duration(command == Command::Tune ? flags.tuning_time : flags.bench_time)};
+      .seconds = parse_duration(command == Command::Tune ? flags.tuning_time : flags.bench_time),
+      .data = flags.data,
+      .tolerance = flags.tolerance};
 }
 
 }  // namespace tilewright

@@ -7,11 +7,12 @@
 #include <string>
 
 #include "cli/flag_values.h"
+#include "driver/compare_arrays.h"
 #include "driver/options.h"
 
 namespace tilewright {
 
-enum class Command : uint8_t { Help, Compile, Tune, Run, Bench, Inspect };
+enum class Command : uint8_t { Help, Compile, Tune, Run, Verify, Bench, Inspect };
 
 struct Request {
   Command command = Command::Help;
@@ -25,6 +26,9 @@ struct Request {
   std::map<std::string, std::filesystem::path> inputs;
   /// --time
   double seconds = 0;
+  /// For `verify`: a folder of test data, --rtol and --atol.
+  std::filesystem::path data;
+  Tolerance tolerance;
 };
 
 /// Throws UsageError.

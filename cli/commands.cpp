@@ -122,6 +122,9 @@ void execute(const Request& request) {
     case Command::Help: print(request.help); break;
     case Command::Compile: show(compile_model(request.model, request.destination)); break;
     case Command::Run: show(run_model(request.model, request.inputs, request.destination)); break;
+    case Command::Verify:
+      show(verify_model(request.model, {request.data, request.inputs, request.tolerance}));
+      break;
     case Command::Bench: show(bench_model(request.model, request.seconds)); break;
     case Command::Tune: tune(request); break;
     case Command::Inspect: inspect(request); break;

@@ -5,6 +5,7 @@
 #include "codegen/library/loaded_model.h"
 #include "codegen/llvm/targets.h"
 #include "driver/listings.h"
+#include "driver/model_inputs.h"
 #include "driver/plan_model.h"
 #include "driver/stopwatch.h"
 
@@ -18,13 +19,6 @@ constexpr double kWarmUpShare = 0.1;
 /// The seconds of each kernel in one run.
 using Run = std::vector<double>;
 
-std::vector<Array> sample_inputs(const std::vector<Buffer>& inputs) {
-  uint64_t seed = 0;
-  return map_each(inputs, [&](const Buffer& input) {
-    return random_array(input.type(), map_each(input.shape(), estimate), ++seed);
-  });
-}
-
 /// Random data would decide sizes at random, or fail a check, so they take their typical values.
 ModelPlan with_typical_sizes(ModelPlan plan) {
   for (Kernel& kernel : plan.kernels) {
@@ -36,9 +30,9 @@ ModelPlan with_typical_sizes(ModelPlan plan) {
   return plan;
 }
 
-std::vector<Run> measure(const CompiledModel& compiled, double seconds) {
+std::vector<Run> measure(const CompiledModel& compiled, const std::vector<Array>& inputs,
+                         double seconds) {
   LoadedModel model(compiled);
-  const std::vector<Array> inputs = sample_inputs(compiled.inputs);
   const auto repeat = [&](size_t fewest, double duration) {
     const Stopwatch watch;
     std::vector<Run> runs;
@@ -65,7 +59,9 @@ BenchResult bench_model(const ModelOptions& options, double seconds) {
   check_runs_here(target);
   const ModelPlan plan = with_typical_sizes(plan_model(options, target));
   const Build build = build_model(plan, target, options);
-  const auto runs = naming_model(options, [&] { return measure(build.model, seconds); });
+  const auto runs = naming_model(options, [&] {
+    return measure(build.model, read_inputs(plan.inputs, {}, MissingInput::IsRandom), seconds);
+  });
   write_listings_here(plan, build, options);
 
   const auto total = [](const Run& run) { return std::accumulate(run.begin(), run.end(), 0.0); };

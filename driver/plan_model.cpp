@@ -21,7 +21,8 @@ ModelPlan plan_model(const ModelOptions& options, const Target& target) {
       options.definition ? *options.definition : load_model(options.model, options.import);
   const std::vector<WrittenSchedule> schedules = std::move(model.schedules);
   Graph& graph = model;
-  return naming_model(options, [&] {
+  const std::vector<std::string> warnings = std::move(model.warnings);
+  ModelPlan planned = naming_model(options, [&] {
     name_stages(graph);
     const PlanOptions planning{target, options.optimize, evaluate};
     if (options.optimize) return plan_written_kernels(std::move(graph), schedules, planning);
@@ -31,6 +32,8 @@ ModelPlan plan_model(const ModelOptions& options, const Target& target) {
     }
     return plan;
   });
+  append(planned.warnings, warnings);
+  return planned;
 }
 
 }  // namespace tilewright

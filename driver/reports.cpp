@@ -145,6 +145,19 @@ std::string report(const RunResult& result) {
   return build_lines(result.build) + "\n" + table.text();
 }
 
+std::string report(const VerifyResult& result) {
+  std::string text = build_lines(result.build);
+  for (const VerifyResult::Check& check : result.checks) {
+    text += fmt::format("Agrees:  {} with {}; the largest error is {:.1e}\n", quote(check.output),
+                        printable(check.reference), check.largest_error);
+  }
+  if (result.checked_elements > 0) {
+    text += fmt::format("Agrees:  each kernel with the interpreter, at {} in all\n",
+                        count_of(result.checked_elements, "element"));
+  }
+  return text;
+}
+
 std::string report(const InspectResult& result) {
   const ModelSummary& model = result.model;
   std::vector<std::string> sections = {

@@ -8,11 +8,13 @@
 #include "driver/inspect.h"
 #include "driver/run.h"
 #include "driver/tune.h"
+#include "driver/verify.h"
 
 namespace tilewright {
 
 std::string report(const CompileResult& result);
 std::string report(const RunResult& result);
+std::string report(const VerifyResult& result);
 std::string report(const InspectResult& result);
 std::string report(const BenchResult& result);
 std::string report(const TuneResult& result);

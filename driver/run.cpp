@@ -6,51 +6,14 @@
 #include "codegen/library/loaded_model.h"
 #include "codegen/llvm/targets.h"
 #include "driver/listings.h"
+#include "driver/model_inputs.h"
 #include "driver/plan_model.h"
 #include "frontends/npy.h"
-#include "frontends/tensor_file.h"
-#include "ir/printer.h"
 
 namespace tilewright {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::vector<std::string> names_of(const std::vector<Port>& ports) {
-  return map_each(ports, [](const Port& port) { return port.name; });
-}
-
-/// Whether symbolic sizes agree with each other is left to the runtime.
-bool can_feed(const Array& array, const Buffer& input) {
-  return array.type() == input.type() &&
-         std::ranges::equal(array.dims(), input.shape(), [](int64_t found, const Index& wanted) {
-           return !wanted.is_constant() || wanted.value() == found;
-         });
-}
-
-std::vector<Array> read_inputs(const std::vector<Port>& ports,
-                               const std::map<std::string, fs::path>& files) {
-  const std::vector<std::string> names = names_of(ports);
-  for (const auto& [name, file] : files) {
-    if (contains(names, name)) continue;
-    refuse("there is no input {}; the model has {}{}", quote(name),
-           names.empty() ? "none" : join(map_each(names, quote)), suggest(name, names));
-  }
-  return map_each(ports, [&](const Port& port) {
-    const std::string wanted = describe_type(port.tensor.type(), port.tensor.shape());
-    const auto file = files.find(port.name);
-    if (file == files.end()) {
-      refuse("input {} has no value; give a {} tensor with --input NAME=FILE", quote(port.name),
-             wanted);
-    }
-    Array array = read_tensor(file->second);
-    if (!can_feed(array, port.tensor)) {
-      refuse("input {} must be {}, but {} holds {}; convert the tensor", quote(port.name), wanted,
-             quote(file->second.string()), describe_type(array.type(), array.shape()));
-    }
-    return array;
-  });
-}
 
 std::string safe_stem(const std::string& name) {
   constexpr size_t kLongest = 200;  // File systems allow 255 bytes.
@@ -69,7 +32,8 @@ RunResult run_model(const ModelOptions& options, const std::map<std::string, fs:
   const Target target = resolve_target(options.target, options.threads);
   check_runs_here(target);
   const ModelPlan plan = plan_model(options, target);
-  const auto arrays = naming_model(options, [&] { return read_inputs(plan.inputs, inputs); });
+  const auto arrays = naming_model(
+      options, [&] { return read_inputs(plan.inputs, inputs, MissingInput::IsRefused); });
   const Build build = build_model(plan, target, options);
   const auto values = naming_model(options, [&] { return LoadedModel(build.model).run(arrays); });
 

@@ -28,6 +28,8 @@ struct ImportOptions {
 
 struct Model : Graph {
   std::vector<WrittenSchedule> schedules = {};
+  /// What the importer decided for the user, such as which tensors to return.
+  std::vector<std::string> warnings = {};
 };
 
 /// Imports the operators that the outputs need. Every refusal starts with `path`.

@@ -266,20 +266,6 @@ void run_sort(const Sort& sort, Machine& machine, const SizeValues& sizes, Array
   });
 }
 
-/// Fills `result`, or the slice of it where the axes that `sizes` names have those values.
-void run_stage(const Stage& stage, const Arrays& values, const SizeValues& sizes, Array& result) {
-  Machine machine(values, sizes);
-  match(
-      stage.definition, [&](const Input&) { result = values.at(stage.tensor); },
-      [&](const Constant& constant) { result = constant.data; },
-      [&](const Map& map) { run_map(map, machine, sizes, result); },
-      [&](const Reduce& reduce) { run_reduction(reduce, machine, sizes, result); },
-      [&](const Scatter& scatter) { run_scatter(scatter, machine, sizes, result); },
-      [&](const Scan& scan) { run_map({scan.axes, scan.value}, machine, sizes, result); },
-      [&](const Sort& sort) { run_sort(sort, machine, sizes, result); },
-      [](const Carry&) { internal_error("a carry is computed together with its scan"); });
-}
-
 Array allocate(const Stage& stage, const SizeValues& sizes) {
   return {stage.tensor.type(), evaluate_shape(stage.tensor.shape(), sizes)};
 }
@@ -295,7 +281,7 @@ void run_recurrence(const Program& program, const Recurrence& recurrence, Arrays
     for (const Stage& stage : stages) {
       SizeValues at_step = sizes;
       at_step.emplace(stage.axes()[scan.step], scan.sense == Order::Ascending ? i : count - 1 - i);
-      run_stage(stage, values, at_step, values.at(stage.tensor));
+      interpret_slice(stage, values, at_step, values.at(stage.tensor));
     }
   }
 }
@@ -305,12 +291,7 @@ SizeValues sizes_in(const std::vector<Buffer>& tensors, const std::vector<Array>
     refuse("{} inputs were given, but {} are expected", arrays.size(), tensors.size());
   }
   SizeValues sizes;
-  for (size_t i = 0; i < tensors.size(); ++i) {
-    const Shape& shape = tensors[i].shape();
-    for (size_t axis = 0; axis < std::min(shape.size(), arrays[i].dims().size()); ++axis) {
-      if (const auto size = shape[axis].as_var()) sizes.emplace(*size, arrays[i].dims()[axis]);
-    }
-  }
+  for (size_t i = 0; i < tensors.size(); ++i) note_sizes(tensors[i], arrays[i], sizes);
   return sizes;
 }
 
@@ -324,6 +305,13 @@ void check_input(const Buffer& tensor, const Array& array, const SizeValues& siz
 }
 
 }  // namespace
+
+void note_sizes(const Buffer& tensor, const Array& array, SizeValues& sizes) {
+  const Shape& shape = tensor.shape();
+  for (size_t axis = 0; axis < std::min(shape.size(), array.dims().size()); ++axis) {
+    if (const auto size = shape[axis].as_var()) sizes.emplace(*size, array.dims()[axis]);
+  }
+}
 
 SizeValues bind_sizes(const std::vector<Buffer>& tensors, const std::vector<Array>& arrays) {
   const SizeValues sizes = sizes_in(tensors, arrays);
@@ -344,10 +332,24 @@ std::vector<int64_t> evaluate_shape(const Shape& shape, const SizeValues& sizes)
   });
 }
 
+void interpret_slice(const Stage& stage, const std::unordered_map<Buffer, Array>& values,
+                     const SizeValues& sizes, Array& result) {
+  Machine machine(values, sizes);
+  match(
+      stage.definition, [&](const Input&) { result = values.at(stage.tensor); },
+      [&](const Constant& constant) { result = constant.data; },
+      [&](const Map& map) { run_map(map, machine, sizes, result); },
+      [&](const Reduce& reduce) { run_reduction(reduce, machine, sizes, result); },
+      [&](const Scatter& scatter) { run_scatter(scatter, machine, sizes, result); },
+      [&](const Scan& scan) { run_map({scan.axes, scan.value}, machine, sizes, result); },
+      [&](const Sort& sort) { run_sort(sort, machine, sizes, result); },
+      [](const Carry&) { internal_error("a carry is computed together with its scan"); });
+}
+
 Array interpret(const Stage& stage, const std::unordered_map<Buffer, Array>& values,
                 const SizeValues& sizes) {
   Array result = stage.is_computed() ? allocate(stage, sizes) : Array(DType::Bool, {0});
-  run_stage(stage, values, sizes, result);
+  interpret_slice(stage, values, sizes, result);
   return result;
 }
 

@@ -1,0 +1,61 @@
+// `tilewright verify`, with test data and without.
+
+#include "frontends/npy.h"
+#include "tests/cli/sandbox.h"
+
+namespace tilewright {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+
+class Verify : public Sandbox {
+ protected:
+  void SetUp() override { write_scaling_model("model.onnx", "rows", 2); }
+
+  void write_data_set(const std::string& folder, const std::vector<double>& y) const {
+    create_directories(path(folder));
+    write(folder + "/input_0.npy", encode_npy(Array::of_reals(DType::F32, {1, 3}, {1, 2, 3})));
+    write(folder + "/output_0.npy", encode_npy(Array::of_reals(DType::F32, {1, std::ssize(y)}, y)));
+  }
+};
+
+TEST_F(Verify, UsesTheInterpreterWithoutTestData) {
+  EXPECT_THAT(shell("tilewright verify model.onnx").out, HasSubstr("'y' with the interpreter"));
+}
+
+TEST_F(Verify, FindsTheDataSetsBesideTheModel) {
+  write_data_set("test_data_set_0", {2, 4, 6});
+  EXPECT_THAT(shell("tilewright verify model.onnx").out, HasSubstr("test_data_set_0/output_0.npy"));
+  write_data_set("test_data_set_1", {2, 4, 7});
+  EXPECT_THAT(shell("tilewright verify model.onnx"),
+              AllOf(fails(1, "at [0, 2] it is 6"), fails(1, "kernel 0, of node 'scale' (Mul)")));
+  EXPECT_THAT(shell("tilewright verify model.onnx test_data_set_0"), succeeds());
+  EXPECT_THAT(shell("tilewright verify model.onnx --atol 1"), succeeds());
+}
+
+TEST_F(Verify, RefusesDataThatDoesNotFit) {
+  write_data_set("short", {2, 4});
+  EXPECT_THAT(shell("tilewright verify model.onnx --data short"),
+              fails(1, "it is f32[1, 3], but f32[1, 2] is expected"));
+  EXPECT_THAT(shell("rm short/output_0.npy; tilewright verify model.onnx --data short"),
+              fails(1, "has no output_N.pb for 'y'"));
+  EXPECT_THAT(shell("tilewright verify model.onnx --data nowhere"), fails(1, "is not a folder"));
+}
+
+TEST_F(Verify, SamplesTheKernelsOfALargeModel) {
+  write("product.te",
+        "input a: f32[400, 400]\noutput c[i: 400, j: 400] = sum[k: 400](a[i, k] * a[k, j])\n");
+  EXPECT_THAT(
+      shell("tilewright verify product.te").out,
+      AllOf(HasSubstr("with the -O0 build"), HasSubstr("each kernel with the interpreter")));
+}
+
+TEST_F(Verify, AcceptsOnnxTestData) {
+  EXPECT_THAT(
+      shell("tilewright verify $SOURCE/tests/data/cases/dynamic/seed_dynamic_slice/model.onnx").out,
+      HasSubstr("test_data_set_0/output_0.pb"));
+}
+
+}  // namespace
+}  // namespace tilewright
