@@ -5,6 +5,18 @@
 #include <system_error>
 
 namespace tilewright {
+namespace {
+
+constexpr std::string_view kLfsPointer = "version https://git-lfs";
+
+}  // namespace
+
+void check_is_fetched(std::string_view head) {
+  if (head.empty()) refuse("the file is empty; export or download it again");
+  if (head.starts_with(kLfsPointer)) {
+    refuse("this is a Git LFS pointer, not the file itself; fetch that with 'git lfs pull'");
+  }
+}
 
 std::ifstream open_input(const std::filesystem::path& path) {
   std::error_code error;
@@ -20,13 +32,9 @@ std::ifstream open_input(const std::filesystem::path& path) {
     refuse("cannot open the file: {}; check its permissions",
            std::generic_category().message(errno));
   }
-  constexpr std::string_view kLfsPointer = "version https://git-lfs";
-  std::string start(kLfsPointer.size(), '\0');
-  file.read(start.data(), std::ssize(start));
-  if (file.gcount() == 0) refuse("the file is empty; export or download it again");
-  if (start == kLfsPointer) {
-    refuse("this is a Git LFS pointer, not the file itself; fetch that with 'git lfs pull'");
-  }
+  std::string head(kLfsPointer.size(), '\0');
+  head.resize(file.read(head.data(), std::ssize(head)).gcount());
+  check_is_fetched(head);
   file.clear();
   file.seekg(0);
   return file;

@@ -13,6 +13,9 @@ namespace tilewright {
 /// leaves the name to `in_context`.
 std::ifstream open_input(const std::filesystem::path& path);
 
+/// Refuses, by its first bytes, a file that is empty or a Git LFS pointer.
+void check_is_fetched(std::string_view head);
+
 /// Calls `work`, and puts `context` in front of any refusal.
 template <typename Work>
 auto in_context(std::string_view context, const Work& work) {

@@ -13,7 +13,8 @@ namespace {
 std::string_view kind_of(const Attribute& attribute) {
   static constexpr auto kKinds = std::to_array<std::string_view>(
       {"of a kind that is not supported", "an integer", "a float", "a string", "a list of integers",
-       "a list of floats", "a tensor", "a list of strings"});
+       "a list of floats", "a tensor", "a list of strings", "a graph",
+       "a reference to an attribute of a function"});
   static_assert(kKinds.size() == std::variant_size_v<Attribute>);
   return kKinds.at(attribute.index());
 }
@@ -137,7 +138,7 @@ std::vector<std::string> Call::texts(const std::string& name) {
 }
 
 Array Call::array(const std::string& name) {
-  return decode(attribute<StoredTensor>(name, std::nullopt), file_.folder);
+  return decode(attribute<StoredTensor>(name, std::nullopt), setting_.folder);
 }
 
 std::string Call::choice(const std::string& name, const std::vector<std::string>& choices) {

@@ -1,25 +1,34 @@
 // One node as a converter sees it: typed access to its operands and attributes.
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "frontends/model_builder.h"
-#include "frontends/onnx/model_file.h"
+#include "frontends/onnx/file_node.h"
 
 namespace tilewright::onnx {
+
+/// What a node's meaning depends on, beside the node itself.
+struct Setting {
+  /// That of the model, or of the function that the node is in.
+  int64_t opset = 0;
+  /// Where external data lies.
+  std::filesystem::path folder = {};
+};
 
 /// Each accessor refuses what is missing or of the wrong kind. A `role` is ONNX's name for an
 /// input.
 class Call {
  public:
-  Call(const ModelFile& file, const FileNode& node, std::vector<std::optional<Tensor>> inputs,
+  Call(Setting setting, const FileNode& node, std::vector<std::optional<Tensor>> inputs,
        ModelBuilder& builder)
-      : file_(file), node_(node), inputs_(std::move(inputs)), builder_(builder) {}
+      : setting_(std::move(setting)), node_(node), inputs_(std::move(inputs)), builder_(builder) {}
 
-  [[nodiscard]] int64_t opset() const { return file_.opset; }
+  [[nodiscard]] int64_t opset() const { return setting_.opset; }
   [[nodiscard]] int64_t output_count() const { return std::ssize(node_.outputs); }
 
   Tensor input(size_t position);
@@ -72,7 +81,7 @@ class Call {
   Value attribute(const std::string& name, std::optional<Value> fallback);
   [[noreturn]] void refuse_unknown(size_t position, std::string_view role) const;
 
-  const ModelFile& file_;
+  Setting setting_;
   const FileNode& node_;
   std::vector<std::optional<Tensor>> inputs_;
   ModelBuilder& builder_;

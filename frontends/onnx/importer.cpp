@@ -6,9 +6,10 @@
 #include <utility>
 
 #include "frontends/input_file.h"
+#include "frontends/node_order.h"
 #include "frontends/onnx/converters.h"
-#include "frontends/onnx/node_order.h"
 #include "frontends/output_request.h"
+#include "frontends/unsupported_nodes.h"
 #include "te/ops/broadcast.h"
 #include "te/ops/operands.h"
 
@@ -26,30 +27,22 @@ OutputRequest request_outputs(const ModelFile& file, const ImportOptions& option
   return {options, map_each(file.outputs, name_of), std::move(known)};
 }
 
-std::vector<UnsupportedOperator> find_unsupported(const Nodes& nodes) {
-  std::map<std::string, std::vector<std::string>> by_type;
-  for (const FileNode* node : nodes) {
-    if (!all_converters().contains(node->op)) by_type[node->op].push_back(node->name);
-  }
-  return map_each(by_type,
-                  [](const auto& entry) { return UnsupportedOperator{entry.first, entry.second}; });
+Nodes needed_nodes(const ModelFile& file, const std::vector<std::string>& outputs) {
+  const auto name_of = [](const auto& named) { return named.name; };
+  std::vector<std::string> given = map_each(file.inputs, name_of);
+  append(given, map_each(file.initializers, name_of));
+  const auto linked = map_each(file.nodes, [](const FileNode& node) {
+    return LinkedNode{{node.name, node.op}, node.inputs, node.outputs};
+  });
+  return map_each(needed_nodes(linked, given, outputs), [&](size_t i) { return &file.nodes[i]; });
 }
 
-void check_supported(const Nodes& nodes) {
-  constexpr size_t kMostShown = 5;
-  std::string list;
-  for (auto [op, names] : find_unsupported(nodes)) {
-    const size_t count = names.size();
-    names.resize(std::min(count, kMostShown));
-    list += fmt::format("\n  {} in {} {}", quote(op), count == 1 ? "node" : "nodes",
-                        join(map_each(names, quote)));
-    if (count > kMostShown) list += fmt::format(" and {} more", count - kMostShown);
+std::vector<UnsupportedOperator> find_unsupported(const Nodes& nodes) {
+  std::vector<Node> unsupported;
+  for (const FileNode* node : nodes) {
+    if (!all_converters().contains(node->op)) unsupported.push_back({node->name, node->op});
   }
-  if (list.empty()) return;
-  refuse(
-      "these operators are not supported:{}\nExport the model without them, or stop before them "
-      "with --output; docs/operators.md lists what is supported",
-      list);
+  return group_by_operator(unsupported);
 }
 
 void check_opset(int64_t opset) {
@@ -91,7 +84,7 @@ class Importer {
     });
     const Node origin{node.name, node.op};
     try {
-      Call call(file_, node, inputs, builder_);
+      Call call({file_.opset, file_.folder}, node, inputs, builder_);
       const Results results = all_converters().at(node.op)(call);
       call.check_all_seen();
       add_results(origin, node.outputs, results.tensors);
@@ -179,7 +172,7 @@ Graph import_model(ModelFile file, const ImportOptions& options) {
   const std::vector<std::string> outputs = request.imported();
   if (outputs.empty()) refuse("the model declares no outputs; name one with --output");
   const Nodes nodes = needed_nodes(file, outputs);
-  check_supported(nodes);
+  refuse_if_any(find_unsupported(nodes));
   check_opset(file.opset);
   Importer importer(file, options.gradients);
   importer.add_inputs(options);

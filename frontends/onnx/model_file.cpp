@@ -6,6 +6,7 @@
 #include <limits>
 #include <unordered_set>
 
+#include "frontends/file_checks.h"
 #include "frontends/input_file.h"
 
 namespace tilewright::onnx {
@@ -109,6 +110,7 @@ FilePort read_port(const proto::ValueInfoProto& value) {
 }  // namespace
 
 ModelFile read_model_file(const std::filesystem::path& path) {
+  check_model_file(path);
   proto::ModelProto model;
   parse(path, model, "model");
   if (!model.has_graph()) {
@@ -126,7 +128,7 @@ ModelFile read_model_file(const std::filesystem::path& path) {
     file.initializers.push_back(take_tensor(tensor));
   }
   for (const proto::SparseTensorProto& tensor : graph.sparse_initializer()) {
-    file.initializers.push_back({.name = tensor.values().name(), .is_sparse = true});
+    file.initializers.push_back({.name = tensor.values().name(), .sparse_parts = {{}, {}}});
   }
   std::unordered_set<std::string> weights;
   for (const StoredTensor& tensor : file.initializers) weights.insert(tensor.name);

@@ -2,30 +2,13 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "frontends/input_shapes.h"
-#include "frontends/onnx/stored_tensor.h"
+#include "frontends/onnx/file_node.h"
 
 namespace tilewright::onnx {
-
-/// The first alternative stands for the kinds that no converter reads, such as a subgraph.
-using Attribute = std::variant<std::monostate, int64_t, double, std::string, std::vector<int64_t>,
-                               std::vector<double>, StoredTensor, std::vector<std::string>>;
-
-struct FileNode {
-  /// A node without a name goes by that of its first output.
-  std::string name;
-  /// With its domain in front, unless that is ONNX's own: "Conv", "com.microsoft.Attention".
-  std::string op;
-  /// An empty name leaves an optional input or output out.
-  std::vector<std::string> inputs;
-  std::vector<std::string> outputs;
-  std::map<std::string, Attribute> attributes;
-};
 
 struct FilePort {
   std::string name;

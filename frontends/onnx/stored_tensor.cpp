@@ -119,7 +119,7 @@ std::string type_name(int64_t code) {
 }
 
 Array decode(const StoredTensor& tensor, const fs::path& folder) {
-  if (tensor.is_sparse) refuse("sparse tensors are not supported; store it densely");
+  if (!tensor.sparse_parts.empty()) refuse("sparse tensors are not supported; store it densely");
   Array array = read_elements(tensor, folder);
   // Kernels count on true being 1.
   for (int64_t i = 0; array.type() == DType::Bool && i < array.size(); ++i)

@@ -32,7 +32,8 @@ struct StoredTensor {
   /// Little-endian and row-major.
   std::string bytes;
   std::optional<ExternalData> external;
-  bool is_sparse = false;
+  /// For a sparse tensor, in place of its bytes: its values, then their indices.
+  std::vector<StoredTensor> sparse_parts;
 };
 
 /// External data may only come from inside `folder`.

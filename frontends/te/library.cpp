@@ -150,8 +150,7 @@ std::vector<Tensor> convert(const Source& source, const std::string& name,
     node.attributes[attribute.name.text] = as_onnx_has_it(attribute);
   }
 
-  const onnx::ModelFile file{.opset = onnx::kNewestOpset};
-  onnx::Call call(file, node, std::move(inputs), builder);
+  onnx::Call call({onnx::kNewestOpset}, node, std::move(inputs), builder);
   std::vector<Tensor> results = in_context(name, [&] {
     if (node.op == kStridedSlice) return std::vector{strided_slice(call, builder)};
     return onnx::all_converters().at(node.op)(call).tensors;

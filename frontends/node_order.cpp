@@ -1,43 +1,42 @@
-#include "frontends/onnx/node_order.h"
+#include "frontends/node_order.h"
 
 #include <algorithm>
 #include <unordered_map>
 
 #include "ir/error.h"
 
-namespace tilewright::onnx {
+namespace tilewright {
 namespace {
 
-using Nodes = std::vector<const FileNode*>;
+using Nodes = std::vector<const LinkedNode*>;
 
 class Dependencies {
  public:
-  explicit Dependencies(const ModelFile& file) {
-    for (const FilePort& input : file.inputs) define(input.name, nullptr);
-    for (const StoredTensor& tensor : file.initializers) define(tensor.name, nullptr);
-    for (const FileNode& node : file.nodes) {
+  Dependencies(const std::vector<LinkedNode>& nodes, const std::vector<std::string>& given) {
+    for (const std::string& name : given) define(name, nullptr);
+    for (const LinkedNode& node : nodes) {
       for (const std::string& output : node.outputs) {
         if (!output.empty()) define(output, &node);
       }
     }
   }
 
-  /// Null for an input or an initializer. A null `reader` stands for the model's outputs.
-  [[nodiscard]] const FileNode* producer(const std::string& name, const FileNode* reader) const {
+  /// Null for a given name. A null `reader` stands for the model's outputs.
+  [[nodiscard]] const LinkedNode* producer(const std::string& name,
+                                           const LinkedNode* reader) const {
     if (const auto found = producers_.find(name); found != producers_.end()) return found->second;
     const std::string hint = suggest(name, names_);
     refuse("{} {}, but no input, initializer or node defines that name{}",
-           reader != nullptr ? Node{reader->name, reader->op}.describe() + " reads"
-                             : "the outputs include",
+           reader != nullptr ? reader->node.describe() + " reads" : "the outputs include",
            quote(name), hint.empty() ? "; check the spelling, or export the model again" : hint);
   }
 
   /// Depth first, on a stack of its own: a chain of nodes can be longer than the call stack allows.
   [[nodiscard]] Nodes with_producers(const Nodes& roots) const {
     Nodes order;
-    std::unordered_map<const FileNode*, bool> is_finished;
+    std::unordered_map<const LinkedNode*, bool> is_finished;
     std::vector<Visit> path;
-    const auto enter = [&](const FileNode* node) {
+    const auto enter = [&](const LinkedNode* node) {
       if (node == nullptr) return;
       const auto [entry, is_new] = is_finished.emplace(node, false);
       if (is_new) {
@@ -46,7 +45,7 @@ class Dependencies {
         refuse_cycle(path, node);
       }
     };
-    for (const FileNode* root : roots) {
+    for (const LinkedNode* root : roots) {
       for (enter(root); !path.empty();) {
         const auto [node, next_input] = path.back();
         if (next_input == node->inputs.size()) {
@@ -64,44 +63,45 @@ class Dependencies {
 
  private:
   struct Visit {
-    const FileNode* node = nullptr;
+    const LinkedNode* node = nullptr;
     size_t next_input = 0;
   };
 
-  void define(const std::string& name, const FileNode* node) {
+  void define(const std::string& name, const LinkedNode* node) {
     if (!producers_.emplace(name, node).second) {
-      refuse(
-          "the tensor {} is defined twice{}; give each tensor a name of its own", quote(name),
-          node != nullptr ? ", the second time by " + Node{node->name, node->op}.describe() : "");
+      refuse("the tensor {} is defined twice{}; give each tensor a name of its own", quote(name),
+             node != nullptr ? ", the second time by " + node->node.describe() : "");
     }
     names_.push_back(name);
   }
 
-  [[noreturn]] static void refuse_cycle(const std::vector<Visit>& path, const FileNode* start) {
+  [[noreturn]] static void refuse_cycle(const std::vector<Visit>& path, const LinkedNode* start) {
     constexpr size_t kMostShown = 8;
     std::vector<std::string> steps;
     auto visit = std::ranges::find(path, start, &Visit::node);
     for (; visit != path.end() && steps.size() < kMostShown; ++visit) {
-      steps.push_back(fmt::format("{} reads {}",
-                                  Node{visit->node->name, visit->node->op}.describe(),
+      steps.push_back(fmt::format("{} reads {}", visit->node->node.describe(),
                                   quote(visit->node->inputs[visit->next_input - 1])));
     }
     refuse("the graph has a cycle: {}{}; no node may depend on its own result", join(steps),
            visit != path.end() ? ", and so on" : "");
   }
 
-  std::unordered_map<std::string, const FileNode*> producers_;
+  std::unordered_map<std::string, const LinkedNode*> producers_;
   std::vector<std::string> names_;
 };
 
 }  // namespace
 
-Nodes needed_nodes(const ModelFile& file, const std::vector<std::string>& outputs) {
-  const Dependencies dependencies(file);
+std::vector<size_t> needed_nodes(const std::vector<LinkedNode>& nodes,
+                                 const std::vector<std::string>& given,
+                                 const std::vector<std::string>& outputs) {
+  const Dependencies dependencies(nodes, given);
   Nodes needed = dependencies.with_producers(map_each(
       outputs, [&](const std::string& name) { return dependencies.producer(name, nullptr); }));
   std::ranges::sort(needed);  // They point into one vector, so this is the file's order.
-  return dependencies.with_producers(needed);
+  return map_each(dependencies.with_producers(needed),
+                  [&](const LinkedNode* node) { return static_cast<size_t>(node - nodes.data()); });
 }
 
-}  // namespace tilewright::onnx
+}  // namespace tilewright
