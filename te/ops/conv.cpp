@@ -25,14 +25,14 @@ void check_operands(const Tensor& x, const Tensor& weights, int64_t groups) {
   }
 }
 
-Tensor add_bias(const Tensor& x, const Tensor& bias) {
+}  // namespace
+
+Tensor add_channel_bias(const Tensor& x, const Tensor& bias) {
   expect_type(bias, x.type(), "the bias, like the input,");
   const Tensor per_filter = conform(bias, {x.shape()[1]}, "the bias");
   const std::vector<Var> axes = image_axes(x.shape());
   return compute("biased", axes, x(as_indices(axes)) + per_filter(axes[1]));
 }
-
-}  // namespace
 
 Tensor conv(const Tensor& x, const Tensor& weights, const std::optional<Tensor>& bias,
             const Window& window, int64_t groups) {
@@ -55,7 +55,7 @@ Tensor conv(const Tensor& x, const Tensor& weights, const std::optional<Tensor>&
   const Index group = groups == 1 ? 0 : floor_div(c, floor_div(filter[0], groups));
   const Expr product = padded(sliding.source(n, group * filter[1] + rc)) * weights(tap);
   const Tensor result = compute("conv", sliding.output_axes(n, c), sum(reduced, product));
-  return bias ? add_bias(result, *bias) : result;
+  return bias ? add_channel_bias(result, *bias) : result;
 }
 
 }  // namespace tilewright::ops

@@ -12,4 +12,7 @@ namespace tilewright::ops {
 Tensor conv(const Tensor& x, const Tensor& weights, const std::optional<Tensor>& bias = {},
             const Window& window = {}, int64_t groups = 1);
 
+/// `x` is [n, channels, spatial...] and `bias` is [channels].
+Tensor add_channel_bias(const Tensor& x, const Tensor& bias);
+
 }  // namespace tilewright::ops

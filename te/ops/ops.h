@@ -9,6 +9,7 @@
 
 #include "te/ops/activation.h"
 #include "te/ops/conv.h"
+#include "te/ops/conv_transpose.h"
 #include "te/ops/cumulative.h"
 #include "te/ops/dynamic_shapes.h"
 #include "te/ops/dynamic_slice.h"
@@ -22,6 +23,7 @@
 #include "te/ops/recurrent.h"
 #include "te/ops/reduction.h"
 #include "te/ops/reshape.h"
+#include "te/ops/resize.h"
 #include "te/ops/slice.h"
 #include "te/ops/softmax.h"
 #include "te/ops/top_k.h"

@@ -15,9 +15,10 @@ std::string spatial_name(size_t axis, size_t count) {
   return std::string(1, kLetters[kLetters.size() - count + axis]);
 }
 
-/// `values`, or `count` times `least` if there are none.
-std::vector<int64_t> complete(const std::vector<int64_t>& values, size_t count, int64_t least,
-                              std::string_view name) {
+}  // namespace
+
+std::vector<int64_t> list_or_default(const std::vector<int64_t>& values, size_t count,
+                                     int64_t least, std::string_view name) {
   if (values.empty()) return std::vector(count, least);
   if (values.size() != count || std::ranges::min(values) < least) {
     refuse("the {} are {}; for this input, give {} numbers of {} or more", name, list_text(values),
@@ -26,7 +27,15 @@ std::vector<int64_t> complete(const std::vector<int64_t>& values, size_t count, 
   return values;
 }
 
-}  // namespace
+Window completed(Window window, size_t count) {
+  window.strides = list_or_default(window.strides, count, 1, "strides");
+  window.dilations = list_or_default(window.dilations, count, 1, "dilations");
+  window.pads = list_or_default(window.pads, 2 * count, 0, "pads");
+  if (window.auto_pad != AutoPad::Explicit && std::ranges::max(window.pads) > 0) {
+    refuse("the pads {} contradict auto_pad; give only one of the two", list_text(window.pads));
+  }
+  return window;
+}
 
 Sliding::Sliding(const Tensor& x, const Shape& kernel, const Window& window) {
   expect_least_rank(x, 3, "the input");
@@ -36,12 +45,7 @@ Sliding::Sliding(const Tensor& x, const Shape& kernel, const Window& window) {
     refuse("the kernel is {}; for the input {}, give {} sizes of 1 or more", to_string(kernel),
            type_of(x), count);
   }
-  const auto strides = complete(window.strides, count, 1, "strides");
-  const auto dilations = complete(window.dilations, count, 1, "dilations");
-  const auto pads = complete(window.pads, 2 * count, 0, "pads");
-  if (window.auto_pad != AutoPad::Explicit && std::ranges::max(pads) > 0) {
-    refuse("the pads {} contradict auto_pad; give only one of the two", list_text(pads));
-  }
+  const auto [strides, pads, dilations, auto_pad, ceil_mode] = completed(window, count);
   for (size_t i = 0; i < count; ++i) {
     const Index& input = x.shape()[i + 2];
     const Index stride = strides[i];
@@ -50,12 +54,12 @@ Sliding::Sliding(const Tensor& x, const Shape& kernel, const Window& window) {
     Index before = pads[i];
     Index after = pads[i + count];
     Index output = floor_div(before + input + after - span, stride) + 1;
-    if (window.auto_pad != AutoPad::Explicit) {
+    if (auto_pad != AutoPad::Explicit) {
       output = ceil_div(input, stride);
       const Index total = max(reach(output) - input, 0);
-      before = floor_div(total + (window.auto_pad == AutoPad::SameLower ? 1 : 0), 2);
+      before = floor_div(total + (auto_pad == AutoPad::SameLower ? 1 : 0), 2);
       after = total - before;
-    } else if (window.ceil_mode) {
+    } else if (ceil_mode) {
       output = min(ceil_div(before + input + after - span, stride) + 1,
                    ceil_div(before + input, stride));
     }

@@ -23,6 +23,12 @@ struct Window {
   bool ceil_mode = false;
 };
 
+/// `values`, or `count` times `least` if there are none. Refuses other lengths and smaller numbers.
+std::vector<int64_t> list_or_default(const std::vector<int64_t>& values, size_t count,
+                                     int64_t least, std::string_view name);
+/// `window` for `count` spatial axes, checked, and with its defaults filled in.
+Window completed(Window window, size_t count);
+
 /// A window's path along one spatial axis.
 struct WindowAxis {
   Var output;  // d, h or w
