@@ -87,6 +87,20 @@ std::optional<Expr> Call::scalar(size_t position, std::string_view role) {
   return (*tensor)(std::vector<Index>(tensor->rank()));
 }
 
+std::vector<Expr> Call::elements(size_t position, std::string_view role) {
+  const Tensor tensor = input(position);
+  const Index length = element_count(tensor.shape());
+  if (tensor.rank() != 1 || !length.is_constant() || length.value() > ModelBuilder::kMostElements) {
+    refuse("'{}' must be a list of a constant length of at most {}, not {}; reshape it", role,
+           ModelBuilder::kMostElements, ops::type_of(tensor));
+  }
+  const std::optional<Array> known = builder_.value_of(tensor);
+  std::vector<Expr> list;
+  list.reserve(length.value());
+  for (int64_t i = 0; i < length.value(); ++i) list.push_back(known ? known->at(i) : tensor(i));
+  return list;
+}
+
 Scalar Call::known_scalar(size_t position, std::string_view role) {
   const Tensor tensor = input(position);
   expect_one_element(tensor, role);

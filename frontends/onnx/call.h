@@ -45,6 +45,8 @@ class Call {
   std::vector<int64_t> numbers(size_t position, std::string_view role);
   /// An optional input with one element: a literal if constants decide it, else a read.
   std::optional<Expr> scalar(size_t position, std::string_view role);
+  /// The elements of a short list of any type: literals if constants decide them, else reads.
+  std::vector<Expr> elements(size_t position, std::string_view role);
   /// A required input with one element that constants decide.
   Scalar known_scalar(size_t position, std::string_view role);
   /// The index that an integer input of rank 0 is, if that is known.
