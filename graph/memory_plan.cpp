@@ -1,6 +1,7 @@
 #include "graph/memory_plan.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <set>
 #include <utility>
@@ -9,6 +10,9 @@
 
 namespace tilewright {
 namespace {
+
+/// Up to this many pairs of blocks that are alive together, each block looks at all its rivals.
+constexpr size_t kMostRivalPairs = size_t{1} << 20U;
 
 /// Where a block lies at the typical sizes.
 struct Span {
@@ -68,13 +72,45 @@ std::vector<Span> place_greedily(const std::vector<MemoryBlock>& blocks,
   return spans;
 }
 
+/// Takes the blocks as they come to life, and puts each in the smallest span that a dead one left.
+std::vector<Span> place_in_turn(const std::vector<MemoryBlock>& blocks,
+                                const std::vector<int64_t>& bytes) {
+  const auto deaths = sorted_by(blocks.size(), [&](size_t i) { return blocks[i].last_step; });
+  std::vector<Span> spans(blocks.size());
+  std::multimap<int64_t, Span> vacant;  // By size.
+  int64_t top = 0;
+  auto dying = deaths.begin();
+  for (const size_t block :
+       sorted_by(blocks.size(), [&](size_t i) { return blocks[i].first_step; })) {
+    for (; blocks[*dying].last_step < blocks[block].first_step; ++dying) {
+      vacant.emplace(spans[*dying].end - spans[*dying].offset, spans[*dying]);
+    }
+    if (const auto fit = vacant.lower_bound(bytes[block]); fit != vacant.end()) {
+      spans[block] = vacant.extract(fit).mapped();
+    } else {
+      spans[block] = {top, checked_add(top, bytes[block])};
+      top = spans[block].end;
+    }
+  }
+  return spans;
+}
+
+size_t count_rival_pairs(const std::vector<MemoryBlock>& blocks) {
+  size_t pairs = 0;
+  sweep(blocks, sorted_by(blocks.size(), std::identity()),
+        [&](size_t /*place*/, const std::set<size_t>& alive) { pairs += alive.size(); });
+  return pairs;
+}
+
 }  // namespace
 
 MemoryPlan plan_memory(const std::vector<MemoryBlock>& blocks) {
   const std::vector<int64_t> bytes = map_each(blocks, [](const MemoryBlock& block) {
     return round_up(std::max<int64_t>(estimate(block.bytes), 0), kArenaAlignment);
   });
-  const std::vector<Span> spans = place_greedily(blocks, bytes);
+  const std::vector<Span> spans = count_rival_pairs(blocks) <= kMostRivalPairs
+                                      ? place_greedily(blocks, bytes)
+                                      : place_in_turn(blocks, bytes);
 
   MemoryPlan plan;
   plan.order = sorted_by(blocks.size(), [&](size_t block) { return spans[block]; });

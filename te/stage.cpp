@@ -82,7 +82,10 @@ std::vector<Expr> Stage::values() const {
 std::vector<Load> Stage::reads() const {
   std::vector<Load> all;
   for (const Expr& value : values()) {
-    for (const Load& read : loads_in(value)) add_once(all, read);
+    const auto earlier = std::ssize(all);  // One value lists each of its loads only once.
+    for (Load& read : loads_in(value)) {
+      if (!contains(std::span(all).first(earlier), read)) all.push_back(std::move(read));
+    }
   }
   return all;
 }

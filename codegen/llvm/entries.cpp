@@ -86,6 +86,9 @@ class EntryWriter {
     std::vector<llvm::Type*> parameters(1 + tensor_count, builder_.getPtrTy());
     parameters.resize(parameters.size() + size_count, builder_.getInt64Ty());
     llvm::Function* function = begin_entry("run", builder_.getInt32Ty(), parameters);
+    // LLVM's scheduler takes quadratic time over the stores, and there is nothing to gain.
+    function->addFnAttr(llvm::Attribute::OptimizeNone);
+    function->addFnAttr(llvm::Attribute::NoInline);
     const auto gather = [&](llvm::Type* type, size_t first, size_t count) {
       llvm::Value* array = builder_.CreateAlloca(type, builder_.getInt64(count));
       for (size_t i = 0; i < count; ++i) {

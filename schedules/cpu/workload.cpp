@@ -1,6 +1,7 @@
 #include "schedules/cpu/workload.h"
 
 #include <algorithm>
+#include <unordered_map>
 #include <unordered_set>
 
 namespace tilewright {
@@ -104,6 +105,9 @@ class Describer {
   Describer(const Schedule& schedule, const ScheduledStage& owner)
       : schedule_(schedule), owner_(owner), anchor_(find_anchor(schedule, owner)) {
     for (const Var& size : schedule.sizes()) bindings_.emplace(size, estimate(size));
+    for (const ScheduledStage& reader : schedule.stages()) {
+      for (const Buffer& operand : reader.stage.operands()) ++reader_counts_[operand];
+    }
   }
 
   Workload run(const std::vector<AxisGroup>& groups, const Shape& region, const Target& target) && {
@@ -163,7 +167,7 @@ class Describer {
       Source kind = source.stage.as<Constant>() != nullptr ? Source::Constant : Source::Input;
       if (source.stage.is_computed()) kind = Source::Computed;
       Workload::Access& access = add_access(source, kind, read.indices, is_hot);
-      access.is_only_read = readers_of(schedule_, read.buffer).size() == 1 &&
+      access.is_only_read = reader_counts_.at(read.buffer) == 1 &&
                             std::ranges::count(reads, read.buffer, &Load::buffer) == 1 &&
                             !contains(schedule_.outputs(), read.buffer);
       const double elements = std::max(size_of(read.buffer.shape()), 1.0);
@@ -205,6 +209,7 @@ class Describer {
   const Schedule& schedule_;
   const ScheduledStage& owner_;
   const ScheduledStage* anchor_;
+  std::unordered_map<Buffer, int> reader_counts_;
   Substitution bindings_;
   Workload work_;
 };

@@ -138,6 +138,16 @@ Tensor concat(const std::vector<Tensor>& parts, int64_t axis) {
     total += shape[joined];
   }
   if (filled.size() <= 1) return filled.empty() ? first : filled.front();
+  // A stage is compiled as a whole, so very many parts are joined in rounds.
+  constexpr ptrdiff_t kMostParts = 64;
+  if (std::ssize(filled) > kMostParts) {
+    std::vector<Tensor> groups;
+    for (auto part = filled.begin(); part != filled.end();) {
+      const auto end = part + std::min(kMostParts, filled.end() - part);
+      groups.push_back(concat({std::exchange(part, end), end}, axis));
+    }
+    return concat(groups, axis);
+  }
   shape[joined] = total;
   return compute("concat", shape, [&](const Point& at) { return read_joined(filled, joined, at); });
 }

@@ -26,6 +26,17 @@ TEST(MemoryPlan, NeedsTwoBlocksForAChainOfAnyLength) {
   EXPECT_EQ(plan_memory(blocks).total_bytes, 1280);
 }
 
+TEST(MemoryPlan, ReusesPlacesAmongVeryManyLivingBlocks) {
+  constexpr size_t kAlive = 2000;
+  std::vector<MemoryBlock> blocks(3 * kAlive);
+  for (size_t i = 0; i < blocks.size(); ++i) blocks[i] = {64, i, i + kAlive - 1};
+  const MemoryPlan plan = plan_memory(blocks);
+  EXPECT_EQ(plan.total_bytes, 64 * kAlive);
+  for (size_t i = kAlive; i < blocks.size(); ++i) {
+    ASSERT_EQ(plan.offsets[i], plan.offsets[i - kAlive]);
+  }
+}
+
 /// The rule that a compiled library follows.
 std::vector<int64_t> offsets_at(const MemoryPlan& plan, const std::vector<int64_t>& bytes) {
   std::vector<int64_t> offsets(bytes.size(), -1);
