@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ir/error.h"
+
 namespace tilewright {
 namespace {
 
@@ -41,10 +43,32 @@ std::vector<Tensor> ModelBuilder::add_node(const Node& node, const std::vector<T
 
 std::vector<Tensor> ModelBuilder::add_stages(const Node& node, const Program& added) {
   std::vector<Tensor> handles = GraphBuilder::add_stages(node, added);
+  for (const Stage& stage : added.stages) {
+    if (!stage.is_computed() || !stage.sizes().empty()) continue;
+    unfolded_.emplace(stage.tensor, Unfolded{iteration_count(stage), stage.operands()});
+  }
   if (std::ranges::any_of(added.outputs, can_hold_sizes)) {
     for (const Stage& stage : added.stages) evaluate_on_symbols(stage);
   }
   return handles;
+}
+
+std::optional<Array> ModelBuilder::value_of(const Tensor& tensor) {
+  std::optional<Array> value = GraphBuilder::value_of(tensor);
+  if (value) count_folding(tensor.buffer());
+  return value;
+}
+
+Tensor ModelBuilder::settled(const Tensor& tensor) {
+  if (!symbolic_.contains(tensor.buffer())) return tensor;
+  const Elements& elements = elements_.at(tensor.buffer());
+  Array array(tensor.type(), constant_dims(tensor.shape()));
+  for (int64_t i = 0; i < array.size(); ++i) {
+    const auto* literal = elements[i].as<Literal>();
+    if (literal == nullptr) return tensor;
+    array.set(i, literal->value.cast(tensor.type()));
+  }
+  return add_constant(tensor.name(), std::move(array));
 }
 
 std::optional<std::vector<Index>> ModelBuilder::indices_of(const Tensor& tensor) {
@@ -78,6 +102,21 @@ Graph ModelBuilder::finish() && {
   Graph graph = std::move(*this).GraphBuilder::finish();
   graph.program = without_dead_stages(std::move(graph.program));
   return graph;
+}
+
+void ModelBuilder::count_folding(const Buffer& tensor) {
+  for (std::vector<Buffer> folded = {tensor}; !folded.empty();) {
+    const auto entry = unfolded_.extract(folded.back());
+    folded.pop_back();
+    if (entry.empty()) continue;
+    folding_steps_ += entry.mapped().steps;
+    append(folded, entry.mapped().operands);
+  }
+  if (folding_steps_ <= kMostFoldingSteps) return;
+  refuse(
+      "the model's shapes, axes and conditions take more than {} steps to compute from its "
+      "constants; store their values instead",
+      kMostFoldingSteps);
 }
 
 const ModelBuilder::Elements* ModelBuilder::elements_of(const Buffer& tensor) {

@@ -3,16 +3,15 @@
 #pragma once
 
 #include "frontends/model.h"
+#include "frontends/onnx/limits.h"
 #include "frontends/onnx/model_file.h"
 
 namespace tilewright::onnx {
 
-constexpr int64_t kOldestOpset = 7;
-constexpr int64_t kNewestOpset = 27;
-
 /// Takes the file by value to free each stored weight as soon as it is decoded.
 Graph import_model(ModelFile file, const ImportOptions& options);
 
-ModelSummary summarize(const ModelFile& file, const ImportOptions& options);
+/// Imports the model only if that has to tell whether an unsupported node is ever reached.
+ModelSummary summarize(ModelFile file, const ImportOptions& options);
 
 }  // namespace tilewright::onnx

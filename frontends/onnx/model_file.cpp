@@ -1,28 +1,59 @@
 #include "frontends/onnx/model_file.h"
 
+#include <google/protobuf/io/zero_copy_stream_impl.h>
 #include <onnx/onnx_pb.h>
 
 #include <cstring>
 #include <limits>
+#include <sstream>
 #include <unordered_set>
 
 #include "frontends/file_checks.h"
 #include "frontends/input_file.h"
+#include "frontends/onnx/framing.h"
+#include "frontends/onnx/limits.h"
 
 namespace tilewright::onnx {
 namespace {
 
 namespace proto = ::onnx;
+namespace protobuf = google::protobuf;
 
-void parse(const std::filesystem::path& path, google::protobuf::Message& message,
-           std::string_view kind) {
-  std::ifstream file = open_input(path);
-  if (file_size(path) >= std::numeric_limits<int32_t>::max()) {
+/// Fields that are newer than the schema which we may be built with.
+constexpr int kNodeOverload = 8;
+constexpr int kFunctionDefaults = 11;
+constexpr int kFunctionOverload = 13;
+
+void parse(std::istream& file, int64_t size, protobuf::Message& message, std::string_view kind) {
+  if (size >= std::numeric_limits<int32_t>::max()) {
     refuse("an ONNX file cannot be 2 GB or larger; save the weights as external data");
   }
-  if (!message.ParseFromIstream(&file)) {
-    refuse("the file is truncated, corrupt, or not an ONNX {}; export or download it again", kind);
+  protobuf::io::IstreamInputStream stream(&file);
+  protobuf::io::CodedInputStream input(&stream);
+  // A subgraph is three messages deep. With room to spare, our own limit is the one that speaks.
+  input.SetRecursionLimit(16 * kDeepestNesting);
+  if (!message.ParseFromCodedStream(&input) || !input.ConsumedEntireMessage()) {
+    refuse("the file is corrupt, truncated, or not an ONNX {}; export or download it again", kind);
   }
+}
+
+/// The encoded values of a field of strings or messages, whether or not the schema has it.
+std::vector<std::string> newer_field(const protobuf::Message& message, int number) {
+  const protobuf::Reflection& reflection = *message.GetReflection();
+  std::vector<std::string> values;
+  const protobuf::FieldDescriptor* known = message.GetDescriptor()->FindFieldByNumber(number);
+  if (known != nullptr && !known->is_repeated()) return {reflection.GetString(message, known)};
+  for (int i = 0; known != nullptr && i < reflection.FieldSize(message, known); ++i) {
+    values.push_back(reflection.GetRepeatedMessage(message, known, i).SerializeAsString());
+  }
+  const protobuf::UnknownFieldSet& unknown = reflection.GetUnknownFields(message);
+  for (int i = 0; i < unknown.field_count(); ++i) {
+    const protobuf::UnknownField& field = unknown.field(i);
+    if (field.number() == number && field.type() == protobuf::UnknownField::TYPE_LENGTH_DELIMITED) {
+      values.emplace_back(field.length_delimited());
+    }
+  }
+  return values;
 }
 
 /// The low `width` bytes of each number. ONNX keeps all narrow types in a list of int32.
@@ -64,7 +95,19 @@ StoredTensor take_tensor(proto::TensorProto& tensor) {
   return stored;
 }
 
+StoredTensor take_sparse_tensor(proto::SparseTensorProto& tensor) {
+  StoredTensor stored{tensor.values().name(),
+                      tensor.values().data_type(),
+                      {tensor.dims().begin(), tensor.dims().end()}};
+  stored.sparse_parts.push_back(take_tensor(*tensor.mutable_values()));
+  stored.sparse_parts.push_back(take_tensor(*tensor.mutable_indices()));
+  return stored;
+}
+
+FileGraph take_graph(proto::GraphProto& graph);
+
 Attribute take_attribute(proto::AttributeProto& attribute) {
+  if (!attribute.ref_attr_name().empty()) return AttributeReference{attribute.ref_attr_name()};
   switch (attribute.type()) {
     case proto::AttributeProto::INT: return attribute.i();
     case proto::AttributeProto::FLOAT: return static_cast<double>(attribute.f());
@@ -76,20 +119,31 @@ Attribute take_attribute(proto::AttributeProto& attribute) {
     case proto::AttributeProto::STRINGS:
       return std::vector<std::string>(attribute.strings().begin(), attribute.strings().end());
     case proto::AttributeProto::TENSOR: return take_tensor(*attribute.mutable_t());
+    case proto::AttributeProto::SPARSE_TENSOR:
+      return take_sparse_tensor(*attribute.mutable_sparse_tensor());
+    case proto::AttributeProto::GRAPH:
+      return std::make_shared<const FileGraph>(take_graph(*attribute.mutable_g()));
     default: return std::monostate();
   }
 }
 
 bool is_standard(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
 
+std::string full_name(const std::string& domain, const std::string& type,
+                      const std::vector<std::string>& overloads) {
+  const std::string name = is_standard(domain) ? type : domain + "." + type;
+  return overloads.empty() || overloads.back().empty() ? name : name + ":" + overloads.back();
+}
+
 FileNode take_node(proto::NodeProto& node) {
-  FileNode result{
-      node.name().empty() && node.output_size() > 0 ? node.output(0) : node.name(),
-      is_standard(node.domain()) ? node.op_type() : node.domain() + "." + node.op_type(),
-      {node.input().begin(), node.input().end()},
-      {node.output().begin(), node.output().end()}};
+  FileNode result{node.name().empty() && node.output_size() > 0 ? node.output(0) : node.name(),
+                  full_name(node.domain(), node.op_type(), newer_field(node, kNodeOverload)),
+                  {node.input().begin(), node.input().end()},
+                  {node.output().begin(), node.output().end()}};
   for (proto::AttributeProto& attribute : *node.mutable_attribute()) {
-    result.attributes[attribute.name()] = take_attribute(attribute);
+    // A stored tensor knows by itself that it is sparse.
+    const bool is_value = result.op == "Constant" && attribute.name() == "sparse_value";
+    result.attributes[is_value ? "value" : attribute.name()] = take_attribute(attribute);
   }
   return result;
 }
@@ -107,42 +161,93 @@ FilePort read_port(const proto::ValueInfoProto& value) {
   return port;
 }
 
+FileGraph take_graph(proto::GraphProto& graph) {
+  FileGraph result;
+  for (proto::TensorProto& tensor : *graph.mutable_initializer()) {
+    result.initializers.push_back(take_tensor(tensor));
+  }
+  for (proto::SparseTensorProto& tensor : *graph.mutable_sparse_initializer()) {
+    result.initializers.push_back(take_sparse_tensor(tensor));
+  }
+  std::unordered_set<std::string> weights;
+  for (const StoredTensor& tensor : result.initializers) weights.insert(tensor.name);
+  for (const proto::ValueInfoProto& input : graph.input()) {
+    if (!weights.contains(input.name())) result.inputs.push_back(read_port(input));
+  }
+  result.outputs = map_each(graph.output(), read_port);
+  for (proto::NodeProto& node : *graph.mutable_node()) result.nodes.push_back(take_node(node));
+  return result;
+}
+
+template <typename Owner>
+int64_t standard_opset(const Owner& owner, int64_t fallback) {
+  for (const proto::OperatorSetIdProto& opset : owner.opset_import()) {
+    if (is_standard(opset.domain())) fallback = opset.version();
+  }
+  return fallback;
+}
+
+FileFunction take_function(proto::FunctionProto& function, int64_t model_opset) {
+  FileFunction result{standard_opset(function, model_opset),
+                      {function.attribute().begin(), function.attribute().end()}};
+  for (const std::string& bytes : newer_field(function, kFunctionDefaults)) {
+    proto::AttributeProto attribute;
+    if (!attribute.ParseFromString(bytes) || !attribute.ref_attr_name().empty()) {
+      refuse("function {} has a corrupt default for an attribute; export the model again",
+             quote(function.name()));
+    }
+    result.attributes.push_back(attribute.name());
+    result.defaults[attribute.name()] = take_attribute(attribute);
+  }
+  const auto as_port = [](const std::string& name) { return FilePort{name}; };
+  result.body.inputs = map_each(function.input(), as_port);
+  result.body.outputs = map_each(function.output(), as_port);
+  for (proto::NodeProto& node : *function.mutable_node())
+    result.body.nodes.push_back(take_node(node));
+  return result;
+}
+
+ModelFile read_model(std::istream& bytes, int64_t size, const std::filesystem::path& folder) {
+  check_framing(bytes, size);
+  proto::ModelProto model;
+  parse(bytes, size, model, "model");
+  if (!model.has_graph()) {
+    refuse("the file holds no graph, so it is truncated or not an ONNX model; export it again");
+  }
+  ModelFile file{folder, model.producer_name(), standard_opset(model, 0),
+                 take_graph(*model.mutable_graph())};
+  if (!file.producer.empty() && !model.producer_version().empty()) {
+    file.producer += " " + model.producer_version();
+  }
+  for (proto::FunctionProto& function : *model.mutable_functions()) {
+    const std::string name =
+        full_name(function.domain(), function.name(), newer_field(function, kFunctionOverload));
+    if (!file.functions.emplace(name, take_function(function, file.opset)).second) {
+      refuse("the function {} is defined twice; give each a name or overload of its own",
+             quote(name));
+    }
+  }
+  return file;
+}
+
 }  // namespace
 
 ModelFile read_model_file(const std::filesystem::path& path) {
   check_model_file(path);
-  proto::ModelProto model;
-  parse(path, model, "model");
-  if (!model.has_graph()) {
-    refuse("the file holds no graph, so it is truncated or not an ONNX model; export it again");
-  }
-  ModelFile file{path.parent_path(), model.producer_name()};
-  if (!file.producer.empty() && !model.producer_version().empty()) {
-    file.producer += " " + model.producer_version();
-  }
-  for (const proto::OperatorSetIdProto& opset : model.opset_import()) {
-    if (is_standard(opset.domain())) file.opset = opset.version();
-  }
-  proto::GraphProto& graph = *model.mutable_graph();
-  for (proto::TensorProto& tensor : *graph.mutable_initializer()) {
-    file.initializers.push_back(take_tensor(tensor));
-  }
-  for (const proto::SparseTensorProto& tensor : graph.sparse_initializer()) {
-    file.initializers.push_back({.name = tensor.values().name(), .sparse_parts = {{}, {}}});
-  }
-  std::unordered_set<std::string> weights;
-  for (const StoredTensor& tensor : file.initializers) weights.insert(tensor.name);
-  for (const proto::ValueInfoProto& input : graph.input()) {
-    if (!weights.contains(input.name())) file.inputs.push_back(read_port(input));
-  }
-  file.outputs = map_each(graph.output(), read_port);
-  for (proto::NodeProto& node : *graph.mutable_node()) file.nodes.push_back(take_node(node));
-  return file;
+  std::ifstream file = open_input(path);
+  return read_model(file, static_cast<int64_t>(file_size(path)), path.parent_path());
+}
+
+ModelFile parse_model_file(std::string_view bytes, const std::filesystem::path& folder) {
+  check_model_bytes(bytes);
+  std::istringstream stream{std::string(bytes)};
+  return read_model(stream, std::ssize(bytes), folder);
 }
 
 StoredTensor read_tensor_file(const std::filesystem::path& path) {
+  std::ifstream file = open_input(path);
   proto::TensorProto tensor;
-  parse(path, tensor, "tensor");
+  parse(file, static_cast<int64_t>(file_size(path)), tensor, "tensor");
   return take_tensor(tensor);
 }
 

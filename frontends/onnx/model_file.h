@@ -2,7 +2,9 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "frontends/input_shapes.h"
@@ -18,11 +20,8 @@ struct FilePort {
   DeclaredShape shape;
 };
 
-struct ModelFile {
-  std::filesystem::path folder;
-  std::string producer;
-  /// The version of ONNX's own operator set, or 0 if the model does not use it.
-  int64_t opset = 0;
+/// The model's main graph, a subgraph, or the body of a function.
+struct FileGraph {
   /// Without the initializers, which older files list as inputs too.
   std::vector<FilePort> inputs;
   std::vector<FilePort> outputs;
@@ -30,7 +29,29 @@ struct ModelFile {
   std::vector<FileNode> nodes;
 };
 
+struct FileFunction {
+  /// Its own version of ONNX's operator set, or else the model's.
+  int64_t opset = 0;
+  /// The names of all its attributes, with or without a default.
+  std::vector<std::string> attributes;
+  Attributes defaults;
+  FileGraph body;
+};
+
+struct ModelFile {
+  std::filesystem::path folder;
+  std::string producer;
+  /// The version of ONNX's own operator set, or 0 if the model does not use it.
+  int64_t opset = 0;
+  FileGraph graph;
+  /// By the `op` of the nodes that call them.
+  std::map<std::string, FileFunction> functions;
+};
+
 ModelFile read_model_file(const std::filesystem::path& path);
+/// The same for a file's bytes. Its external data would lie in `folder`.
+ModelFile parse_model_file(std::string_view bytes, const std::filesystem::path& folder);
+
 StoredTensor read_tensor_file(const std::filesystem::path& path);
 
 }  // namespace tilewright::onnx

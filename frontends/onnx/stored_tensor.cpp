@@ -6,6 +6,7 @@
 
 #include "frontends/input_file.h"
 #include "ir/printer.h"
+#include "te/tensor.h"
 
 namespace tilewright::onnx {
 namespace {
@@ -52,6 +53,8 @@ int64_t parse_byte_count(const std::string& text, std::string_view field) {
 
 /// Follows links first: a model from a stranger must not copy the user's files into a library.
 fs::path locate(const std::string& location, const fs::path& folder) {
+  if (location.find('\0') != std::string::npos)
+    refuse("that is no file name; export the model again");
   std::error_code error;
   const fs::path root = fs::canonical(folder.empty() ? "." : folder, error);
   fs::path file = error ? root : fs::canonical(root / location, error);
@@ -80,12 +83,21 @@ Array read_external(const ExternalData& data, const fs::path& folder, DType type
   return array;
 }
 
-Array read_elements(const StoredTensor& tensor, const fs::path& folder) {
-  const DType type = element_type(tensor.type_code);
-  const Shape shape(tensor.dims.begin(), tensor.dims.end());
+Shape checked_shape(const StoredTensor& tensor) {
+  if (tensor.dims.size() > kMaxRank) {
+    refuse("it has {} axes, but at most {} are supported; merge some", tensor.dims.size(),
+           kMaxRank);
+  }
+  Shape shape(tensor.dims.begin(), tensor.dims.end());
   if (std::ranges::any_of(tensor.dims, [](int64_t size) { return size < 0; })) {
     refuse("the shape {} has a negative size; export the model again", to_string(shape));
   }
+  return shape;
+}
+
+Array read_elements(const StoredTensor& tensor, const fs::path& folder) {
+  const DType type = element_type(tensor.type_code);
+  const Shape shape = checked_shape(tensor);
   const int64_t needed = (element_count(shape) * byte_size(type)).value();
   if (tensor.external && needed > 0) {
     return in_context("external data " + quote(tensor.external->location), [&] {
@@ -98,6 +110,35 @@ Array read_elements(const StoredTensor& tensor, const fs::path& folder) {
   }
   Array array(type, tensor.dims);
   std::ranges::copy(tensor.bytes, reinterpret_cast<char*>(array.data()));
+  return array;
+}
+
+/// The index of a value is its row-major position, or one number for each axis.
+Array read_sparse(const StoredTensor& tensor, const fs::path& folder) {
+  const Shape shape = checked_shape(tensor);
+  const Array values = read_elements(tensor.sparse_parts.at(0), folder);
+  const int64_t count = values.size();
+  if (count == 0) return Array(values.type(), tensor.dims);
+  const Array indices = read_elements(tensor.sparse_parts.at(1), folder);
+  const bool is_flat = indices.dims() == std::vector{count};
+  if (indices.type() != DType::I64 ||
+      (!is_flat && indices.dims() != std::vector<int64_t>{count, std::ssize(shape)})) {
+    refuse("its sparse indices are {0}, but must be i64[{1}] or i64[{1}, {2}]; export it again",
+           describe_type(indices.type(), indices.shape()), count, shape.size());
+  }
+  Array array(values.type(), tensor.dims);
+  const std::vector<int64_t> extents = is_flat ? std::vector{array.size()} : tensor.dims;
+  for (int64_t i = 0, next = 0; i < count; ++i) {
+    int64_t position = 0;
+    for (const int64_t extent : extents) {
+      const int64_t index = indices.at(next++).integer();
+      if (index < 0 || index >= extent || array.size() == 0) {
+        refuse("its sparse index {} lies outside {}; export it again", index, to_string(shape));
+      }
+      position = (position * extent) + index;
+    }
+    array.set(position, values.at(i));
+  }
   return array;
 }
 
@@ -119,8 +160,8 @@ std::string type_name(int64_t code) {
 }
 
 Array decode(const StoredTensor& tensor, const fs::path& folder) {
-  if (!tensor.sparse_parts.empty()) refuse("sparse tensors are not supported; store it densely");
-  Array array = read_elements(tensor, folder);
+  Array array =
+      tensor.sparse_parts.empty() ? read_elements(tensor, folder) : read_sparse(tensor, folder);
   // Kernels count on true being 1.
   for (int64_t i = 0; array.type() == DType::Bool && i < array.size(); ++i)
     array.set(i, array.at(i));

@@ -1,0 +1,68 @@
+// Goes through a model's nodes and adds them to one flat graph: functions are inlined, branches
+// chosen and loops unrolled on the way.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+#include "frontends/model_builder.h"
+#include "frontends/onnx/expansion.h"
+#include "frontends/onnx/outline.h"
+#include "frontends/onnx/value.h"
+
+namespace tilewright::onnx {
+
+class Evaluator {
+ public:
+  /// Frees the file's weights as it decodes them. `reach` is kept up to date, also if it fails.
+  Evaluator(ModelFile& file, const Outline& outline, const ImportOptions& options, Reach& reach);
+
+  /// Nothing if an output comes from an unsupported node.
+  std::optional<Graph> evaluate(const std::vector<std::string>& outputs) &&;
+
+ private:
+  /// A function's attributes in one call, by name. Those that are not given are missing.
+  using Bindings = std::unordered_map<std::string, const Attribute*>;
+
+  /// One run through one graph.
+  struct Scope {
+    const FileGraph& graph;
+    /// The graph around a subgraph. Null for the main graph and a function's body.
+    const Scope* outer = nullptr;
+    int64_t opset = 0;
+    /// Null outside of functions.
+    const Bindings* bindings = nullptr;
+    std::string path = {};
+    int depth = 0;
+    std::unordered_map<std::string_view, Value> values = {};
+  };
+
+  void add_inputs(Scope& scope);
+  void run_nodes(Scope& scope);
+  Values run_inner(Scope scope, Values inputs);
+  Value look_up(const Scope& scope, const std::string& name);
+  Tensor weight(const FileGraph& graph, size_t position);
+  void define_outputs(Scope& scope, const FileNode& node, const Values& results);
+
+  Values apply(const Scope& scope, const FileNode& node, Values operands);
+  static const Attribute* resolve(const Scope& scope, const Attribute& attribute);
+  FileNode with_attributes_resolved(const Scope& scope, const FileNode& node);
+  Values call_function(const Scope& scope, const FileNode& node, Values operands);
+  Values convert_flow(const Scope& scope, const FileNode& node, Values operands);
+  Values convert(const Scope& scope, const FileNode& node, const Values& operands, bool is_repeat);
+  std::vector<Tensor> add(const Scope& scope, const FileNode& node,
+                          const std::vector<Tensor>& tensors, bool is_expansion);
+
+  ModelFile& file_;
+  const Outline& outline_;
+  const ImportOptions& options_;
+  Reach& reach_;
+  ModelBuilder builder_;
+  Expansion expansion_;
+  std::unordered_map<const StoredTensor*, Tensor> weights_;
+  /// The results of nodes without inputs, which a loop or a second call can use again.
+  std::unordered_map<const FileNode*, Values> constants_;
+};
+
+}  // namespace tilewright::onnx
