@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "frontends/formula_size.h"
 #include "ir/error.h"
 
 namespace tilewright {
@@ -35,6 +36,14 @@ Expr without_i32(const Expr& value) {
   return cast(DType::I64, operands != nullptr ? operands->front() : value);
 }
 
+void check_length(const Expr& value) {
+  constexpr int64_t kLongestFormula = 256;
+  const auto* formula = value.as<IndexValue>();
+  if (formula != nullptr && is_longer_than(formula->index, kLongestFormula)) {
+    throw OverflowError("the formula of a size is too long");
+  }
+}
+
 }  // namespace
 
 std::vector<Tensor> ModelBuilder::add_node(const Node& node, const std::vector<Tensor>& results) {
@@ -48,7 +57,13 @@ std::vector<Tensor> ModelBuilder::add_stages(const Node& node, const Program& ad
     unfolded_.emplace(stage.tensor, Unfolded{iteration_count(stage), stage.operands()});
   }
   if (std::ranges::any_of(added.outputs, can_hold_sizes)) {
-    for (const Stage& stage : added.stages) evaluate_on_symbols(stage);
+    for (const Stage& stage : added.stages) {
+      try {
+        evaluate_on_symbols(stage);
+      } catch (const OverflowError&) {
+        continue;  // The stage is computed at run time instead, like any other.
+      }
+    }
   }
   return handles;
 }
@@ -154,6 +169,7 @@ void ModelBuilder::evaluate_on_symbols(const Stage& stage) {
     for (Substitution step : all_points(reduction->reduced)) {
       step.insert(point.begin(), point.end());
       total = reduction->reducer.combine({total}, {element_at(value, step)}).front();
+      check_length(total);
     }
     elements.push_back(total);
   }
@@ -167,6 +183,7 @@ void ModelBuilder::evaluate_on_symbols(const Stage& stage) {
 
 Expr ModelBuilder::element_at(const Expr& value, const Substitution& point) {
   Rewriter look_up([&](const Expr& part) {
+    check_length(part);
     const auto* read = part.as<Load>();
     if (read == nullptr || !is_static(read->indices)) return without_i32(part);
     const Elements& elements = elements_.at(read->buffer);

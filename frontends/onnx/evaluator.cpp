@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "frontends/formula_size.h"
 #include "frontends/input_file.h"
 #include "frontends/onnx/converters.h"
 #include "frontends/onnx/flow_call.h"
@@ -49,6 +50,17 @@ std::string list_inputs(const FileNode& node, const Values& operands) {
     text += fmt::format("\n  input {}: {}, {}", i, quote(node.inputs[i]), describe(operands[i]));
   }
   return text;
+}
+
+void check_formulas(const Tensor& result) {
+  constexpr int64_t kLongestFormula = 2000;
+  for (const Index& size : result.shape()) {
+    if (!is_longer_than(size, kLongestFormula)) continue;
+    refuse(
+        "a size of its result is a formula of more than {} symbols and operations; fix the inputs' "
+        "sizes with --dim",
+        kLongestFormula);
+  }
 }
 
 Values unknown_results(const FileNode& node) { return Values(node.outputs.size(), Unknown()); }
@@ -300,6 +312,7 @@ Values Evaluator::convert(const Scope& scope, const FileNode& node, const Values
 
 std::vector<Tensor> Evaluator::add(const Scope& scope, const FileNode& node,
                                    const std::vector<Tensor>& tensors, bool is_expansion) {
+  std::ranges::for_each(tensors, check_formulas);
   const Program added = collect(tensors);
   if (is_expansion) {
     // A stage with many operands, such as a long Concat, is as much work as many small ones.

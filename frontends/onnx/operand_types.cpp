@@ -28,6 +28,8 @@ Rules make_rules() {
     for (const std::string_view op : ops) rules.emplace(op, kinds);
   };
   add({kBooleans}, {"And", "Not", "Or", "Xor"});
+  add({kFloats}, {"Conv", "ConvTranspose", "GlobalMaxPool"});
+  add({kNumbers}, {"ArgMax", "ArgMin", "MaxPool", "Shrink", "TopK"});
   add({kIntegers}, {"BitShift", "BitwiseAnd", "BitwiseNot", "BitwiseOr", "BitwiseXor"});
   add({kNumbers}, {"Abs", "Add", "Clip", "Div", "Greater", "GreaterOrEqual", "Less", "LessOrEqual",
                    "Max", "Min", "Mod", "Mul", "Neg", "Range", "Relu", "Sign", "Sub", "Sum"});

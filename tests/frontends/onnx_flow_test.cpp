@@ -258,6 +258,22 @@ TEST(OnnxLimits, BoundUnrolling) {
   EXPECT_THAT(refusal(tower(60, 2)), HasSubstr("more than 100000 operations"));
 }
 
+TEST(OnnxLimits, BoundTheFormulasOfSizes) {
+  const std::string squaring =
+      "size = Size(x)  y = " + loop("s = Mul(v, v)  t = Sub(s, v)  w = Max(t, v)") +
+      "(count, , size)";
+  EXPECT_THAT(run(model_of("count = Constant<value_int = 4>()  " + squaring), {}),
+              ElementsAre(756030));
+  EXPECT_EQ(run(model_of("count = Constant<value_int = 99>()  " + squaring), {}).size(), 1);
+  const std::string growing = "r = Slice(v, from, to)  w = Concat<axis = 0>(r, v, r)";
+  EXPECT_THAT(
+      refusal(
+          model_of("from = Constant<value_ints = [1]>()  to = Constant<value_ints = [-1]>()  y = " +
+                   loop(growing) + "(many, , x)"),
+          {}),
+      HasSubstr("is a formula of more than 2000"));
+}
+
 proto::ModelProto with_sparse_weight(const std::vector<int64_t>& dims, int64_t index) {
   proto::ModelProto model = model_of("y = Mul(x, w)");
   proto::SparseTensorProto& sparse = *model.mutable_graph()->add_sparse_initializer();
