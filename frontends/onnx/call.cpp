@@ -147,6 +147,10 @@ std::vector<double> Call::reals(const std::string& name) {
   return attribute<std::vector<double>>(name, std::nullopt);
 }
 
+std::string Call::text(const std::string& name) {
+  return attribute<std::string>(name, std::nullopt);
+}
+
 std::vector<std::string> Call::texts(const std::string& name) {
   return attribute(name, std::optional(std::vector<std::string>()));
 }

@@ -59,6 +59,7 @@ class Call {
   std::vector<int64_t> integers(const std::string& name,
                                 std::optional<std::vector<int64_t>> fallback = {});
   std::vector<double> reals(const std::string& name);
+  std::string text(const std::string& name);
   /// Empty if the attribute is missing.
   std::vector<std::string> texts(const std::string& name);
   Array array(const std::string& name);

@@ -72,6 +72,13 @@ Tensor range(Call& call) {
   return ops::dynamic_range(cast(type, start), cast(type, limit), cast(type, delta));
 }
 
+Tensor eye_like(Call& call) {
+  const Tensor x = call.input(0);
+  ops::expect_rank(x, 2, "the input");
+  const DType type = call.has_attribute("dtype") ? element_type(call.integer("dtype")) : x.type();
+  return ops::eye(type, x.shape()[0], x.shape()[1], call.integer("k", 0));
+}
+
 Results dropout(Call& call) {
   call.ignore("ratio");
   call.ignore("seed");
@@ -92,6 +99,7 @@ Converters constant_converters() {
       {"Constant", [](Call& call) { return constant_tensor("constant", constant_value(call)); }},
       {"ConstantOfShape", constant_of_shape},
       {"Dropout", dropout},
+      {"EyeLike", eye_like},
       {"Identity", [](Call& call) { return call.input(0); }},
       {"Range", range},
       {"Shape", shape},

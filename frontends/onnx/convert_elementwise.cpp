@@ -92,6 +92,8 @@ Converters elementwise_converters() {
       {"Asinh", unary(ops::asinh)},
       {"Atan", unary(ops::atan)},
       {"Atanh", unary(ops::atanh)},
+      {"BitCast",
+       [](Call& call) { return ops::bit_cast(call.input(0), element_type(call.integer("to"))); }},
       {"BitShift", bit_shift},
       {"BitwiseAnd", binary(ops::bit_and)},
       {"BitwiseNot", unary(ops::bit_not)},

@@ -1,24 +1,11 @@
 // Convolution, matrix products, pooling and normalisation.
 #include "frontends/onnx/converters.h"
+#include "frontends/onnx/window_attributes.h"
 #include "ir/error.h"
 #include "te/ops/ops.h"
 
 namespace tilewright::onnx {
 namespace {
-
-ops::Window window_of(Call& call) {
-  const std::vector<int64_t> none;
-  ops::Window window{call.integers("strides", none), call.integers("pads", none),
-                     call.integers("dilations", none)};
-  const std::string mode = call.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
-  if (mode == "SAME_UPPER") window.auto_pad = ops::AutoPad::SameUpper;
-  if (mode == "SAME_LOWER") window.auto_pad = ops::AutoPad::SameLower;
-  if (mode == "VALID" && window.pads != std::vector<int64_t>(window.pads.size())) {
-    refuse("the pads {} contradict auto_pad; give only one of the two",
-           ops::list_text(window.pads));
-  }
-  return window;
-}
 
 ops::Window pool_window_of(Call& call) {
   ops::Window window = window_of(call);
@@ -26,23 +13,51 @@ ops::Window pool_window_of(Call& call) {
   return window;
 }
 
-Shape kernel_of(Call& call) {
-  const std::vector<int64_t> sizes = call.integers("kernel_shape");
-  return {sizes.begin(), sizes.end()};
-}
-
 double epsilon_of(Call& call) { return call.real("epsilon", ops::kDefaultEpsilon); }
 
 Tensor conv(Call& call) {
-  Tensor weights = call.input(1);
-  if (call.has_attribute("kernel_shape") && weights.rank() >= 2) {
-    Shape shape = kernel_of(call);
-    shape.insert(shape.begin(), weights.shape().begin(), weights.shape().begin() + 2);
-    weights = ops::conform(weights, shape, "the weights, given kernel_shape,");
-  }
-  return ops::conv(call.input(0), weights, call.optional_input(2), window_of(call),
+  return ops::conv(call.input(0), weights_of(call, 1), call.optional_input(2), window_of(call),
                    call.integer("group", 1));
 }
+
+Tensor conv_transpose(Call& call) {
+  const Tensor x = call.input(0);
+  const std::vector<int64_t> none;
+  std::vector<int64_t> sizes = call.integers("output_shape", none);
+  // Some exporters list the batch and the channels too.
+  if (x.rank() > 2 && std::ssize(sizes) == x.rank()) sizes.erase(sizes.begin(), sizes.begin() + 2);
+  const ops::TransposedWindow window{
+      window_of(call), call.integers("output_padding", none), {sizes.begin(), sizes.end()}};
+  return ops::conv_transpose(x, weights_of(call, 1), call.optional_input(2), window,
+                             call.integer("group", 1));
+}
+
+Tensor deform_conv(Call& call) {
+  const ops::Deformation deformation{call.input(2), call.optional_input(4),
+                                     call.integer("offset_group", 1)};
+  return ops::deform_conv(call.input(0), weights_of(call, 1), call.optional_input(3), deformation,
+                          window_of(call), call.integer("group", 1));
+}
+
+Tensor columns_to_image(Call& call) {
+  return ops::columns_to_image(
+      call.input(0), ops::sizes_from("image", call.values(1, "image_shape")),
+      ops::sizes_from("block", call.values(2, "block_shape"), 2), window_of(call));
+}
+
+Tensor max_unpool(Call& call) {
+  ops::Window window = window_of(call);
+  if (call.has_input(2)) window.pads.clear();
+  Tensor result = ops::max_unpool(call.input(0), call.input(1), kernel_of(call), window);
+  if (!call.has_input(2)) return result;
+  const Shape shape = ops::sizes_from("size", call.values(2, "output_shape"));
+  ops::expect_rank(result, static_cast<int>(shape.size()), "the input, given output_shape,");
+  std::vector<Index> pads(shape.size());
+  for (size_t i = 0; i < shape.size(); ++i) pads.push_back(shape[i] - result.shape()[i]);
+  return ops::pad(result, pads);
+}
+
+Tensor einsum(Call& call) { return ops::einsum(call.text("equation"), call.all_inputs()); }
 
 Tensor gemm(Call& call) {
   return ops::gemm(
@@ -71,13 +86,16 @@ Tensor lp_pool(Call& call) {
   return ops::lp_pool(call.input(0), kernel_of(call), pool_window_of(call), call.integer("p", 2));
 }
 
-Tensor batch_norm(Call& call) {
-  call.ignore("momentum");
-  if (call.flag("training_mode")) {
-    refuse("training mode is not supported; export the model in evaluation mode");
-  }
+Results batch_norm(Call& call) {
+  const double momentum = call.real("momentum", 0.9);
   if (!call.flag("spatial", true)) {
     refuse("spatial = 0 is not supported; export the model with opset 9 or later");
+  }
+  if (call.flag("training_mode")) {
+    const ops::TrainedNorm norm =
+        ops::training_batch_norm(call.input(0), call.input(1), call.input(2), call.input(3),
+                                 call.input(4), momentum, epsilon_of(call));
+    return std::vector{norm.result, norm.mean, norm.variance};
   }
   return ops::batch_norm(call.input(0), call.input(1), call.input(2), call.input(3), call.input(4),
                          epsilon_of(call));
@@ -137,7 +155,11 @@ Converters layer_converters() {
   return {
       {"AveragePool", average_pool},
       {"BatchNormalization", batch_norm},
+      {"Col2Im", columns_to_image},
       {"Conv", conv},
+      {"ConvTranspose", conv_transpose},
+      {"DeformConv", deform_conv},
+      {"Einsum", einsum},
       {"Gemm", gemm},
       {"GlobalAveragePool", [](Call& call) { return ops::global_average_pool(call.input(0)); }},
       {"GlobalLpPool", global_lp_pool},
@@ -150,6 +172,7 @@ Converters layer_converters() {
       {"LpPool", lp_pool},
       {"MatMul", [](Call& call) { return ops::matmul(call.input(0), call.input(1)); }},
       {"MaxPool", max_pool},
+      {"MaxUnpool", max_unpool},
       {"MeanVarianceNormalization", mean_variance_norm},
       {"RMSNormalization", rms_norm},
   };

@@ -1,4 +1,4 @@
-// Reductions and the softmax family.
+// Reductions, the softmax family and losses.
 #include "frontends/onnx/converters.h"
 #include "te/ops/ops.h"
 
@@ -39,6 +39,21 @@ Converter distribution(Tensor (*op)(const Tensor&, const ops::Axes&)) {
   };
 }
 
+Tensor loss_of(Call& call, const Tensor& log_probabilities) {
+  ops::LossOptions options{call.optional_input(2)};
+  if (call.has_attribute("ignore_index")) options.ignored = call.integer("ignore_index");
+  options.reduction = chosen<ops::LossReduction>(call, "reduction",
+                                                 {{"mean", ops::LossReduction::Mean},
+                                                  {"sum", ops::LossReduction::Sum},
+                                                  {"none", ops::LossReduction::None}});
+  return ops::negative_log_likelihood(log_probabilities, call.input(1), options);
+}
+
+Results cross_entropy(Call& call) {
+  const Tensor log_probabilities = ops::log_softmax(call.input(0), {1});
+  return std::vector{loss_of(call, log_probabilities), log_probabilities};
+}
+
 }  // namespace
 
 Converters reduction_converters() {
@@ -47,6 +62,7 @@ Converters reduction_converters() {
       {"ArgMin", position_of(ops::arg_min)},
       {"Hardmax", distribution(ops::hardmax)},
       {"LogSoftmax", distribution(ops::log_softmax)},
+      {"NegativeLogLikelihoodLoss", [](Call& call) { return loss_of(call, call.input(0)); }},
       {"ReduceL1", norm(1)},
       {"ReduceL2", norm(2)},
       {"ReduceLogSum", reduction(ops::reduce_log_sum)},
@@ -58,6 +74,7 @@ Converters reduction_converters() {
       {"ReduceSum", reduction(ops::reduce_sum, 13)},
       {"ReduceSumSquare", reduction(ops::reduce_sum_square)},
       {"Softmax", distribution(ops::softmax)},
+      {"SoftmaxCrossEntropyLoss", cross_entropy},
   };
 }
 

@@ -2,9 +2,11 @@
 // differences; what an operator computes is defined in te/ops.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "frontends/onnx/call.h"
@@ -25,12 +27,34 @@ using Converters = std::map<std::string, Converter>;
 
 const Converters& all_converters();
 
+struct Family {
+  /// As docs/operators.md has it.
+  std::string title;
+  Converters converters;
+};
+
+const std::vector<Family>& converter_families();
+
 /// The families, each in a file of its own.
+Converters attention_converters();
 Converters constant_converters();
 Converters elementwise_converters();
+Converters indexing_converters();
 Converters layer_converters();
+Converters quantized_converters();
 Converters reduction_converters();
+Converters resampling_converters();
 Converters sequential_converters();
 Converters shape_converters();
+Converters signal_converters();
+
+/// What a string attribute stands for. The first of `meanings` is the default.
+template <typename Meaning>
+Meaning chosen(Call& call, const std::string& name,
+               const std::vector<std::pair<std::string, Meaning>>& meanings) {
+  const auto spelling = [](const auto& entry) { return entry.first; };
+  const std::string given = call.choice(name, map_each(meanings, spelling));
+  return std::ranges::find(meanings, given, spelling)->second;
+}
 
 }  // namespace tilewright::onnx

@@ -32,6 +32,7 @@ std::vector<std::string> named_inputs_of(const std::string& type) {
   static const std::map<std::string, std::vector<std::string>> table = {
       {"Clip", {"min", "max"}},
       {"Conv", {"W", "B"}},
+      {"ConvTranspose", {"W", "B"}},
       {"Expand", {"shape"}},
       {"Gather", {"indices"}},
       {"GatherElements", {"indices"}},
@@ -40,6 +41,7 @@ std::vector<std::string> named_inputs_of(const std::string& type) {
       {"LayerNormalization", {"Scale", "B"}},
       {"Pad", {"pads", "constant_value", "axes"}},
       {"Reshape", {"shape"}},
+      {"Resize", {"roi", "scales", "sizes"}},
       {"Slice", {"starts", "ends", "axes", "steps"}},
       {"Split", {"split"}},
       {"Squeeze", {"axes"}},
@@ -162,8 +164,8 @@ std::vector<Tensor> convert(const Source& source, const std::string& name,
 }  // namespace
 
 bool Operator::takes_indices(size_t position) const {
-  static const std::vector<std::string> data = {"min", "max", "constant_value", "W",
-                                                "B",   "C",   "Scale"};
+  static const std::vector<std::string> data = {"min",   "max", "constant_value", "W", "B", "C",
+                                                "Scale", "roi", "scales"};
   return position > 0 && position <= named_inputs.size() &&
          !contains(data, named_inputs[position - 1]);
 }

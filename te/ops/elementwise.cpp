@@ -50,6 +50,15 @@ Expr power(const Expr& base, const Expr& exponent) {
 
 }  // namespace
 
+Tensor bit_cast(const Tensor& x, DType type) {
+  if (byte_size(type) != byte_size(x.type())) {
+    refuse("the bits of {} cannot be read as {}; give a type of {} bits", type_of(x),
+           to_string(type), 8 * byte_size(x.type()));
+  }
+  if (type == DType::Bool || x.type() == DType::Bool) return cast(x, type);
+  return map_elements("bits", x, [&](const Expr& value) { return bitcast(type, value); });
+}
+
 Expr truncating_div(const Expr& a, const Expr& b) {
   if (!is_signed(a.type())) return a / b;
   return a / b + cast(a.type(), rounds_away(a, b, a % b));

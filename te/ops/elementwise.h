@@ -45,6 +45,8 @@ Tensor shift_right(const Tensor& x, const Tensor& bits);
 
 Tensor where(const Tensor& condition, const Tensor& if_true, const Tensor& if_false);
 Tensor cast(const Tensor& x, DType type);
+/// The same bits as a type of the same size. As a boolean, any byte but 0 is true.
+Tensor bit_cast(const Tensor& x, DType type);
 
 /// The division of `div`, on scalars.
 Expr truncating_div(const Expr& a, const Expr& b);

@@ -44,4 +44,10 @@ Tensor real_range(DType type, double start, double limit, double step) {
   return compute("range", {i}, cast(type, start + position * step));
 }
 
+Tensor eye(DType type, const Index& rows, const Index& columns, int64_t diagonal) {
+  const int64_t offset = std::clamp(diagonal, -kBeyondAnyAxis, kBeyondAnyAxis);
+  return compute("eye", {rows, columns},
+                 [&](const Index& i, const Index& j) { return cast(type, equal(j, i + offset)); });
+}
+
 }  // namespace tilewright::ops

@@ -16,4 +16,7 @@ Tensor size_vector(const std::vector<Index>& sizes);
 Tensor integer_range(DType type, const Index& start, const Index& limit, int64_t step = 1);
 Tensor real_range(DType type, double start, double limit, double step = 1);
 
+/// Ones on the diagonal that lies `diagonal` columns right of the main one, and zeros elsewhere.
+Tensor eye(DType type, const Index& rows, const Index& columns, int64_t diagonal = 0);
+
 }  // namespace tilewright::ops

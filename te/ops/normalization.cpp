@@ -86,6 +86,22 @@ Tensor batch_norm(const Tensor& x, const Tensor& scale, const Tensor& bias, cons
   return compute("normalized", axes, cast(x.type(), result));
 }
 
+TrainedNorm training_batch_norm(const Tensor& x, const Tensor& scale, const Tensor& bias,
+                                const Tensor& mean, const Tensor& variance, double momentum,
+                                double epsilon) {
+  check_image(x);
+  Axes others = axis_range(0, x.rank());
+  std::erase(others, 1);
+  const Moments own = moments(x, ReductionAxes(x.shape(), others, false));
+  const auto moved = [&](const Tensor& running, const Tensor& current, std::string_view role) {
+    const Var c("c", x.shape()[1]);
+    const Expr blend = of_channel(running, x, c, role) * momentum + current(c) * (1 - momentum);
+    return compute("running", {c}, cast(running.type(), blend));
+  };
+  return {batch_norm(x, scale, bias, own.mean, own.variance, epsilon),
+          moved(mean, own.mean, "the mean"), moved(variance, own.variance, "the variance")};
+}
+
 Tensor instance_norm(const Tensor& x, const Tensor& scale, const Tensor& bias, double epsilon) {
   check_image(x);
   return normalize_groups(x, scale, bias, x.shape()[1], 1, epsilon);

@@ -1,4 +1,4 @@
-// Normalisation layers, as they run in inference. Statistics are kept in the working type.
+// Normalisation layers. Statistics are kept in the working type.
 #pragma once
 
 #include <optional>
@@ -13,6 +13,19 @@ constexpr double kDefaultEpsilon = 1e-5;
 /// that the result is x * scale + shift, which the graph can fold into a convolution.
 Tensor batch_norm(const Tensor& x, const Tensor& scale, const Tensor& bias, const Tensor& mean,
                   const Tensor& variance, double epsilon = kDefaultEpsilon);
+
+struct TrainedNorm {
+  Tensor result;
+  Tensor mean;
+  Tensor variance;
+};
+
+/// Normalises by the statistics of `x` itself, and moves the running `mean` and `variance` toward
+/// them, keeping the share `momentum`.
+TrainedNorm training_batch_norm(const Tensor& x, const Tensor& scale, const Tensor& bias,
+                                const Tensor& mean, const Tensor& variance, double momentum,
+                                double epsilon = kDefaultEpsilon);
+
 Tensor instance_norm(const Tensor& x, const Tensor& scale, const Tensor& bias,
                      double epsilon = kDefaultEpsilon);
 /// `scale` and `bias` have one element per channel.

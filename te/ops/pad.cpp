@@ -75,4 +75,15 @@ Tensor pad(const Tensor& x, const std::vector<Index>& pads, PadMode mode,
   });
 }
 
+Tensor center_crop_pad(const Tensor& x, const Shape& shape) {
+  expect_rank(x, static_cast<int>(shape.size()), "the input, given the shape,");
+  std::vector<Index> pads(2 * x.rank());
+  for (int i = 0; i < x.rank(); ++i) {
+    const Index growth = shape[i] - x.shape()[i];
+    pads[i] = floor_div(max(growth, 0), 2) - floor_div(max(-growth, 0), 2);
+    pads[i + x.rank()] = growth - pads[i];
+  }
+  return pad(x, pads);
+}
+
 }  // namespace tilewright::ops

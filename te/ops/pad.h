@@ -21,4 +21,7 @@ enum class PadMode : uint8_t {
 Tensor pad(const Tensor& x, const std::vector<Index>& pads, PadMode mode = PadMode::Constant,
            const std::optional<Expr>& fill = {});
 
+/// Crops or pads with zeros to `shape`, equally at both ends. An odd element goes at the end.
+Tensor center_crop_pad(const Tensor& x, const Shape& shape);
+
 }  // namespace tilewright::ops

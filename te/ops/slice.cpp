@@ -7,6 +7,7 @@
 #include "ir/error.h"
 #include "ir/printer.h"
 #include "ir/prove.h"
+#include "te/ops/indices.h"
 
 namespace tilewright::ops {
 namespace {
@@ -43,27 +44,6 @@ Expr read_joined(std::span<const Tensor> parts, int axis, Point at) {
   const Expr in_front = read_joined(front, axis, at);
   at[axis] = at[axis] - border;
   return select(is_in_front, in_front, read_joined(parts.subspan(front.size()), axis, at));
-}
-
-std::string out_of_range(const Tensor& x, int axis) {
-  return fmt::format("an index is out of range; on axis {0} of {1} it must lie in [{2}, {3})", axis,
-                     type_of(x), to_string(-x.shape()[axis]), to_string(x.shape()[axis]));
-}
-
-void expect_indices(const Tensor& indices) {
-  if (is_integer(indices.type())) return;
-  refuse("the indices must be integers, not {}; cast them to i64", type_of(indices));
-}
-
-/// The position on `axis` of `x` that the value `index` names, from either end. A failed check
-/// gives 0, so a read needs a guard against an empty axis too.
-Index checked_position(Expr index, const Tensor& x, int axis) {
-  const Index& size = x.shape()[axis];
-  if (is_signed(index.type())) {
-    index = cast(DType::I64, index);
-    index = choose(index < 0, index + size, index);
-  }
-  return checked_index(index, size, out_of_range(x, axis));
 }
 
 }  // namespace
@@ -240,6 +220,37 @@ Tensor triangle(const Tensor& x, bool upper, const Index& diagonal) {
   return compute("triangle", x.shape(), [&](const Point& at) {
     const Index offset = at.back() - at[at.size() - 2];
     return select(upper ? offset >= diagonal : offset <= diagonal, x(at), constant(x.type(), 0));
+  });
+}
+
+Tensor reverse_sequences(const Tensor& x, const Tensor& lengths, int64_t time_axis,
+                         int64_t batch_axis) {
+  expect_indices(lengths);
+  const Axes axes = resolve_axes({time_axis, batch_axis}, x.rank());
+  const Index& steps = x.shape()[axes[0]];
+  const Tensor each = conform(lengths, {x.shape()[axes[1]]}, "the lengths");
+  return compute("reversed", x.shape(), [&](const Point& at) {
+    const Index length = checked_index(
+        each(at[axes[1]]), steps + 1,
+        fmt::format("a length is out of range; it must lie in [0, {}]", to_string(steps)));
+    Point from = at;
+    from[axes[0]] = length - 1 - at[axes[0]];
+    return select(at[axes[0]] < length, x(from), x(at));
+  });
+}
+
+Tensor one_hot(const Tensor& indices, const Index& depth, const Tensor& values, int64_t axis) {
+  if (!is_float(indices.type())) expect_indices(indices);
+  const Tensor pair = conform(values, {2}, "the values for off and on");
+  const int added = resolve_axis(axis, indices.rank() + 1);
+  Shape shape = indices.shape();
+  shape.insert(shape.begin() + added, depth);
+  return compute("one_hot", shape, [&](Point at) {
+    const Index position = at[added];
+    at.erase(at.begin() + added);
+    const Expr index =
+        as_i64(is_float(indices.type()) ? cast(DType::I64, indices(at)) : indices(at));
+    return choose(equal(index, position) || equal(index, position - depth), pair(1), pair(0));
   });
 }
 

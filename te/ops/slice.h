@@ -44,4 +44,12 @@ Tensor take_points(const Tensor& x, const Tensor& indices, int64_t batch_axes = 
 /// Keeps what lies on or above (`upper`), or on or below, the given diagonal of the last two axes.
 Tensor triangle(const Tensor& x, bool upper, const Index& diagonal = 0);
 
+/// Reverses the first `lengths[b]` steps along `time_axis` of each sequence b along `batch_axis`.
+Tensor reverse_sequences(const Tensor& x, const Tensor& lengths, int64_t time_axis,
+                         int64_t batch_axis);
+
+/// Inserts an axis of size `depth`, with `values[1]` at each index and `values[0]` elsewhere. A
+/// negative index counts from the end, and one out of range marks nothing.
+Tensor one_hot(const Tensor& indices, const Index& depth, const Tensor& values, int64_t axis = -1);
+
 }  // namespace tilewright::ops

@@ -1,27 +1,28 @@
-#include <gmock/gmock.h>
-
-#include <fstream>
-#include <regex>
-
 #include "frontends/onnx/converters.h"
+
+#include <gtest/gtest.h>
+
+#include "frontends/onnx/flow_call.h"
+#include "ir/error.h"
+#include "tests/generated_section.h"
 
 namespace tilewright {
 namespace {
 
 TEST(OperatorList, NamesExactlyWhatCanBeImported) {
-  std::ifstream file(TILEWRIGHT_SOURCE_DIR "/docs/operators.md");
-  const std::regex name(R"([|,] ([A-Z]\w+))");
-  std::vector<std::string> listed;
-  for (std::string line; std::getline(file, line) && line != "## Limits";) {
-    if (!line.starts_with("| ") || line.starts_with("| Family")) continue;
-    const std::string cell = line.substr(line.find('|', 1));
-    for (std::sregex_iterator found(cell.begin(), cell.end(), name), end; found != end; ++found) {
-      listed.push_back((*found)[1]);
-    }
+  std::string table = "| Family | Operators |\n|---|---|\n";
+  const auto add_row = [&](std::string_view title, const auto& converters) {
+    const auto names = map_each(converters, [](const auto& entry) { return entry.first; });
+    table += fmt::format("| {} | {} |\n", title, join(names));
+  };
+  size_t count = 0;
+  for (const auto& [title, converters] : onnx::converter_families()) {
+    add_row(title, converters);
+    count += converters.size();
   }
-  const auto known =
-      map_each(onnx::all_converters(), [](const auto& entry) { return entry.first; });
-  EXPECT_THAT(listed, testing::UnorderedElementsAreArray(known));
+  add_row("[Evaluated at compile time](onnx.md)", onnx::flow_converters());
+  EXPECT_EQ(count, onnx::all_converters().size()) << "two families hold the same operator";
+  expect_generated_section("operators.md", "ONNX operators", table);
 }
 
 }  // namespace

@@ -1,0 +1,92 @@
+// Operators that write or keep elements at positions which data decides.
+#include "frontends/onnx/converters.h"
+#include "te/ops/scatter.h"
+#include "te/ops/selection.h"
+#include "te/ops/slice.h"
+#include "te/ops/suppression.h"
+
+namespace tilewright::onnx {
+namespace {
+
+ops::Combine combine_of(Call& call) {
+  return chosen<ops::Combine>(call, "reduction",
+                              {{"none", std::nullopt},
+                               {"add", Op::Add},
+                               {"mul", Op::Mul},
+                               {"max", Op::Max},
+                               {"min", Op::Min}});
+}
+
+std::optional<int64_t> optional_axis(Call& call) {
+  return call.has_attribute("axis") ? std::optional(call.integer("axis")) : std::nullopt;
+}
+
+Tensor scatter_elements(Call& call) {
+  return ops::scatter_elements(call.input(0), call.input(1), call.input(2), call.integer("axis", 0),
+                               combine_of(call));
+}
+
+Tensor scatter_nd(Call& call) {
+  return ops::scatter_points(call.input(0), call.input(1), call.input(2), combine_of(call));
+}
+
+Tensor tensor_scatter(Call& call) {
+  return ops::update_cache(call.input(0), call.input(1), call.optional_input(2),
+                           call.integer("axis", -2),
+                           call.choice("mode", {"linear", "circular"}) == "circular");
+}
+
+Tensor one_hot(Call& call) {
+  const DType type = call.input(1).type();
+  // Through `value`, an integer is an index wherever symbolic sizes decide it.
+  const Expr depth = type == DType::I64 || type == DType::I32
+                         ? call.value(1, "depth")
+                         : cast(DType::I64, call.scalar(1, "depth").value());
+  return ops::one_hot(call.input(0), size_from("depth", depth), call.input(2),
+                      call.integer("axis", -1));
+}
+
+Tensor reverse_sequence(Call& call) {
+  return ops::reverse_sequences(call.input(0), call.input(1), call.integer("time_axis", 0),
+                                call.integer("batch_axis", 1));
+}
+
+Tensor compress(Call& call) {
+  return ops::compress(call.input(0), call.input(1), optional_axis(call));
+}
+
+Results unique(Call& call) {
+  const ops::Unique found =
+      ops::unique(call.input(0), optional_axis(call), call.flag("sorted", true));
+  return std::vector{found.values, found.firsts, found.inverse, found.counts};
+}
+
+Tensor non_max_suppression(Call& call) {
+  for (const size_t position : {3, 4}) {
+    if (call.has_input(position)) ops::expect_float(call.input(position), "each threshold");
+  }
+  return ops::non_max_suppression(
+      call.input(0), call.input(1),
+      {call.has_input(2) ? call.value(2, "max_output_boxes_per_class") : 0,
+       call.scalar(3, "iou_threshold").value_or(0.0), call.scalar(4, "score_threshold"),
+       call.flag("center_point_box")});
+}
+
+}  // namespace
+
+Converters indexing_converters() {
+  return {
+      {"Compress", compress},
+      {"NonMaxSuppression", non_max_suppression},
+      {"NonZero", [](Call& call) { return ops::nonzero(call.input(0)); }},
+      {"OneHot", one_hot},
+      {"ReverseSequence", reverse_sequence},
+      {"Scatter", scatter_elements},
+      {"ScatterElements", scatter_elements},
+      {"ScatterND", scatter_nd},
+      {"TensorScatter", tensor_scatter},
+      {"Unique", unique},
+  };
+}
+
+}  // namespace tilewright::onnx

@@ -1,0 +1,75 @@
+// Quantisation, and products of quantised tensors.
+#include "frontends/onnx/converters.h"
+#include "frontends/onnx/window_attributes.h"
+#include "te/ops/quantize.h"
+
+namespace tilewright::onnx {
+namespace {
+
+/// The code 0 leaves the type open.
+std::optional<DType> optional_type(Call& call, const std::string& name) {
+  const int64_t code = call.integer(name, 0);
+  return code == 0 ? std::nullopt : std::optional(element_type(code));
+}
+
+ops::Quantization quantization_of(Call& call) {
+  return {call.input(1), call.optional_input(2), call.integer("axis", 1),
+          call.integer("block_size", 0)};
+}
+
+Tensor quantize(Call& call) {
+  call.ignore("saturate");  // Only 8-bit floats can do otherwise.
+  const DType implied = call.has_input(2) ? call.input(2).type() : DType::U8;
+  return ops::quantize(call.input(0), quantization_of(call),
+                       optional_type(call, "output_dtype").value_or(implied),
+                       optional_type(call, "precision"));
+}
+
+Tensor dequantize(Call& call) {
+  return ops::dequantize(call.input(0), quantization_of(call),
+                         optional_type(call, "output_dtype").value_or(call.input(1).type()));
+}
+
+Results dynamic_quantize(Call& call) {
+  const ops::Quantized result = ops::quantize_to_fit(call.input(0));
+  return std::vector{result.values, result.scale, result.zero_point};
+}
+
+Tensor integer_matmul(Call& call) {
+  return ops::integer_matmul(call.input(0), call.input(1), call.optional_input(2),
+                             call.optional_input(3));
+}
+
+Tensor integer_conv(Call& call) {
+  return ops::integer_conv(call.input(0), weights_of(call, 1), call.optional_input(2),
+                           call.optional_input(3), window_of(call), call.integer("group", 1));
+}
+
+Tensor quantized_matmul(Call& call) {
+  return ops::quantized_matmul({call.input(0), call.input(1), call.input(2)},
+                               {call.input(3), call.input(4), call.input(5)}, call.input(6),
+                               call.input(7));
+}
+
+Tensor quantized_conv(Call& call) {
+  return ops::quantized_conv({call.input(0), call.input(1), call.input(2)},
+                             {weights_of(call, 3), call.input(4), call.input(5)},
+                             call.optional_input(8), call.input(6), call.input(7), window_of(call),
+                             call.integer("group", 1));
+}
+
+}  // namespace
+
+Converters quantized_converters() {
+  return {
+      {"ConvInteger", integer_conv},
+      {"DequantizeLinear", dequantize},
+      {"DynamicQuantizeLinear", dynamic_quantize},
+      {"MatMulInteger", integer_matmul},
+      {"QLinearConv", quantized_conv},
+      {"QLinearMatMul", quantized_matmul},
+      {"QuantizeLinear", quantize},
+  };
+}
+
+}  // namespace tilewright::onnx

@@ -1,0 +1,114 @@
+#include "te/ops/scatter.h"
+
+#include "ir/error.h"
+#include "ir/printer.h"
+#include "te/ops/indices.h"
+
+namespace tilewright::ops {
+namespace {
+
+/// `condition`, which makes the call fail where it is false.
+Expr demanded(const Expr& condition, std::string message) {
+  return condition && require(condition, true, std::move(message));
+}
+
+/// Booleans add as "or", and multiply as "and".
+Combine for_type(Combine combine, DType type) {
+  if (type == DType::Bool && combine == Op::Add) return Op::Max;
+  if (type == DType::Bool && combine == Op::Mul) return Op::Min;
+  return combine;
+}
+
+}  // namespace
+
+Tensor scatter_elements(const Tensor& x, const Tensor& indices, const Tensor& updates, int64_t axis,
+                        Combine combine) {
+  expect_indices(indices);
+  expect_rank(indices, x.rank(), "the indices, like the data,");
+  expect_type(updates, x.type(), "the updates, like the data,");
+  const Tensor values = conform(updates, indices.shape(), "the updates, like the indices,");
+  const int picked = resolve_axis(axis, x.rank());
+
+  const std::vector<Var> axes = make_axes(x.shape());
+  std::vector<Var> reduced;
+  Point entry = as_indices(axes);
+  Expr fits = true;
+  for (int i = 0; i < x.rank(); ++i) {
+    if (i != picked && indices.shape()[i] == x.shape()[i]) continue;
+    entry[i] = reduced.emplace_back("r" + axes[i].name(), indices.shape()[i]);
+    if (i != picked) fits = fits && indices.shape()[i] <= x.shape()[i];
+  }
+  const std::string too_long =
+      fmt::format("the indices {} reach beyond {}; only on axis {} may they be longer",
+                  type_of(indices), type_of(x), picked);
+  if (fits.is(0)) throw UserError(too_long);
+  Point targets = entry;
+  targets[picked] = checked_position(indices(entry), x, picked);
+  const Expr is_safe =
+      demanded(fits, too_long) && demanded(x.shape()[picked] >= 1, out_of_range(x, picked));
+  return scatter("scattered", {axes, reduced, x(as_indices(axes)), is_safe, values(entry), targets,
+                               for_type(combine, x.type())});
+}
+
+Tensor scatter_points(const Tensor& x, const Tensor& indices, const Tensor& updates,
+                      Combine combine) {
+  expect_indices(indices);
+  expect_least_rank(indices, 1, "the indices");
+  expect_type(updates, x.type(), "the updates, like the data,");
+  const Index& length = indices.shape().back();
+  if (!length.is_constant() || length.value() > x.rank()) {
+    refuse(
+        "the last axis of the indices {} must have a constant size of at most {}, the rank of {}",
+        type_of(indices), x.rank(), type_of(x));
+  }
+  const std::vector<Var> axes = make_axes(x.shape());
+  std::vector<Var> reduced;
+  for (int i = 0; i + 1 < indices.rank(); ++i) {
+    reduced.emplace_back(fmt::format("r{}", i), indices.shape()[i]);
+  }
+  Point targets = as_indices(axes);
+  Expr is_safe = true;
+  for (int axis = 0; axis < length.value(); ++axis) {
+    Point entry = as_indices(reduced);
+    entry.emplace_back(axis);
+    targets[axis] = checked_position(indices(entry), x, axis);
+    is_safe = is_safe && demanded(x.shape()[axis] >= 1, out_of_range(x, axis));
+  }
+  std::vector<Var> source = reduced;
+  source.insert(source.end(), axes.begin() + length.value(), axes.end());
+  const Tensor values = conform(updates, map_each(source, std::mem_fn(&Var::extent)),
+                                "the updates, given the data and the indices,");
+  if (reduced.empty()) reduced.emplace_back("r", 1);
+  return scatter("scattered", {axes, reduced, x(as_indices(axes)), is_safe,
+                               values(as_indices(source)), targets, for_type(combine, x.type())});
+}
+
+Tensor update_cache(const Tensor& cache, const Tensor& update, const std::optional<Tensor>& starts,
+                    int64_t axis, bool wraps) {
+  expect_type(update, cache.type(), "the update, like the cache,");
+  expect_rank(update, cache.rank(), "the update, like the cache,");
+  const int along = resolve_axis(axis, cache.rank());
+  if (along == 0) refuse("axis 0 of {} counts the samples; write along another", type_of(cache));
+  const Index& room = cache.shape()[along];
+  Shape shape = cache.shape();
+  shape[along] = update.shape()[along];
+  const Tensor fresh = conform(update, shape, "the update");
+  if (starts) expect_indices(*starts);
+  const std::string too_long =
+      fmt::format("the update {} does not fit into axis {} of the cache {} from where it starts",
+                  type_of(update), along, type_of(cache));
+  if ((shape[along] <= room).is(0)) refuse("{}; make the cache longer", too_long);
+
+  return compute("cache", cache.shape(), [&](const Point& at) {
+    const Index start =
+        starts ? to_index(within_reach(conform(*starts, {shape[0]}, "the write indices")(at[0])))
+               : 0;
+    const Expr fits = wraps ? shape[along] <= room : start >= 0 && start + shape[along] <= room;
+    Point from = at;
+    from[along] = wraps ? floor_mod(at[along] - start, room) : at[along] - start;
+    return require(fits, select(in_range(from[along], shape[along]), fresh(from), cache(at)),
+                   too_long);
+  });
+}
+
+}  // namespace tilewright::ops

@@ -1,0 +1,26 @@
+// Copies of a tensor with some elements updated. A negative index counts from the end, and one out
+// of range makes the call fail.
+#pragma once
+
+#include <optional>
+
+#include "te/ops/operands.h"
+
+namespace tilewright::ops {
+
+/// Add, Mul, Min or Max. With none, the last update of an element replaces it.
+using Combine = std::optional<Op>;
+
+/// Writes `updates` where `take_elements` would read: ONNX's ScatterElements.
+Tensor scatter_elements(const Tensor& x, const Tensor& indices, const Tensor& updates,
+                        int64_t axis = 0, Combine combine = {});
+/// Writes `updates` where `take_points` would read: ONNX's ScatterND.
+Tensor scatter_points(const Tensor& x, const Tensor& indices, const Tensor& updates,
+                      Combine combine = {});
+
+/// Writes each sample of `update` along `axis` of `cache`, from that sample's element of `starts`
+/// on, or else from 0: ONNX's TensorScatter. Only if it `wraps` may it run past the end.
+Tensor update_cache(const Tensor& cache, const Tensor& update, const std::optional<Tensor>& starts,
+                    int64_t axis = -2, bool wraps = false);
+
+}  // namespace tilewright::ops

@@ -1,0 +1,1 @@
+Beinsum_1JfSB¿v(j?6J?äJÀïsj¿ ×¾

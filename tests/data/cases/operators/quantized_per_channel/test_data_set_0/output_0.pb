@@ -1,0 +1,1 @@
+Bqlinearconv_0JZŒ|~|‡z‡{”€{€ƒn‡x®m„>u£®zgŒ~ekx…lq€…ƒ‰†“ht‰p”{sŒ”’m‚}z€‡‚y{pqk~…Š„€z‚ÅÛöÜzn”il Nž´À

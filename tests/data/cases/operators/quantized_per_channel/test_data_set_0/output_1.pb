@@ -1,0 +1,1 @@
+Bqlinearmatmul_1J<ƒœ…^'OTÿ0lz\yLhÀÊoßDrC[{CCQD#uûZÙßd˜Fp‘^x|C³ÿnS u[£kVğÿ

@@ -1,0 +1,1 @@
+Bdynamicquantizelinear_5JbÎz>
