@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cctype>
 
-#include "frontends/input_file.h"
+#include "frontends/file_checks.h"
 #include "frontends/onnx/importer.h"
 #include "frontends/te/importer.h"
+#include "frontends/tensorflow/importer.h"
+#include "ir/error.h"
 
 namespace tilewright {
 namespace {
@@ -18,28 +20,44 @@ bool has_extension(const std::filesystem::path& path, std::string_view wanted) {
 
 bool is_kernel_file(const std::filesystem::path& path) { return has_extension(path, ".te"); }
 
-void expect_onnx(const std::filesystem::path& path) {
-  if (has_extension(path, ".onnx")) return;
-  open_input(path);  // That a file is missing matters more than what it is called.
-  refuse(
-      "cannot read models of this kind; give an ONNX file whose name ends in .onnx, or a kernel "
-      "file whose name ends in .te");
+bool is_tensorflow_file(const std::filesystem::path& path) {
+  return has_extension(path, ".pb") || has_extension(path, ".pbtxt");
+}
+
+/// Calls `work` on a file of a known kind. A refusal that gives a line in it starts with the path
+/// already; any other gets it in front.
+template <typename Work>
+auto with_model_file(const std::filesystem::path& path, const Work& work) {
+  try {
+    check_model_file(path);  // What a file is matters more than what it is called.
+    if (is_tensorflow_file(path) || has_extension(path, ".onnx")) return work();
+    refuse(
+        "cannot read models of this kind; give an ONNX file whose name ends in .onnx, a TensorFlow "
+        "frozen graph in .pb or .pbtxt, or a kernel file in .te");
+  } catch (const UserError& error) {
+    if (std::string_view(error.what()).starts_with(path.string() + ":")) throw;
+    refuse("{}: {}", path.string(), error.what());
+  }
 }
 
 }  // namespace
 
 Model load_model(const std::filesystem::path& path, const ImportOptions& options) {
   if (is_kernel_file(path)) return te::import_model(te::Source::read(path), options);
-  return in_context(path.string(), [&] {
-    expect_onnx(path);
+  return with_model_file(path, [&] {
+    if (is_tensorflow_file(path)) {
+      return tensorflow::import_model(tensorflow::read_graph_file(path), options);
+    }
     return Model{onnx::import_model(onnx::read_model_file(path), options)};
   });
 }
 
 ModelSummary summarize_model(const std::filesystem::path& path, const ImportOptions& options) {
   if (is_kernel_file(path)) return te::summarize(te::Source::read(path), options);
-  return in_context(path.string(), [&] {
-    expect_onnx(path);
+  return with_model_file(path, [&] {
+    if (is_tensorflow_file(path)) {
+      return tensorflow::summarize(tensorflow::read_graph_file(path), options);
+    }
     return onnx::summarize(onnx::read_model_file(path), options);
   });
 }

@@ -32,7 +32,10 @@ inline std::string case_name(const std::filesystem::path& folder) {
 }
 
 inline std::filesystem::path model_in(const std::filesystem::path& folder) {
-  return folder / (exists(folder / "model.te") ? "model.te" : "model.onnx");
+  for (const char* name : {"model.te", "model.pb", "model.pbtxt"}) {
+    if (exists(folder / name)) return folder / name;
+  }
+  return folder / "model.onnx";
 }
 
 }  // namespace tilewright

@@ -1,0 +1,112 @@
+// Operators whose results come from attributes and sizes, or pass through unchanged.
+
+#include "frontends/tensorflow/converters.h"
+#include "ir/error.h"
+#include "te/ops/broadcast.h"
+#include "te/ops/dynamic_shapes.h"
+#include "te/ops/elementwise.h"
+#include "te/ops/generate.h"
+
+namespace tilewright::tensorflow {
+namespace {
+
+Tensor constant_value(Call& call) {
+  const Tensor value = decode(call.name(), call.stored("value"));
+  ops::expect_type(value, call.type("dtype", value.type()), "the value, as 'dtype' says,");
+  return value;
+}
+
+Tensor as_sizes(const Call& call, const Tensor& sizes) {
+  const DType type = call.type("out_type", DType::I32);
+  if (!is_signed(type)) refuse("'out_type' is {}; use i32 or i64", to_string(type));
+  return ops::cast(sizes, type);
+}
+
+Tensor one_size(const Call& call, const Index& size) {
+  return as_sizes(call, compute("size", std::vector<Var>(), Expr(size)));
+}
+
+Results shapes(Call& call) {
+  return map_each(call.all_inputs(),
+                  [&](const Tensor& x) { return as_sizes(call, ops::size_vector(x.shape())); });
+}
+
+Tensor broadcast_args(Call& call) {
+  const Shape first = ops::sizes_from("size", call.values(0, "s0"));
+  const Shape second = ops::sizes_from("size", call.values(1, "s1"));
+  return ops::cast(ops::size_vector(ops::broadcast_shapes(first, second)), call.input(0).type());
+}
+
+Tensor fill(Call& call) {
+  const Shape shape = ops::sizes_from("size", call.values(0, "dims"));
+  return compute("full", make_axes(shape), call.scalar(1, "value", call.input(1).type()));
+}
+
+Converter filled_like(int64_t value) {
+  return [value](Call& call) {
+    const Tensor x = call.input(0);
+    return ops::full(x.shape(), Scalar::from_integer(x.type(), value));
+  };
+}
+
+Tensor range(Call& call) {
+  const DType type = call.input(0).type();
+  // Through `value`, an integer is an index wherever symbolic sizes decide it.
+  const auto operand = [&](size_t position, std::string_view role) {
+    const Expr element = call.scalar(position, role, type);
+    return is_float(type) ? element : call.value(position, role);
+  };
+  const Expr start = operand(0, "start");
+  const Expr limit = operand(1, "limit");
+  const Expr delta = operand(2, "delta");
+  const auto is_number = [](const Expr& value) { return value.as<Literal>() != nullptr; };
+  const auto real = [](const Expr& value) { return value.as<Literal>()->value.real(); };
+  if (is_float(type) && is_number(start) && is_number(limit) && is_number(delta)) {
+    return ops::real_range(type, real(start), real(limit), real(delta));
+  }
+  if (is_integer(type) && !ops::depends_on_data(start) && !ops::depends_on_data(limit) &&
+      is_number(delta)) {
+    return ops::integer_range(type, to_index(start), to_index(limit), to_index(delta).value());
+  }
+  return ops::dynamic_range(cast(type, start), cast(type, limit), cast(type, delta));
+}
+
+Tensor identity(Call& call) { return call.input(0); }
+
+/// No gradient flows through integers, so with --grad the value passes as its bits.
+Tensor stop_gradient(Call& call) {
+  const Tensor x = call.input(0);
+  if (!call.has_gradients() || !is_float(x.type())) return x;
+  const DType bits = *parse_dtype(fmt::format("u{}", 8 * byte_size(x.type())));
+  const Tensor opaque =
+      ops::map_elements("bits", x, [&](const Expr& value) { return bitcast(bits, value); });
+  return ops::map_elements("stopped", opaque,
+                           [&](const Expr& value) { return bitcast(x.type(), value); });
+}
+
+}  // namespace
+
+Converters constant_converters() {
+  return {
+      {"BroadcastArgs", broadcast_args},
+      {"CheckNumerics", identity},
+      {"Const", constant_value},
+      {"EnsureShape", identity},
+      {"Fill", fill},
+      {"Identity", identity},
+      {"IdentityN", [](Call& call) { return call.all_inputs(); }},
+      {"OnesLike", filled_like(1)},
+      {"PlaceholderWithDefault", identity},
+      {"PreventGradient", stop_gradient},
+      {"Range", range},
+      {"Rank", [](Call& call) { return one_size(call, call.input(0).rank()); }},
+      {"Shape", shapes},
+      {"ShapeN", shapes},
+      {"Size", [](Call& call) { return one_size(call, element_count(call.input(0).shape())); }},
+      {"Snapshot", identity},
+      {"StopGradient", stop_gradient},
+      {"ZerosLike", filled_like(0)},
+  };
+}
+
+}  // namespace tilewright::tensorflow

@@ -1,0 +1,131 @@
+// Operators that pick or place elements by their positions.
+#include <algorithm>
+
+#include "frontends/tensorflow/converters.h"
+#include "ir/error.h"
+#include "te/ops/broadcast.h"
+#include "te/ops/dynamic_shapes.h"
+#include "te/ops/dynamic_slice.h"
+#include "te/ops/reshape.h"
+#include "te/ops/strict_slice.h"
+
+namespace tilewright::tensorflow {
+namespace {
+
+/// A size of -1 reaches the end of its axis.
+Tensor slice(Call& call) {
+  const Tensor x = call.input(0);
+  const Shape first = ops::sizes_from("first", call.values(1, "begin", x.rank()), 0);
+  std::vector<Expr> sizes = call.values(2, "size", x.rank());
+  for (int i = 0; i < x.rank(); ++i) {
+    if (!sizes[i].is(-1) && !ops::depends_on_data(sizes[i])) continue;
+    sizes[i] = choose(equal(sizes[i], -1), Expr(x.shape()[i] - first[i]), sizes[i]);
+  }
+  return ops::crop(x, first, ops::sizes_from("length", sizes));
+}
+
+/// Removes `axis`. A negative position counts from the end.
+Tensor take_one(const Tensor& x, const Expr& position, int64_t axis) {
+  if (!ops::depends_on_data(position)) return ops::take(x, to_index(position), axis);
+  return ops::take(x, compute("position", std::vector<Var>(), position), axis);
+}
+
+/// The entries are those of a Python subscript. Bit i of each mask says whether entry i is an
+/// ellipsis, a new axis or a single position, and whether it leaves out its begin or its end.
+Tensor strided_slice(Call& call) {
+  constexpr size_t kMostEntries = 32;
+  const Tensor x = call.input(0);
+  const std::vector<Expr> begins = call.values(1, "begin");
+  const std::vector<Expr> ends = call.values(2, "end", begins.size());
+  const std::vector<Expr> steps = call.values(3, "strides", begins.size());
+  if (begins.size() > kMostEntries) {
+    refuse("there are {} entries, but the masks have {} bits; give fewer", begins.size(),
+           kMostEntries);
+  }
+  const auto is = [&](const std::string& mask, size_t i) {
+    return ((static_cast<uint64_t>(call.integer(mask + "_mask", 0)) >> i) & 1U) != 0;
+  };
+  int64_t ellipses = 0;
+  int64_t skipped = x.rank();  // The axes that the ellipsis stands for.
+  for (size_t i = 0; i < begins.size(); ++i) {
+    ellipses += is("ellipsis", i) ? 1 : 0;
+    skipped -= is("ellipsis", i) || is("new_axis", i) ? 0 : 1;
+  }
+  if (ellipses > 1) refuse("'ellipsis_mask' marks {} entries; mark at most one", ellipses);
+  if (skipped < 0) {
+    refuse("{} axes are sliced, but the input has {}; give fewer", x.rank() - skipped, x.rank());
+  }
+
+  std::vector<ops::DynamicRange> ranges;
+  std::vector<std::pair<int64_t, Expr>> positions;
+  ops::Axes added;
+  int64_t axis = 0;
+  for (size_t i = 0; i < begins.size(); ++i) {
+    const int64_t left = axis - std::ssize(positions);  // Its number once those are gone.
+    if (is("ellipsis", i)) {
+      axis += skipped;
+    } else if (is("new_axis", i)) {
+      added.push_back(left + std::ssize(added));
+    } else if (is("shrink_axis", i)) {
+      positions.emplace_back(left, begins[i]);
+      ++axis;
+    } else {
+      const Expr far = choose(steps[i] > 0, Index(ops::kBeyondAnyAxis), -ops::kBeyondAnyAxis);
+      const Expr begin = is("begin", i) ? -far : begins[i];
+      ranges.push_back({axis++, begin, is("end", i) ? far : ends[i], steps[i]});
+    }
+  }
+  std::erase_if(ranges, [](const ops::DynamicRange& range) {
+    return range.step.is(1) && range.start.is(-ops::kBeyondAnyAxis) &&
+           range.end.is(ops::kBeyondAnyAxis);
+  });
+  Tensor result = ranges.empty() ? x : ops::dynamic_slice(x, ranges, ops::EarlyStart::GivesNothing);
+  for (const auto& [from, position] : positions) result = take_one(result, position, from);
+  return ops::unsqueeze(result, added);
+}
+
+Tensor gather(Call& call) {
+  const Tensor indices = call.input(1);
+  const int64_t batch_axes = call.integer("batch_dims", 0);
+  return ops::take_batched(call.input(0), indices,
+                           call.op() == "Gather" ? 0 : call.number(2, "axis"),
+                           batch_axes < 0 ? batch_axes + indices.rank() : batch_axes);
+}
+
+/// The operator library would count a negative index from the end.
+Tensor without_negatives(const Tensor& indices) {
+  if (!is_signed(indices.type())) return indices;
+  return ops::map_elements("checked", indices, [](const Expr& index) {
+    return require(index >= 0, index, "an index is out of range; it must be 0 or more");
+  });
+}
+
+Tensor gather_nd(Call& call) {
+  return ops::take_points(call.input(0), without_negatives(call.input(1)));
+}
+
+/// A negative count keeps that whole triangle.
+Tensor band_part(Call& call) {
+  Tensor band = call.input(0);
+  ops::expect_least_rank(band, 2, "the input");
+  for (const bool is_below : {true, false}) {
+    Expr count = is_below ? call.value(1, "num_lower") : call.value(2, "num_upper");
+    count = choose(count < 0, ops::kBeyondAnyAxis, ops::within_reach(count));
+    if (count.is(ops::kBeyondAnyAxis)) continue;
+    const Index diagonals = ops::sizes_from("diagonals", {count}).front();
+    band = ops::triangle(band, /*upper=*/is_below, is_below ? -diagonals : diagonals);
+  }
+  return band;
+}
+
+}  // namespace
+
+Converters pick_converters() {
+  return {
+      {"Gather", gather},   {"GatherNd", gather_nd},
+      {"GatherV2", gather}, {"MatrixBandPart", band_part},
+      {"Slice", slice},     {"StridedSlice", strided_slice},
+  };
+}
+
+}  // namespace tilewright::tensorflow

@@ -1,0 +1,272 @@
+#include "frontends/tensorflow/importer.h"
+
+#include <algorithm>
+
+#include "frontends/input_file.h"
+#include "frontends/output_request.h"
+#include "frontends/tensorflow/converters.h"
+#include "frontends/tensorflow/select_nodes.h"
+#include "frontends/tensorflow/sink_transposes.h"
+#include "frontends/unsupported_nodes.h"
+#include "te/ops/broadcast.h"
+
+namespace tilewright::tensorflow {
+namespace {
+
+using Nodes = std::vector<FileNode>;
+
+constexpr size_t kMostShown = 8;
+
+std::string plain_name(const std::string& name) { return TensorName::parse(name).text(); }
+
+std::string list_names(std::vector<std::string> names) {
+  const size_t count = names.size();
+  names.resize(std::min(count, kMostShown));
+  const std::string list = join(map_each(names, quote));
+  return count > kMostShown ? fmt::format("{} and {} more", list, count - kMostShown) : list;
+}
+
+ImportOptions with_plain_names(const ImportOptions& given) {
+  ImportOptions options = given;
+  options.outputs = map_each(given.outputs, plain_name);
+  options.gradients = map_each(given.gradients, plain_name);
+  options.shapes.clear();
+  for (const auto& [name, dims] : given.shapes) options.shapes[plain_name(name)] = dims;
+  return options;
+}
+
+/// What the flags ask of a graph, and the nodes that this takes.
+struct Selection {
+  ImportOptions options;
+  OutputRequest request;
+  Nodes nodes;
+  std::vector<std::string> warnings;
+};
+
+Selection select(GraphFile file, const ImportOptions& given) {
+  ImportOptions options = with_plain_names(given);
+  auto known = map_each(file.nodes, [](const FileNode& node) { return node.name; });
+  for (const std::string& name : options.gradients) {
+    if (contains(known, TensorName::parse(name).node)) add_once(known, name);
+  }
+  const std::vector<std::string> sinks = find_sinks(file);
+  OutputRequest request(options, sinks, std::move(known));
+  std::vector<std::string> outputs = request.imported();
+  const bool has_no_outputs = outputs.empty();
+  // Where nothing is a sink, there may be a cycle, which says more.
+  if (has_no_outputs)
+    outputs = map_each(file.nodes, [](const FileNode& node) { return node.name; });
+  const auto fed = map_each(options.shapes, [](const auto& entry) { return entry.first; });
+  Nodes nodes = select_nodes(std::move(file.nodes), outputs, fed);
+  if (has_no_outputs) {
+    refuse("the graph has no result that depends on an input; name an output with --output");
+  }
+
+  std::vector<std::string> warnings;
+  if (options.outputs.empty()) {
+    warnings.push_back(fmt::format("no --output is given, so the outputs are the graph's sinks: {}",
+                                   list_names(sinks)));
+  }
+  for (const FileNode& node : nodes) {
+    if (node.op != "PlaceholderWithDefault") continue;
+    warnings.push_back(fmt::format("{} takes its default; to make it an input, give it a --shape",
+                                   quote(node.name)));
+  }
+  return {std::move(options), std::move(request), std::move(nodes), std::move(warnings)};
+}
+
+bool is_input(const FileNode& node) { return node.op == "Placeholder"; }
+
+bool is_variable(const FileNode& node) {
+  const auto* type = node.find<StoredType>("dtype");
+  return node.op == "Variable" || node.op == "VariableV2" || node.op == "VarHandleOp" ||
+         (is_input(node) && type != nullptr && type->name == "DT_RESOURCE");
+}
+
+void check_frozen(const Nodes& nodes) {
+  std::vector<std::string> variables;
+  for (const FileNode& node : nodes) {
+    if (is_variable(node)) variables.push_back(node.name);
+  }
+  if (variables.empty()) return;
+  refuse(
+      "the graph is not frozen: the values of its variables ({}) are not in the file; freeze it "
+      "with convert_variables_to_constants_v2, or convert_variables_to_constants in TensorFlow 1",
+      list_names(variables));
+}
+
+std::vector<UnsupportedOperator> find_unsupported(const Nodes& nodes) {
+  std::vector<Node> unsupported;
+  for (const FileNode& node : nodes) {
+    if (!is_input(node) && !all_converters().contains(node.op))
+      unsupported.push_back(node.origin());
+  }
+  return group_by_operator(unsupported);
+}
+
+/// Control flow is made of operators that no user wrote, so it needs words of its own.
+std::string_view explain_control_flow(const std::vector<UnsupportedOperator>& unsupported) {
+  const auto has = [&](std::initializer_list<std::string_view> types) {
+    return std::ranges::any_of(unsupported, [&](const auto& of) { return contains(types, of.op); });
+  };
+  if (has({"Enter", "NextIteration", "While", "StatelessWhile"})) {
+    return "\nThe graph has a while loop, which is a cycle; unroll it, as unroll=True does for "
+           "Keras's recurrent layers";
+  }
+  if (has({"Switch", "If", "StatelessIf"})) {
+    return "\nA branch must be a Switch on a constant; freeze the graph with training=False and "
+           "lower_control_flow=True";
+  }
+  if (has({"PartitionedCall", "StatefulPartitionedCall"})) {
+    return "\nFunctions must be inlined; freeze the graph with aggressive_inlining=True";
+  }
+  return "";
+}
+
+void check_supported(const Nodes& nodes) {
+  const std::vector<UnsupportedOperator> unsupported = find_unsupported(nodes);
+  try {
+    refuse_if_any(unsupported, "docs/tensorflow.md");
+  } catch (const UserError& error) {
+    refuse("{}{}", error.what(), explain_control_flow(unsupported));
+  }
+}
+
+DeclaredShape declared_shape(const FileNode& node) {
+  const auto* shape = node.find<DeclaredShape>("shape");
+  return shape != nullptr ? *shape : std::nullopt;
+}
+
+class Importer {
+ public:
+  explicit Importer(const ImportOptions& options) : options_(options) {}
+
+  void add_inputs(const Nodes& nodes, int producer) {
+    constexpr int kFirstWithScalarInputs = 22;  // Before it, no axes also meant any shape.
+    std::vector<DeclaredInput> declared;
+    for (const FileNode& node : nodes) {
+      if (!is_input(node)) break;
+      DeclaredShape shape = declared_shape(node);
+      if (producer < kFirstWithScalarInputs && shape && shape->empty() &&
+          options_.shapes.contains(node.name)) {
+        shape.reset();
+      }
+      declared.push_back({node.name, shape});
+    }
+    const std::vector<Shape> shapes = resolve_input_shapes(declared, options_);
+    for (size_t i = 0; i < shapes.size(); ++i) {
+      const FileNode& node = nodes[i];
+      const Tensor input = in_context(node.origin().describe(), [&] {
+        return scope_.builder.add_input(node.name, Call(node, scope_).type("dtype"), shapes[i]);
+      });
+      define(node, {input});
+    }
+  }
+
+  void add_node(const FileNode& node) {
+    try {
+      Call call(node, scope_);
+      std::vector<Tensor> results = all_converters().at(node.op)(call).tensors;
+      call.check_inputs();
+      for (size_t i = 0; i < results.size(); ++i) {
+        // An operator may hand back its operand, whose gradient also counts its other readers.
+        if (wants_gradient(node, i) && results[i].buffer().provenance() == nullptr) {
+          results[i] = ops::map_elements("copy", results[i], std::identity());
+        }
+      }
+      results = scope_.builder.add_node({node.name, node.op}, results);
+      define(node, map_each(results, [&](const Tensor& x) { return scope_.builder.settled(x); }));
+    } catch (const UserError& error) {
+      refuse("{}: {}{}", node.origin().describe(), error.what(), list_inputs(node));
+    }
+  }
+
+  Graph finish(const std::vector<std::string>& outputs) && {
+    for (const std::string& output : outputs) {
+      const TensorName name = TensorName::parse(output);
+      const Tensor& tensor = scope_.tensor(name);
+      if (scope_.complex.contains(tensor.buffer())) {
+        refuse("the output {} is complex; return its magnitudes or its parts", quote(output));
+      }
+      scope_.builder.add_output(output, tensor);
+    }
+    Graph graph = std::move(scope_.builder).finish();
+    sink_transposes(graph, scope_.transposed, scope_.watched);
+    return graph;
+  }
+
+ private:
+  [[nodiscard]] bool wants_gradient(const FileNode& node, size_t index) const {
+    return contains(options_.gradients, TensorName{node.name, index}.text());
+  }
+
+  void define(const FileNode& node, const std::vector<Tensor>& results) {
+    for (size_t i = 0; i < results.size(); ++i) {
+      if (!wants_gradient(node, i)) continue;
+      scope_.builder.hide_value(results[i]);
+      scope_.watched.insert(results[i].buffer());
+    }
+    scope_.entries.emplace(node.name, Scope::Entry{&node, results});
+  }
+
+  /// Operators speak of "the weights"; this ties their roles to the user's names.
+  [[nodiscard]] std::string list_inputs(const FileNode& node) const {
+    std::string text;
+    for (size_t i = 0; i < std::min(node.inputs.size(), kMostShown); ++i) {
+      const TensorName& name = node.inputs[i];
+      if (name.index >= scope_.entries.at(name.node).results.size()) continue;
+      text += fmt::format("\n  input {}: {}, {}", i, quote(name.text()),
+                          ops::type_of(scope_.tensor(name)));
+    }
+    return text;
+  }
+
+  const ImportOptions& options_;
+  Scope scope_;
+};
+
+DeclaredPort describe_input(const FileNode& node) {
+  const auto* type = node.find<StoredType>("dtype");
+  std::string name = "?";
+  if (type != nullptr) name = type->known ? to_string(*type->known) : type->name;
+  return {node.name, name + to_string(declared_shape(node))};
+}
+
+}  // namespace
+
+Model import_model(GraphFile file, const ImportOptions& options) {
+  const int producer = file.producer;
+  Selection selection = select(std::move(file), options);
+  check_frozen(selection.nodes);
+  check_supported(selection.nodes);
+  Importer importer(selection.options);
+  importer.add_inputs(selection.nodes, producer);
+  for (const FileNode& node : selection.nodes) {
+    if (!is_input(node)) importer.add_node(node);
+  }
+  Model model{selection.request.fulfil(std::move(importer).finish(selection.request.imported()))};
+  model.warnings = std::move(selection.warnings);
+  return model;
+}
+
+ModelSummary summarize(GraphFile file, const ImportOptions& options) {
+  ModelSummary summary;
+  summary.format = file.is_text ? "TensorFlow graph, as text" : "TensorFlow graph";
+  if (file.producer != 0) summary.format += fmt::format(", version {}", file.producer);
+  const Selection selection = select(std::move(file), options);
+  for (const FileNode& node : selection.nodes) {
+    if (is_input(node)) {
+      summary.inputs.push_back(describe_input(node));
+    } else if (const auto* value = node.find<StoredTensor>("value")) {
+      summary.weight_bytes += std::ssize(value->bytes);
+    } else {
+      ++summary.operator_counts[node.op];
+    }
+  }
+  for (const std::string& name : selection.request.returned())
+    summary.outputs.push_back({name, "?"});
+  summary.unsupported = find_unsupported(selection.nodes);
+  return summary;
+}
+
+}  // namespace tilewright::tensorflow
