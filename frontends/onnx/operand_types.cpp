@@ -23,13 +23,15 @@ constexpr Kind kNumbers = {"numbers", [](DType type) { return type != DType::Boo
 using Rules = std::map<std::string_view, std::vector<Kind>>;
 
 Rules make_rules() {
-  Rules rules = {{"Dropout", {kFloats, kFloats, kBooleans}}};
+  Rules rules = {{"Dropout", {kFloats, kFloats, kBooleans}},
+                 {"MaxUnpool", {kFloats, kIntegers}},
+                 {"OneHot", {kNumbers, kNumbers, kAny}}};
   const auto add = [&](const std::vector<Kind>& kinds, const std::vector<std::string_view>& ops) {
     for (const std::string_view op : ops) rules.emplace(op, kinds);
   };
   add({kBooleans}, {"And", "Not", "Or", "Xor"});
   add({kFloats}, {"Conv", "ConvTranspose", "GlobalMaxPool"});
-  add({kNumbers}, {"ArgMax", "ArgMin", "MaxPool", "Shrink", "TopK"});
+  add({kNumbers}, {"ArgMax", "ArgMin", "Einsum", "MaxPool", "Shrink", "TopK"});
   add({kIntegers}, {"BitShift", "BitwiseAnd", "BitwiseNot", "BitwiseOr", "BitwiseXor"});
   add({kNumbers}, {"Abs", "Add", "Clip", "Div", "Greater", "GreaterOrEqual", "Less", "LessOrEqual",
                    "Max", "Min", "Mod", "Mul", "Neg", "Range", "Relu", "Sign", "Sub", "Sum"});
