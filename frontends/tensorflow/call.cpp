@@ -12,7 +12,7 @@ namespace {
 std::string_view kind_of(const Attribute& attribute) {
   static constexpr auto kKinds = std::to_array<std::string_view>(
       {"of another kind", "an integer", "a float", "a boolean", "a string", "a list of integers",
-       "a type", "a shape", "a tensor"});
+       "a type", "a shape", "a tensor", "a function"});
   static_assert(kKinds.size() == std::variant_size_v<Attribute>);
   return kKinds.at(attribute.index());
 }

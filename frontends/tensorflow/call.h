@@ -103,4 +103,9 @@ class Call {
   size_t seen_inputs_ = 0;
 };
 
+/// Whether a producer was found, and is of this type.
+inline bool is(const std::optional<Call>& call, std::string_view op) {
+  return call && call->op() == op;
+}
+
 }  // namespace tilewright::tensorflow

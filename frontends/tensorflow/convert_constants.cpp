@@ -1,5 +1,7 @@
 // Operators whose results come from attributes and sizes, or pass through unchanged.
 
+#include <set>
+
 #include "frontends/tensorflow/converters.h"
 #include "ir/error.h"
 #include "te/ops/broadcast.h"
@@ -35,6 +37,25 @@ Tensor broadcast_args(Call& call) {
   const Shape first = ops::sizes_from("size", call.values(0, "s0"));
   const Shape second = ops::sizes_from("size", call.values(1, "s1"));
   return ops::cast(ops::size_vector(ops::broadcast_shapes(first, second)), call.input(0).type());
+}
+
+/// TensorFlow 1's tensordot finds its free axes so.
+Results list_difference(Call& call) {
+  const std::vector<int64_t> all = call.numbers(0, "x");
+  const std::vector<int64_t> listed = call.numbers(1, "y");
+  const std::set<int64_t> removed(listed.begin(), listed.end());
+  std::vector<int64_t> kept;
+  std::vector<int64_t> positions;
+  for (int64_t i = 0; i < std::ssize(all); ++i) {
+    if (removed.contains(all[i])) continue;
+    kept.push_back(all[i]);
+    positions.push_back(i);
+  }
+  const auto as_tensor = [&](DType type, const std::vector<int64_t>& list) {
+    return constant_tensor(call.name(), Array::of_integers(type, {std::ssize(list)}, list));
+  };
+  return std::vector{as_tensor(call.input(0).type(), kept),
+                     as_tensor(call.type("out_idx", DType::I32), positions)};
 }
 
 Tensor fill(Call& call) {
@@ -95,6 +116,7 @@ Converters constant_converters() {
       {"Fill", fill},
       {"Identity", identity},
       {"IdentityN", [](Call& call) { return call.all_inputs(); }},
+      {"ListDiff", list_difference},
       {"OnesLike", filled_like(1)},
       {"PlaceholderWithDefault", identity},
       {"PreventGradient", stop_gradient},

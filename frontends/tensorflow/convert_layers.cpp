@@ -1,9 +1,10 @@
-// Products, biases, norms and resizes.
+// Products, biases, norms, resizes and spectra.
 #include <algorithm>
 
 #include "frontends/tensorflow/converters.h"
 #include "ir/error.h"
 #include "te/ops/dynamic_shapes.h"
+#include "te/ops/einsum.h"
 #include "te/ops/elementwise.h"
 #include "te/ops/generate.h"
 #include "te/ops/matmul.h"
@@ -11,6 +12,7 @@
 #include "te/ops/reduction.h"
 #include "te/ops/reshape.h"
 #include "te/ops/resize.h"
+#include "te/ops/signal.h"
 #include "te/ops/slice.h"
 
 namespace tilewright::tensorflow {
@@ -79,7 +81,7 @@ Tensor lrn(Call& call) {
                                      call.real("beta", 0.5), call.real("bias", 1)));
 }
 
-/// What both resizes are given.
+/// What every resize is given.
 struct Resizing {
   explicit Resizing(Call& call)
       : image(call.to_channels_first(call.input(0))),
@@ -98,13 +100,19 @@ struct Resizing {
   bool has_half_pixels;
 };
 
-Tensor resize_bilinear(Call& call) {
-  const Resizing to(call);
-  ops::ResizeOptions options{ops::Interpolation::Linear, ops::Coordinates::Asymmetric};
-  if (to.aligns_corners) options.coordinates = ops::Coordinates::AlignCorners;
-  if (to.has_half_pixels) options.coordinates = ops::Coordinates::HalfPixel;
-  return call.to_own_format(
-      ops::resize(ops::cast(to.image, DType::F32), {{2, to.sizes[0]}, {3, to.sizes[1]}}, options));
+Converter interpolation(ops::Interpolation kind) {
+  return [kind](Call& call) {
+    const Resizing to(call);
+    ops::ResizeOptions options{kind, ops::Coordinates::Asymmetric};
+    if (to.aligns_corners) options.coordinates = ops::Coordinates::AlignCorners;
+    if (to.has_half_pixels) {
+      options.coordinates = ops::Coordinates::HalfPixel;
+      options.cubic_coefficient = -0.5;
+      options.excludes_outside = kind == ops::Interpolation::Cubic;
+    }
+    const Tensor image = ops::cast(to.image, DType::F32);
+    return call.to_own_format(ops::resize(image, {{2, to.sizes[0]}, {3, to.sizes[1]}}, options));
+  };
 }
 
 /// TensorFlow computes positions in f32, whose rounding decides the ties between two neighbours.
@@ -135,6 +143,18 @@ Tensor resize_nearest(Call& call) {
   return call.to_own_format(image);
 }
 
+Tensor real_fourier_transform(Call& call) {
+  const Index length = ops::sizes_from("length", {call.value(1, "fft_length")}).front();
+  return call.as_complex(ops::fourier_transform(ops::unsqueeze(call.input(0), {-1}), -2,
+                                                {.length = length, .is_one_sided = true}));
+}
+
+Converter complex_part(int64_t part) {
+  return [part](Call& call) { return ops::take(call.complex_input(0), Index(part), -1); };
+}
+
+Tensor magnitude(Call& call) { return ops::reduce_norm(call.complex_input(0), {-1}, false, 2); }
+
 }  // namespace
 
 Converters layer_converters() {
@@ -145,12 +165,18 @@ Converters layer_converters() {
       {"BatchNormWithGlobalNormalization", global_batch_norm},
       {"BiasAdd", bias_add},
       {"BiasAddV1", bias_add},
+      {"ComplexAbs", magnitude},
+      {"Einsum", [](Call& call) { return ops::einsum(call.text("equation"), call.all_inputs()); }},
       {"FusedBatchNorm", batch_norm},
       {"FusedBatchNormV2", batch_norm},
       {"FusedBatchNormV3", batch_norm},
+      {"Imag", complex_part(1)},
       {"LRN", lrn},
       {"MatMul", matmul},
-      {"ResizeBilinear", resize_bilinear},
+      {"ResizeBicubic", interpolation(ops::Interpolation::Cubic)},
+      {"RFFT", real_fourier_transform},
+      {"Real", complex_part(0)},
+      {"ResizeBilinear", interpolation(ops::Interpolation::Linear)},
       {"ResizeNearestNeighbor", resize_nearest},
   };
 }

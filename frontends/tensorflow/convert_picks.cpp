@@ -6,7 +6,9 @@
 #include "te/ops/broadcast.h"
 #include "te/ops/dynamic_shapes.h"
 #include "te/ops/dynamic_slice.h"
+#include "te/ops/generate.h"
 #include "te/ops/reshape.h"
+#include "te/ops/scatter.h"
 #include "te/ops/strict_slice.h"
 
 namespace tilewright::tensorflow {
@@ -42,14 +44,14 @@ Tensor strided_slice(Call& call) {
     refuse("there are {} entries, but the masks have {} bits; give fewer", begins.size(),
            kMostEntries);
   }
-  const auto is = [&](const std::string& mask, size_t i) {
+  const auto has = [&](const std::string& mask, size_t i) {
     return ((static_cast<uint64_t>(call.integer(mask + "_mask", 0)) >> i) & 1U) != 0;
   };
   int64_t ellipses = 0;
   int64_t skipped = x.rank();  // The axes that the ellipsis stands for.
   for (size_t i = 0; i < begins.size(); ++i) {
-    ellipses += is("ellipsis", i) ? 1 : 0;
-    skipped -= is("ellipsis", i) || is("new_axis", i) ? 0 : 1;
+    ellipses += has("ellipsis", i) ? 1 : 0;
+    skipped -= has("ellipsis", i) || has("new_axis", i) ? 0 : 1;
   }
   if (ellipses > 1) refuse("'ellipsis_mask' marks {} entries; mark at most one", ellipses);
   if (skipped < 0) {
@@ -62,17 +64,17 @@ Tensor strided_slice(Call& call) {
   int64_t axis = 0;
   for (size_t i = 0; i < begins.size(); ++i) {
     const int64_t left = axis - std::ssize(positions);  // Its number once those are gone.
-    if (is("ellipsis", i)) {
+    if (has("ellipsis", i)) {
       axis += skipped;
-    } else if (is("new_axis", i)) {
+    } else if (has("new_axis", i)) {
       added.push_back(left + std::ssize(added));
-    } else if (is("shrink_axis", i)) {
+    } else if (has("shrink_axis", i)) {
       positions.emplace_back(left, begins[i]);
       ++axis;
     } else {
       const Expr far = choose(steps[i] > 0, Index(ops::kBeyondAnyAxis), -ops::kBeyondAnyAxis);
-      const Expr begin = is("begin", i) ? -far : begins[i];
-      ranges.push_back({axis++, begin, is("end", i) ? far : ends[i], steps[i]});
+      const Expr begin = has("begin", i) ? -far : begins[i];
+      ranges.push_back({axis++, begin, has("end", i) ? far : ends[i], steps[i]});
     }
   }
   std::erase_if(ranges, [](const ops::DynamicRange& range) {
@@ -104,6 +106,37 @@ Tensor gather_nd(Call& call) {
   return ops::take_points(call.input(0), without_negatives(call.input(1)));
 }
 
+Converter scatter_into(ops::Combine combine) {
+  return [combine](Call& call) {
+    return ops::scatter_points(call.input(0), without_negatives(call.input(1)), call.input(2),
+                               combine);
+  };
+}
+
+Tensor scatter_into_zeros(Call& call) {
+  const Tensor updates = call.input(1);
+  const Tensor zeros = ops::full(ops::sizes_from("size", call.values(2, "shape")),
+                                 Scalar::from_integer(updates.type(), 0));
+  return ops::scatter_points(zeros, without_negatives(call.input(0)), updates,
+                             updates.type() == DType::Bool ? Op::Max : Op::Add);
+}
+
+/// A negative index marks nothing, like one that is too large.
+Tensor one_hot(Call& call) {
+  const Index depth = ops::sizes_from("depth", {call.value(1, "depth")}).front();
+  const Tensor indices = ops::map_elements("indices", call.input(0), [&](const Expr& index) {
+    return choose(as_i64(index) < 0, depth, as_i64(index));
+  });
+  const Tensor values =
+      ops::concat({ops::reshape(call.input(3), {1}), ops::reshape(call.input(2), {1})}, 0);
+  return ops::one_hot(indices, depth, values, call.integer("axis", -1));
+}
+
+Tensor reverse_sequence(Call& call) {
+  return ops::reverse_sequences(call.input(0), call.input(1), call.integer("seq_dim"),
+                                call.integer("batch_dim", 0));
+}
+
 /// A negative count keeps that whole triangle.
 Tensor band_part(Call& call) {
   Tensor band = call.input(0);
@@ -122,9 +155,19 @@ Tensor band_part(Call& call) {
 
 Converters pick_converters() {
   return {
-      {"Gather", gather},   {"GatherNd", gather_nd},
-      {"GatherV2", gather}, {"MatrixBandPart", band_part},
-      {"Slice", slice},     {"StridedSlice", strided_slice},
+      {"Gather", gather},
+      {"GatherNd", gather_nd},
+      {"GatherV2", gather},
+      {"MatrixBandPart", band_part},
+      {"OneHot", one_hot},
+      {"ReverseSequence", reverse_sequence},
+      {"ScatterNd", scatter_into_zeros},
+      {"Slice", slice},
+      {"StridedSlice", strided_slice},
+      {"TensorScatterAdd", scatter_into(Op::Add)},
+      {"TensorScatterMax", scatter_into(Op::Max)},
+      {"TensorScatterMin", scatter_into(Op::Min)},
+      {"TensorScatterUpdate", scatter_into(std::nullopt)},
   };
 }
 

@@ -6,6 +6,7 @@
 #include "ir/error.h"
 #include "te/ops/broadcast.h"
 #include "te/ops/dynamic_shapes.h"
+#include "te/ops/matmul.h"
 #include "te/ops/pad.h"
 #include "te/ops/reshape.h"
 #include "te/ops/slice.h"
@@ -14,7 +15,27 @@
 namespace tilewright::tensorflow {
 namespace {
 
-Tensor reshape(Call& call) { return ops::dynamic_reshape(call.input(0), call.values(1, "shape")); }
+/// A dense layer on a sequence is Reshape, MatMul, then `call`. Without the reshapes, the stages
+/// that follow read the product pointwise, and so join its kernel.
+std::optional<Tensor> recover_dense(Call& call, const Shape& shape) {
+  std::optional<Call> product = call.producer(0);
+  if (!is(product, "MatMul") || product->flag("transpose_a") || product->flag("transpose_b")) {
+    return std::nullopt;
+  }
+  std::optional<Call> flatten = product->producer(0);
+  if (!is(flatten, "Reshape")) return std::nullopt;
+  const Tensor x = flatten->input(0);
+  const Tensor weights = product->input(1);
+  Shape rows = x.shape();
+  if (rows.empty() || rows.back() != weights.shape()[0]) return std::nullopt;
+  rows.back() = weights.shape()[1];
+  return rows == shape ? std::optional(ops::matmul(x, weights)) : std::nullopt;
+}
+
+Tensor reshape(Call& call) {
+  const Tensor reshaped = ops::dynamic_reshape(call.input(0), call.values(1, "shape"));
+  return recover_dense(call, reshaped.shape()).value_or(reshaped);
+}
 
 Tensor squeeze(Call& call) {
   const Tensor x = call.input(0);
@@ -85,7 +106,7 @@ Results split_by_sizes(Call& call) {
   const int axis = ops::resolve_axis(call.number(2, "split_dim"), x.rank());
   const int64_t count = count_parts(call, "num_split");
   std::vector<Expr> sizes = call.values(1, "size_splits", count);
-  Expr rest = x.shape()[axis] + 1;
+  Expr rest = x.shape()[axis] - 1;  // The -1 is subtracted with the others.
   for (const Expr& size : sizes) rest = rest - ops::within_reach(size);
   for (Expr& size : sizes) {
     if (size.is(-1) || ops::depends_on_data(size)) size = choose(equal(size, -1), rest, size);
@@ -97,6 +118,20 @@ Tensor reverse(Call& call) {
   return ops::slice(call.input(0), map_each(call.numbers(1, "axis"), [](int64_t axis) {
                       return ops::SliceRange{axis, ops::kBeyondAnyAxis, -ops::kBeyondAnyAxis, -1};
                     }));
+}
+
+Tensor roll(Call& call) {
+  const Tensor x = call.input(0);
+  const ops::Axes axes = call.numbers(2, "axis");
+  const std::vector<Index> shifts =
+      ops::offsets_from("shift", call.values(1, "shift", axes.size()));
+  return compute("rolled", x.shape(), [&](ops::Point at) {
+    for (size_t i = 0; i < axes.size(); ++i) {
+      const int axis = ops::resolve_axis(axes[i], x.rank());
+      at[axis] = floor_mod(at[axis] - shifts[i], x.shape()[axis]);
+    }
+    return x(at);
+  });
 }
 
 std::vector<Index> pads_of(Call& call) {
@@ -143,6 +178,7 @@ Converters shape_converters() {
       {"PadV2", pad_with_value},
       {"Reshape", reshape},
       {"ReverseV2", reverse},
+      {"Roll", roll},
       {"SpaceToDepth", space_to_depth},
       {"Split", split_evenly},
       {"SplitV", split_by_sizes},

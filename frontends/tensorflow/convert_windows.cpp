@@ -95,8 +95,6 @@ int64_t groups_of(Call& call, const Tensor& image) {
   return groups.is_constant() ? std::max<int64_t>(groups.value(), 1) : 1;
 }
 
-bool is(const std::optional<Call>& call, std::string_view op) { return call && call->op() == op; }
-
 /// A conv1d is a Conv2D between ExpandDims and Squeeze. Without the axis that those add, the
 /// stages that follow it read it pointwise, and so join its kernel.
 Tensor convolve(Call& call, const Tensor& x, ops::Window window) {

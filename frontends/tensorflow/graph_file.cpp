@@ -97,6 +97,7 @@ Attribute take_attribute(schema::AttrValue& value) {
     case schema::AttrValue::kType: return read_type(value.type());
     case schema::AttrValue::kShape: return read_shape(value.shape());
     case schema::AttrValue::kTensor: return take_tensor(*value.mutable_tensor());
+    case schema::AttrValue::kFunc: return FunctionName{value.func().name()};
     default: return {};
   }
 }
@@ -117,12 +118,6 @@ FileNode take_node(schema::NodeDef& stored) {
   return node;
 }
 
-GraphFile take_graph(schema::GraphDef& graph) {
-  GraphFile file{.producer = graph.versions().producer()};
-  for (schema::NodeDef& node : *graph.mutable_node()) file.nodes.push_back(take_node(node));
-  return file;
-}
-
 bool is_word(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; });
 }
@@ -130,6 +125,34 @@ bool is_word(std::string_view text) {
 bool is_well_named(const FileNode& node) {
   return is_word(node.name) && is_word(node.op) && std::ranges::all_of(node.controls, is_word) &&
          std::ranges::all_of(node.inputs, is_word, &TensorName::node);
+}
+
+FileFunction take_function(schema::Function& stored) {
+  FileFunction function;
+  for (const auto& input : stored.signature().input_arg())
+    function.arguments.push_back(input.name());
+  for (schema::NodeDef& node : *stored.mutable_node_def())
+    function.nodes.push_back(take_node(node));
+  std::map<std::string, std::string> returned;
+  for (const auto& result : stored.ret()) returned[result.key()] = result.value();
+  for (const auto& output : stored.signature().output_arg()) {
+    function.results.push_back(TensorName::parse(returned[output.name()]));
+    returned.erase(output.name());  // A name that repeats must not multiply a long text.
+  }
+  return function;
+}
+
+GraphFile take_graph(schema::GraphDef& graph) {
+  GraphFile file{.producer = graph.versions().producer()};
+  for (schema::NodeDef& node : *graph.mutable_node()) file.nodes.push_back(take_node(node));
+  for (schema::Function& stored : *graph.mutable_library()->mutable_function()) {
+    FileFunction function = take_function(stored);
+    // A damaged one counts as missing, which matters only if it is called.
+    if (is_word(stored.signature().name()) && std::ranges::all_of(function.nodes, is_well_named)) {
+      file.functions.emplace(stored.signature().name(), std::move(function));
+    }
+  }
+  return file;
 }
 
 /// Protobuf counts lines and columns from 0.
@@ -154,7 +177,8 @@ class FirstError : public protobuf::io::ErrorCollector {
 
   /// The parser only warns of a field that the schema lacks.
   void AddWarning(int line, int column, const std::string& message) override {
-    if (message.find("schema.Unused\"") == std::string::npos) AddError(line, column, message);
+    const auto mentions = [&](const char* part) { return message.find(part) != std::string::npos; };
+    if (!mentions("schema.Unused") && !mentions("schema.Function")) AddError(line, column, message);
   }
 
   void refuse_if_any() const {

@@ -27,9 +27,14 @@ struct TensorName {
   [[nodiscard]] std::string text() const;
 };
 
+struct FunctionName {
+  std::string name;
+};
+
 /// The first alternative stands for the kinds that no converter reads.
-using Attribute = std::variant<std::monostate, int64_t, double, bool, std::string,
-                               std::vector<int64_t>, StoredType, DeclaredShape, StoredTensor>;
+using Attribute =
+    std::variant<std::monostate, int64_t, double, bool, std::string, std::vector<int64_t>,
+                 StoredType, DeclaredShape, StoredTensor, FunctionName>;
 
 struct FileNode {
   std::string name;
@@ -51,8 +56,15 @@ struct FileNode {
   }
 };
 
+struct FileFunction {
+  std::vector<std::string> arguments;
+  std::vector<FileNode> nodes;
+  std::vector<TensorName> results;
+};
+
 struct GraphFile {
   std::vector<FileNode> nodes;
+  std::map<std::string, FileFunction> functions;
   bool is_text = false;
   /// The version of the format that wrote it, or 0.
   int producer = 0;

@@ -5,6 +5,7 @@
 #include "frontends/input_file.h"
 #include "frontends/output_request.h"
 #include "frontends/tensorflow/converters.h"
+#include "frontends/tensorflow/inline_functions.h"
 #include "frontends/tensorflow/select_nodes.h"
 #include "frontends/tensorflow/sink_transposes.h"
 #include "frontends/unsupported_nodes.h"
@@ -50,6 +51,7 @@ Selection select(GraphFile file, const ImportOptions& given) {
     if (contains(known, TensorName::parse(name).node)) add_once(known, name);
   }
   const std::vector<std::string> sinks = find_sinks(file);
+  inline_functions(file);
   OutputRequest request(options, sinks, std::move(known));
   std::vector<std::string> outputs = request.imported();
   const bool has_no_outputs = outputs.empty();
@@ -118,7 +120,8 @@ std::string_view explain_control_flow(const std::vector<UnsupportedOperator>& un
            "lower_control_flow=True";
   }
   if (has({"PartitionedCall", "StatefulPartitionedCall"})) {
-    return "\nFunctions must be inlined; freeze the graph with aggressive_inlining=True";
+    return "\nThe file lacks a function that it calls; freeze the graph with "
+           "aggressive_inlining=True";
   }
   return "";
 }
@@ -153,7 +156,7 @@ class Importer {
       }
       declared.push_back({node.name, shape});
     }
-    const std::vector<Shape> shapes = resolve_input_shapes(declared, options_);
+    const std::vector<Shape> shapes = resolve_input_shapes(declared, with_samples(declared));
     for (size_t i = 0; i < shapes.size(); ++i) {
       const FileNode& node = nodes[i];
       const Tensor input = in_context(node.origin().describe(), [&] {
@@ -196,6 +199,20 @@ class Importer {
   }
 
  private:
+  /// Sizes have no names here, but by convention the first is the batch, which for anything larger
+  /// than the rows of a matrix is typically 1.
+  [[nodiscard]] ImportOptions with_samples(const std::vector<DeclaredInput>& inputs) const {
+    ImportOptions options = options_;
+    const auto is_open = [](const DeclaredSize& size) {
+      return size == DeclaredSize(std::string());
+    };
+    for (const auto& [name, shape] : inputs) {
+      if (!shape || shape->size() < 2 || !is_open(shape->front())) continue;
+      if (shape->size() > 2 || is_open(shape->back())) options.samples.emplace(name + "_0", 1);
+    }
+    return options;
+  }
+
   [[nodiscard]] bool wants_gradient(const FileNode& node, size_t index) const {
     return contains(options_.gradients, TensorName{node.name, index}.text());
   }

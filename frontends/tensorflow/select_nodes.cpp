@@ -16,7 +16,7 @@ using Names = std::unordered_set<std::string>;
 /// The results that a caller would want. Those of a batch norm after the first serve training.
 int64_t count_results(const FileNode& node) {
   if (node.op == "NoOp" || node.op == "Assert" || node.op.starts_with("Placeholder")) return 0;
-  if (node.op == "TopKV2") return 2;
+  if (node.op == "TopKV2" || node.op == "ListDiff") return 2;
   if (node.op == "IdentityN" || node.op == "ShapeN") return std::ssize(node.inputs);
   const auto* parts = node.find<int64_t>(node.op == "Unpack" ? "num" : "num_split");
   return parts != nullptr ? std::clamp<int64_t>(*parts, 1, kMostResults) : 1;
