@@ -11,7 +11,7 @@ namespace {
 
 /// An input as [batch, heads, length, features]. With rank 3, the attribute `count` has its heads.
 Tensor with_heads(Call& call, size_t position, const std::string& count, std::string_view role) {
-  const Tensor x = call.input(position);
+  Tensor x = call.input(position);
   if (x.rank() == 3) return ops::split_heads(x, call.integer(count), role);
   ops::expect_rank(x, 4, fmt::format("{}, unless of rank 3,", role));
   const int64_t heads = call.integer(count, 0);
@@ -68,7 +68,7 @@ Results linear_attention(Call& call) {
   const std::string rule = call.choice("update_rule", {"gated_delta", "linear", "gated", "delta"});
   const int64_t groups = call.integer("kv_num_heads");
   const auto gate = [&](size_t position, bool is_needed, std::string_view role) {
-    const std::optional<Tensor> given = call.optional_input(position);
+    std::optional<Tensor> given = call.optional_input(position);
     if (given.has_value() != is_needed) {
       refuse("the update rule {} {} {} as input {}; change one of the two", quote(rule),
              is_needed ? "needs" : "has no use for", role, position);

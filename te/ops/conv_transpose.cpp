@@ -187,7 +187,7 @@ class Phases {
     Point from = {at[0], 0};
     for (size_t i = 0; i < runs.size(); ++i) {
       const Index position = at[i + 2] + axes_[i].before;
-      channel.push_back(axes_[i].phase_at(position) - runs[i].first);
+      channel.push_back(runs[i].count == 1 ? 0 : axes_[i].phase_at(position) - runs[i].first);
       from.push_back(axes_[i].element_at(position) - axes_[i].first_element());
     }
     channel.push_back(filter.back());

@@ -56,7 +56,7 @@ class AxisMap {
       return real(exact->numerator) / real(exact->denominator);
     }
     const Expr length = resized_.scale ? scale() * real(input_) : real(size());
-    const Expr centre = (real(i) + 0.5) / scale();
+    Expr centre = (real(i) + 0.5) / scale();
     const Expr last = real(input_ - 1);
     switch (options_.coordinates) {
       case Coordinates::HalfPixel: return centre - 0.5;
@@ -91,10 +91,16 @@ class AxisMap {
           if (prove_at_most(input_, size())) return clamped(floor_div(above, below));
       }
     }
-    const Tensor table = compute("nearest", {size()}, [&](const Index& j) {
-      return within_reach(cast(DType::I64, rounded(position(j))));
-    });
-    return clamped(to_index(table(i)));
+    return clamped(looked_up("nearest", i, [&](const Index& j) { return rounded(position(j)); }));
+  }
+
+  /// The position, rounded down. As a formula it tells a schedule which rows a tile reads.
+  [[nodiscard]] Index below(const Index& i) const {
+    const std::optional<Fraction> exact = exact_position(i);
+    if (exact && exact->denominator.is_constant()) {
+      return floor_div(exact->numerator, exact->denominator);
+    }
+    return looked_up("below", i, [&](const Index& j) { return floor(position(j)); });
   }
 
   [[nodiscard]] Index clamped(const Index& index) const {
@@ -103,6 +109,13 @@ class AxisMap {
 
  private:
   [[nodiscard]] bool crops() const { return options_.coordinates == Coordinates::CropAndResize; }
+
+  /// The whole float `value(i)`, from a table.
+  [[nodiscard]] Index looked_up(std::string name, const Index& i,
+                                const std::function<Expr(const Index&)>& value) const {
+    const Var j("i", size());
+    return to_index(compute(std::move(name), {j}, within_reach(cast(DType::I64, value(j))))(i));
+  }
 
   /// A whole factor cancels even a symbolic size.
   [[nodiscard]] Fraction ratio() const {
@@ -149,51 +162,42 @@ class AxisMap {
   ResizeOptions options_;
 };
 
-/// Element i of the result is the sum over t of weights[i, t] * input[firsts[i] + t].
-struct Filter {
-  Tensor firsts;
-  Tensor weights;
-};
-
-Filter filter_of(const AxisMap& map, const ResizeOptions& options, DType type) {
+/// Element i of the result is the sum over t of weights[i, t] * input[first + t], where `first`
+/// puts half of the taps at or below the position of i.
+Tensor filter_weights(const AxisMap& map, const ResizeOptions& options, DType type) {
   const bool is_cubic = options.interpolation == Interpolation::Cubic;
   const Expr squeeze = options.antialiases ? min(map.scale(), 1) : constant(DType::F64, 1);
   const Expr radius = choose(squeeze > 0, ceil((is_cubic ? 2 : 1) / squeeze), 1);
   const Index half = size_from("radius", within_reach(cast(DType::I64, radius)), 2);
-  const Tensor firsts = compute("first_taps", {map.size()}, [&](const Index& i) {
-    return within_reach(cast(DType::I64, floor(map.position(i)))) + Expr(1 - half);
-  });
   const auto weight = [&](const Index& i, const Index& t) {
-    const Expr tap = firsts(i) + Expr(t);
-    const Expr distance = abs(real(tap) - map.position(i)) * squeeze;
-    const Expr value =
+    const Expr tap = floor(map.position(i)) + real(t + 1 - half);
+    const Expr distance = abs(tap - map.position(i)) * squeeze;
+    Expr value =
         is_cubic ? cubic_weight(distance, options.cubic_coefficient) : max(1 - distance, 0);
     if (!options.excludes_outside) return value;
-    return choose(tap >= 0 && tap < Expr(map.input()), value, 0);
+    return choose(tap >= 0 && tap < real(map.input()), value, 0);
   };
-  const Tensor weights =
-      compute("weights", {map.size(), 2 * half}, [&](const Index& i, const Index& t) {
-        if (!options.antialiases && !options.excludes_outside) return cast(type, weight(i, t));
-        const Var each("t", 2 * half);
-        const Expr total = sum({each}, weight(i, each));
-        return cast(type, weight(i, t) / choose(equal(total, 0), 1, total));
-      });
-  return {firsts, weights};
+  return compute("weights", {map.size(), 2 * half}, [&](const Index& i, const Index& t) {
+    if (!options.antialiases && !options.excludes_outside) return cast(type, weight(i, t));
+    const Var each("t", 2 * half);
+    const Expr total = sum({each}, weight(i, each));
+    return cast(type, weight(i, t) / choose(equal(total, 0), 1, total));
+  });
 }
 
 Tensor interpolate(const Tensor& x, const AxisMap& map, const ResizeOptions& options) {
   constexpr int64_t kMostUnrolled = 4;
-  const Filter filter = filter_of(map, options, x.type());
-  const Index& taps = filter.weights.shape()[1];
+  const Tensor weights = filter_weights(map, options, x.type());
+  const Index& taps = weights.shape()[1];
   Shape shape = x.shape();
   shape[map.axis()] = map.size();
   return compute("interpolated", shape, [&](const Point& at) {
     const Index& i = at[map.axis()];
+    const Index first = map.below(i) + 1 - floor_div(taps, 2);
     const auto term = [&](const Index& t) {
       Point from = at;
-      from[map.axis()] = map.clamped(to_index(filter.firsts(i)) + t);
-      return filter.weights(i, t) *
-             guarded(map.input() >= 1, x(from), std::string(kNothingToResize));
+      from[map.axis()] = map.clamped(first + t);
+      return weights(i, t) * guarded(map.input() >= 1, x(from), std::string(kNothingToResize));
     };
     if (!taps.is_constant() || taps.value() > kMostUnrolled) {
       const Var t("t", taps);

@@ -1,7 +1,7 @@
 // Resampling a tensor to other sizes, as ONNX's Resize does it.
 //
 // Nearest neighbours are one read. Interpolation runs one axis at a time, with a small table of
-// positions and one of weights for each, which are constants if the sizes are.
+// weights for each, which is a constant if the sizes are.
 //
 //   const Tensor y = ops::resize(x, {{2, 64}, {3, 64}}, {.interpolation = Interpolation::Linear});
 #pragma once
