@@ -96,7 +96,7 @@ Tensor identity(Call& call) { return call.input(0); }
 
 /// No gradient flows through integers, so with --grad the value passes as its bits.
 Tensor stop_gradient(Call& call) {
-  const Tensor x = call.input(0);
+  Tensor x = call.input(0);
   if (!call.has_gradients() || !is_float(x.type())) return x;
   const DType bits = *parse_dtype(fmt::format("u{}", 8 * byte_size(x.type())));
   const Tensor opaque =

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <ranges>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -160,8 +161,8 @@ std::vector<FileNode> select_nodes(std::vector<FileNode> nodes,
   }
 
   Names needed(roots.begin(), roots.end());
-  for (auto position = order.rbegin(); position != order.rend(); ++position) {
-    const FileNode& node = nodes[*position];
+  for (const size_t position : std::views::reverse(order)) {
+    const FileNode& node = nodes[position];
     if (!needed.contains(node.name)) continue;
     for (const TensorName& input : node.inputs) needed.insert(input.node);
   }
