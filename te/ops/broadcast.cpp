@@ -14,6 +14,29 @@ Index simpler(const Index& a, const Index& b) {
   return b.as_var() && !a.as_var() ? b : a;
 }
 
+/// `tensor` in `shape`, where each of its sizes turns out to be the same or 1.
+Tensor repeat_if_one(const Tensor& tensor, const Shape& shape, std::string_view role) {
+  const Shape& own = tensor.shape();
+  const std::string message = fmt::format("{} must have the shape {}, or 1 in places, not {}", role,
+                                          to_string(shape), type_of(tensor));
+  return compute("repeated", shape, [&](Point at) {
+    Expr fits = true;
+    std::optional<size_t> last;  // Vectors run along this axis, so it keeps an affine index.
+    for (size_t i = 0; i < shape.size(); ++i) {
+      if (shape[i] != 1) last = i;
+    }
+    for (size_t i = 0; i < shape.size(); ++i) {
+      if (own[i] == shape[i]) continue;
+      fits = fits && own[i] >= 1 && (own[i] <= 1 || equal(own[i], shape[i]));
+      if (i != last) at[i] = min(at[i], own[i] - 1);
+    }
+    Point first = at;
+    first[*last] = 0;
+    const Expr value = select(equal(own[*last], shape[*last]), tensor(at), tensor(first));
+    return guarded(fits, value, message);
+  });
+}
+
 }  // namespace
 
 Shape broadcast_shapes(const Shape& a, const Shape& b) {
@@ -45,7 +68,15 @@ Tensor conform_broadcast(const Tensor& tensor, const Shape& shape, std::string_v
   for (size_t i = 0; i < wanted.size(); ++i) {
     if (tensor.shape()[i] == 1) wanted[i] = 1;
   }
-  return conform(tensor, wanted, role);
+  const auto may_repeat = [](const Index& size, const Index& full) {
+    return size != full && full != 1 && !certainly_differ(size, 1);
+  };
+  Shape fixed = wanted;
+  for (size_t i = 0; i < fixed.size(); ++i) {
+    if (may_repeat(tensor.shape()[i], wanted[i])) fixed[i] = tensor.shape()[i];
+  }
+  Tensor checked = conform(tensor, fixed, role);
+  return fixed == wanted ? checked : repeat_if_one(checked, wanted, role);
 }
 
 Point broadcast_source(const Shape& shape, const Point& at) {

@@ -1,7 +1,7 @@
 // NumPy's broadcasting, and the mapping of a scalar function over tensors.
 //
-// Only an axis whose size is the constant 1 is repeated. A symbolic size must equal its partner,
-// even when it turns out to be 1: that keeps every index affine.
+// Where two different symbolic sizes meet, the result takes the first. The second may turn out to
+// be the same or 1. A size for "whichever is not 1" would no longer match any other in the model.
 #pragma once
 
 #include <functional>

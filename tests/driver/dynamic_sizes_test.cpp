@@ -221,6 +221,18 @@ TEST_F(DynamicSizes, AnExpansionBroadcastsBothWays) {
   run.expect_refusal({counting({2, 1}), list({1, 3, 1})}, "does not broadcast");
 }
 
+TEST_F(DynamicSizes, ASymbolThatTurnsOutToBeOneIsRepeated) {
+  const Tensor left = placeholder("left", DType::F32, {Var::size("i"), Var::size("j")});
+  const Tensor right = placeholder("right", DType::F32, {Var::size("k"), Var::size("l")});
+  const Runner run({left, right}, {ops::add(left, right)});
+  EXPECT_THAT(run({counting({2, 2}), counting({1, 2})})[0].reals(), ElementsAre(0, 2, 2, 4));
+  EXPECT_THAT(run({counting({2, 2}), counting({2, 1})})[0].reals(), ElementsAre(0, 1, 3, 4));
+  EXPECT_THAT(run({counting({0, 37}), counting({1, 1})})[0].dims(), ElementsAre(0, 37));
+  run({counting({3, 37}), counting({3, 37})});
+  run.expect_refusal({counting({3, 2}), counting({2, 2})}, "must have the shape [i, j]");
+  run.expect_refusal({counting({3, 2}), counting({3, 0})}, "must have the shape [i, j]");
+}
+
 TEST_F(DynamicSizes, ARangeSpansAllOfI64) {
   const Runner run({a}, {ops::dynamic_range(a(0), a(1), a(2))});
   EXPECT_THAT(run({list({10, 3, -3})})[0].integers(), ElementsAre(10, 7, 4));
