@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "frontends/formula_size.h"
 #include "ir/error.h"
+#include "ir/formula_size.h"
 
 namespace tilewright {
 namespace {

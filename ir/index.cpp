@@ -2,6 +2,7 @@
 #include "ir/index.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "ir/error.h"
 #include "ir/prove.h"
@@ -112,6 +113,18 @@ Index extremum(Function function, const Index& a, const Index& b) {
   if (a.is_constant() && b.is_constant()) return (a.value() < b.value()) == wants_least ? a : b;
   if (prove_at_most(a, b)) return wants_least ? a : b;
   if (prove_at_most(b, a)) return wants_least ? b : a;
+  // max(max(x, 0) - 2, 0) is max(x - 2, 0).
+  const auto& [bound, value] = a.is_constant() ? std::tie(a, b) : std::tie(b, a);
+  if (bound.is_constant() && value.terms().size() == 1 && value.terms()[0].coefficient == 1) {
+    const auto* inner = std::get_if<atoms::Binary>(&value.terms()[0].atom->kind);
+    if (inner != nullptr && inner->function == function && !value.has_loads() &&
+        (inner->a.is_constant() || inner->b.is_constant())) {
+      const auto& [limit, rest] =
+          inner->a.is_constant() ? std::tie(inner->a, inner->b) : std::tie(inner->b, inner->a);
+      return extremum(function, rest + value.offset(),
+                      extremum(function, limit + value.offset(), bound));
+    }
+  }
   const bool in_order = compare(a, b) > 0;
   return Index(make_atom(atoms::Binary{function, in_order ? a : b, in_order ? b : a}));
 }

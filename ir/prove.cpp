@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <tuple>
 
 #include "ir/error.h"
+#include "ir/formula_size.h"
 #include "ir/support.h"
 
 namespace tilewright {
@@ -21,6 +23,27 @@ bool is_plain(const Term& term) {
 
 bool is_product(const Term& term) {
   return std::holds_alternative<atoms::Product>(term.atom->kind);
+}
+
+/// An axis has a value only if its extent is positive, and then max(x, 0) is x.
+Index when_positive(const Index& extent) {
+  if (extent.terms().size() != 1 || extent != Index(extent.terms()[0].atom)) return extent;
+  const auto* binary = std::get_if<atoms::Binary>(&extent.terms()[0].atom->kind);
+  if (binary == nullptr || binary->function != Function::Max) return extent;
+  if (binary->b == 0) return binary->a;
+  return binary->a == 0 ? binary->b : extent;
+}
+
+/// The largest goes first. A minimum or maximum that splits the proof into cases goes before one
+/// that offers a choice, so that each case can choose for itself, and an outer one before those
+/// inside it.
+auto urgency(const Term& term) {
+  constexpr int64_t kLong = 32;
+  const auto* binary = std::get_if<atoms::Binary>(&term.atom->kind);
+  const bool is_extremum = binary != nullptr && binary->function >= Function::Min;
+  const bool splits = is_extremum && (binary->function == Function::Min) == (term.coefficient > 0);
+  return std::tuple(term.atom->newest_axis, term.atom->kind.index(), splits,
+                    is_extremum ? formula_size(Index(term.atom), kLong) : 0);
 }
 
 class Prover {
@@ -60,9 +83,7 @@ class Prover {
   bool eliminate_an_atom(const Index& goal, std::span<const Index> facts) {
     const std::span<const Term> terms = goal.terms();
     if (std::ranges::all_of(terms, is_plain)) return false;
-    const Term& term = *std::ranges::max_element(terms, {}, [](const Term& candidate) {
-      return std::pair(candidate.atom->newest_axis, candidate.atom->kind.index());
-    });
+    const Term& term = *std::ranges::max_element(terms, {}, urgency);
     const Index rest = goal - Index(term.atom) * term.coefficient;
     const auto* product = std::get_if<atoms::Product>(&term.atom->kind);
     if (product == nullptr) return eliminate(term.atom, term.coefficient, 1, rest, facts);
@@ -90,7 +111,7 @@ class Prover {
     return match(
         atom->kind,
         [&](const atoms::Variable& var) {
-          return var.extent ? holds_below(var.extent) : wants_least && holds_at(0);
+          return var.extent ? holds_below(when_positive(*var.extent)) : wants_least && holds_at(0);
         },
         [&](const atoms::Loaded& loaded) { return holds_below(loaded.extent); },
         [](const atoms::Product&) { return false; },

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "frontends/formula_size.h"
 #include "frontends/input_file.h"
 #include "frontends/onnx/converters.h"
 #include "frontends/onnx/flow_call.h"
 #include "frontends/onnx/limits.h"
 #include "frontends/onnx/nesting.h"
 #include "frontends/onnx/operand_types.h"
+#include "ir/formula_size.h"
 #include "te/ops/broadcast.h"
 
 namespace tilewright::onnx {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/error.h"
+#include "ir/formula_size.h"
 #include "ir/printer.h"
 
 namespace tilewright::ops {
@@ -11,7 +12,11 @@ namespace {
 /// Of two sizes that must be equal, the one that says more.
 Index simpler(const Index& a, const Index& b) {
   if (a.is_constant() || b.is_constant()) return a.is_constant() ? a : b;
-  return b.as_var() && !a.as_var() ? b : a;
+  constexpr int64_t kLong = 1000;
+  const auto length = [](const Index& size) {
+    return size.as_var() ? 0 : formula_size(size, kLong);
+  };
+  return length(b) < length(a) ? b : a;
 }
 
 /// `tensor` in `shape`, where each of its sizes turns out to be the same or 1.

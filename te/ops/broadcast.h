@@ -1,7 +1,8 @@
 // NumPy's broadcasting, and the mapping of a scalar function over tensors.
 //
-// Where two different symbolic sizes meet, the result takes the first. The second may turn out to
-// be the same or 1. A size for "whichever is not 1" would no longer match any other in the model.
+// Where two different symbolic sizes meet, the result takes the shorter formula, or else the first.
+// The other may turn out to be the same or 1. A size for "whichever is not 1" would no longer match
+// any other in the model.
 #pragma once
 
 #include <functional>

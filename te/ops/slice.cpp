@@ -27,8 +27,11 @@ std::pair<Index, Index> resolve(const SliceRange& range, int64_t step, const Ind
   const Index start = max(from_either_end(range.start, size), least);
   const Index end = from_either_end(range.end, size);
   if (step > 0) {
-    const Index first = min(start, size);
-    return {first, max(ceil_div(min(end, size) - first, step), 0)};
+    // With the clamps outside the differences, `size` cancels, or stands once. So the formula does
+    // not double with each slice of a slice.
+    const Index from = from_either_end(range.start, size);
+    const Index to = min(end, size);
+    return {start, max(ceil_div(min(to - from, to), step), 0)};
   }
   const Index first = min(start, size - 1);
   return {first, max(ceil_div(first - max(end, -1), -step), 0)};

@@ -251,6 +251,15 @@ TEST(SymbolicSizes, NeedNoChecksInANetwork) {
   EXPECT_THAT(listing(y), Not(HasSubstr("require")));
 }
 
+TEST(SymbolicSizes, StayShortThroughManySlices) {
+  Tensor x = input({Var::size("n")});
+  for (int layer = 0; layer < 30; ++layer) x = ops::slice(x, {{0, 2, kMost}});
+  EXPECT_EQ(to_string(x.shape()), "[max(n - 60, 0)]");
+  for (int layer = 0; layer < 30; ++layer) x = ops::slice(x, {{0, layer - 50, kMost}});
+  EXPECT_EQ(to_string(x.shape()), "[min(max(n - 60, 0), 21)]");
+  EXPECT_THAT(listing(x), Not(HasSubstr("require")));
+}
+
 TEST(SymbolicSizes, AreComparedAtRunTime) {
   const Tensor a = input({Var::size("m")});
   const Tensor b = input({Var::size("n")});

@@ -1,4 +1,4 @@
-#include "frontends/formula_size.h"
+#include "ir/formula_size.h"
 
 #include <vector>
 
@@ -6,7 +6,7 @@
 
 namespace tilewright {
 
-bool is_longer_than(const Index& index, int64_t limit) {
+int64_t formula_size(const Index& index, int64_t limit) {
   std::vector<const AtomNode*> parts;
   const auto add_terms = [&](const Index& sum) {
     for (const Term& term : sum.terms()) parts.push_back(term.atom.get());
@@ -23,7 +23,7 @@ bool is_longer_than(const Index& index, int64_t limit) {
           add_terms(binary.b);
         });
   }
-  return std::ssize(parts) > limit;
+  return std::ssize(parts);
 }
 
 }  // namespace tilewright
