@@ -64,7 +64,7 @@ class LayoutPlanner {
   }
 
   /// A convolution's channel is the axis that picks its weights. If several do, it is the one that
-  /// the data does not depend on.
+  /// the data does not depend on, and of those the last.
   [[nodiscard]] std::optional<Blocking> from_weights(const Stage& stage) const {
     if (stage.tensor.rank() < 3 || stage.as<Reduce>() == nullptr) return std::nullopt;
     // A convolution of one channel with one tap sums a single product, so it is not heavy.
@@ -81,8 +81,7 @@ class LayoutPlanner {
       }
       if (!picks_weights) continue;
       const Blocking blocking{axis, target_.lanes(stage.tensor.type())};
-      if (!picks_data) return blocking;
-      if (!best) best = blocking;
+      if (!picks_data || !best) best = blocking;
     }
     return best;
   }
