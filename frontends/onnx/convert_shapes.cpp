@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "frontends/onnx/converters.h"
+#include "frontends/shared_converters.h"
 #include "ir/error.h"
 #include "te/ops/ops.h"
 
@@ -27,15 +28,7 @@ Tensor reshape(Call& call) {
 Tensor squeeze(Call& call) {
   const Tensor x = call.input(0);
   if (const auto axes = call.moved_list("axes", 1, 13)) return ops::squeeze(x, *axes);
-  if (!is_static(x.shape())) {
-    refuse(
-        "without axes, the rank of the result depends on which sizes of {} are 1; list the axes, "
-        "or fix the sizes with --dim",
-        ops::type_of(x));
-  }
-  Shape shape = x.shape();
-  std::erase(shape, Index(1));
-  return ops::reshape(x, shape);
+  return squeeze_all(x);
 }
 
 Tensor unsqueeze(Call& call) {

@@ -1,6 +1,7 @@
 // Operators that rearrange, join, split or pad.
 #include <algorithm>
 
+#include "frontends/shared_converters.h"
 #include "frontends/tensorflow/converters.h"
 #include "frontends/tensorflow/paddings.h"
 #include "ir/error.h"
@@ -41,15 +42,7 @@ Tensor squeeze(Call& call) {
   const Tensor x = call.input(0);
   const ops::Axes axes = call.integers("squeeze_dims", ops::Axes());
   if (!axes.empty()) return ops::squeeze(x, axes);
-  if (!is_static(x.shape())) {
-    refuse(
-        "without axes, the rank of the result depends on which sizes of {} are 1; list the axes, "
-        "or fix the sizes with --dim",
-        ops::type_of(x));
-  }
-  Shape shape = x.shape();
-  std::erase(shape, Index(1));
-  return ops::reshape(x, shape);
+  return squeeze_all(x);
 }
 
 Tensor broadcast_to(Call& call) {

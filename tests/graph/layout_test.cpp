@@ -42,6 +42,18 @@ TEST(PlanLayouts, LeavesChannelsThatAreAlreadyLast) {
   EXPECT_THAT(result_layouts(plan), ElementsAre("plain", "plain"));
 }
 
+TEST(PlanLayouts, LeavesAProjectionOntoSeveralAxes) {
+  TestModel model;
+  const Tensor x = model.input("x", {1, 5, 4});
+  const Tensor weights = model.weights({4, 2, 16});
+  const Var k("k", 4);
+  const Tensor heads = compute("heads", {1, 5, 2, 16}, [&](const std::vector<Index>& at) {
+    return sum({k}, x(at[0], at[1], k) * weights(k, at[2], at[3]));
+  });
+  const Plan plan = model.checked_plan({ops::matmul(heads, model.weights({16, 2}))});
+  EXPECT_THAT(result_layouts(plan), Each("plain"));
+}
+
 TEST(PlanLayouts, FollowsTheChannelThroughATransposition) {
   TestModel model;
   const Tensor turned = ops::transpose(model.conv(model.input("x", {2, 3, 4, 4}), 4), {1, 0, 2, 3});
