@@ -38,7 +38,7 @@ struct Lookup {
 Lineup take_lineup(const Rules& rules) {
   const Lookup lookup;
   const Array table = random_array(DType::F32, {kRows, kWidth}, 2);
-  const Array rows(DType::F32, {kIndices, kWidth});
+  Array rows(DType::F32, {kIndices, kWidth});
   const auto copy = [=, team = Team(rules.target.threads, 0)]() mutable {
     const auto* ids = elements<int64_t>(lookup.id_data);
     const auto* from = elements<float>(table);
@@ -59,7 +59,7 @@ Lineup take_lineup(const Rules& rules) {
 Lineup gradient_lineup(const Rules& rules) {
   const Lookup lookup;
   const Array d_rows = random_array(DType::F32, {kIndices, kWidth}, 2);
-  const Array d_table(DType::F32, {kRows, kWidth});
+  Array d_table(DType::F32, {kRows, kWidth});
   const auto add_up = [=, team = Team(rules.target.threads, 0)]() mutable {
     const auto* ids = elements<int64_t>(lookup.id_data);
     const auto* from = elements<float>(d_rows);

@@ -95,7 +95,7 @@ using Layer = std::vector<Tensor> (*)(const ops::RecurrentOperands&, const ops::
 Results recurrent(Call& call, Layer layer, const ops::RecurrentOptions& options) {
   const bool is_batch_first = call.flag("layout");
   const auto batch_second = [&](size_t position, std::string_view role) -> std::optional<Tensor> {
-    const std::optional<Tensor> tensor = call.optional_input(position);
+    std::optional<Tensor> tensor = call.optional_input(position);
     if (!tensor || !is_batch_first) return tensor;
     ops::expect_rank(*tensor, 3, role);
     return ops::transpose(*tensor, {1, 0, 2});
