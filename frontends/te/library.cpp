@@ -30,23 +30,38 @@ std::string snake_case(const std::string& type) {
 
 std::vector<std::string> named_inputs_of(const std::string& type) {
   static const std::map<std::string, std::vector<std::string>> table = {
+      {"Attention", {"K", "V", "attn_mask", "past_key", "past_value"}},
+      {"CenterCropPad", {"shape"}},
       {"Clip", {"min", "max"}},
       {"Conv", {"W", "B"}},
       {"ConvTranspose", {"W", "B"}},
+      {"CumProd", {"axis"}},
+      {"CumSum", {"axis"}},
+      {"DFT", {"dft_length", "axis"}},
+      {"DequantizeLinear", {"x_scale", "x_zero_point"}},
       {"Expand", {"shape"}},
+      {"GRU", {"W", "R", "B", "sequence_lens", "initial_h"}},
       {"Gather", {"indices"}},
       {"GatherElements", {"indices"}},
       {"GatherND", {"indices"}},
       {"Gemm", {"B", "C"}},
+      {"GridSample", {"grid"}},
+      {"LSTM", {"W", "R", "B", "sequence_lens", "initial_h", "initial_c", "P"}},
       {"LayerNormalization", {"Scale", "B"}},
+      {"OneHot", {"depth", "values"}},
       {"Pad", {"pads", "constant_value", "axes"}},
+      {"QuantizeLinear", {"y_scale", "y_zero_point"}},
+      {"RNN", {"W", "R", "B", "sequence_lens", "initial_h"}},
       {"Reshape", {"shape"}},
       {"Resize", {"roi", "scales", "sizes"}},
+      {"ScatterElements", {"indices", "updates"}},
+      {"ScatterND", {"indices", "updates"}},
       {"Slice", {"starts", "ends", "axes", "steps"}},
       {"Split", {"split"}},
       {"Squeeze", {"axes"}},
       {"StridedSlice", {"begin", "end", "strides"}},
       {"Tile", {"repeats"}},
+      {"TopK", {"K"}},
       {"Trilu", {"k"}},
       {"Unsqueeze", {"axes"}},
   };
@@ -132,8 +147,9 @@ void check_all_seen(const Source& source, const std::string& name, const Argumen
 
 /// ONNX tells 1 from 1.0, but a person writes alpha=1.
 onnx::Attribute as_onnx_has_it(const Arguments::Attribute& attribute) {
-  static const std::vector<std::string> floats = {"alpha",   "beta",  "bias",
-                                                  "epsilon", "gamma", "lambd"};
+  static const std::vector<std::string> floats = {
+      "alpha", "beta",  "bias",  "clip",    "epsilon",      "extrapolation_value",
+      "gamma", "lambd", "scale", "softcap", "spatial_scale"};
   const auto* whole = std::get_if<int64_t>(&attribute.value);
   if (whole == nullptr || !contains(floats, attribute.name.text)) return attribute.value;
   return static_cast<double>(*whole);

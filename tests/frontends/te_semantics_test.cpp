@@ -56,6 +56,10 @@ TEST(KernelFile, AnAxisMayShareItsNameWithATensor) {
   });
 }
 
+TEST(KernelFile, AnOperandThatOnnxTakesAsAnInputMayBeNamed) {
+  check({{" = cum_sum(m, axis=1)", "f32[2, 3]", {1, 3, 6, 4, 9, 15}}});
+}
+
 TEST(KernelFile, OperatorsBindAsInC) {
   check({
       {" = 2 + 3 * 4 - -1", "i64[]", {15}},
