@@ -15,9 +15,14 @@
 namespace tilewright {
 namespace {
 
+std::set<size_t> members_of(const std::vector<StageGroup>& groups) {
+  std::set<size_t> members;
+  for (const StageGroup& group : groups) members.insert(group.begin(), group.end());
+  return members;
+}
+
 std::vector<StageGroup> separate_stages(const Program& program, std::vector<StageGroup> groups) {
-  std::set<size_t> taken;
-  for (const StageGroup& group : groups) taken.insert(group.begin(), group.end());
+  const std::set<size_t> taken = members_of(groups);
   for (size_t i = 0; i < program.stages.size(); ++i) {
     if (program.stages[i].is_computed() && !taken.contains(i)) groups.push_back({i});
   }
@@ -27,8 +32,7 @@ std::vector<StageGroup> separate_stages(const Program& program, std::vector<Stag
 
 /// A recurrence runs step by step, so it is one kernel, or lies inside one of `given`.
 std::vector<StageGroup> with_recurrences(const Program& program, std::vector<StageGroup> given) {
-  std::set<size_t> taken;
-  for (const StageGroup& group : given) taken.insert(group.begin(), group.end());
+  const std::set<size_t> taken = members_of(given);
   for (const Recurrence& recurrence : find_recurrences(program)) {
     if (!taken.contains(recurrence.back())) given.push_back(recurrence);
   }
