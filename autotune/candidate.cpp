@@ -3,70 +3,98 @@
 #include <algorithm>
 #include <cmath>
 
-#include "codegen/compiled_kernel.h"
-#include "ir/error.h"
 #include "schedules/lower.h"
 
 namespace tilewright {
 namespace {
 
+using Tensors = std::map<std::string, Array>;
+
 std::vector<int64_t> typical_dims(const Shape& shape) {
   return map_each(shape, [](const Index& extent) { return estimate(extent); });
 }
 
-/// None if a run-time check fails, as it may on random indices.
-std::optional<std::vector<Array>> results_of(const Program& kernel, const Candidate& candidate,
-                                             int threads) {
-  std::vector<Array> inputs;
-  std::vector<Array> outputs;
-  for (const auto& [position, layout] : candidate.arguments) {
-    const Stage& stage = kernel.stages[position];
-    const Buffer& tensor = stage.tensor;
-    if (stage.is_computed()) {
-      outputs.emplace_back(tensor.type(), typical_dims(layout.physical_shape(tensor.shape())));
-    } else if (const auto* constant = stage.as<Constant>()) {
-      inputs.push_back(pack(constant->data, layout));
-    } else {
-      inputs.push_back(
-          pack(random_array(tensor.type(), typical_dims(tensor.shape()), position), layout));
+/// Runs chains of kernels on the same random inputs.
+class Checker {
+ public:
+  Checker(tuning::Worker& worker, bool is_positive) : worker_(worker), is_positive_(is_positive) {}
+
+  /// The outputs of all the kernels, in logical order.
+  Tensors results_of(const std::vector<Runner>& chain) {
+    tuning::Pass pass;
+    std::map<std::string, std::shared_ptr<tuning::Memory>> computed;
+    std::vector<const Stage*> outputs;
+    tuning::Worker::Results copies;
+    for (const auto& [kernel, candidate, limit_seconds] : chain) {
+      pass.calls.push_back({candidate->object, {}, limit_seconds});
+      for (const auto& [position, layout] : candidate->arguments) {
+        const Stage& stage = kernel->stages[position];
+        const int64_t bytes = stored_bytes(stage.tensor, layout);
+        auto memory = std::make_shared<tuning::Memory>(tuning::Memory{bytes});
+        if (stage.is_computed()) {
+          computed[stage.name()] = memory;
+          outputs.push_back(&stage);
+          const Shape shape = layout.physical_shape(stage.tensor.shape());
+          copies.emplace_back(memory, Array(stage.tensor.type(), typical_dims(shape)));
+        } else if (computed.contains(stage.name())) {
+          memory = computed.at(stage.name());
+        } else {
+          memory->contents = pack(input_for(stage), layout);
+        }
+        pass.calls.back().buffers.push_back(memory);
+      }
     }
+    worker_.run({pass}, copies);
+    Tensors results;
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const Stage& stage = *outputs[i];
+      results.emplace(stage.name(),
+                      unpack(copies[i].second, stage.layout, typical_dims(stage.tensor.shape())));
+    }
+    return results;
   }
-  SizeValues sizes;
-  for (const Var& size : kernel.sizes()) sizes.emplace(size, estimate(size));
-  CompiledKernel compiled(candidate.object, threads);
-  compiled.bind(inputs, outputs, sizes);
-  try {
-    compiled.run();
-  } catch (const UserError&) {
-    return std::nullopt;
+
+ private:
+  Array input_for(const Stage& stage) {
+    if (const auto* constant = stage.as<Constant>()) return constant->data;
+    if (const auto known = inputs_.find(stage.name()); known != inputs_.end()) return known->second;
+    const DType type = stage.tensor.type();
+    Array data = random_array(type, typical_dims(stage.tensor.shape()), inputs_.size());
+    for (int64_t i = 0; is_positive_ && is_float(type) && i < data.size(); ++i) {
+      data.set(i, Scalar::from_real(type, std::abs(data.at(i).real())));
+    }
+    return inputs_.emplace(stage.name(), data).first->second;
   }
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    const Stage& stage = kernel.stage(kernel.outputs[i]);
-    outputs[i] = unpack(outputs[i], stage.layout, typical_dims(stage.tensor.shape()));
-  }
-  return outputs;
+
+  tuning::Worker& worker_;
+  bool is_positive_;
+  Tensors inputs_;
+};
+
+bool has_nan(const Array& array) {
+  return is_float(array.type()) &&
+         std::ranges::any_of(array.reals(), [](double value) { return std::isnan(value); });
 }
 
 bool are_close(const Array& a, const Array& b) {
-  if (!is_float(a.type()))
-    return std::ranges::equal(std::span(a.data(), a.bytes()), std::span(b.data(), b.bytes()));
+  if (std::ranges::equal(std::span(a.data(), a.bytes()), std::span(b.data(), b.bytes())))
+    return true;
+  if (!is_float(a.type())) return false;
   const std::vector<double> left = a.reals();
-  const std::vector<double> right = b.reals();
   double scale = 0;
   for (const double value : left)
     scale = std::max(scale, std::isfinite(value) ? std::abs(value) : 0);
   const double tolerance = scale * (is_half(a.type()) ? 1e-2 : 1e-4);
-  return std::ranges::equal(left, right, [&](double x, double y) {
+  return std::ranges::equal(left, b.reals(), [&](double x, double y) {
     return x == y || std::abs(x - y) <= tolerance || (std::isnan(x) && std::isnan(y));
   });
 }
 
 }  // namespace
 
-Candidate::Candidate(const Program& kernel, Schedule steps, const Target& target)
-    : schedule(std::move(steps)), object(compile(kernel, target)), code(object) {}
-
-KernelObject Candidate::compile(const Program& kernel, const Target& target) {
+Candidate::Candidate(const Program& kernel, Schedule steps, const Target& target,
+                     const std::function<KernelObject(const Function&)>& build)
+    : schedule(std::move(steps)) {
   const Lowered lowered = lower(schedule, "candidate");
   for (const Stage& input : lowered.inputs) {
     arguments.push_back({kernel.position(input.tensor), input.layout});
@@ -74,13 +102,32 @@ KernelObject Candidate::compile(const Program& kernel, const Target& target) {
   for (const Buffer& output : kernel.outputs) {
     arguments.push_back({kernel.position(output), kernel.stage(output).layout});
   }
-  return compile_kernel(lowered.function, target);
+  object = std::make_shared<KernelObject>(build ? build(lowered.function)
+                                                : compile_kernel(lowered.function, target));
+}
+
+int64_t stored_bytes(const Buffer& tensor, const Layout& layout) {
+  return estimate(element_count(layout.physical_shape(tensor.shape())) * byte_size(tensor.type()));
+}
+
+bool agree(const std::vector<Runner>& trusted, const std::vector<Runner>& other,
+           tuning::Worker& worker) {
+  // A root or a logarithm of negative inputs gives NaN, which any wrong code can match.
+  for (const bool is_positive : {false, true}) {
+    Checker checker(worker, is_positive);
+    const Tensors expected = checker.results_of(trusted);
+    for (const auto& [name, found] : checker.results_of(other)) {
+      if (expected.contains(name) && !are_close(expected.at(name), found)) return false;
+    }
+    if (std::ranges::none_of(expected, [](const auto& each) { return has_nan(each.second); }))
+      break;
+  }
+  return true;
 }
 
 bool agree(const Program& kernel, const Candidate& a, const Candidate& b, int threads) {
-  const auto left = results_of(kernel, a, threads);
-  const auto right = results_of(kernel, b, threads);
-  return left && right ? std::ranges::equal(*left, *right, are_close) : !left && !right;
+  tuning::Worker worker(threads);
+  return agree({{&kernel, &a}}, {{&kernel, &b}}, worker);
 }
 
 }  // namespace tilewright

@@ -1,9 +1,10 @@
-// One schedule of one kernel, compiled and loaded.
+// One schedule of one kernel, compiled; and the check of what it computes.
 #pragma once
 
+#include <functional>
 #include <vector>
 
-#include "codegen/llvm/jit.h"
+#include "autotune/worker/worker.h"
 #include "schedules/schedule.h"
 
 namespace tilewright {
@@ -16,19 +17,30 @@ struct Candidate {
     Layout layout;
   };
 
-  Candidate(const Program& kernel, Schedule steps, const Target& target);
+  /// `build`, if given, takes the place of `compile_kernel`.
+  Candidate(const Program& kernel, Schedule steps, const Target& target,
+            const std::function<KernelObject(const Function&)>& build = nullptr);
 
   Schedule schedule;
   std::vector<Argument> arguments;
-  KernelObject object;
-  JitKernel code;
-
- private:
-  KernelObject compile(const Program& kernel, const Target& target);
+  std::shared_ptr<const KernelObject> object;
 };
 
-/// Whether the two compute the same from the same random inputs, up to the rounding of reordered
-/// reductions.
+/// What a tensor takes in this layout, at the typical sizes.
+int64_t stored_bytes(const Buffer& tensor, const Layout& layout);
+
+/// A candidate in the place of a kernel.
+struct Runner {
+  const Program* kernel;
+  const Candidate* candidate;
+  double limit_seconds = std::numeric_limits<double>::infinity();
+};
+
+/// Whether two chains of kernels compute the same from the same random inputs, up to the rounding
+/// of reordered reductions. Tensors correspond by name. Throws what the worker throws.
+bool agree(const std::vector<Runner>& trusted, const std::vector<Runner>& other,
+           tuning::Worker& worker);
+/// The same for two schedules of one kernel, in a worker of their own.
 bool agree(const Program& kernel, const Candidate& a, const Candidate& b, int threads);
 
 }  // namespace tilewright

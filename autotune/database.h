@@ -2,11 +2,12 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
+#include "autotune/records/record_file.h"
 #include "ir/target.h"
 #include "schedules/schedule.h"
 
@@ -21,28 +22,38 @@ class Database {
 
   /// The schedule recorded last for this kernel, target and thread count.
   [[nodiscard]] std::optional<Schedule> find(const Program& kernel, const Target& target);
+  /// Likewise for the plan of the model with this digest.
+  [[nodiscard]] tuning::PlanRecord find_plan(const std::string& model, const Target& target);
+  [[nodiscard]] bool has_plans() const { return !plans_.empty(); }
+  /// Of every kernel and target, in the order of the file.
+  [[nodiscard]] const std::vector<tuning::Record>& trials() const { return trials_; }
 
-  /// Appends a record to the file at once.
-  void record(const Program& kernel, const Target& target, const Schedule& schedule,
-              double seconds);
+  /// These append to the file at once.
+  void record(const Program& kernel, const Target& target, const Schedule& schedule, double seconds,
+              std::optional<double> relative = std::nullopt);
+  void record(std::vector<tuning::Record> records);
 
+  /// Reads what has been appended since, by any process.
+  void refresh();
+
+  [[nodiscard]] const std::filesystem::path& file() const { return file_; }
   /// Skipped lines, and records that were found for another target or no longer apply.
-  [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
+  [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_.texts(); }
 
  private:
-  struct Record {
-    std::string target;
-    int threads;
-    std::vector<Step> steps;
-    int line;
-  };
+  using LinesByKey = std::map<std::string, std::vector<tuning::Line>>;
 
-  void read_line(const std::string& text, int line);
-  void warn(int line, const std::string& message);
+  /// Those for the target, the latest first.
+  static std::vector<const tuning::Line*> lines_for(const LinesByKey& all, const std::string& key,
+                                                    const Target& target);
+  void warn_of_other_targets(const LinesByKey& all, const std::string& key, const Target& target);
 
   std::filesystem::path file_;
-  std::unordered_map<std::string, std::vector<Record>> records_;
-  std::vector<std::string> warnings_;
+  std::optional<tuning::RecordReader> reader_;
+  LinesByKey schedules_;
+  LinesByKey plans_;
+  std::vector<tuning::Record> trials_;
+  tuning::LineWarnings warnings_;
 };
 
 }  // namespace tilewright

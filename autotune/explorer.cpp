@@ -8,12 +8,11 @@ namespace {
 /// After this many proposals in a row that were seen before, the space counts as exhausted.
 constexpr int kPatience = 60;
 
-/// The first option is left out, so that each point has one spelling.
-void answer(Choices::Answers& answers, const std::string& question, int option) {
+void answer(Choices::Answers& answers, const std::string& question, size_t option) {
   if (option == 0) {
     answers.erase(question);
   } else {
-    answers[question] = option;
+    answers[question] = static_cast<int>(option);
   }
 }
 
@@ -21,10 +20,9 @@ void answer(Choices::Answers& answers, const std::string& question, int option) 
 
 std::optional<Proposal> Explorer::next() {
   for (int attempt = 0; attempt < kPatience; ++attempt) {
-    std::optional<Choices::Answers> answers = untried_neighbour();
-    if (!answers) answers = random_neighbour();
-    if (!tried_.insert(*answers).second) continue;
-    Choices choices(*answers);
+    const Answers answers = neighbour().value_or(mutant(centre_.answers()));
+    if (!claim(answers)) continue;
+    Choices choices(answers);
     Schedule schedule = cpu_schedule(kernel_, target_, choices);
     if (schedules_.empty()) move_to(choices);
     const auto lines = map_each(schedule.steps(), [](const Step& step) { return to_string(step); });
@@ -33,20 +31,31 @@ std::optional<Proposal> Explorer::next() {
   return std::nullopt;
 }
 
-Choices::Answers Explorer::centre_answers() const {
-  Choices::Answers answers;
-  for (const Choices::Question& question : centre_) answer(answers, question.name, question.answer);
-  return answers;
+void Explorer::move_to(const Choices& choices) {
+  centre_ = choices;
+  note(choices);
 }
 
-std::optional<Choices::Answers> Explorer::untried_neighbour() const {
-  const Choices::Answers centre = centre_answers();
+void Explorer::note(const Choices& choices) {
+  for (const Choices::Question& asked : choices.asked()) {
+    const auto known = std::ranges::find(questions_, asked.name, &Choices::Question::name);
+    if (known == questions_.end()) {
+      questions_.push_back(asked);
+    } else {
+      known->options = std::max(known->options, asked.options);
+    }
+  }
+}
+
+std::optional<Choices::Answers> Explorer::neighbour() const {
+  const Answers centre = centre_.answers();
   int most_options = 0;
-  for (const auto& question : centre_) most_options = std::max(most_options, question.options);
+  for (const auto& question : centre_.asked())
+    most_options = std::max(most_options, question.options);
   for (int option = 0; option < most_options; ++option) {
-    for (const Choices::Question& question : centre_) {
+    for (const Choices::Question& question : centre_.asked()) {
       if (option >= question.options) continue;
-      Choices::Answers answers = centre;
+      Answers answers = centre;
       answer(answers, question.name, option);
       if (!tried_.contains(answers)) return answers;
     }
@@ -54,16 +63,29 @@ std::optional<Choices::Answers> Explorer::untried_neighbour() const {
   return std::nullopt;
 }
 
-Choices::Answers Explorer::random_neighbour() {
-  Choices::Answers answers = centre_answers();
-  const uint64_t changes = centre_.empty() ? 0 : 2 + (random_() % 2);
-  for (uint64_t i = 0; i < changes; ++i) {
-    const Choices::Question& question = centre_[random_() % centre_.size()];
-    // The smaller of two draws favours the better guesses.
-    const auto draw = [&] { return static_cast<int>(random_() % question.options); };
-    answer(answers, question.name, std::min({draw(), draw()}));
+Choices::Answers Explorer::mutant(Answers parent) {
+  for (bool goes_on = !questions_.empty(); goes_on; goes_on = random_() % 2 == 0) {
+    const Choices::Question& question = questions_[random_() % questions_.size()];
+    const auto given = parent.find(question.name);
+    const size_t before = given == parent.end() ? 0 : given->second;
+    const size_t option = draw_rank(question.options - 1);
+    answer(parent, question.name, option < before ? option : option + 1);
+  }
+  return parent;
+}
+
+Choices::Answers Explorer::child(const Answers& mother, const Answers& father) {
+  Answers answers;
+  for (const Choices::Question& question : questions_) {
+    const Answers& parent = random_() % 2 == 0 ? mother : father;
+    if (const auto given = parent.find(question.name); given != parent.end())
+      answers.insert(*given);
   }
   return answers;
+}
+
+size_t Explorer::draw_rank(size_t count) {
+  return std::min({random_() % count, random_() % count});
 }
 
 }  // namespace tilewright

@@ -1,7 +1,4 @@
-// Proposes points of one kernel's schedule space, near the best one known.
-//
-// First it changes one answer at a time, the space's better guesses first. When those run out, it
-// changes several at random.
+// Proposes points of one kernel's schedule space, each of them once.
 #pragma once
 
 #include <optional>
@@ -23,26 +20,42 @@ struct Proposal {
 
 class Explorer {
  public:
+  using Answers = Choices::Answers;
+
   /// `kernel` and `target` must outlive it.
   Explorer(const Program& kernel, const Target& target, uint64_t seed)
       : kernel_(kernel), target_(target), random_(seed) {}
 
-  /// The default first, and never the same steps twice. None once it finds nothing new.
+  /// Walks the space with no cost model: the default, its neighbours, and then their mutants. Never
+  /// the same steps twice, and none once it finds nothing new.
   std::optional<Proposal> next();
 
-  /// Makes `choices` the point around which to search.
-  void move_to(const Choices& choices) { centre_ = choices.asked(); }
+  /// Makes `choices` the centre.
+  void move_to(const Choices& choices);
+  /// Learns which questions there are from a point that has been built.
+  void note(const Choices& choices);
+  /// False if the point has been claimed before.
+  bool claim(const Answers& answers) { return tried_.insert(answers).second; }
+
+  /// An unclaimed point that differs from the centre in one answer, the better guesses first.
+  [[nodiscard]] std::optional<Answers> neighbour() const;
+  /// `parent` with a few answers changed at random.
+  Answers mutant(Answers parent);
+  /// Each answer from either parent.
+  Answers child(const Answers& mother, const Answers& father);
+
+  /// In [0, count). The smaller of two draws, which favours the front of a ranking.
+  size_t draw_rank(size_t count);
+  std::mt19937_64& random() { return random_; }
 
  private:
-  [[nodiscard]] Choices::Answers centre_answers() const;
-  [[nodiscard]] std::optional<Choices::Answers> untried_neighbour() const;
-  Choices::Answers random_neighbour();
-
   const Program& kernel_;
   const Target& target_;
   std::mt19937_64 random_;
-  std::vector<Choices::Question> centre_;
-  std::set<Choices::Answers> tried_;
+  Choices centre_;
+  /// With the most options that each has had.
+  std::vector<Choices::Question> questions_;
+  std::set<Answers> tried_;
   std::unordered_set<std::string> schedules_;
 };
 

@@ -9,34 +9,6 @@
 namespace tilewright {
 namespace {
 
-/// The same kernel with stages named s0, s1..., axes a0, a1... and sizes n0, n1... Its variables
-/// are made in a fixed order, so its indices have the same normal form whatever the original's.
-Program anonymous(const Program& kernel) {
-  Substitution vars;
-  for (const Var& size : kernel.sizes()) {
-    vars.emplace(size, Var::size(fmt::format("n{}", vars.size()), estimate(size)));
-  }
-  std::unordered_map<Buffer, Buffer> tensors;
-  Program result;
-  for (Stage stage : kernel.stages) {
-    int count = 0;
-    stage = stage.with_axes([&](const Var& axis) {
-      Var fresh(fmt::format("a{}", count++), substitute(axis.extent(), vars));
-      vars.insert_or_assign(axis, fresh);
-      return fresh;
-    });
-    Rewriter rewriter = substituter(vars);
-    const Buffer tensor(fmt::format("s{}", result.stages.size()), stage.tensor.type(),
-                        rewriter(stage.tensor.shape()));
-    tensors.emplace(std::exchange(stage.tensor, tensor), tensor);
-    result.stages.push_back(stage.rewritten(rewriter).with_loads(
-        [&](const Load& read) { return load(tensors.at(read.buffer), read.indices); }));
-  }
-  result.outputs =
-      map_each(kernel.outputs, [&](const Buffer& output) { return tensors.at(output); });
-  return result;
-}
-
 std::string spell_all(const std::vector<Expr>& values) {
   return join(map_each(values, to_exact_string));
 }
@@ -114,6 +86,34 @@ class Transfer {
 
 }  // namespace
 
+/// Its variables are made in a fixed order, so its indices have the same normal form whatever the
+/// original's.
+Program anonymous(const Program& kernel) {
+  Substitution vars;
+  for (const Var& size : kernel.sizes()) {
+    vars.emplace(size, Var::size(fmt::format("n{}", vars.size()), estimate(size)));
+  }
+  std::unordered_map<Buffer, Buffer> tensors;
+  Program result;
+  for (Stage stage : kernel.stages) {
+    int count = 0;
+    stage = stage.with_axes([&](const Var& axis) {
+      Var fresh(fmt::format("a{}", count++), substitute(axis.extent(), vars));
+      vars.insert_or_assign(axis, fresh);
+      return fresh;
+    });
+    Rewriter rewriter = substituter(vars);
+    const Buffer tensor(fmt::format("s{}", result.stages.size()), stage.tensor.type(),
+                        rewriter(stage.tensor.shape()));
+    tensors.emplace(std::exchange(stage.tensor, tensor), tensor);
+    result.stages.push_back(stage.rewritten(rewriter).with_loads(
+        [&](const Load& read) { return load(tensors.at(read.buffer), read.indices); }));
+  }
+  result.outputs =
+      map_each(kernel.outputs, [&](const Buffer& output) { return tensors.at(output); });
+  return result;
+}
+
 std::string kernel_key(const Program& kernel) {
   const Program program = anonymous(kernel);
   std::string key;
@@ -149,6 +149,13 @@ std::string kernel_key(const Program& kernel) {
     key += "\n";
   }
   return key + join(map_each(program.outputs, [](const Buffer& output) { return output.name(); }));
+}
+
+std::string stage_key(const Stage& stage) {
+  Program alone{map_each(stage.operands(), [](const Buffer& read) { return Stage{read, Input{}}; }),
+                {stage.tensor}};
+  alone.stages.push_back({stage.tensor, stage.definition});
+  return kernel_key(alone);
 }
 
 std::vector<Step> to_portable_steps(const Program& kernel, const std::vector<Step>& steps) {

@@ -10,29 +10,28 @@
 #include <vector>
 
 #include "autotune/candidate.h"
-#include "codegen/team.h"
 
 namespace tilewright {
 
 class Testbed {
  public:
   /// `kernels`, in running order, must outlive it. Symbolic sizes take their typical values.
-  Testbed(const std::vector<Program>& kernels, int threads);
+  /// Testbeds on one worker share their workspace, and the weights that they have in common.
+  Testbed(const std::vector<Program>& kernels, std::shared_ptr<tuning::Worker> worker);
+  Testbed(const std::vector<Program>& kernels, int threads)
+      : Testbed(kernels, std::make_shared<tuning::Worker>(threads)) {}
 
-  /// Runs the model once with these candidates, one for each kernel. Returns the seconds of each.
+  /// One run of the model with these candidates, one for each kernel.
+  tuning::Pass pass_of(const std::vector<const Candidate*>& lineup);
+  /// Makes that run. Returns the seconds of each kernel.
   std::vector<double> run(const std::vector<const Candidate*>& lineup);
 
  private:
-  void place_tensors();
-  /// Weights are not packed again for each candidate: any order of them takes the same time.
-  void* memory_for(const Stage& stage, const Layout& layout);
+  std::shared_ptr<tuning::Memory> memory_for_data(const Stage& stage);
 
   const std::vector<Program>& kernels_;
-  int threads_;
-  std::unordered_map<Buffer, Array> memory_;
-  Array scratch_{DType::U8, {0}};
-  int64_t thread_scratch_bytes_ = 0;
-  Team team_;
+  std::shared_ptr<tuning::Worker> worker_;
+  std::unordered_map<Buffer, std::shared_ptr<tuning::Memory>> memory_;
 };
 
 }  // namespace tilewright

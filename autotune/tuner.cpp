@@ -1,295 +1,169 @@
-// A session runs in rounds. Each compiles a few challengers for the kernels that take the most
-// time, and races them against the current best inside the model. One that seems to win must win
-// again, in a longer race, and compute the same result, before it takes over.
+// The order of a session. It settles the plan roughly while every schedule is still the default,
+// and then alternates heats, finals and second looks at the plan until the closing race.
 #include "autotune/tuner.h"
 
-#include <algorithm>
-#include <chrono>
-#include <cmath>
-#include <memory>
-
-#include "autotune/explorer.h"
-#include "autotune/kernel_key.h"
-#include "autotune/testbed.h"
-#include "codegen/workers.h"
+#include "autotune/records/turns.h"
+#include "autotune/session/closing.h"
+#include "autotune/session/finals.h"
 
 namespace tilewright {
 namespace {
 
-constexpr size_t kChallengersPerRound = 3;
-constexpr int kHeatLaps = 3;
-constexpr int kFinalLaps = 7;
-constexpr int kClosingLaps = 15;
-/// A fast model runs more laps than that, until this much time has passed.
-constexpr double kLeastRaceSeconds = 0.01;
-/// A challenger must take at most this share of the best time. Less of a gain is noise.
-constexpr double kWinningRatio = 0.99;
-/// One that is this much slower in a lap drops out of the race.
-constexpr double kHopelessRatio = 1.3;
+using namespace tuning;
 
-double now() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
+// The most that each may take of the time so far, as long as heats can use it.
+constexpr double kFinalsShare = 0.2;
+constexpr double kPlansShare = 0.3;
+// Of the whole budget.
+constexpr double kOpeningShare = 0.2;
+constexpr double kClosingShare = 0.2;
+/// Before this many rounds, the plan that is ahead is not tuned enough to meet a tuned rival.
+constexpr int kRoundsBeforeRivals = 8;
 
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values[values.size() / 2];
-}
-
-struct Contender {
-  Contender(const Program& kernel, Proposal proposal, const Target& target)
-      : choices(std::move(proposal.choices)), code(kernel, std::move(proposal.schedule), target) {}
-
-  Choices choices;
-  Candidate code;
-  /// For each lap of the last race: its time, divided by the best schedule's.
-  std::vector<double> ratios;
-  bool is_recorded = false;
-};
-
-/// The search for one distinct kernel.
-struct Task {
-  const Program& kernel;
-  Explorer explorer;
-  TunedKernel report;
-
-  std::shared_ptr<Contender> untuned;
-  std::shared_ptr<Contender> best;
-  std::vector<std::shared_ptr<Contender>> challengers;
-  /// Challengers that it is owed, in proportion to its time.
-  double credit = 0;
-  bool is_exhausted = false;
-};
-
-class Session {
+class Tuner {
  public:
-  Session(const std::vector<Program>& kernels, Database& database, const TuneOptions& options)
-      : database_(database), options_(options), testbed_(kernels, options.target.threads) {
-    std::unordered_map<std::string, size_t> positions;
-    for (size_t i = 0; i < kernels.size(); ++i) {
-      const bool is_fixed = options.fixed.contains(i);
-      const std::string key = is_fixed ? std::to_string(i) : kernel_key(kernels[i]);
-      const auto [entry, is_new] = positions.try_emplace(key, tasks_.size());
-      if (is_new) tasks_.push_back({kernels[i], Explorer(kernels[i], options.target, i)});
-      tasks_[entry->second].report.uses.push_back(i);
-      task_of_.push_back(entry->second);
-    }
-  }
+  Tuner(const Plans& plans, Database& database, const TuneOptions& options)
+      : session_(plans, database, options), heats_(session_), turns_(database.file()) {}
 
-  std::vector<TunedKernel> run() {
-    begin();
-    double longest_round = 0;
-    while (now() + longest_round + closing_seconds() < start_ + options_.seconds && propose()) {
-      race(kHeatLaps);
-      keep_finalists();
-      decide();
-      if (options_.on_progress) options_.on_progress(reports(), now() - start_);
-      longest_round = std::max(0.8 * longest_round, now() - round_start_);
+  TuneStatus run() {
+    TuneEnding ending = TuneEnding::TimeIsUp;
+    try {
+      open();
+      if (search()) ending = TuneEnding::Converged;
+      const double until = budget().elapsed() + (2 * closing_seconds(course()));
+      wait_for_turn(budget().seconds() - closing_seconds(course()));
+      close_session(session_, *plan_, std::min(until, budget().seconds()));
+      describe_course();
+    } catch (const Abandoned&) {
+      if (budget().is_stopped()) ending = TuneEnding::Stopped;
+      if (plan_) session_.record_schedules(course());
+      if (plan_) estimate();
     }
-    close();
-    return reports();
+    session_.status.ending = ending;
+    return session_.status;
   }
 
  private:
-  [[nodiscard]] std::vector<TunedKernel> reports() const {
-    return map_each(tasks_, [](const Task& task) { return task.report; });
+  [[nodiscard]] const Budget& budget() const { return session_.budget; }
+  Course& course() { return plan_->course(); }
+
+  /// The moment by which the search must have ended.
+  double search_end() {
+    return budget().seconds() -
+           std::min(closing_seconds(course()), kClosingShare * budget().seconds());
   }
 
-  /// The default is the first best schedule, and an earlier session's record its first challenger.
-  void begin() {
-    const auto records = map_each(
-        tasks_, [&](const Task& task) { return database_.find(task.kernel, options_.target); });
-    for_each_in_parallel(tasks_.size(), [&](size_t i) {
-      Task& task = tasks_[i];
-      if (const auto fixed = options_.fixed.find(task.report.uses[0]);
-          fixed != options_.fixed.end()) {
-        task.best = task.untuned =
-            std::make_shared<Contender>(task.kernel, Proposal{{}, fixed->second}, options_.target);
-        task.best->is_recorded = task.is_exhausted = true;
-        return;
-      }
-      task.best = std::make_shared<Contender>(task.kernel, *task.explorer.next(), options_.target);
-      task.untuned = task.best;
-      task.report.trials = 1;
-      if (!records[i]) return;
-      task.challengers = {std::make_shared<Contender>(
-          task.kernel, Proposal{task.best->choices, *records[i]}, options_.target)};
-      task.challengers[0]->is_recorded = true;
-    });
-    race(kFinalLaps);
-    for (Task& task : tasks_) {
-      task.report.default_seconds = task.report.best_seconds;
-      // A record is given up only if it clearly loses.
-      if (!task.challengers.empty() && median(task.challengers[0]->ratios) < 1.03) promote(task);
-      task.challengers.clear();
-      record(task);
+  void wait_for_turn(double until) {
+    // Longer than any step of a running session should take.
+    const double patience = budget().elapsed() + std::min(budget().seconds() / 4, 30.0);
+    turns_.take([&] { return budget().is_before(std::min(until, patience)); });
+  }
+
+  void open() {
+    wait_for_turn(budget().seconds());
+    session_.database.refresh();
+    plan_.emplace(session_, heats_);
+    session_.referee.time({Lineup(course())}, 1, 0);
+    const double until = kOpeningShare * budget().seconds();
+    if (budget().is_before(until - course().seconds()))
+      session_.referee.time({Lineup(course())}, 3, until);
+    heats_.place_inherited(course(), until);
+    session_.record_schedules(course());
+    report();
+    while (has_time(until) &&
+           step(plan_seconds_, [&] { return plan_->contest(false, search_end()); })) {
     }
   }
 
-  [[nodiscard]] double closing_seconds() const {
-    double lap = 0;
-    for (const size_t task : task_of_) lap += tasks_[task].report.best_seconds;
-    return std::min(2 * kClosingLaps * lap, options_.seconds / 4);
-  }
-
-  /// Each win was a little lucky, and the luck adds up. So the gain that is reported comes from a
-  /// race of its own, which also brings back a default that turns out to be faster.
-  void close() {
-    for (Task& task : tasks_) {
-      if (task.best != task.untuned) task.challengers = {task.untuned};
-    }
-    race(kClosingLaps);
-    for (Task& task : tasks_) {
-      const double ratio = task.challengers.empty() ? 1 : median(task.untuned->ratios);
-      task.report.default_seconds = task.report.best_seconds * ratio;
-      if (ratio >= 1) continue;
-      promote(task);
-      task.best->is_recorded = false;
-      record(task);
-    }
-  }
-
-  /// Compiles this round's challengers. False if there are none left to try.
-  bool propose() {
-    round_start_ = now();
-    // The square root gives small kernels their turn, as their first few trials gain the most.
-    const auto weight = [](const Task& task) {
-      const double seconds =
-          task.report.best_seconds * static_cast<double>(task.report.uses.size());
-      return task.is_exhausted ? 0 : std::sqrt(seconds / task.report.trials) + 1e-12;
+  /// True if it has converged.
+  bool search() {
+    double heats_seconds = 0;
+    double finals_seconds = 0;
+    double last_finals = 0;
+    const auto finals = [&] {
+      const double before = finals_seconds;
+      const bool has_run =
+          step(finals_seconds, [&] { return run_finals(session_, course(), search_end()); });
+      if (has_run) last_finals = finals_seconds - before;
+      return has_run;
     };
-    double heaviest = 0;
-    for (const Task& task : tasks_) heaviest = std::max(heaviest, weight(task));
-    if (heaviest == 0) return false;
-
-    std::vector<std::vector<Proposal>> proposals(tasks_.size());
-    for (Task& task : tasks_) task.credit += kChallengersPerRound * (weight(task) / heaviest);
-    for_each_in_parallel(tasks_.size(), [&](size_t i) {
-      Task& task = tasks_[i];
-      for (; task.credit >= 1 && !task.is_exhausted; task.credit -= 1) {
-        std::optional<Proposal> proposal = task.explorer.next();
-        task.is_exhausted = !proposal;
-        if (proposal) proposals[i].push_back(std::move(*proposal));
+    // The last heats would be wasted without finals after them.
+    const auto heats_end = [&] { return search_end() - last_finals; };
+    for (int round = 0; has_time(heats_end()); ++round) {
+      bool is_busy = step(heats_seconds, [&] { return heats_.run(course(), heats_end()); });
+      const bool are_heats_over = !is_busy;
+      if (are_heats_over || finals_seconds <= kFinalsShare * budget().elapsed())
+        is_busy |= finals();
+      const bool is_due =
+          round >= kRoundsBeforeRivals && plan_seconds_ < kPlansShare * budget().elapsed();
+      if ((are_heats_over || is_due) && has_time(heats_end() - longest_contest_)) {
+        const double before = plan_seconds_;
+        is_busy |= step(plan_seconds_, [&] { return plan_->contest(true, heats_end()); });
+        longest_contest_ = std::max(longest_contest_, plan_seconds_ - before);
       }
-      task.challengers.resize(proposals[i].size());
-      task.report.trials += static_cast<int>(proposals[i].size());
+      if (!is_busy) return true;
+    }
+    while (has_time(search_end()) && finals()) {
+    }
+    return false;
+  }
+
+  /// Whether a few runs of the model fit before the moment `until`.
+  bool has_time(double until) {
+    if (budget().is_stopped()) throw Abandoned();
+    return budget().is_before(until - (4 * course().seconds()));
+  }
+
+  /// Runs `work` in this session's turn, and adds its time to `account`.
+  template <typename Work>
+  bool step(double& account, const Work& work) {
+    wait_for_turn(search_end());
+    const double start = budget().elapsed();
+    const bool has_worked = work();
+    account += budget().elapsed() - start;
+    if (has_worked) report();
+    return has_worked;
+  }
+
+  void describe_course() {
+    session_.status.picks = course().picks;
+    session_.status.kernels = map_each(course().distinct, [&](const Task* task) {
+      return TunedKernel{course().uses.at(task), task->trials, task->default_seconds(),
+                         task->seconds};
     });
-    std::vector<std::pair<size_t, size_t>> jobs;
-    for (size_t i = 0; i < tasks_.size(); ++i) {
-      for (size_t j = 0; j < proposals[i].size(); ++j) jobs.emplace_back(i, j);
-    }
-    for_each_in_parallel(jobs.size(), [&](size_t job) {
-      const auto [i, j] = jobs[job];
-      tasks_[i].challengers[j] = std::make_shared<Contender>(
-          tasks_[i].kernel, std::move(proposals[i][j]), options_.target);
-    });
-    return true;
   }
 
-  /// Runs the model with each task's challenger number `slot`, or else its best schedule. Returns
-  /// each task's seconds for one use.
-  std::vector<double> run_lineup(std::optional<size_t> slot) {
-    const std::vector<double> seconds = testbed_.run(map_each(task_of_, [&](size_t i) {
-      const Contender* challenger = running(tasks_[i], slot);
-      return &(challenger != nullptr ? challenger : tasks_[i].best.get())->code;
-    }));
-    std::vector<double> means(tasks_.size());
-    for (size_t i = 0; i < seconds.size(); ++i) {
-      means[task_of_[i]] +=
-          seconds[i] / static_cast<double>(tasks_[task_of_[i]].report.uses.size());
-    }
-    return means;
+  void estimate() {
+    describe_course();
+    session_.status.best_seconds = course().seconds();
+    session_.status.untuned_seconds = plan_->gain() * course().default_seconds();
   }
 
-  static Contender* running(const Task& task, std::optional<size_t> slot) {
-    if (!slot || *slot >= task.challengers.size()) return nullptr;
-    Contender* challenger = task.challengers[*slot].get();
-    const std::vector<double>& ratios = challenger->ratios;
-    const bool is_out = ratios.size() >= 2 && std::ranges::min(ratios) > kHopelessRatio;
-    return is_out ? nullptr : challenger;
+  void report() {
+    estimate();
+    const TuneOptions& options = session_.options;
+    if (options.on_status) options.on_status(session_.status);
+    if (options.on_progress) options.on_progress(session_.status.kernels, budget().elapsed());
   }
 
-  /// Each lap times the best schedules and then each challenger, so that drift in the machine's
-  /// speed cancels out of their ratios.
-  void race(int least_laps) {
-    size_t slots = 0;
-    for (const Task& task : tasks_) {
-      slots = std::max(slots, task.challengers.size());
-      for (const auto& challenger : task.challengers) challenger->ratios.clear();
-    }
-    run_lineup(std::nullopt);  // Compiling has emptied the caches and let the threads fall asleep.
-    std::vector<std::vector<double>> best_times(tasks_.size());
-    const double least_end = now() + (kLeastRaceSeconds * least_laps / kHeatLaps);
-    const double deadline = start_ + options_.seconds;
-    for (int lap = 0; lap == 0 || (now() < deadline && lap < least_laps) || now() < least_end;
-         ++lap) {
-      const std::vector<double> best = run_lineup(std::nullopt);
-      for (size_t i = 0; i < tasks_.size(); ++i) best_times[i].push_back(best[i]);
-      for (size_t slot = 0; slot < slots; ++slot) {
-        const auto runs = [&](const Task& task) { return running(task, slot) != nullptr; };
-        if (std::ranges::none_of(tasks_, runs)) continue;
-        const std::vector<double> times = run_lineup(slot);
-        for (size_t i = 0; i < tasks_.size(); ++i) {
-          if (Contender* challenger = running(tasks_[i], slot)) {
-            challenger->ratios.push_back(times[i] / std::max(best[i], 1e-9));
-          }
-        }
-      }
-    }
-    for (size_t i = 0; i < tasks_.size(); ++i)
-      tasks_[i].report.best_seconds = median(best_times[i]);
-  }
-
-  void keep_finalists() {
-    for (Task& task : tasks_) {
-      const auto ratio = [](const auto& contender) { return median(contender->ratios); };
-      std::erase_if(task.challengers, [&](const auto& c) { return ratio(c) > kWinningRatio; });
-      if (!task.challengers.empty())
-        task.challengers = {std::ranges::min(task.challengers, {}, ratio)};
-    }
-  }
-
-  void decide() {
-    if (std::ranges::all_of(tasks_, [](const Task& task) { return task.challengers.empty(); }))
-      return;
-    race(kFinalLaps);
-    keep_finalists();
-    for (Task& task : tasks_) {
-      if (!task.challengers.empty() &&
-          agree(task.kernel, task.best->code, task.challengers[0]->code, options_.target.threads)) {
-        promote(task);
-        record(task);
-      }
-      task.challengers.clear();
-    }
-  }
-
-  static void promote(Task& task) {
-    task.best = task.challengers[0];
-    task.report.best_seconds *= median(task.best->ratios);
-    task.explorer.move_to(task.best->choices);
-  }
-
-  void record(Task& task) {
-    if (std::exchange(task.best->is_recorded, true)) return;
-    database_.record(task.kernel, options_.target, task.best->code.schedule,
-                     task.report.best_seconds);
-  }
-
-  Database& database_;
-  const TuneOptions& options_;
-  double start_ = now();
-  double round_start_ = start_;
-  Testbed testbed_;
-  std::vector<Task> tasks_;
-  std::vector<size_t> task_of_;
+  Session session_;
+  Heats heats_;
+  Turns turns_;
+  std::optional<PlanSearch> plan_;
+  double plan_seconds_ = 0;
+  double longest_contest_ = 0;
 };
 
 }  // namespace
 
+TuneStatus tune_plans(const Plans& plans, Database& database, const TuneOptions& options) {
+  return Tuner(plans, database, options).run();
+}
+
 std::vector<TunedKernel> tune_kernels(const std::vector<Program>& kernels, Database& database,
                                       const TuneOptions& options) {
-  return Session(kernels, database, options).run();
+  const auto outline = [&](const Picks& /*picks*/) { return PlanOutline{kernels, options.fixed}; };
+  return tune_plans({"", outline}, database, options).kernels;
 }
 
 }  // namespace tilewright

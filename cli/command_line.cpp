@@ -1,6 +1,7 @@
 #include "cli/command_line.h"
 
 #include <CLI/CLI.hpp>
+#include <span>
 #include <sstream>
 
 #include "ir/error.h"
@@ -29,6 +30,11 @@ struct Flags {
   std::string bench_time = "2s";
   std::string data;
   Tolerance tolerance;
+  std::string search = "guided";
+  uint64_t seed = 0;
+
+  std::vector<std::string> databases;
+  PruneOptions pruning;
 };
 
 /// One value each time, or it would swallow a MODEL that follows it.
@@ -87,6 +93,11 @@ void add_commands(CLI::App& app, Flags& flags) {
   tune.get_option("--db")->description("The records to append to")->required();
   tune.add_option("--time", flags.tuning_time, "How long, in s, m or h (default: 120s)")
       ->type_name("TIME");
+  tune.add_option("--search", flags.search, "guided (default), or random as a yardstick")
+      ->check(CLI::IsMember({"guided", "random"}).description(""))
+      ->type_name("KIND");
+  tune.add_option("--seed", flags.seed, "For the search's random numbers (default: 0)")
+      ->type_name("N");
 
   CLI::App& run = add_command(app, flags, "run", "Compile, run, and write each output as .npy",
                               "model.onnx --input image=cat.npy -o results");
@@ -120,6 +131,29 @@ void add_commands(CLI::App& app, Flags& flags) {
               "model.onnx");
 }
 
+void add_database_commands(CLI::App& app, Flags& flags) {
+  CLI::App& db = *app.add_subcommand("db", "List, merge or prune files of tuning records");
+  db.require_subcommand(1);
+  const auto add = [&](const std::string& name, const std::string& help,
+                       const std::string& example) {
+    CLI::App* command = db.add_subcommand(name, help);
+    command->footer("Example: tilewright db " + name + " " + example);
+    command->add_option("FILE", flags.databases, "Tuning records")->required()->type_name("");
+    return command;
+  };
+  add("list", "Show the records that apply, by target", "tuning.jsonl");
+  add("merge", "Add the records of files to another; the greater gain wins",
+      "a.jsonl b.jsonl -o all.jsonl")
+      ->add_option("-o", flags.destination, "The file to add to, which may be new")
+      ->required()
+      ->type_name("FILE");
+  CLI::App* prune = add("prune", "Drop all but the records that apply", "tuning.jsonl");
+  prune->add_flag("--keep-trials", flags.pruning.keeps_trials,
+                  "Keep what later tuning learns from");
+  prune->add_option("--target", flags.pruning.only_target, "Also drop the records of other targets")
+      ->type_name("TARGET");
+}
+
 ModelOptions model_options(const Flags& flags) {
   const auto wants = [&](const char* form) { return contains(flags.listings, form); };
   return {.model = flags.model,
@@ -138,17 +172,29 @@ ModelOptions model_options(const Flags& flags) {
 
 const std::map<std::string, Command>& commands() {
   static const std::map<std::string, Command> table = {
-      {"compile", Command::Compile}, {"tune", Command::Tune},   {"run", Command::Run},
-      {"verify", Command::Verify},   {"bench", Command::Bench}, {"inspect", Command::Inspect}};
+      {"compile", Command::Compile}, {"tune", Command::Tune},
+      {"run", Command::Run},         {"verify", Command::Verify},
+      {"bench", Command::Bench},     {"inspect", Command::Inspect},
+      {"db list", Command::DbList},  {"db merge", Command::DbMerge},
+      {"db prune", Command::DbPrune}};
   return table;
 }
 
 /// CLI11 would only say that a command is required.
-void check_command_name(const std::string& word) {
-  if (word.starts_with('-') || commands().contains(word)) return;
-  const auto names = map_each(commands(), [](const auto& entry) { return entry.first; });
-  throw UsageError(fmt::format("{} is not a command; use one of {}{}", quote(word), join(names),
-                               suggest(word, names)));
+void check_command_name(const CLI::App& app, std::span<const char* const> words) {
+  const auto names = map_each(app.get_subcommands({}), std::mem_fn(&CLI::App::get_name));
+  if (names.empty() || words.empty() || words[0][0] == '-') return;
+  if (contains(names, words[0]))
+    return check_command_name(*app.get_subcommand(words[0]), words.subspan(1));
+  throw UsageError(fmt::format("{} is not a command; use one of {}{}", quote(words[0]), join(names),
+                               suggest(words[0], names)));
+}
+
+/// "tune", or "db list".
+std::string chosen_command(const CLI::App& app) {
+  const CLI::App& command = *app.get_subcommands().front();
+  return command.get_name() +
+         (command.get_subcommands().empty() ? "" : " " + chosen_command(command));
 }
 
 }  // namespace
@@ -160,7 +206,8 @@ Request parse_command_line(int count, const char* const* arguments) {
   app.require_subcommand(1);
   Flags flags;
   add_commands(app, flags);
-  if (count > 1) check_command_name(arguments[1]);
+  add_database_commands(app, flags);
+  if (count > 1) check_command_name(app, std::span(arguments + 1, count - 1));
   try {
     app.parse(count, arguments);
   } catch (const CLI::Success& shown) {
@@ -170,7 +217,7 @@ Request parse_command_line(int count, const char* const* arguments) {
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what());
   }
-  const Command command = commands().at(app.get_subcommands().front()->get_name());
+  const Command command = commands().at(chosen_command(app));
   return {
       .command = command,
       .model = model_options(flags),
@@ -178,7 +225,10 @@ Request parse_command_line(int count, const char* const* arguments) {
       .inputs = parse_inputs(flags.inputs),
       .seconds = parse_duration(command == Command::Tune ? flags.tuning_time : flags.bench_time),
       .data = flags.data,
-      .tolerance = flags.tolerance};
+      .tolerance = flags.tolerance,
+      .controls = {flags.search == "random" ? Search::Random : Search::Guided, flags.seed},
+      .databases = {flags.databases.begin(), flags.databases.end()},
+      .pruning = flags.pruning};
 }
 
 }  // namespace tilewright

@@ -6,13 +6,26 @@
 #include <map>
 #include <string>
 
+#include "autotune/records/upkeep.h"
+#include "autotune/tune_options.h"
 #include "cli/flag_values.h"
 #include "driver/compare_arrays.h"
 #include "driver/options.h"
 
 namespace tilewright {
 
-enum class Command : uint8_t { Help, Compile, Tune, Run, Verify, Bench, Inspect };
+enum class Command : uint8_t {
+  Help,
+  Compile,
+  Tune,
+  Run,
+  Verify,
+  Bench,
+  Inspect,
+  DbList,
+  DbMerge,
+  DbPrune
+};
 
 struct Request {
   Command command = Command::Help;
@@ -29,6 +42,11 @@ struct Request {
   /// For `verify`: a folder of test data, --rtol and --atol.
   std::filesystem::path data;
   Tolerance tolerance;
+  /// For `tune`: --search and --seed.
+  TuneControls controls;
+  /// For `db`.
+  std::vector<std::filesystem::path> databases;
+  PruneOptions pruning;
 };
 
 /// Throws UsageError.

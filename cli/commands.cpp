@@ -2,10 +2,14 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <cctype>
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 
+#include "cli/progress_view.h"
+#include "codegen/llvm/targets.h"
 #include "driver/reports.h"
 #include "ir/error.h"
 
@@ -25,38 +29,6 @@ void warn(const std::vector<std::string>& warnings) {
     std::fprintf(stderr, "tilewright: warning: %s\n", warning.c_str());
   }
 }
-
-/// Redraws one line on a terminal. Elsewhere it adds a line every few seconds.
-class ProgressView {
- public:
-  explicit ProgressView(double budget_seconds) : budget_seconds_(budget_seconds) {}
-  ProgressView(const ProgressView&) = delete;
-  ProgressView& operator=(const ProgressView&) = delete;
-  ~ProgressView() {
-    if (is_terminal_) std::fputs("\r\033[K", stderr);
-  }
-
-  void show(const TuneProgress& progress) {
-    if (is_terminal_) {
-      const double done = std::min(progress.elapsed_seconds / budget_seconds_, 1.0);
-      const std::string bar(static_cast<size_t>(done * kBarWidth), '#');
-      // Without wrapping, or a narrow terminal would scroll.
-      std::fprintf(stderr, "\r\033[?7l[%-*s] %s\033[K\033[?7h", kBarWidth, bar.c_str(),
-                   report(progress).c_str());
-    } else if (progress.elapsed_seconds >= next_line_seconds_) {
-      std::fprintf(stderr, "%s\n", report(progress).c_str());
-      next_line_seconds_ = progress.elapsed_seconds + kSecondsPerLine;
-    }
-  }
-
- private:
-  static constexpr int kBarWidth = 10;
-  static constexpr double kSecondsPerLine = 5;
-
-  double budget_seconds_;
-  double next_line_seconds_ = 0;
-  bool is_terminal_ = isatty(STDERR_FILENO) != 0;
-};
 
 std::string shell_word(const std::string& word) {
   const auto is_plain = [](unsigned char letter) {
@@ -90,11 +62,22 @@ std::string compile_command(const ModelOptions& options) {
   return join(map_each(words, shell_word), " ");
 }
 
+std::atomic<bool> is_interrupted = false;
+
+/// The first signal lets the session record what it has and sum up. A second does not wait.
+void on_interrupt(int /*signal*/) {
+  if (is_interrupted.exchange(true)) _exit(1);
+}
+
 void tune(const Request& request) {
+  for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, on_interrupt);
+  TuneControls controls = request.controls;
+  controls.should_stop = [] { return is_interrupted.load(); };
   const TuneResult result = [&] {
-    ProgressView view(request.seconds);
-    return tune_model(request.model, request.seconds,
-                      [&](const TuneProgress& progress) { view.show(progress); });
+    ProgressView view;
+    return tune_model(
+        request.model, request.seconds, [&](const TuneProgress& progress) { view.show(progress); },
+        controls);
   }();
   warn(result.warnings);
   print(report(result) + "Next:    " + compile_command(request.model) + "\n");
@@ -115,6 +98,18 @@ void show(const Result& result) {
   print(report(result));
 }
 
+template <typename Result>
+void show_database(const Result& result) {
+  warn(result.warnings);
+  print(report(result));
+}
+
+void prune(const Request& request) {
+  PruneOptions options = request.pruning;
+  if (options.only_target) options.only_target = resolve_target(*options.only_target, 1).name;
+  for (const auto& file : request.databases) show_database(prune_database(file, options));
+}
+
 }  // namespace
 
 void execute(const Request& request) {
@@ -128,6 +123,13 @@ void execute(const Request& request) {
     case Command::Bench: show(bench_model(request.model, request.seconds)); break;
     case Command::Tune: tune(request); break;
     case Command::Inspect: inspect(request); break;
+    case Command::DbList:
+      for (const auto& file : request.databases) show_database(list_database(file));
+      break;
+    case Command::DbMerge:
+      show_database(merge_databases(request.databases, request.destination));
+      break;
+    case Command::DbPrune: prune(request); break;
   }
 }
 

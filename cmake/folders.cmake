@@ -11,3 +11,13 @@ function(tilewright_folder name)
   target_include_directories(tilewright_${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(tilewright_${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_PRIVATE})
 endfunction()
+
+# embed_file(TARGET SYMBOL FILE)
+# Gives TARGET the bytes of FILE as the C constants SYMBOL and SYMBOL_size.
+function(embed_file target symbol file)
+  set(script ${PROJECT_SOURCE_DIR}/cmake/embed_file.cmake)
+  add_custom_command(OUTPUT ${symbol}.c
+    COMMAND ${CMAKE_COMMAND} -DINPUT=${file} -DOUTPUT=${symbol}.c -DSYMBOL=${symbol} -P ${script}
+    DEPENDS ${file} ${script} VERBATIM)
+  target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${symbol}.c)
+endfunction()

@@ -25,13 +25,9 @@ function(embed_runtime architecture)
       DEPENDS ${source} ${headers} VERBATIM)
     list(APPEND parts ${stem}_${name}.bc)
   endforeach()
-  add_custom_command(OUTPUT ${stem}.c
-    COMMAND ${TILEWRIGHT_LLVM_LINK} ${parts} -o ${stem}.bc
-    COMMAND ${CMAKE_COMMAND} -DINPUT=${stem}.bc -DOUTPUT=${stem}.c
-            -DSYMBOL=tilewright_runtime_${architecture}
-            -P ${CMAKE_CURRENT_SOURCE_DIR}/embed_runtime.cmake
-    DEPENDS ${parts} embed_runtime.cmake VERBATIM)
-  target_sources(tilewright_codegen PRIVATE ${stem}.c)
+  add_custom_command(OUTPUT ${stem}.bc
+    COMMAND ${TILEWRIGHT_LLVM_LINK} ${parts} -o ${stem}.bc DEPENDS ${parts} VERBATIM)
+  embed_file(tilewright_codegen tilewright_runtime_${architecture} ${stem}.bc)
 endfunction()
 
 embed_runtime(x86_64)
@@ -41,12 +37,10 @@ embed_runtime(aarch64 -mno-outline-atomics) # Those would need libgcc.
 set(parts portable/prelude.h builtins.h kernel.h model.h library.h platform.h context.h
           portable/platform.c context.c sizes.c run.c call.c)
 list(TRANSFORM parts PREPEND ${PROJECT_SOURCE_DIR}/runtime/)
-add_custom_command(OUTPUT runtime_source.c
-  COMMAND ${CMAKE_COMMAND} -E cat ${parts} > runtime_source.txt
-  COMMAND ${CMAKE_COMMAND} -DINPUT=runtime_source.txt -DOUTPUT=runtime_source.c
-          -DSYMBOL=tilewright_runtime_source -P ${CMAKE_CURRENT_SOURCE_DIR}/embed_runtime.cmake
-  DEPENDS ${parts} embed_runtime.cmake VERBATIM)
-target_sources(tilewright_codegen PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/runtime_source.c)
+add_custom_command(OUTPUT runtime_source.txt
+  COMMAND ${CMAKE_COMMAND} -E cat ${parts} > runtime_source.txt DEPENDS ${parts} VERBATIM)
+embed_file(tilewright_codegen tilewright_runtime_source
+           ${CMAKE_CURRENT_BINARY_DIR}/runtime_source.txt)
 
 if(TILEWRIGHT_HALIDE)
   add_subdirectory(halide)

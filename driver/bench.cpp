@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "autotune/statistics.h"
 #include "codegen/library/loaded_model.h"
 #include "codegen/llvm/targets.h"
 #include "driver/listings.h"
@@ -46,11 +47,7 @@ std::vector<Run> measure(const CompiledModel& compiled, const std::vector<Array>
   return repeat(kFewestRuns, seconds);
 }
 
-double median(std::vector<double> values) {
-  const auto middle = values.begin() + (std::ssize(values) / 2);
-  std::ranges::nth_element(values, middle);
-  return *middle;
-}
+using tuning::median;
 
 }  // namespace
 

@@ -28,7 +28,7 @@ KnownSchedules find_schedules(const ModelPlan& plan, const Twins& twins,
     if (plan.written.contains(first)) return plan.written.at(first);
     return database.find(plan.kernels[first].program, summary.target);
   });
-  append(summary.warnings, database.warnings());
+  for (const std::string& warning : database.warnings()) add_once(summary.warnings, warning);
   summary.kernels_without_record =
       std::ranges::count_if(twins.groups, [&](size_t group) { return !known[group]; });
   return known;

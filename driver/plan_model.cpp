@@ -1,5 +1,7 @@
 #include "driver/plan_model.h"
 
+#include "autotune/database.h"
+#include "autotune/kernel_key.h"
 #include "codegen/compiled_kernel.h"
 #include "codegen/llvm/targets.h"
 #include "driver/written_kernels.h"
@@ -7,33 +9,76 @@
 #include "schedules/cpu/space.h"
 
 namespace tilewright {
+namespace {
 
-ModelPlan plan_model(const ModelOptions& options, const Target& target) {
+ConstantEvaluator constant_evaluator(const Target& target) {
   // The order of a sum follows the vector width. Folding for the target itself, where it can run,
   // keeps a library's bytes from depending on the machine that compiled it. C cannot run here, but
   // any host can run its schedules.
   const Target evaluator = runs_here(target) ? target : resolve_target("host", target.threads);
-  const Target& scheduled_for = is_c(target) ? target : evaluator;
-  const auto evaluate = [&](const Program& constants) {
+  return [evaluator, scheduled_for = is_c(target) ? target : evaluator](const Program& constants) {
     return compile_and_run(default_schedule(constants, scheduled_for), evaluator, {});
   };
-  Model model =
-      options.definition ? *options.definition : load_model(options.model, options.import);
-  const std::vector<WrittenSchedule> schedules = std::move(model.schedules);
-  Graph& graph = model;
-  const std::vector<std::string> warnings = std::move(model.warnings);
-  ModelPlan planned = naming_model(options, [&] {
-    name_stages(graph);
-    const PlanOptions planning{target, options.optimize, evaluate};
-    if (options.optimize) return plan_written_kernels(std::move(graph), schedules, planning);
-    ModelPlan plan = plan_kernels(std::move(graph), planning);
-    if (!schedules.empty()) {
-      plan.warnings.emplace_back("-O0 uses plain schedules, so the written ones are ignored");
-    }
+}
+
+std::string key_of(const Decision& decision) {
+  constexpr size_t kDigits = 12;
+  const auto keys =
+      map_each(decision.subjects, [](const Stage* stage) { return stage_key(*stage); });
+  return decision.topic + " " + tuning::digest(join(keys, "\n")).substr(32 - kDigits);
+}
+
+}  // namespace
+
+ModelPlanner::ModelPlanner(const ModelOptions& options, const Target& target)
+    : options_(options),
+      planning_{target, options.optimize, constant_evaluator(target)},
+      model_(options.definition ? *options.definition : load_model(options.model, options.import)) {
+  if (!options.optimize && !model_.schedules.empty()) {
+    model_.warnings.insert(model_.warnings.begin(),
+                           "-O0 uses plain schedules, so the written ones are ignored");
+    model_.schedules.clear();
+  }
+  naming_model(options, [&] {
+    name_stages(model_);
+    reserve_written_kernels(model_.schedules, model_.program, planning_);
+    fold_graph(model_, planning_);
+  });
+}
+
+std::string ModelPlanner::digest() const { return tuning::digest(kernel_key(model_.program)); }
+
+ModelPlan ModelPlanner::plan(const std::optional<tuning::Picks>& picks) const {
+  std::map<std::string, tuning::Fork> forks;
+  const auto decide_by_picks = [&](const Decision& decision) {
+    const std::string key = key_of(decision);
+    const tuning::Fork fresh{key, decision.options, {}, decision.suits_all};
+    tuning::Fork& fork = forks.try_emplace(key, fresh).first->second;
+    ++fork.places;
+    for (const Stage* stage : decision.subjects) fork.stages.push_back(stage->name());
+    const auto pick = picks->find(key);
+    const bool is_picked = pick != picks->end() && contains(decision.options, pick->second);
+    return is_picked ? pick->second : decision.options.front();
+  };
+  PlanOptions planning = planning_;
+  if (picks) planning.decider = decide_by_picks;
+  return naming_model(options_, [&] {
+    ModelPlan plan = plan_folded(model_, planning);
+    schedule_written_kernels(model_.schedules, plan);
+    plan.warnings = model_.warnings;
+    plan.forks = map_each(forks, [](const auto& entry) { return entry.second; });
     return plan;
   });
-  append(planned.warnings, warnings);
-  return planned;
+}
+
+ModelPlan plan_model(const ModelOptions& options, const Target& target) {
+  const ModelPlanner planner(options, target);
+  if (options.database.empty() || !options.optimize) return planner.plan(std::nullopt);
+  Database database(options.database, /*may_be_new=*/false);
+  if (!database.has_plans()) return planner.plan(std::nullopt);
+  ModelPlan plan = planner.plan(database.find_plan(planner.digest(), target).picks);
+  append(plan.warnings, database.warnings());
+  return plan;
 }
 
 }  // namespace tilewright

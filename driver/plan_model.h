@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "autotune/plans.h"
 #include "driver/options.h"
 #include "graph/plan.h"
 #include "ir/error.h"
@@ -19,8 +20,29 @@ struct ModelPlan : Plan {
   /// By the position of the kernel. Each is known to lower.
   std::map<size_t, Schedule> written;
   std::vector<std::string> warnings;
+  /// The decisions that the passes asked for. Only a plan made from picks lists them.
+  std::vector<tuning::Fork> forks;
 };
 
+/// Reads and folds a model once, and then plans it in any number of ways.
+class ModelPlanner {
+ public:
+  /// `options` must outlive it.
+  ModelPlanner(const ModelOptions& options, const Target& target);
+
+  /// What the model's plan is recorded under.
+  [[nodiscard]] std::string digest() const;
+
+  /// A fork without a pick takes its first option.
+  [[nodiscard]] ModelPlan plan(const std::optional<tuning::Picks>& picks) const;
+
+ private:
+  const ModelOptions& options_;
+  PlanOptions planning_;
+  Model model_;
+};
+
+/// With the picks that `options.database` has for the model.
 ModelPlan plan_model(const ModelOptions& options, const Target& target);
 
 /// Runs `work`, and puts the model's file in front of any refusal that does not start with it.

@@ -2,81 +2,18 @@
 
 #include <numeric>
 
-#include "driver/text_table.h"
+#include "driver/phrases.h"
 #include "ir/error.h"
 #include "ir/printer.h"
 
 namespace tilewright {
 namespace {
 
-using Cells = std::vector<std::string>;
-using Columns = std::vector<TextTable::Column>;
-constexpr auto kRight = TextTable::Align::Right;
-
-/// A user's text with its control characters escaped, so that it cannot steer the terminal.
-std::string printable(const std::string& text) {
-  const std::string quoted = quote(text);
-  return quoted.substr(1, quoted.size() - 2);
-}
-
-std::string count_of(size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
-std::string size_text(int64_t bytes) {
-  const auto count = static_cast<double>(bytes);
-  if (count < 1e3) return count_of(bytes, "byte");
-  if (count < 1e6) return fmt::format("{:.1f} kB", count / 1e3);
-  return count < 1e9 ? fmt::format("{:.1f} MB", count / 1e6)
-                     : fmt::format("{:.2f} GB", count / 1e9);
-}
-
-std::string time_text(double seconds) {
-  if (seconds < 1e-3) return fmt::format("{:.1f} us", seconds * 1e6);
-  return seconds < 1 ? fmt::format("{:.2f} ms", seconds * 1e3) : fmt::format("{:.2f} s", seconds);
-}
-
-double ratio(double a, double b) { return b > 0 ? a / b : 0; }
-
-std::string rate_text(double operations, double seconds) {
-  return fmt::format("{:.1f}", ratio(operations, seconds) / 1e9);
-}
-
-/// The first few of `names`, and how many more there are.
-std::string abridged(std::vector<std::string> names) {
-  constexpr size_t kShown = 4;
-  if (const size_t count = names.size(); count > kShown) {
-    names.resize(kShown - 1);
-    names.push_back(fmt::format("and {} more", count - names.size()));
-  }
-  return printable(join(names));
-}
+using namespace phrases;
 
 double total_operations(const std::vector<KernelSummary>& kernels) {
   return std::transform_reduce(kernels.begin(), kernels.end(), 0.0, std::plus(),
                                std::mem_fn(&KernelSummary::operations));
-}
-
-/// A table of kernels has a number, then its own figures, then what the kernel is.
-TextTable kernel_table(const Cells& figure_headings) {
-  Columns columns = {{"kernel", kRight}};
-  for (const std::string& heading : figure_headings) columns.push_back({heading, kRight});
-  append(columns, Columns{{"output"}, {"layout"}, {"nodes"}});
-  return TextTable(std::move(columns));
-}
-
-Cells kernel_row(size_t position, const KernelSummary& kernel, const Cells& figures) {
-  const auto nodes = map_each(
-      kernel.nodes, [](const Node& node) { return fmt::format("{} ({})", node.name, node.op); });
-  Cells cells = {std::to_string(position)};
-  append(cells, figures);
-  append(cells, Cells{printable(kernel.output_type), kernel.output_layout,
-                      nodes.empty() ? "(a copy)" : abridged(nodes)});
-  return cells;
-}
-
-std::string target_line(const Target& target) {
-  return fmt::format("Target:  {}, {}\n", target.name, count_of(target.threads, "thread"));
 }
 
 std::string schedules_text(const BuildSummary& build) {
@@ -99,13 +36,6 @@ std::string build_lines(const BuildSummary& build) {
                      schedules_text(build)) +
          fmt::format("Memory:  {} of weights, {} of workspace\n", size_text(build.weight_bytes),
                      size_text(build.workspace_bytes));
-}
-
-std::string skipped_line(const std::vector<KernelSummary>& kernels) {
-  const auto count = std::ranges::count_if(kernels, &KernelSummary::has_written_schedule);
-  if (count == 0) return "";
-  return fmt::format("Skipped: {} with a written schedule; remove a schedule to tune its kernel\n",
-                     count_of(count, "kernel"));
 }
 
 std::string port_table(const std::string& heading, const std::vector<DeclaredPort>& ports) {
@@ -195,27 +125,6 @@ std::string report(const BenchResult& result) {
   return table.text() + "\n" + build_lines(result.build) +
          fmt::format("Time:    {}, {} GFLOP/s (median of {} runs)\n", time_text(result.seconds),
                      rate_text(total_operations(result.kernels), result.seconds), result.runs);
-}
-
-std::string report(const TuneResult& result) {
-  TextTable table = kernel_table({"uses", "trials", "default", "best", "GFLOP/s"});
-  for (const TunedKernel& tuned : result.tuned) {
-    const KernelSummary& kernel = result.kernels[tuned.uses.front()];
-    table.add_row(
-        kernel_row(tuned.uses.front(), kernel,
-                   {std::to_string(tuned.uses.size()),
-                    kernel.has_written_schedule ? "written" : std::to_string(tuned.trials),
-                    time_text(tuned.default_seconds), time_text(tuned.best_seconds),
-                    rate_text(kernel.operations, tuned.best_seconds)}));
-  }
-  return table.text() + "\n" + target_line(result.target) +
-         fmt::format("Tuned:   {}\n", report(result.totals)) + skipped_line(result.kernels);
-}
-
-std::string report(const TuneProgress& progress) {
-  return fmt::format("{} in {:.0f} s; the kernels add up to {}, from {} untuned",
-                     count_of(progress.trials, "trial"), progress.elapsed_seconds,
-                     time_text(progress.best_seconds), time_text(progress.default_seconds));
 }
 
 }  // namespace tilewright

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "autotune/records/upkeep.h"
 #include "driver/bench.h"
 #include "driver/compile.h"
 #include "driver/inspect.h"
@@ -18,8 +19,12 @@ std::string report(const VerifyResult& result);
 std::string report(const InspectResult& result);
 std::string report(const BenchResult& result);
 std::string report(const TuneResult& result);
+std::string report(const DatabaseListing& listing);
+std::string report(const DatabaseChange& change);
 
 /// One line, without its end.
 std::string report(const TuneProgress& progress);
+/// A heading, and a row for each of the kernels that take the most time.
+std::string report_kernels(const TuneProgress& progress, size_t most_rows);
 
 }  // namespace tilewright

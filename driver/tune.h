@@ -11,12 +11,17 @@
 
 namespace tilewright {
 
-/// A session so far. Each kernel's times count once for each of its uses.
+/// A session so far. Its times are those of the whole model.
 struct TuneProgress {
   double elapsed_seconds = 0;
   int trials = 0;
   double default_seconds = 0;
   double best_seconds = 0;
+
+  double seconds_left = 0;
+  /// Of the plan that is ahead, as in TuneResult.
+  std::vector<TunedKernel> tuned = {};
+  std::vector<KernelSummary> kernels = {};
 };
 
 struct TuneResult {
@@ -26,10 +31,19 @@ struct TuneResult {
   std::vector<TunedKernel> tuned;
   std::vector<KernelSummary> kernels;
   std::vector<std::string> warnings;
+
+  TuneEnding ending = TuneEnding::TimeIsUp;
+  /// Whether the model's times come from the closing race, and are not estimates.
+  bool is_confirmed = false;
+  /// The trials of these kernels that other sessions had recorded.
+  int earlier_trials = 0;
+  /// How many places took each option that is not the default, as in {"block 32", 3}.
+  std::map<std::string, int> plan_changes = {};
 };
 
 /// Appends to `options.database`. Reading the model counts toward `seconds`.
 TuneResult tune_model(const ModelOptions& options, double seconds,
-                      const std::function<void(const TuneProgress&)>& on_progress = nullptr);
+                      const std::function<void(const TuneProgress&)>& on_progress = nullptr,
+                      const TuneControls& controls = {});
 
 }  // namespace tilewright

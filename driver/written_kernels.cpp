@@ -73,15 +73,16 @@ Schedule carry_out(const WrittenSchedule& written, Program& kernel) {
 
 }  // namespace
 
-ModelPlan plan_written_kernels(Graph graph, const std::vector<WrittenSchedule>& schedules,
-                               PlanOptions options) {
-  if (schedules.empty()) return plan_kernels(std::move(graph), options);
-  const Program original = graph.program;
-  options.pins = pins_for(schedules, original);
-  options.choose_kernels = [&](const Graph& folded) {
-    return claim_stages(folded, original, schedules);
+void reserve_written_kernels(const std::vector<WrittenSchedule>& schedules, const Program& program,
+                             PlanOptions& options) {
+  if (schedules.empty()) return;
+  options.pins = pins_for(schedules, program);
+  options.choose_kernels = [schedules, program](const Graph& folded) {
+    return claim_stages(folded, program, schedules);
   };
-  ModelPlan plan = plan_kernels(std::move(graph), options);
+}
+
+void schedule_written_kernels(const std::vector<WrittenSchedule>& schedules, ModelPlan& plan) {
   for (const WrittenSchedule& written : schedules) {
     const auto kernel = std::ranges::find(plan.kernels, written.result, [](const Kernel& each) {
       return each.program.outputs.back().name();
@@ -89,7 +90,6 @@ ModelPlan plan_written_kernels(Graph graph, const std::vector<WrittenSchedule>& 
     ensure(kernel != plan.kernels.end(), "a claimed group becomes a kernel");
     plan.written.emplace(kernel - plan.kernels.begin(), carry_out(written, kernel->program));
   }
-  return plan;
 }
 
 }  // namespace tilewright

@@ -11,8 +11,12 @@
 
 namespace tilewright {
 
-/// Run `name_stages` first. A step that cannot be honoured is a UserError that shows its place.
-ModelPlan plan_written_kernels(Graph graph, const std::vector<WrittenSchedule>& schedules,
-                               PlanOptions options);
+/// Makes `options` keep the kernels of `schedules`. `program` is the graph's, after `name_stages`.
+/// Here and below, a step that cannot be honoured is a UserError that shows its place.
+void reserve_written_kernels(const std::vector<WrittenSchedule>& schedules, const Program& program,
+                             PlanOptions& options);
+
+/// Schedules those kernels, in a plan that was made with such options.
+void schedule_written_kernels(const std::vector<WrittenSchedule>& schedules, ModelPlan& plan);
 
 }  // namespace tilewright

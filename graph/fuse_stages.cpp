@@ -87,8 +87,9 @@ struct Membership {
 
 class Fuser {
  public:
-  explicit Fuser(const Program& program)
+  Fuser(const Program& program, const Decider& decider)
       : stages_(program.stages),
+        decider_(decider),
         flow_(program),
         members_(stages_.size()),
         follows_reduction_(stages_.size()) {}
@@ -207,6 +208,23 @@ class Fuser {
     });
   }
 
+  /// Its last heavy stage, or else its result.
+  [[nodiscard]] const Stage& main_stage(const Group& group) const {
+    return stages_[std::ranges::max(group.stages, {}, [&](size_t position) {
+      return std::pair(is_heavy(stages_[position]), position);
+    })];
+  }
+
+  /// Whether one of two heavy groups is a pooling or a depthwise convolution, which spends its time
+  /// on moving the tensor between them.
+  [[nodiscard]] bool has_window(const Group& from, const Group& into) const {
+    const auto slides = [&](size_t i) {
+      return is_heavy(stages_[i]) && !is_contraction(stages_[i]);
+    };
+    return from.is_heavy && into.is_heavy &&
+           (std::ranges::any_of(from.stages, slides) || std::ranges::any_of(into.stages, slides));
+  }
+
   /// Makes one kernel of two, if the tensor between them can be made and used tile by tile: in a
   /// chain of stencils, or where a contraction's result is only reduced further.
   void merge_into_readers(size_t position) {
@@ -224,7 +242,13 @@ class Fuser {
     const bool is_only_reduced = from.is_heavy && !into.is_heavy && readers.size() == 1 &&
                                  reader.as<Reduce>() != nullptr && place->rearrangements == 0 &&
                                  place->evaluations <= typical_elements(stages_[position].tensor);
-    if (!is_only_reduced && !(has_only_stencils(from) && has_only_stencils(into))) return;
+    std::vector<std::string> options = {"fused", "apart"};
+    if (!is_only_reduced && !(has_only_stencils(from) && has_only_stencils(into))) {
+      if (!decider_ || !has_window(from, into)) return;
+      std::swap(options[0], options[1]);
+    }
+    const Decision decision{"fusion", options, {&main_stage(from), &main_stage(into)}};
+    if (decide(decider_, decision) != "fused") return;
     for (const size_t member : from.stages) members_[member]->group = place->group;
     append(into.stages, std::exchange(from.stages, {}));
     into.depth += from.depth;
@@ -232,6 +256,7 @@ class Fuser {
   }
 
   const std::vector<Stage>& stages_;
+  const Decider& decider_;
   Dataflow flow_;
   std::vector<Group> groups_;
   std::vector<std::optional<Membership>> members_;
@@ -240,8 +265,9 @@ class Fuser {
 
 }  // namespace
 
-std::vector<StageGroup> fuse_stages(const Program& program, const std::vector<StageGroup>& given) {
-  return Fuser(program).run(given);
+std::vector<StageGroup> fuse_stages(const Program& program, const std::vector<StageGroup>& given,
+                                    const Decider& decider) {
+  return Fuser(program, decider).run(given);
 }
 
 }  // namespace tilewright

@@ -13,6 +13,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "graph/decisions.h"
 #include "te/stage.h"
 
 namespace tilewright {
@@ -24,8 +25,10 @@ using StageGroup = std::vector<size_t>;
 constexpr size_t kMaxGroupStages = 48;
 
 /// Returns the groups in an order that can run. `program` has no dead stages. The `given` groups,
-/// which have one result each, are among them unchanged.
+/// which have one result each, are among them unchanged. `decider` has the last word on each merge
+/// of two groups.
 std::vector<StageGroup> fuse_stages(const Program& program,
-                                    const std::vector<StageGroup>& given = {});
+                                    const std::vector<StageGroup>& given = {},
+                                    const Decider& decider = nullptr);
 
 }  // namespace tilewright

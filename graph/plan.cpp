@@ -77,18 +77,25 @@ void check_outputs(const Plan& plan) {
 }  // namespace
 
 Plan plan_kernels(Graph graph, const PlanOptions& options) {
+  fold_graph(graph, options);
+  return plan_folded(std::move(graph), options);
+}
+
+void fold_graph(Graph& graph, const PlanOptions& options) {
   fold_constants(graph, options.evaluate_large);
-  if (options.optimize) {
-    fold_scales(graph, options.pins);
-    plan_layouts(graph, options.target, options.pins);
-  }
+  if (options.optimize) fold_scales(graph, options.pins);
+}
+
+Plan plan_folded(Graph graph, const PlanOptions& options) {
+  if (options.optimize) plan_layouts(graph, options.target, options.pins, options.decider);
   restore_outputs(graph);
   name_stages(graph);
   const std::vector<StageGroup> given =
       options.choose_kernels ? options.choose_kernels(graph) : std::vector<StageGroup>{};
   const std::vector<StageGroup> groups =
-      options.optimize ? fuse_stages(graph.program, with_recurrences(graph.program, given))
-                       : separate_stages(graph.program, find_recurrences(graph.program));
+      options.optimize
+          ? fuse_stages(graph.program, with_recurrences(graph.program, given), options.decider)
+          : separate_stages(graph.program, find_recurrences(graph.program));
 
   const Dataflow flow(graph.program);
   Plan plan{std::move(graph.inputs), std::move(graph.outputs), std::move(graph.nodes)};

@@ -42,8 +42,13 @@ struct PlanOptions {
   Pins pins = {};
   /// Sees the graph as the passes leave it, and returns the groups that must become kernels.
   std::function<std::vector<StageGroup>(const Graph&)> choose_kernels = nullptr;
+  Decider decider = nullptr;
 };
 
 Plan plan_kernels(Graph graph, const PlanOptions& options);
+
+/// The two halves of that. The first decides nothing, so several plans can share its work.
+void fold_graph(Graph& graph, const PlanOptions& options);
+Plan plan_folded(Graph graph, const PlanOptions& options);
 
 }  // namespace tilewright

@@ -24,8 +24,8 @@ std::optional<int> followed_axis(const Index& index, const std::vector<Var>& axe
 
 class LayoutPlanner {
  public:
-  LayoutPlanner(Program& program, const Target& target, const Pins& pins)
-      : program_(program), flow_(program), target_(target), pins_(pins) {}
+  LayoutPlanner(Program& program, const Target& target, const Pins& pins, const Decider& decider)
+      : program_(program), flow_(program), target_(target), pins_(pins), decider_(decider) {}
 
   void run() {
     for (Stage& stage : program_.stages) {
@@ -34,18 +34,28 @@ class LayoutPlanner {
         continue;
       }
       std::optional<Blocking> blocking = inherited(stage);
-      if (!blocking) blocking = from_weights(stage);
+      const bool is_free = !blocking;
+      if (is_free) blocking = from_weights(stage);
       // Blocks of the last axis would lie as they do in row-major order.
       const int rank = stage.tensor.rank();
-      if (blocking && blocking->axis + 1 < rank && blocking->block > 1) {
-        stage.layout = Layout::blocked(rank, blocking->axis, blocking->block);
-      }
+      if (!blocking || blocking->axis + 1 == rank) continue;
+      const int64_t block = is_free ? decide_block(stage, *blocking) : blocking->block;
+      if (block > 1) stage.layout = Layout::blocked(rank, blocking->axis, block);
     }
   }
 
  private:
   [[nodiscard]] const Stage& source(const Load& read) const {
     return program_.stages[flow_.positions.at(read.buffer)];
+  }
+
+  [[nodiscard]] int64_t decide_block(const Stage& stage, const Blocking& vector) const {
+    const int64_t channels = estimate(stage.tensor.shape()[vector.axis]);
+    const int64_t padded = round_up(channels, vector.block);
+    std::vector<std::string> blocks = {std::to_string(vector.block)};
+    if (padded % (2 * vector.block) == 0) blocks.push_back(std::to_string(2 * vector.block));
+    if (4 * channels <= 3 * padded) blocks.emplace_back("1");
+    return std::stoll(decide(decider_, {"block", blocks, {&stage}, /*suits_all=*/true}));
   }
 
   /// The blocking of the largest operand whose blocked axis `stage` keeps.
@@ -90,12 +100,13 @@ class LayoutPlanner {
   Dataflow flow_;
   const Target& target_;
   const Pins& pins_;
+  const Decider& decider_;
 };
 
 }  // namespace
 
-void plan_layouts(Graph& graph, const Target& target, const Pins& pins) {
-  LayoutPlanner(graph.program, target, pins).run();
+void plan_layouts(Graph& graph, const Target& target, const Pins& pins, const Decider& decider) {
+  LayoutPlanner(graph.program, target, pins, decider).run();
 }
 
 }  // namespace tilewright

@@ -9,6 +9,7 @@
 // Any stage can read any layout, so no conversion is ever needed, and only speed is at stake.
 #pragma once
 
+#include "graph/decisions.h"
 #include "graph/graph.h"
 #include "graph/pins.h"
 #include "ir/target.h"
@@ -16,6 +17,8 @@
 namespace tilewright {
 
 /// Leaves inputs plain, and constants too: a schedule packs those for its own tile.
-void plan_layouts(Graph& graph, const Target& target, const Pins& pins = {});
+/// `decider` may choose two vectors for a block, or no blocks where they would be much padded.
+void plan_layouts(Graph& graph, const Target& target, const Pins& pins = {},
+                  const Decider& decider = nullptr);
 
 }  // namespace tilewright

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <set>
 
+#include "schedules/cpu/footprint.h"
 #include "schedules/cpu/ranking.h"
 
 namespace tilewright {
@@ -14,35 +15,11 @@ using Access = Workload::Access;
 using Extents = std::vector<int64_t>;
 
 constexpr size_t kBlockingsOffered = 24;
-/// The share of a cache that data can fill before it starts to evict itself.
-constexpr double kUsableCache = 0.6;
 constexpr double kTaskCycles = 100;
 /// For one vector of an operand that is packed.
 constexpr double kCopyCycles = 6;
 /// What it costs to start on a new run of memory, before the prefetcher follows.
 constexpr double kRunCycles = 30;
-
-/// The largest minus the smallest value of `index`.
-double width_of(const Index& index, const Workload& work, const Extents& extents) {
-  double width = 0;
-  for (const auto& [coefficient, atom] : index.terms()) {
-    double part = static_cast<double>(atom->bounds.high) - static_cast<double>(atom->bounds.low);
-    if (const auto var = Var::from(atom)) {
-      const auto axis = std::ranges::find(work.axes, *var, &Workload::Axis::var);
-      part = static_cast<double>(extents.at(axis - work.axes.begin()) - 1);
-    } else if (const auto* binary = std::get_if<atoms::Binary>(&atom->kind)) {
-      double inner = width_of(binary->a, work, extents);
-      if (binary->function == atoms::Function::Quotient) {
-        inner = std::floor(inner / static_cast<double>(std::max<int64_t>(binary->b.offset(), 1)));
-      } else {
-        inner += width_of(binary->b, work, extents);
-      }
-      part = std::min(part, inner);
-    }
-    width += part * static_cast<double>(std::abs(coefficient));
-  }
-  return width;
-}
 
 std::vector<size_t> with_axis_at_end(std::vector<size_t> order, std::optional<size_t> axis,
                                      bool is_first) {
@@ -155,9 +132,9 @@ class BlockingModel {
     for (const Access& access : work_.accesses) {
       cycles += supply_cycles(access, extents, my_tasks, threads);
     }
-    const std::vector<Level> levels = levels_of(blocking, threads);
-    cycles += traffic(levels, target_.l1_bytes) / kL1FillRate;
-    cycles += traffic(levels, target_.l2_bytes) / kL2FillRate;
+    const std::vector<LoopLevel> levels = levels_of(blocking, threads);
+    cycles += cache_traffic(levels, target_.l1_bytes) / kL1FillRate;
+    cycles += cache_traffic(levels, target_.l2_bytes) / kL2FillRate;
     const bool is_natural =
         inner_loops(blocking, blocking.inner_order) == inner_loops(blocking, natural_);
     if (is_natural) return cycles;
@@ -201,16 +178,10 @@ class BlockingModel {
     return runs;
   }
 
-  /// A loop of one thread, with all that it touches.
-  struct Level {
-    double trips;
-    double bytes;
-  };
-
   /// Innermost first, starting with one register tile.
-  [[nodiscard]] std::vector<Level> levels_of(const Blocking& blocking, int threads) const {
+  [[nodiscard]] std::vector<LoopLevel> levels_of(const Blocking& blocking, int threads) const {
     Extents extents = tile_extents(work_, tile_);
-    std::vector<Level> levels;
+    std::vector<LoopLevel> levels;
     const auto add_level = [&](std::optional<size_t> axis, int64_t trips) {
       if (axis && trips == 1) return;
       if (axis) extents[*axis] = std::min(extents[*axis] * trips, work_.axes[*axis].extent);
@@ -237,16 +208,6 @@ class BlockingModel {
     return levels;
   }
 
-  /// A loop loads its data once if one iteration fits in the cache, and else once per iteration.
-  static double traffic(const std::vector<Level>& levels, int64_t cache_bytes) {
-    double bytes = levels.front().bytes;
-    for (size_t i = 1; i < levels.size(); ++i) {
-      const bool fits = levels[i - 1].bytes <= kUsableCache * static_cast<double>(cache_bytes);
-      bytes = fits ? levels[i].bytes : bytes * levels[i].trips;
-    }
-    return bytes;
-  }
-
   const Workload& work_;
   const RegisterTile& tile_;
   int64_t passes_;
@@ -262,12 +223,10 @@ class BlockingModel {
 }  // namespace
 
 double footprint(const Workload& work, const Access& access, const Extents& extents) {
-  double bytes = byte_size(access.tensor.type());
-  for (size_t i = 0; i < access.indices.size(); ++i) {
-    bytes *= std::min(width_of(access.indices[i], work, extents) + 1,
-                      static_cast<double>(access.tensor.shape()[i].value()));
-  }
-  return bytes;
+  return bytes_touched(access.tensor, access.indices, [&](const Var& var) {
+    const auto axis = std::ranges::find(work.axes, var, &Workload::Axis::var);
+    return static_cast<double>(extents.at(axis - work.axes.begin()));
+  });
 }
 
 Extents tile_extents(const Workload& work, const RegisterTile& tile) {

@@ -1,4 +1,4 @@
-# cmake -DINPUT=FILE -DOUTPUT=FILE.c -DSYMBOL=NAME -P embed_runtime.cmake
+# cmake -DINPUT=FILE -DOUTPUT=FILE.c -DSYMBOL=NAME -P embed_file.cmake
 # Writes C that defines NAME as the bytes of INPUT, and NAME_size.
 file(READ ${INPUT} digits HEX)
 string(REGEX REPLACE "(..)" "'\\\\x\\1'," bytes "${digits}")

@@ -1,0 +1,26 @@
+// Summaries of timings that a few wild samples do not move.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+namespace tilewright::tuning {
+
+/// Of an even number of values, the higher of the middle two.
+template <typename Number>
+Number median(std::vector<Number> values) {
+  const auto middle = values.begin() + (std::ssize(values) / 2);
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
+/// The standard error of the median, from the median of the deviations.
+inline double error_of_median(std::vector<double> values) {
+  constexpr double kForNormalSamples = 1.2533 * 1.4826;
+  const double middle = median(values);
+  for (double& value : values) value = std::abs(value - middle);
+  return kForNormalSamples * median(values) / std::sqrt(static_cast<double>(values.size()));
+}
+
+}  // namespace tilewright::tuning
