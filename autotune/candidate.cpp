@@ -20,7 +20,7 @@ class Checker {
   Checker(tuning::Worker& worker, bool is_positive) : worker_(worker), is_positive_(is_positive) {}
 
   /// The outputs of all the kernels, in logical order.
-  Tensors results_of(const std::vector<Runner>& chain) {
+  Tensors results_of(const std::vector<KernelRun>& chain) {
     tuning::Pass pass;
     std::map<std::string, std::shared_ptr<tuning::Memory>> computed;
     std::vector<const Stage*> outputs;
@@ -110,7 +110,7 @@ int64_t stored_bytes(const Buffer& tensor, const Layout& layout) {
   return estimate(element_count(layout.physical_shape(tensor.shape())) * byte_size(tensor.type()));
 }
 
-bool agree(const std::vector<Runner>& trusted, const std::vector<Runner>& other,
+bool agree(const std::vector<KernelRun>& trusted, const std::vector<KernelRun>& other,
            tuning::Worker& worker) {
   // A root or a logarithm of negative inputs gives NaN, which any wrong code can match.
   for (const bool is_positive : {false, true}) {

@@ -30,7 +30,7 @@ struct Candidate {
 int64_t stored_bytes(const Buffer& tensor, const Layout& layout);
 
 /// A candidate in the place of a kernel.
-struct Runner {
+struct KernelRun {
   const Program* kernel;
   const Candidate* candidate;
   double limit_seconds = std::numeric_limits<double>::infinity();
@@ -38,7 +38,7 @@ struct Runner {
 
 /// Whether two chains of kernels compute the same from the same random inputs, up to the rounding
 /// of reordered reductions. Tensors correspond by name. Throws what the worker throws.
-bool agree(const std::vector<Runner>& trusted, const std::vector<Runner>& other,
+bool agree(const std::vector<KernelRun>& trusted, const std::vector<KernelRun>& other,
            tuning::Worker& worker);
 /// The same for two schedules of one kernel, in a worker of their own.
 bool agree(const Program& kernel, const Candidate& a, const Candidate& b, int threads);

@@ -16,6 +16,9 @@ foreach(suite conv conv_gradient matmul take)
   target_include_directories(${suite}_bench SYSTEM PRIVATE ${TILEWRIGHT_ONEDNN}/include)
 endforeach()
 
+add_executable(tuning_bench tuning_bench.cpp)
+target_link_libraries(tuning_bench PRIVATE bench_support)
+
 if(TILEWRIGHT_HALIDE)
   add_executable(halide_bench halide_bench.cpp)
   target_link_libraries(halide_bench PRIVATE bench_support tilewright_halide)

@@ -40,11 +40,6 @@ void wait_for_idle_threads() {
 
 }  // namespace
 
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values[values.size() / 2];
-}
-
 double time_burst(const std::function<void()>& run) {
   wait_for_idle_threads();
   for (const Stopwatch watch; watch.seconds() < kWarmUpSeconds;) run();

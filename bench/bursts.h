@@ -2,11 +2,12 @@
 #pragma once
 
 #include <functional>
-#include <vector>
+
+#include "autotune/statistics.h"
 
 namespace tilewright {
 
-double median(std::vector<double> values);
+using tuning::median;
 
 /// Waits until the process's other threads have stopped spinning, warms up, and returns the median
 /// seconds of a few runs.

@@ -68,7 +68,7 @@ class Track {
       state.SetIterationTime(times.back());
     }
 
-    const std::vector<double> medians = map_each(rounds, median);
+    const std::vector<double> medians = map_each(rounds, median<double>);
     std::vector<std::string> labels;
     for (size_t i = 0; i < peers.size(); ++i) {
       if (!is_close(ours.result(), peers[i].result())) {

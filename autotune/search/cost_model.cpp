@@ -11,7 +11,7 @@ namespace tilewright::tuning {
 namespace {
 
 constexpr size_t kFewestSamples = 12;
-constexpr int kTrees = 40;
+constexpr int kTrees = 80;
 /// It does not matter how slow a clear loser is.
 constexpr double kSlowest = 1.6;
 
@@ -53,9 +53,9 @@ CostModel::CostModel(const std::vector<Experience>& kernels) {
   booster_ = {booster, XGBoosterFree};
   for (const auto& [name, value] : {std::pair{"objective", "reg:squarederror"},
                                     {"tree_method", "hist"},
-                                    {"max_bin", "32"},
+                                    {"max_bin", "64"},
                                     {"max_depth", "5"},
-                                    {"eta", "0.2"},
+                                    {"eta", "0.12"},
                                     {"min_child_weight", "3"},
                                     {"colsample_bytree", "0.5"},
                                     {"base_score", "0"},

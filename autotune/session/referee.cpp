@@ -120,7 +120,7 @@ void Referee::note_times(const std::vector<Lineup>& lineups, const std::vector<L
 
 bool Referee::check(const Task& task, Contender& contender) {
   const auto alone = [&](const Contender& each) {
-    return std::vector<Runner>{{&task.kernel, &each.candidate, limit_for(task, each)}};
+    return std::vector<KernelRun>{{&task.kernel, &each.candidate, limit_for(task, each)}};
   };
   try {
     if (!agree(alone(*task.untuned), alone(contender), *worker_))
@@ -136,7 +136,8 @@ bool Referee::check(const Course& trusted, const std::vector<size_t>& trusted_po
   const auto chain = [&](const Course& course, const std::vector<size_t>& positions) {
     return map_each(positions, [&](size_t i) {
       const Task& task = *course.tasks[i];
-      return Runner{&course.outline.kernels[i], &task.best->candidate, limit_for(task, *task.best)};
+      return KernelRun{&course.outline.kernels[i], &task.best->candidate,
+                       limit_for(task, *task.best)};
     });
   };
   try {

@@ -8,27 +8,18 @@
 #include "autotune/candidate.h"
 #include "autotune/explorer.h"
 #include "autotune/kernel_key.h"
+#include "autotune/testbed.h"
 #include "autotune/tuner.h"
 #include "codegen/llvm/targets.h"
 #include "ir/error.h"
 #include "schedules/cpu/space.h"
-#include "te/tensor.h"
+#include "tests/autotune/kernels.h"
 
 namespace tilewright {
 namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
-
-/// Every name starts with `prefix`.
-Program product(const std::string& prefix, int64_t rows = 24, double floor = 0) {
-  const Tensor a = placeholder(prefix + "a", DType::F32, {rows, 40});
-  const Tensor b = placeholder(prefix + "b", DType::F32, {40, 48});
-  const Var k(prefix + "k", 40);
-  const Var j(prefix + "j", 48);
-  const Var i(prefix + "i", rows);
-  return collect({compute(prefix + "c", {i, j}, max(sum({k}, a(i, k) * b(k, j)), floor))});
-}
 
 std::vector<std::string> lines_of(const Schedule& schedule) {
   return map_each(schedule.steps(), [](const Step& step) { return to_string(step); });
@@ -60,6 +51,29 @@ TEST(Candidates, AgreeOnlyIfTheyComputeTheSame) {
   const Candidate plain(kernel, Schedule(kernel), target);
   EXPECT_TRUE(agree(kernel, plain, {kernel, default_schedule(kernel, target), target}, 1));
   EXPECT_FALSE(agree(kernel, plain, {other, Schedule(other), target}, 1));
+}
+
+TEST(Candidates, CannotHideBehindNaN) {
+  const Target target = resolve_target("host", 1);
+  const auto root = [](double factor) {
+    const Tensor x = placeholder("x", DType::F32, {4, 64});
+    const Var i("i", 4);
+    const Var k("k", 64);
+    return collect({compute("y", {i}, sum({k}, sqrt(x(i, k)) * factor))});
+  };
+  const Program kernel = root(2);
+  const Program other = root(3);
+  EXPECT_FALSE(
+      agree(kernel, {kernel, Schedule(kernel), target}, {other, Schedule(other), target}, 1));
+}
+
+TEST(Testbeds, TimeEachKernelOfARun) {
+  const std::vector kernels{product("x"), product("y", 7)};
+  const Target target = resolve_target("host", 1);
+  const Candidate first(kernels[0], Schedule(kernels[0]), target);
+  const Candidate second(kernels[1], default_schedule(kernels[1], target), target);
+  EXPECT_THAT(Testbed(kernels, 1).run({&first, &second}),
+              ElementsAre(testing::Gt(0), testing::Gt(0)));
 }
 
 class Records : public testing::Test {

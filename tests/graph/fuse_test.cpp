@@ -146,5 +146,17 @@ TEST(PlanKernels, KeepsTheResultsOfRandomGraphs) {
   }
 }
 
+TEST(FuseStages, JoinsAConvolutionAndItsPoolingIfThatIsDecided) {
+  for (const auto& [option, kernels] : {std::pair{"apart", 2}, {"fused", 1}}) {
+    TestModel model;
+    const Tensor image = model.conv(model.input("x", {1, 3, 6, 6}), 8);
+    const Tensor y = model.node("pool", ops::max_pool(image, {2, 2}, {.strides = {2, 2}}));
+    const auto decider = [&](const Decision& decision) {
+      return decision.topic == "fusion" ? std::string(option) : decision.options.front();
+    };
+    EXPECT_EQ(model.checked_plan({ops::relu(y)}, {.decider = decider}).kernels.size(), kernels);
+  }
+}
+
 }  // namespace
 }  // namespace tilewright

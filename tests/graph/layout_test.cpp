@@ -28,6 +28,20 @@ TEST(PlanLayouts, TakesTheBlockFromTheTarget) {
               ElementsAre("NCHW16c", "plain"));
 }
 
+TEST(PlanLayouts, OffersOtherBlocksThatGiveTheSameResults) {
+  TestModel model;
+  const Tensor wide = ops::relu(model.conv(model.input("x", {1, 3, 4, 4}), 16));
+  const Tensor y = model.conv(model.conv(model.conv(wide, 3), 8), 8);
+  std::vector<std::string> offers;
+  const auto take_last = [&](const Decision& decision) {
+    offers.push_back(decision.topic + " " + join(decision.options));
+    return decision.options.back();
+  };
+  EXPECT_THAT(result_layouts(model.checked_plan({y}, {.decider = take_last})),
+              ElementsAre("NCHW16c", "plain", "NCHW8c", "plain"));
+  EXPECT_THAT(offers, ElementsAre("block 8, 16", "block 8, 1"));
+}
+
 TEST(PlanLayouts, BlocksAConvolutionOfASingleValue) {
   TestModel model;
   const Tensor lifted = model.conv(model.input("x", {1, 1, 4, 4}), 4, 1);
