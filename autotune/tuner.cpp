@@ -32,6 +32,7 @@ class Tuner {
       if (search()) ending = TuneEnding::Converged;
       const double until = budget().elapsed() + (2 * closing_seconds(course()));
       wait_for_turn(budget().seconds() - closing_seconds(course()));
+      if (!budget().is_before(budget().seconds() + 1 - (3 * course().seconds()))) throw Abandoned();
       close_session(session_, *plan_, std::min(until, budget().seconds()));
       describe_course();
     } catch (const Abandoned&) {

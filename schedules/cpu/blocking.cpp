@@ -132,13 +132,36 @@ class BlockingModel {
     for (const Access& access : work_.accesses) {
       cycles += supply_cycles(access, extents, my_tasks, threads);
     }
-    const std::vector<LoopLevel> levels = levels_of(blocking, threads);
+    const auto [levels, my_extents] = levels_of(blocking, threads);
+    cycles += waiting_for_weights(blocking, extents, my_extents, tile_.cycles * my_share);
     cycles += cache_traffic(levels, target_.l1_bytes) / kL1FillRate;
     cycles += cache_traffic(levels, target_.l2_bytes) / kL2FillRate;
     const bool is_natural =
         inner_loops(blocking, blocking.inner_order) == inner_loops(blocking, natural_);
     if (is_natural) return cycles;
     return cycles * (work_.is_contraction ? 1.03 : 1.5);
+  }
+
+  /// Weights come from main memory, each panel while the one before it is first used. The more rows
+  /// that first sweep covers, the less of the wait is left.
+  [[nodiscard]] double waiting_for_weights(const Blocking& blocking, const Extents& in_task,
+                                           const Extents& in_thread, double my_cycles) const {
+    if (!work_.is_contraction || !vector_axis_) return 0;
+    const std::vector<size_t> loops = inner_loops(blocking, blocking.inner_order);
+    const bool sweeps = !contains(loops, *vector_axis_) || loops.front() == *vector_axis_;
+    double waiting = 0;
+    for (const Access& access : work_.accesses) {
+      if (!access.is_hot || access.source != Workload::Source::Constant) continue;
+      double overlap = my_cycles;
+      for (const size_t axis : natural_) {
+        if (access.uses(work_.axes[axis])) continue;
+        const int64_t rows = sweeps ? in_task[axis] : tile_.extent_along(axis);
+        overlap *= static_cast<double>(rows) / static_cast<double>(in_thread[axis]);
+      }
+      const double fetching = footprint(work_, access, in_thread) / kMemoryRate;
+      waiting += fetching * fetching / (fetching + overlap);
+    }
+    return waiting;
   }
 
   /// What it takes one thread to compute or pack an operand: for each task, or once for all.
@@ -178,8 +201,9 @@ class BlockingModel {
     return runs;
   }
 
-  /// Innermost first, starting with one register tile.
-  [[nodiscard]] std::vector<LoopLevel> levels_of(const Blocking& blocking, int threads) const {
+  /// A thread's loops, innermost first from one register tile, and the extents that they cover.
+  [[nodiscard]] std::pair<std::vector<LoopLevel>, Extents> levels_of(const Blocking& blocking,
+                                                                     int threads) const {
     Extents extents = tile_extents(work_, tile_);
     std::vector<LoopLevel> levels;
     const auto add_level = [&](std::optional<size_t> axis, int64_t trips) {
@@ -205,7 +229,7 @@ class BlockingModel {
       sharers = ceil_div(sharers, tasks_along(blocking, axis));
     }
     for (size_t i = trips.size(); i-- > 0;) add_level(blocking.task_order[i], trips[i]);
-    return levels;
+    return {levels, extents};
   }
 
   const Workload& work_;

@@ -14,9 +14,8 @@ constexpr double kPieceCycles = 30;
 /// Addresses in a rolling buffer take a division.
 constexpr double kRollingOverhead = 1.1;
 /// While a core reads this much from main memory, it also gets on with the stores that follow. A
-/// larger piece makes reading and writing take turns, each at about this many bytes in a cycle.
+/// larger piece makes reading and writing take turns.
 constexpr double kOverlappedBytes = 2048;
-constexpr double kMemoryRate = 6;
 
 double size_of(const Shape& shape) { return static_cast<double>(estimate(element_count(shape))); }
 

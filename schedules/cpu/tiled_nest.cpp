@@ -112,11 +112,11 @@ class NestBuilder {
           round_up(ceil_div(extent, std::max<int64_t>(parts, 1)), block_along(*axis));
       return length < std::min(extent, steps::Split::kLargestFactor) ? length : 0;
     };
+    std::vector rooms{target_.l2_bytes / 4, target_.l2_bytes / 12, target_.l1_bytes * 3 / 4};
+    // Short passes fetch weights from main memory at an even pace.
+    if (panel_->source == Source::Constant) std::ranges::reverse(rooms);
     std::vector<int64_t> lengths;
-    for (const int64_t room :
-         {target_.l2_bytes / 4, target_.l2_bytes / 12, target_.l1_bytes * 3 / 4}) {
-      add_once(lengths, length_for(room));
-    }
+    for (const int64_t room : rooms) add_once(lengths, length_for(room));
     add_once(lengths, int64_t{0});
     return lengths;
   }
