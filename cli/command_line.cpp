@@ -23,6 +23,7 @@ struct Flags {
   std::vector<std::string> gradients;
   std::vector<std::string> listings;
   std::string level;
+  bool no_winograd = false;
 
   std::string destination;
   std::vector<std::string> inputs;
@@ -54,7 +55,8 @@ CLI::App& add_command(CLI::App& app, Flags& flags, const std::string& name, cons
       ->type_name("");
   command
       .add_option("--target", flags.target,
-                  "host (default), x86-64-v3, x86-64-v4, aarch64, c, or 'llvm -mcpu=CPU'")
+                  "host (default), x86-64-v3, x86-64-v4, both with a comma, aarch64, c, or 'llvm "
+                  "-mcpu=CPU'")
       ->type_name("TARGET");
   command.add_option("--db", flags.database, "Tuning records")->type_name("FILE");
   command
@@ -75,6 +77,8 @@ CLI::App& add_command(CLI::App& app, Flags& flags, const std::string& name, cons
                  "Also write any of loops,schedule,llvm,asm")
       ->delimiter(',')
       ->check(CLI::IsMember({"loops", "schedule", "llvm", "asm"}).description(""));
+  command.add_flag("--no-winograd", flags.no_winograd,
+                   "Direct convolutions: they round better, and keep a NaN in its window");
   command.add_option("-O", flags.level, "-O0: no fusion, no blocked layouts, plain schedules")
       ->check(CLI::IsMember({"0"}).description(""))
       ->type_name("0");
@@ -167,7 +171,8 @@ ModelOptions model_options(const Flags& flags) {
           .database = flags.database,
           .optimize = flags.level.empty(),
           .listings = {.loops = wants("loops"), .llvm = wants("llvm"), .assembly = wants("asm")},
-          .lists_schedules = wants("schedule")};
+          .lists_schedules = wants("schedule"),
+          .winograd = !flags.no_winograd};
 }
 
 const std::map<std::string, Command>& commands() {

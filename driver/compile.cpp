@@ -21,20 +21,36 @@ std::string library_name(const std::filesystem::path& stem) {
 
 CompileResult compile_model(const ModelOptions& options, const std::filesystem::path& stem) {
   const std::string name = library_name(stem);
-  const Target target = resolve_target(options.target, options.threads);
-  const ModelPlan plan = plan_model(options, target);
-  const Build build = build_model(plan, target, options, name);
+  std::vector<std::pair<ModelPlan, Build>> builds;
+  // What is named after the library, but belongs to one of its lower targets, says which.
+  const auto name_for = [&](size_t i, const Target& target) {
+    return i == 0 ? name : name + "_" + target.cpu.substr(target.cpu.rfind('-') + 1);
+  };
+  for (const Target& target : resolve_targets(options.target, options.threads)) {
+    const ModelPlan plan = plan_model(options, target);
+    builds.emplace_back(plan, build_model(plan, target, options, name_for(builds.size(), target)));
+  }
+  const auto models = map_each(builds, [](const auto& each) { return each.second.model; });
 
   StagedFiles files(stem.parent_path());
   naming_model(options, [&] {
-    if (is_c(target)) {
-      c::write_source(name, build.model, kernel_captions(plan, build.model), files);
+    if (is_c(models[0].target)) {
+      c::write_source(name, models[0], kernel_captions(builds[0].first, models[0]), files);
     } else {
-      write_library(name, build.model, files);
+      write_library(name, models, files);
     }
   });
-  stage_listings(name, plan, build, options, files);
-  return {build.summary, files.commit()};
+  CompileResult result{builds[0].second.summary};
+  for (size_t i = 0; i < builds.size(); ++i) {
+    const auto& [plan, build] = builds[i];
+    stage_listings(name_for(i, build.model.target), plan, build, options, files);
+    if (i == 0) continue;
+    result.other_builds.push_back(build.summary);
+    for (const std::string& warning : build.summary.warnings)
+      add_once(result.build.warnings, warning);
+  }
+  result.files = files.commit();
+  return result;
 }
 
 }  // namespace tilewright

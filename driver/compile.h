@@ -9,8 +9,11 @@
 namespace tilewright {
 
 struct CompileResult {
+  /// For the highest of several targets.
   BuildSummary build;
   std::vector<std::filesystem::path> files;
+  /// For the others.
+  std::vector<BuildSummary> other_builds = {};
 };
 
 /// With `stem` as DIR/NAME, writes NAME.h, NAME.a and NAME.so to DIR, which is created if need be.

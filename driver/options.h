@@ -25,6 +25,8 @@ struct ModelOptions {
   bool lists_schedules = false;
   /// A model that is in memory already. If set, the file `model` is not read.
   std::shared_ptr<const Model> definition = nullptr;
+  /// False for --no-winograd.
+  bool winograd = true;
 };
 
 }  // namespace tilewright

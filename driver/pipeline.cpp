@@ -90,7 +90,8 @@ ModelOptions Pipeline::model_options(const PipelineOptions& options) const {
           .threads = options.threads,
           .database = options.database,
           .optimize = options.optimize,
-          .definition = model_};
+          .definition = model_,
+          .winograd = options.winograd};
 }
 
 }  // namespace tilewright

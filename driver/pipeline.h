@@ -26,6 +26,8 @@ struct PipelineOptions {
   std::filesystem::path database = {};
   /// False for -O0.
   bool optimize = true;
+  /// False for --no-winograd.
+  bool winograd = true;
 };
 
 /// Whatever is refused throws a UserError. A copy starts with the same schedules, and then goes its

@@ -1,5 +1,7 @@
 #include "driver/plan_model.h"
 
+#include <bit>
+
 #include "autotune/database.h"
 #include "autotune/kernel_key.h"
 #include "codegen/compiled_kernel.h"
@@ -18,6 +20,28 @@ ConstantEvaluator constant_evaluator(const Target& target) {
   const Target evaluator = runs_here(target) ? target : resolve_target("host", target.threads);
   return [evaluator, scheduled_for = is_c(target) ? target : evaluator](const Program& constants) {
     return compile_and_run(default_schedule(constants, scheduled_for), evaluator, {});
+  };
+}
+
+/// Plans of one model then share their transformed weights. Large constants count as the same if
+/// they are in the same place.
+ConstantEvaluator remembering(const ConstantEvaluator& evaluate) {
+  constexpr size_t kLargestCompared = 4096;
+  // With the program, which keeps those places taken.
+  const auto known =
+      std::make_shared<std::map<std::string, std::pair<Program, std::vector<Array>>>>();
+  return [evaluate, known](const Program& constants) {
+    std::string key = kernel_key(constants);
+    for (const Stage& stage : constants.stages) {
+      const auto* constant = stage.as<Constant>();
+      if (constant == nullptr) continue;
+      const Array& data = constant->data;
+      key += data.bytes() > kLargestCompared
+                 ? std::to_string(std::bit_cast<uintptr_t>(data.data()))
+                 : std::string(reinterpret_cast<const char*>(data.data()), data.bytes());
+    }
+    if (!known->contains(key)) known->emplace(key, std::pair(constants, evaluate(constants)));
+    return known->at(key).second;
   };
 }
 
@@ -44,9 +68,14 @@ ModelPlanner::ModelPlanner(const ModelOptions& options, const Target& target)
     reserve_written_kernels(model_.schedules, model_.program, planning_);
     fold_graph(model_, planning_);
   });
+  planning_.evaluate_large = remembering(planning_.evaluate_large);
+  // A C compiler cannot be counted on to unroll the transforms.
+  planning_.allows_winograd = options.winograd && !is_c(target);
 }
 
-std::string ModelPlanner::digest() const { return tuning::digest(kernel_key(model_.program)); }
+std::string ModelPlanner::digest() const {
+  return tuning::digest(kernel_key(model_.program) + (options_.winograd ? "" : "\ndirect"));
+}
 
 ModelPlan ModelPlanner::plan(const std::optional<tuning::Picks>& picks) const {
   std::map<std::string, tuning::Fork> forks;

@@ -64,7 +64,8 @@ std::string unsupported_table(const ModelSummary& model) {
 
 std::string report(const CompileResult& result) {
   const auto files = map_each(result.files, [](const auto& file) { return file.string(); });
-  return build_lines(result.build) + fmt::format("Wrote:   {}\n", printable(join(files)));
+  return build_lines(result.build) + join(map_each(result.other_builds, build_lines), "") +
+         fmt::format("Wrote:   {}\n", printable(join(files)));
 }
 
 std::string report(const RunResult& result) {

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "graph/dataflow.h"
+#include "graph/patterns.h"
 #include "te/interpreter.h"
 
 namespace tilewright {
@@ -31,16 +32,8 @@ using Channels = std::vector<Affine>;
 
 std::optional<WeightedSum> as_weighted_sum(const Stage& stage, const Values& constants) {
   const auto* reduce = stage.as<Reduce>();
-  const DType type = stage.tensor.type();
-  if (reduce == nullptr || reduce->values.size() != 1 || !is_float(type) || is_half(type)) {
-    return std::nullopt;
-  }
-  const auto* factors = reduce->values[0].operands_of(Op::Mul);
-  const Reducer::Tuple total = {load(stage.tensor, as_indices(reduce->axes))};
-  if (factors == nullptr || reduce->reducer.combine(total, reduce->values) !=
-                                sum_reducer(type).combine(total, reduce->values)) {
-    return std::nullopt;
-  }
+  const std::vector<Expr>* factors = summed_factors(stage);
+  if (factors == nullptr) return std::nullopt;
   for (const size_t side : {1, 0}) {
     const auto* weights = (*factors)[side].as<Load>();
     if (weights == nullptr || !constants.contains(weights->buffer)) continue;

@@ -6,6 +6,7 @@
 
 #include "graph/dataflow.h"
 #include "graph/patterns.h"
+#include "te/butterfly.h"
 
 namespace tilewright {
 namespace {
@@ -147,7 +148,9 @@ class Fuser {
     const Stage& stage = stages_[position];
     if (members_[position] || stage.as<Map>() == nullptr) return false;
     return std::ranges::all_of(stage.reads(), [&](const Load& read) {
-      return !contains(group.stages, flow_.positions.at(read.buffer)) || is_pointwise(read, stage);
+      const size_t source = flow_.positions.at(read.buffer);
+      return !contains(group.stages, source) || is_pointwise(read, stage) || is_butterfly(stage) ||
+             (is_butterfly(stages_[source]) && only_moves_data(stage));
     });
   }
 
@@ -178,6 +181,11 @@ class Fuser {
     return place;
   }
 
+  [[nodiscard]] bool has_butterflies(const Group& group) const {
+    return group.is_heavy &&
+           std::ranges::any_of(group.stages, [&](size_t i) { return is_butterfly(stages_[i]); });
+  }
+
   bool join_readers(size_t position) {
     std::optional<Membership> place = place_among_readers(position);
     if (!place || place->rearrangements > kMaxRearrangements) return false;
@@ -185,7 +193,9 @@ class Fuser {
     if (!stage.is_piecewise()) return false;
     Group& group = groups_[place->group];
     int64_t repeated = group.repeated_operations;
-    if (follows_reduction_[position]) {
+    if (is_butterfly(stage) && has_butterflies(group)) {
+      place = {place->group, typical_elements(stage.tensor), 0};  // It is stored, not repeated.
+    } else if (follows_reduction_[position]) {
       // The result's loops must also suit the reduction, which is then computed once.
       if (group.is_heavy || place->rearrangements > 0) return false;
       place->evaluations = typical_elements(stage.tensor);
@@ -233,7 +243,8 @@ class Fuser {
     if (!place || place->group == members_[position]->group) return;
     Group& from = groups_[members_[position]->group];
     Group& into = groups_[place->group];
-    if (from.is_closed || into.is_closed) return;
+    // Butterflies need the loops of their kernel to follow their tiles.
+    if (from.is_closed || into.is_closed || has_butterflies(from)) return;
     if (from.stages.size() + into.stages.size() > kMaxGroupStages) return;
     if (from.depth + into.depth > kMaxExprDepth / 2) return;
 

@@ -37,6 +37,18 @@ std::vector<Load> reads_of(const Stage& reader, const Buffer& tensor) {
 
 bool is_heavy(const Stage& stage) { return is_contraction(stage) || slides_window(stage); }
 
+const std::vector<Expr>* summed_factors(const Stage& stage) {
+  const auto* reduce = stage.as<Reduce>();
+  const DType type = stage.tensor.type();
+  if (reduce == nullptr || reduce->values.size() != 1 || !is_float(type) || is_half(type)) {
+    return nullptr;
+  }
+  const Reducer::Tuple total = {load(stage.tensor, as_indices(reduce->axes))};
+  const bool is_sum = reduce->reducer.combine(total, reduce->values) ==
+                      sum_reducer(type).combine(total, reduce->values);
+  return is_sum ? reduce->values[0].operands_of(Op::Mul) : nullptr;
+}
+
 bool only_moves_data(const Stage& stage) {
   return stage.as<Map>() != nullptr && operation_count(stage) == 0;
 }

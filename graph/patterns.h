@@ -19,6 +19,9 @@ std::vector<Load> reads_of(const Stage& reader, const Buffer& tensor);
 /// do. Such a stage uses each element several times, and decides the loops of its kernel.
 bool is_heavy(const Stage& stage);
 
+/// The two factors, if `stage` is a sum of products of 32- or 64-bit floats. Else null.
+const std::vector<Expr>* summed_factors(const Stage& stage);
+
 /// Whether `stage` is a map without arithmetic: a reshape, slice, padding or concatenation.
 bool only_moves_data(const Stage& stage);
 

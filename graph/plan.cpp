@@ -3,6 +3,7 @@
 #include <set>
 #include <unordered_set>
 
+#include "graph/apply_winograd.h"
 #include "graph/dataflow.h"
 #include "graph/fold_constants.h"
 #include "graph/fold_scales.h"
@@ -88,6 +89,10 @@ void fold_graph(Graph& graph, const PlanOptions& options) {
 
 Plan plan_folded(Graph graph, const PlanOptions& options) {
   if (options.optimize) plan_layouts(graph, options.target, options.pins, options.decider);
+  if (options.optimize && options.allows_winograd &&
+      apply_winograd(graph, options.target, options.pins, options.decider)) {
+    fold_constants(graph, options.evaluate_large);
+  }
   restore_outputs(graph);
   name_stages(graph);
   const std::vector<StageGroup> given =

@@ -43,6 +43,7 @@ struct PlanOptions {
   /// Sees the graph as the passes leave it, and returns the groups that must become kernels.
   std::function<std::vector<StageGroup>(const Graph&)> choose_kernels = nullptr;
   Decider decider = nullptr;
+  bool allows_winograd = false;
 };
 
 Plan plan_kernels(Graph graph, const PlanOptions& options);

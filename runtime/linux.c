@@ -11,6 +11,13 @@ const char* tw_check_processor(const tw_model* model) {
   return missing ? missing->complaint : NULL;
 }
 
+/* The first of `models` that this processor can run, or else the last. The list ends with null.
+   Only the entries that codegen/llvm/entries.cpp writes call it. */
+const tw_model* tw_choose_model(const tw_model* const* models) {
+  while (models[1] && tw_check_processor(models[0])) ++models;
+  return models[0];
+}
+
 int tw_team_size(int threads) { return threads == 0 ? tw_available_cores() : threads; }
 
 void tw_start_team(tw_team* team) {

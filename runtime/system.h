@@ -11,11 +11,16 @@ void free(void* memory);
 void* memcpy(void* to, const void* from, size_t size);
 int posix_memalign(void** memory, size_t alignment, size_t size);
 char* strstr(const char* text, const char* part);
+long strtol(const char* text, char** end, int base);
 int snprintf(char* text, size_t size, const char* format, ...);
 int vsnprintf(char* text, size_t size, const char* format, va_list arguments);
 
 /* Linux's numbers, which are the same on x86-64 and AArch64. */
 enum { TW_MADV_HUGEPAGE = 14, TW_RTLD_LAZY = 0x1, TW_RTLD_NOLOAD = 0x4, TW_RTLD_NODELETE = 0x1000 };
+enum { TW_O_CLOEXEC = 02000000 };
+int open(const char* path, int flags, ...);
+long read(int file, void* data, size_t size);
+int close(int file);
 int madvise(void* memory, size_t size, int advice);
 /* Weak, because an older libc has it only with -ldl. */
 void* dlopen(const char* file, int mode) __attribute__((weak));

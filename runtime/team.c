@@ -3,6 +3,7 @@
    delays little, and nothing is left undone if OpenMP grants fewer threads than were asked for. */
 #include "team.h"
 
+#include "quota.h"
 #include "system.h"
 
 typedef struct tw_range {
@@ -75,5 +76,6 @@ void tw_start_threads(const tw_team* team) {
 
 int tw_available_cores(void) {
   const int cores = omp_get_num_procs();
-  return cores < TW_MAX_THREADS ? cores : TW_MAX_THREADS;
+  return tw_cores_in_quota("/proc/self/cgroup", "/sys/fs/cgroup",
+                           cores < TW_MAX_THREADS ? cores : TW_MAX_THREADS);
 }

@@ -8,7 +8,8 @@
 extern "C" {
 #endif
 
-/* The cores that the calling thread's affinity allows, at most TW_MAX_THREADS. */
+/* The cores that the calling thread's affinity and the process's cgroup allow, at most
+ * TW_MAX_THREADS. */
 int tw_available_cores(void);
 
 /* Makes OpenMP start its threads now, so that the first launch need not allocate. */

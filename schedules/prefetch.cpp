@@ -8,6 +8,7 @@ namespace tilewright {
 namespace {
 
 constexpr int64_t kLineBytes = 64;
+constexpr int64_t kMostStreams = 8;
 
 /// Where in a tensor's storage the last of its readers inside a loop reads.
 struct Reading {
@@ -47,12 +48,13 @@ std::pair<Var, Stmt> deal_out(const Buffer& buffer, Span next, const Var& site,
   const int64_t line = kLineBytes / byte_size(buffer.type());
   const Index share = ceil_div(next.count(), turns);
   const Var part("line", ceil_div(share, line));
-  const Index offset = next.value_at(turn * share + Index(part) * line);
-  const Stmt hint = make_prefetch({buffer, unravel(offset, buffer.shape())});
-  const bool is_short = part.extent().bounds().high <= 8;
-  return {host,
-          make_for(part, is_short && share.is_constant() ? LoopKind::Unrolled : LoopKind::Serial,
-                   hint)};
+  const bool is_short = share.is_constant() && part.extent().value() <= kMostStreams;
+  // Each hint of a turn walks a stretch of its own, which sets the processor's prefetchers going on
+  // several pages at once.
+  const Index position = is_short ? ((Index(part) * turns) + turn) * ceil_div(share, part.extent())
+                                  : (turn * share) + (Index(part) * line);
+  const Stmt hint = make_prefetch({buffer, unravel(next.value_at(position), buffer.shape())});
+  return {host, make_for(part, is_short ? LoopKind::Unrolled : LoopKind::Serial, hint)};
 }
 
 }  // namespace

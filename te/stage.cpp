@@ -6,6 +6,7 @@
 
 #include "ir/error.h"
 #include "ir/printer.h"
+#include "te/butterfly.h"
 
 namespace tilewright {
 namespace {
@@ -246,7 +247,11 @@ std::vector<Var> Program::sizes() const {
 double Program::operation_count() const {
   double total = 0;
   for (const Stage& stage : stages) {
-    total += static_cast<double>(tilewright::operation_count(stage)) * iteration_count(stage);
+    double count = static_cast<double>(tilewright::operation_count(stage)) * iteration_count(stage);
+    // A butterfly's expression holds all of its cases.
+    if (const auto axis = butterfly_axis(stage))
+      count /= static_cast<double>(stage.tensor.shape()[*axis].value());
+    total += count;
   }
   return total;
 }

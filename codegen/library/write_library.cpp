@@ -4,6 +4,7 @@
 #include "codegen/library/interface.h"
 #include "codegen/llvm/entries.h"
 #include "codegen/llvm/link.h"
+#include "ir/error.h"
 
 namespace tilewright {
 namespace {
@@ -25,23 +26,33 @@ std::vector<fs::path> write_stand_ins(const Target& target, const fs::path& fold
 
 }  // namespace
 
-void write_library(const std::string& name, const CompiledModel& model, StagedFiles& files) {
-  files.write(name + ".h", header_text(name, model));
+void write_library(const std::string& name, const std::vector<CompiledModel>& models,
+                   StagedFiles& files) {
+  CompiledModel interface = models.front();
+  interface.target.name =
+      join(map_each(models, [](const CompiledModel& each) { return each.target.name; }), ",");
+  files.write(name + ".h", header_text(name, interface));
 
-  const std::string weights_symbol = name + "_weights";
-  const fs::path weights = files.scratch() / "weights.o";
-  write_data_object(weights, model.target, weights_symbol, model.weights);
-  const std::string entries = compile_entries(name, model, weights_symbol);
+  std::vector<LibraryPart> parts;
+  std::vector<fs::path> weights;
+  for (const CompiledModel& model : models) {
+    const std::string stem = parts.empty() ? "weights" : fmt::format("weights_{}", parts.size());
+    parts.push_back({&model, name + "_" + stem});
+    weights.push_back(files.scratch() / (stem + ".o"));
+    write_data_object(weights.back(), model.target, parts.back().weights_symbol, model.weights);
+  }
+  const std::string entries = compile_entries(name, parts);
   std::vector<ArchiveMember> members = {{"entries.o", entries}};
-  for (const KernelObject& kernel : model.kernels) {
-    members.push_back({kernel.symbol + ".o", kernel.bytes});
+  for (const CompiledModel& model : models) {
+    for (const KernelObject& kernel : model.kernels)
+      members.push_back({kernel.symbol + ".o", kernel.bytes});
   }
   const fs::path archive = files.add(name + ".a");
-  write_archive(archive, members, {weights});
-  fs::remove(weights);
+  write_archive(archive, members, weights);
+  for (const fs::path& file : weights) fs::remove(file);
 
   std::vector<fs::path> inputs = {archive};
-  append(inputs, write_stand_ins(model.target, files.scratch()));
+  append(inputs, write_stand_ins(interface.target, files.scratch()));
   link_shared_library(files.add(name + ".so"), inputs);
 }
 

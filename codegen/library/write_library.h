@@ -2,13 +2,16 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "codegen/library/compiled_model.h"
 #include "codegen/library/staged_files.h"
 
 namespace tilewright {
 
-/// `name` is a C identifier, and the symbols of the model's kernels start with it.
-void write_library(const std::string& name, const CompiledModel& model, StagedFiles& files);
+/// `name` is a C identifier, and the symbols of the kernels start with it. `models` are one model
+/// for one or more targets of one architecture, the most demanding first.
+void write_library(const std::string& name, const std::vector<CompiledModel>& models,
+                   StagedFiles& files);
 
 }  // namespace tilewright

@@ -70,8 +70,11 @@ class EntryWriter {
     function->setLinkage(GlobalValue::ExternalLinkage);
   }
 
-  void define_create(llvm::Constant* model) {
+  void define_create(std::vector<llvm::Constant*> models) {
+    models.push_back(llvm::ConstantPointerNull::get(builder_.getPtrTy()));
     llvm::Function* function = begin_entry("create", builder_.getPtrTy(), {builder_.getInt32Ty()});
+    llvm::Value* model =
+        builder_.CreateCall(runtime_function("choose_model"), {add_pointers(models)});
     builder_.CreateRet(
         builder_.CreateCall(runtime_function("create"), {model, function->getArg(0)}));
   }
@@ -151,8 +154,8 @@ class EntryWriter {
 
 }  // namespace
 
-std::string compile_entries(const std::string& name, const CompiledModel& model,
-                            const std::string& weights_symbol) {
+std::string compile_entries(const std::string& name, const std::vector<LibraryPart>& parts) {
+  const CompiledModel& model = *parts.front().model;
   // This code runs before the processor is checked, so it may use none of the target's features.
   Target oldest = model.target;
   oldest.cpu = is_aarch64(oldest) ? "generic" : "x86-64";
@@ -161,7 +164,9 @@ std::string compile_entries(const std::string& name, const CompiledModel& model,
   llvm::LLVMContext context;
   const std::unique_ptr<llvm::Module> module = load_runtime(oldest, context);
   EntryWriter writer(name, *module);
-  writer.define_create(writer.add_model(model, weights_symbol));
+  writer.define_create(map_each(parts, [&](const LibraryPart& part) {
+    return writer.add_model(*part.model, part.weights_symbol);
+  }));
   writer.define_signature(signature_text(model));
   if (model.has_typed_entry()) {
     writer.define_run(model.inputs.size() + model.outputs.size(), model.symbols().size());

@@ -3,14 +3,20 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "codegen/library/compiled_model.h"
 
 namespace tilewright {
 
-/// An ELF object whose only global symbols are the entry points. It refers to the model's kernels
-/// by their symbols, and to its weights as `weights_symbol`.
-std::string compile_entries(const std::string& name, const CompiledModel& model,
-                            const std::string& weights_symbol);
+/// One model as it was compiled for one target.
+struct LibraryPart {
+  const CompiledModel* model;
+  std::string weights_symbol;
+};
+
+/// An ELF object whose only global symbols are the entry points. It refers to the kernels and the
+/// weights by their symbols. A context runs the first of `parts` that the processor can.
+std::string compile_entries(const std::string& name, const std::vector<LibraryPart>& parts);
 
 }  // namespace tilewright

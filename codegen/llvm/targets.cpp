@@ -5,6 +5,7 @@
 #include <llvm/TargetParser/Host.h>
 #include <unistd.h>
 
+#include <array>
 #include <map>
 #include <memory>
 #include <set>
@@ -22,6 +23,7 @@ constexpr std::string_view kX86 = "x86_64-unknown-linux-gnu";
 constexpr std::string_view kAarch64 = "aarch64-unknown-linux-gnu";
 constexpr std::string_view kSpellings =
     "host, x86-64-v3, x86-64-v4, aarch64, c or 'llvm -mcpu=CPU [-mattr=+A,-B] [-mtriple=TRIPLE]'";
+constexpr std::array<std::string_view, 3> kLevels = {"x86-64-v4", "x86-64-v3", "x86-64-v2"};
 
 /// A processor as LLVM is told about it.
 struct Processor {
@@ -134,15 +136,11 @@ Processor parse_llvm_options(const std::vector<std::string>& options) {
 }
 
 Processor parse_processor(const std::string& spelling) {
-  if (spelling == "x86-64-v3" || spelling == "x86-64-v4") return {std::string(kX86), spelling};
+  if (contains(kLevels, spelling)) return {std::string(kX86), spelling};
   if (spelling == "aarch64") return {std::string(kAarch64), "generic"};
   if (spelling.starts_with("llvm ")) return parse_llvm_options(split(spelling.substr(5), ' '));
   if (spelling.starts_with("cuda")) {
     refuse("the target {} is not supported yet; use {}", quote(spelling), kSpellings);
-  }
-  if (spelling.starts_with("x86-64") && spelling.find(',') != std::string::npos) {
-    refuse("one library for several targets ({}) is not supported yet; compile one for each",
-           quote(spelling));
   }
   refuse("the target {} is not known; use {}{}", quote(spelling), kSpellings,
          suggest(spelling, {"host", "x86-64-v3", "x86-64-v4", "aarch64", "c"}));
@@ -204,6 +202,23 @@ Target describe(const std::string& spelling) {
   return spelling == "c" ? describe_c() : describe_processor(parse_processor(spelling));
 }
 
+std::vector<Target> describe_all(const std::string& spelling) {
+  // TVM's spelling has commas of its own.
+  if (spelling.starts_with("llvm ") || !contains(spelling, ',')) return {describe(spelling)};
+  const std::vector<std::string> named = split(spelling, ',');
+  std::vector<Target> targets;
+  for (const std::string_view level : kLevels) {
+    if (contains(named, level)) targets.push_back(describe(std::string(level)));
+  }
+  const auto other =
+      std::ranges::find_if(named, [](const auto& name) { return !contains(kLevels, name); });
+  if (other == named.end() && !targets.empty()) return targets;
+  refuse(
+      "one library can serve several of x86-64-v2, x86-64-v3 and x86-64-v4, but not {}; compile "
+      "another for that",
+      quote(other == named.end() ? spelling : *other));
+}
+
 /// Why this machine cannot run the target's code, or nothing.
 std::string obstacle_here(const Target& target) {
   if (target.triple != host_triple()) return "is " + host_triple();
@@ -213,14 +228,19 @@ std::string obstacle_here(const Target& target) {
 
 }  // namespace
 
-Target resolve_target(const std::string& spelling, int threads) {
+std::vector<Target> resolve_targets(const std::string& spelling, int threads) {
   if (threads < 0 || threads > TW_MAX_THREADS) {
     refuse("cannot use {} threads; give 1 to {}, or 0 for all available cores", threads,
            int{TW_MAX_THREADS});
   }
-  Target target = describe(spelling);
-  target.threads = threads == 0 ? tw_available_cores() : threads;
-  return target;
+  std::vector<Target> targets = describe_all(spelling);
+  for (Target& target : targets) target.threads = threads == 0 ? tw_available_cores() : threads;
+  return targets;
+}
+
+Target resolve_target(const std::string& spelling, int threads) {
+  const std::vector<Target> targets = resolve_targets(spelling, threads);
+  return *std::find_if(targets.begin(), targets.end() - 1, runs_here);
 }
 
 bool runs_here(const Target& target) { return obstacle_here(target).empty(); }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "ir/target.h"
 
@@ -9,8 +10,11 @@ namespace tilewright {
 
 /// Takes `host`, `x86-64-v3`, `x86-64-v4`, `aarch64`, `c`, or TVM's `llvm -mcpu=... -mattr=...
 /// -mtriple=...`. The target's name is such a spelling too, but never `host`: it names the
-/// processor. 0 threads means all available cores.
+/// processor. 0 threads means all available cores. Of several x86 levels, it gives the highest that
+/// runs here, or else the lowest.
 Target resolve_target(const std::string& spelling, int threads);
+/// Also takes several x86 levels with commas between them, and gives the highest first.
+std::vector<Target> resolve_targets(const std::string& spelling, int threads);
 
 bool runs_here(const Target& target);
 /// Refuses a target whose code this machine cannot run.

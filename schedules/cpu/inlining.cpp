@@ -62,12 +62,13 @@ std::vector<bool> inlining_options(const Schedule& schedule, const Stage& stage)
 
 }  // namespace
 
-void inline_maps(Schedule& schedule, Choices& choices) {
+void inline_maps(Schedule& schedule, Choices& choices, const std::set<std::string>& stored) {
   // From the end: once both arms of a diamond are inlined, its top is read in one place.
   for (size_t i = schedule.stages().size(); i-- > 0;) {
     const ScheduledStage& stage = schedule.stages()[i];
     if (stage.stage.as<Map>() == nullptr || contains(schedule.outputs(), stage.stage.tensor))
       continue;
+    if (stored.contains(stage.name)) continue;
     if (choices.pick(stage.name + ".inline", inlining_options(schedule, stage.stage))) {
       schedule.apply(steps::Inline{stage.name});
     }

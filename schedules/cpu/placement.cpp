@@ -38,28 +38,46 @@ class Placer {
     Placement whole{std::nullopt, groups_, joined_shape(stage_.stage.tensor.shape(), groups_)};
     if (contains(schedule_.outputs(), stage_.stage.tensor)) return {whole};
 
-    const std::vector<Nest> nests = plan_nests(schedule_);
-    for (const Nest& nest : nests) {
-      if (!nest.reads_of(stage_.stage.tensor).empty()) readers_.push_back(&nest);
-    }
-    std::vector<Placement> options{outermost(std::move(whole), nests)};
+    find_readers();
+    std::vector<Placement> options{outermost(std::move(whole))};
     const auto has_own_loops = [](const Nest* reader) { return reader->stage->has_own_loops(); };
     if (std::ranges::any_of(readers_, has_own_loops)) return options;
-    for (const Nest& nest : nests) add_loops_of(nest, options);
+    for (const Nest& nest : nests_) add_loops_of(nest, options);
     return cheapest(options, kPlacementsOffered);
   }
 
+  Placement at(const LoopName& loop) {
+    find_readers();
+    Placement placement = piece_at(var_of(loop));
+    placement.loop = loop;
+    placement.may_be_parallel = false;
+    return placement;
+  }
+
  private:
+  void find_readers() {
+    nests_ = plan_nests(schedule_);
+    for (const Nest& nest : nests_) {
+      if (!nest.reads_of(stage_.stage.tensor).empty()) readers_.push_back(&nest);
+    }
+  }
+
+  [[nodiscard]] const Nest& nest_of(const LoopName& loop) const {
+    return *std::ranges::find(nests_, schedule_.find(loop.stage), &Nest::stage);
+  }
+  [[nodiscard]] const Var& var_of(const LoopName& loop) const {
+    return nest_of(loop).var(loop.loop);
+  }
+
   /// All at once, or one step at a time if the stage is part of a scan.
-  Placement outermost(Placement placement, const std::vector<Nest>& nests) {
+  Placement outermost(Placement placement) {
     const double elements = size_of(placement.region);
     if (const std::optional<LoopName> steps = schedule_.step_loop_around(stage_)) {
-      const Nest& scan = *std::ranges::find(nests, schedule_.find(steps->stage), &Nest::stage);
-      step_ = scan.var(steps->loop);
+      step_ = var_of(*steps);
       placement = piece_at(*step_);
       placement.loop = steps;
       placement.may_be_parallel =
-          std::ranges::count(scan.loops, LoopKind::Parallel, &For::kind) == 0;
+          std::ranges::count(nest_of(*steps).loops, LoopKind::Parallel, &For::kind) == 0;
     }
     const double alone = piece_cycles(placement);
     // What one thread writes, another may read, and that goes through the shared cache.
@@ -198,6 +216,7 @@ class Placer {
   const ScheduledStage& stage_;
   const Target& target_;
   std::vector<AxisGroup> groups_;
+  std::vector<Nest> nests_;
   std::vector<const Nest*> readers_;
   std::optional<Var> step_;  // Of the scan that the stage is part of.
 };
@@ -207,6 +226,11 @@ class Placer {
 std::vector<Placement> rank_placements(const Schedule& schedule, const ScheduledStage& stage,
                                        const Target& target) {
   return Placer(schedule, stage, target).rank();
+}
+
+Placement placement_at(const Schedule& schedule, const ScheduledStage& stage, const LoopName& loop,
+                       const Target& target) {
+  return Placer(schedule, stage, target).at(loop);
 }
 
 }  // namespace tilewright

@@ -24,4 +24,8 @@ struct Placement {
 std::vector<Placement> rank_placements(const Schedule& schedule, const ScheduledStage& stage,
                                        const Target& target);
 
+/// At a loop that the caller has chosen, around all of the readers.
+Placement placement_at(const Schedule& schedule, const ScheduledStage& stage, const LoopName& loop,
+                       const Target& target);
+
 }  // namespace tilewright

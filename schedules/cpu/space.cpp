@@ -8,6 +8,7 @@
 #include "schedules/cpu/serial_nest.h"
 #include "schedules/cpu/stage_loops.h"
 #include "schedules/cpu/tiled_nest.h"
+#include "schedules/cpu/transformed_product.h"
 
 namespace tilewright {
 namespace {
@@ -53,10 +54,12 @@ const ScheduledStage* last_left(const Schedule& schedule, const std::set<std::st
 
 Schedule cpu_schedule(const Program& kernel, const Target& target, Choices& choices) {
   Schedule schedule(kernel);
-  inline_maps(schedule, choices);
-  factor_long_reductions(schedule, target, choices);
+  const std::optional<TransformedProduct> chain = find_transformed_product(schedule);
+  inline_maps(schedule, choices, chain ? chain->stored() : std::set<std::string>());
+  if (!chain) factor_long_reductions(schedule, target, choices);
   // Readers first: their loops decide where a stage can go, and how much of it is needed there.
   std::set<std::string> done;
+  if (chain) done = build_transformed_product(schedule, *chain, target, choices);
   while (const ScheduledStage* next = last_left(schedule, done)) {
     const std::string name = *done.insert(next->name).first;
     if (!next->stage.is_piecewise()) {

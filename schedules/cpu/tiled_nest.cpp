@@ -182,9 +182,16 @@ class NestBuilder {
     const size_t tile_loops = tile.rows.size() + tile.vectors.size() + tile.lanes.size();
     tile_site_ = last_outside(tile_loops);
     if (panel_ == nullptr) return;
-    const bool has_panel_loop = in_task.contains(*tile_.vector_axis);
-    if (has_panel_loop && inner.front() != in_task.at(*tile_.vector_axis)) return;
-    panel_site_ = last_outside(tile_loops + inner.size() - (has_panel_loop ? 1 : 0));
+    Names picking;
+    for (const auto& [axis, loop] : in_task) {
+      if (panel_->uses(work_.axes[axis])) picking.push_back(loop);
+    }
+    const auto rows =
+        std::ranges::find_if(inner, [&](const auto& loop) { return !contains(picking, loop); });
+    const auto vectors = in_task.find(*tile_.vector_axis);
+    if (vectors != in_task.end() && std::find(rows, inner.end(), vectors->second) != inner.end())
+      return;
+    panel_site_ = last_outside(tile_loops + (inner.end() - rows));
   }
 
   /// The anchor's loops over the reduction.
@@ -237,7 +244,11 @@ class NestBuilder {
       reduced.serial.pop_back();
       return;
     }
-    const int factor = ask("unroll", is_contraction ? std::vector{2, 4, 1} : std::vector{1, 2, 4});
+    // LLVM loads the vectors of neighbouring steps together, and spills if they do not fit.
+    const int registers = target_.vector_registers;
+    const bool has_room = tile_.rows * tile_.vectors + (registers / 4) <= registers;
+    const int factor =
+        ask("unroll", is_contraction && has_room ? std::vector{2, 4, 1} : std::vector{1, 2, 4});
     if (factor > 1) reduced.unrolled = {loops.split_off(reduced.serial.back(), factor, "copy")};
   }
 

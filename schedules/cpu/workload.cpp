@@ -193,6 +193,7 @@ class Describer {
 
   /// The order of the result in memory. But an axis along which a computed value is shared, like
   /// the row of a softmax, goes inside, so that the value can be computed just ahead of its use.
+  /// And one along which a contraction shares nothing, like a batch of products, goes outside.
   void order_axes() {
     const std::vector<Layout::Part> parts = owner_.stage.layout.parts(owner_.stage.tensor.rank());
     const auto place = [&](const Workload::Axis& axis) {
@@ -201,7 +202,11 @@ class Describer {
       });
       const auto part =
           std::ranges::find(parts, static_cast<int>(axis.group.last), &Layout::Part::axis);
-      return std::pair(is_shared && axis.extent > 1, part - parts.begin());
+      const bool is_batch =
+          work_.is_contraction && std::ranges::all_of(work_.accesses, [&](const auto& access) {
+            return !access.is_hot || access.uses(axis) || axis.extent == 1;
+          });
+      return std::tuple(is_shared && axis.extent > 1, !is_batch, part - parts.begin());
     };
     std::ranges::sort(std::span(work_.axes).first(work_.spatial_axes()), {}, place);
   }

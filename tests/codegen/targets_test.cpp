@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "ir/error.h"
+#include "ir/support.h"
 
 namespace tilewright {
 namespace {
@@ -31,6 +32,12 @@ TEST(Targets, HaveOneNameForAllTheirSpellings) {
             "llvm -mcpu=nehalem -mattr=+avx2,+fma");
 }
 
+TEST(Targets, SeveralLevelsComeHighestFirst) {
+  const auto cpus =
+      map_each(resolve_targets("x86-64-v3,x86-64-v4,x86-64-v3", 1), std::mem_fn(&Target::cpu));
+  EXPECT_THAT(cpus, testing::ElementsAre("x86-64-v4", "x86-64-v3"));
+}
+
 TEST(Targets, TheHostIsNamedAfterItsProcessorAndRunsHere) {
   const Target host = resolve_target("host", 0);
   EXPECT_GE(host.threads, 1);
@@ -53,7 +60,8 @@ TEST(Targets, RefusalsSayWhatToWriteInstead) {
       {"x86_64-v3", "did you mean 'x86-64-v3'?"},
       {"", "use host, x86-64-v3"},
       {"cuda:sm_80", "not supported yet"},
-      {"x86-64-v3,x86-64-v4", "compile one for each"},
+      {"x86-64-v3,aarch64", "but not 'aarch64'"},
+      {",", "but not ','"},
       {"llvm -mtriple=x86_64 -mcpu=core-avx3", "did you mean 'core-avx"},
       {"llvm -mtriple=x86_64 -mattr=+avx22", "did you mean 'avx2'?"},
       {"llvm -mtriple=x86_64 -mcpu=pentium4", "not a 64-bit processor"},

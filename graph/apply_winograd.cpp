@@ -1,0 +1,237 @@
+#include "graph/apply_winograd.h"
+
+#include <cmath>
+#include <unordered_map>
+
+#include "graph/winograd_costs.h"
+#include "graph/winograd_matrices.h"
+#include "ir/error.h"
+#include "te/butterfly.h"
+
+namespace tilewright {
+namespace {
+
+using Window = Convolution::Window;
+
+std::string option_for(int size) { return size == 1 ? "direct" : fmt::format("f{}", size); }
+
+std::string stage_name(const Stage& direct, int size, std::string_view role) {
+  return fmt::format("{}_{}_{}", direct.name(), option_for(size), role);
+}
+
+/// The stages that replace one convolution. All but the first and the last have one axis for each
+/// window, then the tile, and then the channel or the filter.
+class Rewrite {
+ public:
+  Rewrite(const Stage& direct, const Convolution& convolution, int size)
+      : direct_(direct), conv_(convolution), size_(size) {
+    for (const Window& window : conv_.windows) {
+      matrices_.emplace_back(size, static_cast<int>(window.tap.extent().value()));
+      points_.emplace_back(matrices_.back().points());
+    }
+    for (const Var& axis : direct.axes()) {
+      if (axis == conv_.filter) continue;
+      tiled_axes_.push_back(axis);
+      tile_counts_.push_back(is_position(axis) ? ceil_div(axis.extent(), size) : axis.extent());
+    }
+  }
+
+  std::vector<Stage> run() && {
+    const Buffer weights = add_weights();
+    const Buffer inputs = add_inputs(add_border());
+    const Buffer outputs = add_outputs(add_products(inputs, weights));
+
+    std::vector<Index> at = map_each(
+        conv_.windows, [&](const Window& window) { return floor_mod(window.position, size_); });
+    const auto tile = map_each(tiled_axes_, [&](const Var& axis) {
+      return is_position(axis) ? floor_div(axis, size_) : Index(axis);
+    });
+    append(at, std::vector<Index>{ravel(tile, tile_counts_), conv_.filter});
+    stages_.push_back({direct_.tensor, Map{direct_.axes(), load(outputs, at)}, direct_.layout});
+    return std::move(stages_);
+  }
+
+ private:
+  [[nodiscard]] bool is_position(const Var& axis) const {
+    return std::ranges::find(conv_.windows, axis, &Window::position) != conv_.windows.end();
+  }
+
+  Buffer add(std::string_view role, const std::vector<Var>& axes, Definition definition) {
+    const Shape shape = map_each(axes, [](const Var& axis) { return axis.extent(); });
+    const Buffer tensor(stage_name(direct_, size_, role), direct_.tensor.type(), shape);
+    stages_.push_back({tensor, std::move(definition)});
+    return tensor;
+  }
+
+  [[nodiscard]] Reduce sum(const std::vector<Var>& axes, std::vector<Var> over,
+                           const Expr& value) const {
+    return {axes, std::move(over), sum_reducer(direct_.tensor.type()), {value}};
+  }
+
+  [[nodiscard]] std::vector<Var> axes_of_tiles(const Shape& sides, const Var& like_last) const {
+    std::vector<Var> axes;
+    for (const Index& side : sides) axes.emplace_back(axes.empty() ? "i" : "j", side);
+    axes.emplace_back("t", element_count(tile_counts_));
+    axes.emplace_back("c", like_last.extent());
+    return axes;
+  }
+
+  Buffer add_weights() {
+    const std::vector<Var> points = make_axes(points_);
+    const std::vector<Var> taps =
+        map_each(conv_.windows, [](const Window& window) { return window.tap; });
+    std::vector<Var> table_axes = points;
+    append(table_axes, taps);
+    const Shape shape = map_each(table_axes, [](const Var& axis) { return axis.extent(); });
+    std::vector<double> factors(element_count(shape).value(), 1);
+    for (size_t position = 0; position < factors.size(); ++position) {
+      const std::vector<int64_t> at = constant_dims(unravel(position, shape));
+      for (size_t i = 0; i < taps.size(); ++i)
+        factors[position] *= matrices_[i].weight(at[i], at[taps.size() + i]);
+    }
+    const Buffer table =
+        add("table", table_axes,
+            Constant{Array::of_reals(direct_.tensor.type(), constant_dims(shape), factors)});
+
+    std::vector<Var> axes{conv_.filter};
+    append(axes, points);
+    axes.push_back(conv_.channel);
+    const Expr weight = load(conv_.weights.buffer, conv_.weights.indices);
+    return add("weights", axes, sum(axes, taps, weight * load(table, as_indices(table_axes))));
+  }
+
+  /// The data, with zeros where the last tiles hang over its end.
+  Buffer add_border() {
+    const Buffer& data = conv_.data.buffer;
+    Shape shape = data.shape();
+    for (const auto& [position, tap, axis] : conv_.windows) {
+      shape[axis] =
+          max(shape[axis], (ceil_div(position.extent(), size_) * size_) + tap.extent() - 1);
+    }
+    if (shape == data.shape()) return data;
+    const std::vector<Var> axes = make_axes(shape);
+    Expr is_inside = true;
+    for (const Window& window : conv_.windows) {
+      is_inside = is_inside && Index(axes[window.data_axis]) < data.shape()[window.data_axis];
+    }
+    return add("border", axes, Map{axes, select(is_inside, load(data, as_indices(axes)), 0)});
+  }
+
+  /// Mixes the elements along one side of each tile. `element` reads them.
+  template <typename Element>
+  Buffer add_butterfly(size_t side, const Shape& sides, bool is_input, const Element& element) {
+    const std::vector<Var> axes = axes_of_tiles(sides, is_input ? conv_.channel : conv_.filter);
+    const WinogradMatrices& matrices = matrices_[side];
+    std::vector<Index> at = as_indices(axes);
+    std::vector<Expr> line;
+    for (int point = 0; point < matrices.points(); ++point) {
+      at[side] = point;
+      line.push_back(element(at));
+    }
+    const auto cases =
+        is_input ? matrices.transform_inputs(line) : matrices.transform_products(line);
+    const std::string role =
+        fmt::format("{}_{}", is_input ? "inputs" : "outputs", side + 1 < sides.size() ? 'h' : 'w');
+    return add(role, axes, Map{axes, one_of(axes[side], cases)});
+  }
+
+  Buffer add_inputs(const Buffer& data) {
+    Buffer inputs = add_butterfly(0, points_, true, [&](const std::vector<Index>& at) {
+      const size_t sides = points_.size();
+      Substitution values = bind_vars(tiled_axes_, unravel(at[sides], tile_counts_));
+      for (size_t i = 0; i < sides; ++i) {
+        values.at(conv_.windows[i].position) *= size_;
+        values.emplace(conv_.windows[i].tap, at[i]);
+      }
+      values.emplace(conv_.channel, at.back());
+      return load(data, substituter(values)(conv_.data.indices));
+    });
+    for (size_t side = 1; side < points_.size(); ++side) {
+      inputs = add_butterfly(side, points_, true, [&](const auto& at) { return load(inputs, at); });
+    }
+    return inputs;
+  }
+
+  Buffer add_products(const Buffer& inputs, const Buffer& weights) {
+    const std::vector<Var> axes = axes_of_tiles(points_, conv_.filter);
+    const Var channel("rc", conv_.channel.extent());
+    std::vector<Index> input = as_indices(axes);
+    input.back() = channel;
+    std::vector<Index> weight{axes.back()};
+    append(weight, std::span(input).first(points_.size()));
+    weight.emplace_back(channel);
+    return add("products", axes, sum(axes, {channel}, load(inputs, input) * load(weights, weight)));
+  }
+
+  Buffer add_outputs(Buffer outputs) {
+    Shape sides = points_;
+    for (size_t side = 0; side < sides.size(); ++side) {
+      sides[side] = size_;
+      outputs =
+          add_butterfly(side, sides, false, [&](const auto& at) { return load(outputs, at); });
+    }
+    return outputs;
+  }
+
+  const Stage& direct_;
+  const Convolution& conv_;
+  int size_;
+  std::vector<WinogradMatrices> matrices_;
+  Shape points_;
+  /// The result's axes but for the filter, and the number of tiles along each.
+  std::vector<Var> tiled_axes_;
+  Shape tile_counts_;
+  std::vector<Stage> stages_;
+};
+
+/// The transform would spread a weight that is not finite over results that never use it.
+bool is_finite(const Array& weights) {
+  const auto* values = reinterpret_cast<const float*>(weights.data());
+  return std::all_of(values, values + weights.size(),
+                     [](float value) { return std::isfinite(value); });
+}
+
+int choose_size(const Stage& stage, const std::vector<int>& sizes, const Pins& pins,
+                const Decider& decider) {
+  if (!pins.stages.empty()) {
+    const auto named = std::ranges::find_if(
+        sizes, [&](int size) { return pins.stages.contains(stage_name(stage, size, "products")); });
+    return named != sizes.end() ? *named : 1;
+  }
+  const std::vector<std::string> options = map_each(sizes, option_for);
+  const std::string option = decide(decider, {"algorithm", options, {&stage}, /*suits_all=*/true});
+  return sizes.at(std::ranges::find(options, option) - options.begin());
+}
+
+}  // namespace
+
+bool apply_winograd(Graph& graph, const Target& target, const Pins& pins, const Decider& decider) {
+  std::unordered_map<Buffer, Array> constants;
+  const auto is_constant = [&](const Buffer& tensor) { return constants.contains(tensor); };
+  std::vector<Stage> stages;
+  for (const Stage& stage : graph.program.stages) {
+    if (const auto* constant = stage.as<Constant>())
+      constants.emplace(stage.tensor, constant->data);
+    const auto convolution = stage.tensor.type() == DType::F32 && typical_elements(stage.tensor) > 0
+                                 ? as_convolution(stage, is_constant)
+                                 : std::nullopt;
+    const int size =
+        convolution
+            ? choose_size(stage, rank_winograd_tiles(stage, *convolution, target), pins, decider)
+            : 1;
+    if (size == 1 || !is_finite(constants.at(convolution->weights.buffer))) {
+      stages.push_back(stage);
+      continue;
+    }
+    const std::vector<size_t> nodes = graph.origins[stage.tensor];
+    for (Stage& added : Rewrite(stage, *convolution, size).run()) {
+      graph.origins[added.tensor] = nodes;
+      stages.push_back(std::move(added));
+    }
+  }
+  const bool has_grown = stages.size() > graph.program.stages.size();
+  graph.program.stages = std::move(stages);
+  return has_grown;
+}
+
+}  // namespace tilewright

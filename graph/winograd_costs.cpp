@@ -1,0 +1,72 @@
+#include "graph/winograd_costs.h"
+
+#include <cmath>
+#include <map>
+
+#include "graph/winograd_matrices.h"
+
+namespace tilewright {
+namespace {
+
+/// Bytes of weights that a core gets from main memory in a cycle.
+constexpr double kWeightRate = 5.5;
+/// For one vector at one point of a tile, with its loads and stores.
+constexpr double kTransformCycles = 3.5;
+/// Starting and storing a register tile takes as long as this many steps of its sum.
+constexpr double kStepsPerStore = 6;
+/// Weights that do not stay in the cache are fetched again for each block of about this many tiles.
+constexpr double kTilesPerBlock = 32;
+/// The direct sum rounds best and has the smallest weights, so it keeps a near tie.
+constexpr double kDirectBonus = 0.95;
+/// Sizes that are expected to be this much slower than the best are not worth measuring.
+constexpr double kHopeless = 1.35;
+
+double number(const Index& size) { return static_cast<double>(estimate(size)); }
+
+/// On one core. None if there is no such tile.
+std::optional<double> cycles_with(int size, const Stage& stage, const Convolution& convolution,
+                                  const Target& target) {
+  const int lanes = target.lanes(stage.tensor.type());
+  double tiles = typical_elements(stage.tensor) / number(convolution.filter.extent());
+  double points = 1;
+  for (const Convolution::Window& window : convolution.windows) {
+    const Index& extent = window.position.extent();
+    const int64_t side = size + window.tap.extent().value() - 1;
+    if (size > 1 && (side > WinogradMatrices::kMostPoints || size >= extent.value()))
+      return std::nullopt;
+    tiles *= number(ceil_div(extent, size)) / number(extent);
+    points *= static_cast<double>(side);
+  }
+  const double channels = number(convolution.channel.extent());
+  const double filter_vectors = number(ceil_div(convolution.filter.extent(), lanes));
+  const double channel_vectors = number(ceil_div(convolution.channel.extent(), lanes));
+  const double steps = points * (channels + (size > 1 ? kStepsPerStore : 0));
+  const double products = tiles * steps * filter_vectors / 2;
+  const double bytes = points * channels * filter_vectors * target.vector_bytes;
+  const bool stay = size == 1 || 2 * bytes < static_cast<double>(target.l2_bytes);
+  const double fetching = bytes / kWeightRate * (stay ? 1 : std::max(tiles / kTilesPerBlock, 1.0));
+  // Fetching overlaps the products, but not perfectly.
+  const double both = std::cbrt(std::pow(products, 3) + std::pow(fetching, 3));
+  if (size == 1) return kDirectBonus * both;
+  // The larger transforms no longer fit in the registers.
+  const double spilling = points > 1.2 * target.vector_registers ? 1.4 : 1;
+  return both + (tiles * points * (channel_vectors + filter_vectors) * kTransformCycles * spilling);
+}
+
+}  // namespace
+
+std::vector<int> rank_winograd_tiles(const Stage& stage, const Convolution& convolution,
+                                     const Target& target) {
+  std::multimap<double, int> by_cycles;
+  for (const int size : {1, 2, 3, 4, 6}) {
+    if (const auto cycles = cycles_with(size, stage, convolution, target))
+      by_cycles.emplace(*cycles, size);
+  }
+  std::vector<int> sizes;
+  for (const auto& [cycles, size] : by_cycles) {
+    if (size == 1 || cycles < kHopeless * by_cycles.begin()->first) sizes.push_back(size);
+  }
+  return sizes;
+}
+
+}  // namespace tilewright
