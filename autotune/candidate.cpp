@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "schedules/lower.h"
+#include "te/interpreter.h"
 
 namespace tilewright {
 namespace {
@@ -21,42 +22,55 @@ class Checker {
 
   /// The outputs of all the kernels, in logical order.
   Tensors results_of(const std::vector<KernelRun>& chain) {
-    tuning::Pass pass;
-    std::map<std::string, std::shared_ptr<tuning::Memory>> computed;
-    std::vector<const Stage*> outputs;
-    tuning::Worker::Results copies;
-    for (const auto& [kernel, candidate, limit_seconds] : chain) {
-      pass.calls.push_back({candidate->object, {}, limit_seconds});
-      for (const auto& [position, layout] : candidate->arguments) {
-        const Stage& stage = kernel->stages[position];
-        const int64_t bytes = stored_bytes(stage.tensor, layout);
-        auto memory = std::make_shared<tuning::Memory>(tuning::Memory{bytes});
-        if (stage.is_computed()) {
-          computed[stage.name()] = memory;
-          outputs.push_back(&stage);
-          const Shape shape = layout.physical_shape(stage.tensor.shape());
-          copies.emplace_back(memory, Array(stage.tensor.type(), typical_dims(shape)));
-        } else if (computed.contains(stage.name())) {
-          memory = computed.at(stage.name());
-        } else {
-          memory->contents = pack(input_for(stage), layout);
-        }
-        pass.calls.back().buffers.push_back(memory);
-      }
-    }
-    worker_.run({pass}, copies);
-    Tensors results;
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      const Stage& stage = *outputs[i];
-      results.emplace(stage.name(),
-                      unpack(copies[i].second, stage.layout, typical_dims(stage.tensor.shape())));
-    }
-    return results;
+    results_.clear();
+    for (const KernelRun& each : chain) run(each);
+    return results_;
   }
 
  private:
-  Array input_for(const Stage& stage) {
+  void run(const KernelRun& run) {
+    tuning::Invocation call{run.candidate->object, {}, run.limit_seconds};
+    std::vector<const Stage*> outputs;
+    tuning::Worker::Results copies;
+    for (const auto& [position, layout] : run.candidate->arguments) {
+      const Stage& stage = run.kernel->stages[position];
+      const auto memory = std::make_shared<tuning::Memory>(
+          tuning::Memory{estimate(stored_bytes(stage.tensor, layout))});
+      if (stage.is_computed()) {
+        outputs.push_back(&stage);
+        const Shape shape = layout.physical_shape(stage.tensor.shape());
+        copies.emplace_back(memory, Array(stage.tensor.type(), typical_dims(shape)));
+      } else {
+        memory->contents = pack(input_for(stage, run.views), layout);
+      }
+      call.buffers.push_back({memory});
+    }
+    worker_.run({{{call}}}, copies);
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const Stage& stage = *outputs[i];
+      results_.emplace(stage.name(),
+                       unpack(copies[i].second, stage.layout, typical_dims(stage.tensor.shape())));
+    }
+  }
+
+  /// The other chain may compute it from its operands, so it cannot be just random.
+  Array value_of_view(const Stage& view, const Views& views) {
+    std::unordered_map<Buffer, Array> operands;
+    for (const Buffer& operand : view.operands()) {
+      operands.emplace(operand, input_for({operand, Input{}}, &views));
+    }
+    SizeValues sizes;
+    for (const Var& size : view.sizes()) sizes.emplace(size, estimate(size));
+    return interpret(view, operands, sizes);
+  }
+
+  Array input_for(const Stage& stage, const Views* views) {
     if (const auto* constant = stage.as<Constant>()) return constant->data;
+    if (results_.contains(stage.name())) return results_.at(stage.name());
+    if (views != nullptr) {
+      const auto view = std::ranges::find(views->stages, stage.tensor, &Stage::tensor);
+      if (view != views->stages.end()) return value_of_view(*view, *views);
+    }
     if (const auto known = inputs_.find(stage.name()); known != inputs_.end()) return known->second;
     const DType type = stage.tensor.type();
     Array data = random_array(type, typical_dims(stage.tensor.shape()), inputs_.size());
@@ -69,6 +83,7 @@ class Checker {
   tuning::Worker& worker_;
   bool is_positive_;
   Tensors inputs_;
+  Tensors results_;
 };
 
 bool has_nan(const Array& array) {
@@ -104,10 +119,6 @@ Candidate::Candidate(const Program& kernel, Schedule steps, const Target& target
   }
   object = std::make_shared<KernelObject>(build ? build(lowered.function)
                                                 : compile_kernel(lowered.function, target));
-}
-
-int64_t stored_bytes(const Buffer& tensor, const Layout& layout) {
-  return estimate(element_count(layout.physical_shape(tensor.shape())) * byte_size(tensor.type()));
 }
 
 bool agree(const std::vector<KernelRun>& trusted, const std::vector<KernelRun>& other,

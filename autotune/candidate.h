@@ -6,6 +6,7 @@
 
 #include "autotune/worker/worker.h"
 #include "schedules/schedule.h"
+#include "te/storage.h"
 
 namespace tilewright {
 
@@ -26,14 +27,13 @@ struct Candidate {
   std::shared_ptr<const KernelObject> object;
 };
 
-/// What a tensor takes in this layout, at the typical sizes.
-int64_t stored_bytes(const Buffer& tensor, const Layout& layout);
-
 /// A candidate in the place of a kernel.
 struct KernelRun {
   const Program* kernel;
   const Candidate* candidate;
   double limit_seconds = std::numeric_limits<double>::infinity();
+  /// Those of the kernel's plan, if it has any.
+  const Views* views = nullptr;
 };
 
 /// Whether two chains of kernels compute the same from the same random inputs, up to the rounding

@@ -93,11 +93,18 @@ std::optional<Schedule> Database::find(const Program& kernel, const Target& targ
   return std::nullopt;
 }
 
-tuning::PlanRecord Database::find_plan(const std::string& model, const Target& target) {
+std::optional<tuning::PlanRecord> Database::find_plan(const std::string& model,
+                                                      const Target& target) {
   const std::vector<const Line*> lines = lines_for(plans_, model, target);
   if (!lines.empty()) return std::get<tuning::PlanRecord>(lines.front()->record->body);
   warn_of_other_targets(plans_, model, target);
-  return {};
+  return std::nullopt;
+}
+
+bool Database::has_format_1() const {
+  return std::ranges::any_of(schedules_, [](const auto& entry) {
+    return !std::get<tuning::ScheduleRecord>(entry.second.front().record->body).relative;
+  });
 }
 
 void Database::record(const Program& kernel, const Target& target, const Schedule& schedule,

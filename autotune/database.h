@@ -23,8 +23,9 @@ class Database {
   /// The schedule recorded last for this kernel, target and thread count.
   [[nodiscard]] std::optional<Schedule> find(const Program& kernel, const Target& target);
   /// Likewise for the plan of the model with this digest.
-  [[nodiscard]] tuning::PlanRecord find_plan(const std::string& model, const Target& target);
-  [[nodiscard]] bool has_plans() const { return !plans_.empty(); }
+  [[nodiscard]] std::optional<tuning::PlanRecord> find_plan(const std::string& model,
+                                                            const Target& target);
+  [[nodiscard]] bool has_format_1() const;
   /// Of every kernel and target, in the order of the file.
   [[nodiscard]] const std::vector<tuning::Record>& trials() const { return trials_; }
 

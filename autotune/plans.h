@@ -9,6 +9,7 @@
 
 #include "autotune/records/record.h"
 #include "schedules/schedule.h"
+#include "te/storage.h"
 
 namespace tilewright::tuning {
 
@@ -34,6 +35,7 @@ struct PlanOutline {
   /// As in TuneOptions.
   std::map<size_t, Schedule> fixed = {};
   std::vector<Fork> forks = {};
+  Views views = {};
 };
 
 struct Plans {

@@ -8,26 +8,30 @@ namespace tilewright {
 
 /// A result takes the place of the tensor that died last, which keeps the caches as warm as a
 /// library's planned arena does.
-Testbed::Testbed(const std::vector<Program>& kernels, std::shared_ptr<tuning::Worker> worker)
-    : kernels_(kernels), worker_(std::move(worker)) {
+Testbed::Testbed(const std::vector<Program>& kernels, std::shared_ptr<tuning::Worker> worker,
+                 Views views)
+    : kernels_(kernels), worker_(std::move(worker)), views_(std::move(views)) {
   std::unordered_map<Buffer, size_t> last_use;
   for (size_t i = 0; i < kernels_.size(); ++i) {
-    for (const Stage& stage : kernels_[i].stages) last_use[stage.tensor] = i;
+    for (const Stage& stage : kernels_[i].stages) last_use[views_.site_of(stage.tensor).home] = i;
   }
   size_t slots = 0;
   std::vector<std::shared_ptr<tuning::Memory>> unused;
   for (size_t i = 0; i < kernels_.size(); ++i) {
     for (const Buffer& output : kernels_[i].outputs) {
+      const Buffer home = views_.site_of(output).home;
+      if (memory_.contains(home)) continue;
       if (unused.empty()) unused.push_back(worker_->shared(fmt::format("slot {}", slots++)));
-      memory_[output] = unused.back();
+      memory_[home] = unused.back();
       unused.pop_back();
     }
     for (const Stage& stage : kernels_[i].stages) {
-      const auto placed = memory_.find(stage.tensor);
+      const Buffer home = views_.site_of(stage.tensor).home;
+      const auto placed = memory_.find(home);
       if (placed == memory_.end()) {
-        if (!stage.is_computed()) memory_[stage.tensor] = memory_for_data(stage);
-      } else if (!placed->second->contents && last_use.at(stage.tensor) == i) {
-        unused.push_back(placed->second);
+        if (!stage.is_computed()) memory_[home] = memory_for_data(stage);
+      } else if (!placed->second->contents && last_use.at(home) == i) {
+        add_once(unused, placed->second);
       }
     }
   }
@@ -41,7 +45,7 @@ std::shared_ptr<tuning::Memory> Testbed::memory_for_data(const Stage& stage) {
                                     : "input " + stage.name());
   if (memory->contents) return memory;
   const DType type = stage.tensor.type();
-  const int64_t count = stored_bytes(stage.tensor, stage.layout) / byte_size(type);
+  const int64_t count = estimate(stored_bytes(stage.tensor, stage.layout)) / byte_size(type);
   memory->contents =
       constant != nullptr ? constant->data : random_array(type, {count}, memory_.size());
   return memory;
@@ -53,9 +57,10 @@ tuning::Pass Testbed::pass_of(const std::vector<const Candidate*>& lineup) {
     pass.calls.push_back({lineup[i]->object});
     for (const auto& [stage, layout] : lineup[i]->arguments) {
       const Buffer& tensor = kernels_[i].stages[stage].tensor;
-      const std::shared_ptr<tuning::Memory>& memory = memory_.at(tensor);
-      memory->bytes = std::max(memory->bytes, stored_bytes(tensor, layout));
-      pass.calls.back().buffers.push_back(memory);
+      const auto [home, offset] = views_.site_of(tensor);
+      const std::shared_ptr<tuning::Memory>& memory = memory_.at(home);
+      memory->bytes = std::max(memory->bytes, offset + estimate(stored_bytes(tensor, layout)));
+      pass.calls.back().buffers.push_back({memory, offset});
     }
   }
   return pass;

@@ -17,7 +17,8 @@ class Testbed {
  public:
   /// `kernels`, in running order, must outlive it. Symbolic sizes take their typical values.
   /// Testbeds on one worker share their workspace, and the weights that they have in common.
-  Testbed(const std::vector<Program>& kernels, std::shared_ptr<tuning::Worker> worker);
+  Testbed(const std::vector<Program>& kernels, std::shared_ptr<tuning::Worker> worker,
+          Views views = {});
   Testbed(const std::vector<Program>& kernels, int threads)
       : Testbed(kernels, std::make_shared<tuning::Worker>(threads)) {}
 
@@ -31,7 +32,8 @@ class Testbed {
 
   const std::vector<Program>& kernels_;
   std::shared_ptr<tuning::Worker> worker_;
-  std::unordered_map<Buffer, std::shared_ptr<tuning::Memory>> memory_;
+  Views views_;
+  std::unordered_map<Buffer, std::shared_ptr<tuning::Memory>> memory_;  // By home.
 };
 
 }  // namespace tilewright

@@ -13,25 +13,26 @@ constexpr double kStepsPerKernel = 1e6;
 
 using Arrays = std::unordered_map<Buffer, Array>;
 
-/// The same code and calls, but each kernel's result is one more output, in its physical shape.
-/// Returns the tensor behind each output.
+/// The same code and calls, but each temporary is one more output, of plain bytes. Returns the
+/// tensor behind each output.
 std::vector<Buffer> expose_results(const Plan& plan, CompiledModel& model) {
   std::vector<Buffer> tensors =
       map_each(plan.outputs, [](const Port& port) { return port.tensor; });
   std::unordered_map<size_t, size_t> port_of_temporary;
   for (size_t i = 0; i < model.calls.size(); ++i) {
     KernelCall& call = model.calls[i];
-    if (call.buffers.back().kind == Place::Kind::Temporary && !call.decides) {
-      const Stage& result = plan.kernels[i].program.stages.back();
-      tensors.push_back(result.tensor);
-      port_of_temporary[call.buffers.back().position] = model.inputs.size() + model.outputs.size();
-      model.outputs.emplace_back(result.name(), result.tensor.type(),
-                                 result.layout.physical_shape(result.tensor.shape()));
+    const Place& result = call.buffers.back();
+    if (result.kind == Place::Kind::Temporary && !call.decides &&
+        !port_of_temporary.contains(result.position)) {
+      tensors.push_back(plan.views.site_of(plan.kernels[i].program.outputs.back()).home);
+      port_of_temporary[result.position] = model.inputs.size() + model.outputs.size();
+      model.outputs.emplace_back(tensors.back().name(), DType::U8,
+                                 Shape{model.temporaries[result.position].bytes});
     }
     for (Place& place : call.buffers) {
       if (place.kind != Place::Kind::Temporary || !port_of_temporary.contains(place.position))
         continue;
-      place = {Place::Kind::Port, port_of_temporary.at(place.position)};
+      place = {Place::Kind::Port, port_of_temporary.at(place.position), place.offset};
     }
   }
   return tensors;
@@ -54,21 +55,30 @@ struct Trace {
       note_sizes(plan.inputs[i].tensor, inputs[i], sizes);
     }
     const std::vector<Buffer> exposed = expose_results(plan, model);
-    Arrays stored;
-    for (const Array& array : LoadedModel(model).run(inputs)) {
-      stored.emplace(exposed[stored.size()], array);
-    }
+    Arrays homes = values;
+    auto home = exposed.begin();
+    for (const Array& array : LoadedModel(model).run(inputs)) homes.emplace(*home++, array);
     for (const Kernel& kernel : plan.kernels) {
-      const Stage& result = kernel.program.stages.back();
-      if (result.decides) {
-        Arrays local = inputs_of(kernel.program, values);
-        interpret_stages(kernel.program, local, sizes);
-        values.emplace(result.tensor, local.at(result.tensor));
-      } else {
-        const std::vector<int64_t> dims = evaluate_shape(result.tensor.shape(), sizes);
-        values.emplace(result.tensor, unpack(stored.at(result.tensor), result.layout, dims));
+      for (const Stage& stage : kernel.program.stages) {
+        if (stage.decides && stage.is_computed()) {
+          Arrays local = inputs_of(kernel.program, values);
+          interpret_stages(kernel.program, local, sizes);
+          values.emplace(stage.tensor, local.at(stage.tensor));
+        }
+        const bool is_stored =
+            stage.as<Input>() != nullptr || kernel.program.is_output(stage.tensor);
+        if (!is_stored || values.contains(stage.tensor)) continue;
+        const Views::Site site = plan.views.site_of(stage.tensor);
+        values.emplace(stage.tensor, read(stage, homes.at(site.home).data() + site.offset));
       }
     }
+  }
+
+  [[nodiscard]] Array read(const Stage& stage, const std::byte* from) const {
+    const Shape& shape = stage.tensor.shape();
+    Array stored(stage.tensor.type(), evaluate_shape(stage.layout.physical_shape(shape), sizes));
+    std::copy_n(from, stored.bytes(), stored.data());
+    return unpack(stored, stage.layout, evaluate_shape(shape, sizes));
   }
 
   Arrays values;

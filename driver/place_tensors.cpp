@@ -12,11 +12,6 @@ namespace {
 
 static_assert(kArenaAlignment == TW_ALIGNMENT);
 
-Index stored_bytes(const Stage& stage) {
-  const Shape shape = stage.layout.physical_shape(stage.tensor.shape());
-  return element_count(shape) * byte_size(stage.tensor.type());
-}
-
 /// Constants lie in the order of their first use, which is the order in which a run streams them.
 class WeightPacker {
  public:
@@ -28,7 +23,8 @@ class WeightPacker {
     }
     known.push_back(entries_.size());
     entries_.push_back({&constant, end_});
-    end_ = round_up(checked_add(end_, stored_bytes(constant).value()), TW_ALIGNMENT);
+    end_ = round_up(checked_add(end_, stored_bytes(constant.tensor, constant.layout).value()),
+                    TW_ALIGNMENT);
     return entries_.back().offset;
   }
 
@@ -63,22 +59,26 @@ std::unordered_map<Buffer, Place> place_ports(const Plan& plan) {
   return places;
 }
 
-/// Adds to `places` each tensor of `phase` that is not there yet and is not a constant. A phase
-/// has a memory plan of its own, because no tensor can lie above one whose size is still open.
-void place_temporaries(const std::vector<std::vector<Stage>>& arguments, size_t phase,
-                       std::unordered_map<Buffer, Place>& places, CompiledModel& model) {
+/// Adds to `places` each home of `phase` that is not there yet and is not a constant. A phase has a
+/// memory plan of its own, because no tensor can lie above one whose size is still open.
+void place_temporaries(const Views& views, const std::vector<std::vector<Stage>>& arguments,
+                       size_t phase, std::unordered_map<Buffer, Place>& places,
+                       CompiledModel& model) {
   std::vector<Buffer> tensors;
   std::vector<MemoryBlock> blocks;
   std::unordered_map<Buffer, size_t> block_of;
   for (size_t step = 0; step < arguments.size(); ++step) {
     for (const Stage& stage : arguments[step]) {
-      if (stage.as<Constant>() != nullptr || places.contains(stage.tensor)) continue;
-      if (model.phase_of({stored_bytes(stage)}) != phase) continue;
-      const auto [block, is_new] = block_of.try_emplace(stage.tensor, blocks.size());
+      const auto [home, offset] = views.site_of(stage.tensor);
+      if (stage.as<Constant>() != nullptr || places.contains(home)) continue;
+      const Index end = stored_bytes(stage.tensor, stage.layout) + offset;
+      if (model.phase_of({end}) != phase) continue;
+      const auto [block, is_new] = block_of.try_emplace(home, blocks.size());
       if (is_new) {
-        tensors.push_back(stage.tensor);
-        blocks.push_back({stored_bytes(stage), step});
+        tensors.push_back(home);
+        blocks.push_back({end, step});
       }
+      blocks[block->second].bytes = max(blocks[block->second].bytes, end);
       blocks[block->second].last_step = step;
     }
   }
@@ -98,15 +98,17 @@ void place_tensors(const Plan& plan, const std::vector<std::vector<Stage>>& argu
                    CompiledModel& model) {
   std::unordered_map<Buffer, Place> places = place_ports(plan);
   size_t phase = 0;
-  place_temporaries(arguments, phase, places, model);
+  place_temporaries(plan.views, arguments, phase, places, model);
   for (const KernelCall& call : model.calls) {
-    if (call.decides) place_temporaries(arguments, ++phase, places, model);
+    if (call.decides) place_temporaries(plan.views, arguments, ++phase, places, model);
   }
   WeightPacker weights;
   for (size_t step = 0; step < arguments.size(); ++step) {
     model.calls[step].buffers = map_each(arguments[step], [&](const Stage& stage) {
-      if (stage.as<Constant>() == nullptr) return places.at(stage.tensor);
-      return Place{Place::Kind::Weights, weights.offset_of(stage)};
+      if (stage.as<Constant>() != nullptr)
+        return Place{Place::Kind::Weights, weights.offset_of(stage)};
+      const auto [home, offset] = plan.views.site_of(stage.tensor);
+      return Place{places.at(home).kind, places.at(home).position, offset};
     });
   }
   model.weights = weights.pack_all();

@@ -70,7 +70,10 @@ ModelPlanner::ModelPlanner(const ModelOptions& options, const Target& target)
   });
   planning_.evaluate_large = remembering(planning_.evaluate_large);
   // A C compiler cannot be counted on to unroll the transforms.
-  planning_.allows_winograd = options.winograd && !is_c(target);
+  planning_.savings = {.winograd = options.winograd && !is_c(target),
+                       .merged_siblings = true,
+                       .heavy_fusion = true,
+                       .views = true};
 }
 
 std::string ModelPlanner::digest() const {
@@ -85,17 +88,29 @@ ModelPlan ModelPlanner::plan(const std::optional<tuning::Picks>& picks) const {
     tuning::Fork& fork = forks.try_emplace(key, fresh).first->second;
     ++fork.places;
     for (const Stage* stage : decision.subjects) fork.stages.push_back(stage->name());
+    append(fork.stages, decision.successors);
     const auto pick = picks->find(key);
     const bool is_picked = pick != picks->end() && contains(decision.options, pick->second);
     return is_picked ? pick->second : decision.options.front();
   };
   PlanOptions planning = planning_;
   if (picks) planning.decider = decide_by_picks;
+  ModelPlan plan = plan_with(planning);
+  plan.forks = map_each(forks, [](const auto& entry) { return entry.second; });
+  return plan;
+}
+
+ModelPlan ModelPlanner::plan_without_savings() const {
+  PlanOptions planning = planning_;
+  planning.savings = {};
+  return plan_with(planning);
+}
+
+ModelPlan ModelPlanner::plan_with(const PlanOptions& planning) const {
   return naming_model(options_, [&] {
     ModelPlan plan = plan_folded(model_, planning);
     schedule_written_kernels(model_.schedules, plan);
     plan.warnings = model_.warnings;
-    plan.forks = map_each(forks, [](const auto& entry) { return entry.second; });
     return plan;
   });
 }
@@ -104,10 +119,23 @@ ModelPlan plan_model(const ModelOptions& options, const Target& target) {
   const ModelPlanner planner(options, target);
   if (options.database.empty() || !options.optimize) return planner.plan(std::nullopt);
   Database database(options.database, /*may_be_new=*/false);
-  if (!database.has_plans()) return planner.plan(std::nullopt);
-  ModelPlan plan = planner.plan(database.find_plan(planner.digest(), target).picks);
+  const std::optional<tuning::PlanRecord> record = database.find_plan(planner.digest(), target);
+  ModelPlan plan = planner.plan(record ? std::optional(record->picks) : std::nullopt);
   append(plan.warnings, database.warnings());
-  return plan;
+  if (record || !database.has_format_1()) return plan;
+
+  ModelPlan older = planner.plan_without_savings();
+  const auto recorded = [&](const Plan& each) {
+    return std::ranges::count_if(each.kernels, [&](const Kernel& kernel) {
+      return database.find(kernel.program, target).has_value();
+    });
+  };
+  if (recorded(older) <= recorded(plan)) return plan;
+  older.warnings.push_back(fmt::format(
+      "the records in {} are for kernels without Winograd's method and other savings, so those are "
+      "left out; run tune on the same file again for a faster library",
+      options.database.string()));
+  return older;
 }
 
 }  // namespace tilewright

@@ -35,8 +35,12 @@ class ModelPlanner {
 
   /// A fork without a pick takes its first option.
   [[nodiscard]] ModelPlan plan(const std::optional<tuning::Picks>& picks) const;
+  /// The plan that records of format 1 were made for.
+  [[nodiscard]] ModelPlan plan_without_savings() const;
 
  private:
+  [[nodiscard]] ModelPlan plan_with(const PlanOptions& planning) const;
+
   const ModelOptions& options_;
   PlanOptions planning_;
   Model model_;

@@ -18,7 +18,8 @@ class Outliner {
     return {planner_.digest(), [this](const tuning::Picks& picks) {
               const ModelPlan& plan = plan_for(picks);
               const auto program = [](const Kernel& kernel) { return kernel.program; };
-              return tuning::PlanOutline{map_each(plan.kernels, program), plan.written, plan.forks};
+              return tuning::PlanOutline{map_each(plan.kernels, program), plan.written, plan.forks,
+                                         plan.views};
             }};
   }
 

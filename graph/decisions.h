@@ -19,6 +19,8 @@ struct Decision {
   std::vector<const Stage*> subjects;
   /// Whether it makes sense to take one option everywhere at once.
   bool suits_all = false;
+  /// The names of stages that take the subjects' place under some option.
+  std::vector<std::string> successors = {};
 };
 
 /// Returns one of the options. Null stands for always the first.

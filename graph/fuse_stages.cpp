@@ -88,9 +88,10 @@ struct Membership {
 
 class Fuser {
  public:
-  Fuser(const Program& program, const Decider& decider)
+  Fuser(const Program& program, const Decider& decider, const Target* heavy_for)
       : stages_(program.stages),
         decider_(decider),
+        heavy_for_(heavy_for),
         flow_(program),
         members_(stages_.size()),
         follows_reduction_(stages_.size()) {}
@@ -235,8 +236,57 @@ class Fuser {
            (std::ranges::any_of(from.stages, slides) || std::ranges::any_of(into.stages, slides));
   }
 
-  /// Makes one kernel of two, if the tensor between them can be made and used tile by tile: in a
-  /// chain of stencils, or where a contraction's result is only reduced further.
+  /// Whether `into` takes the tensor at `position` row by row through a light reduction and into a
+  /// product without weights, as attention does its scores. Weights would be fetched for each block
+  /// of rows again.
+  [[nodiscard]] bool attends(size_t position, const Group& from, const Group& into) const {
+    const auto is_unfit = [&](size_t i) {
+      const auto is_constant = [&](const Buffer& operand) {
+        return stages_[flow_.positions.at(operand)].as<Constant>() != nullptr;
+      };
+      return is_heavy(stages_[i]) && (!is_contraction(stages_[i]) ||
+                                      std::ranges::any_of(stages_[i].operands(), is_constant));
+    };
+    const Buffer& scores = stages_[position].tensor;
+    if (!into.is_heavy || scores.rank() < 2 || std::ranges::any_of(from.stages, is_unfit) ||
+        std::ranges::any_of(into.stages, is_unfit))
+      return false;
+
+    std::unordered_map<Buffer, size_t> row_axes{{scores, scores.rank() - 2}};
+    bool is_normalized = follows_reduction_[position] && !from.is_heavy;
+    for (const size_t i : std::set(into.stages.begin(), into.stages.end())) {
+      const std::vector<Index> axes = as_indices(stages_[i].axes());
+      for (const Load& read : stages_[i].reads()) {
+        if (!row_axes.contains(read.buffer)) continue;
+        const auto row = std::ranges::find(axes, read.indices[row_axes.at(read.buffer)]);
+        if (row == axes.end()) return false;
+        row_axes.emplace(stages_[i].tensor, row - axes.begin());
+        is_normalized |= follows_reduction_[i];
+      }
+    }
+    return is_normalized;
+  }
+
+  /// Whether to merge the groups, or nothing if they cannot be. `place` is that of the result of
+  /// `from`, at `position`, among its readers.
+  [[nodiscard]] std::optional<bool> should_merge(size_t position, const Membership& place,
+                                                 const Group& from, const Group& into) const {
+    const std::vector<size_t>& readers = flow_.readers[position];
+    const Buffer& between = stages_[position].tensor;
+    const bool is_only_reduced = from.is_heavy && !into.is_heavy && readers.size() == 1 &&
+                                 stages_[readers.front()].as<Reduce>() != nullptr &&
+                                 place.rearrangements == 0 &&
+                                 place.evaluations <= typical_elements(between);
+    if (is_only_reduced || (has_only_stencils(from) && has_only_stencils(into))) return true;
+    if (heavy_for_ == nullptr) return std::nullopt;
+    if (attends(position, from, into)) return true;
+    if (!has_window(from, into)) return std::nullopt;
+    const double k = getenv("K") ? atof(getenv("K")) : 1;
+    return (double)estimate(between.bytes()) >
+           k * (double)(heavy_for_->l2_bytes * heavy_for_->threads);
+  }
+
+  /// Makes one kernel of two, if the tensor between them can be made and used tile by tile.
   void merge_into_readers(size_t position) {
     const std::optional<Membership> place =
         members_[position] ? place_among_readers(position) : std::nullopt;
@@ -248,16 +298,10 @@ class Fuser {
     if (from.stages.size() + into.stages.size() > kMaxGroupStages) return;
     if (from.depth + into.depth > kMaxExprDepth / 2) return;
 
-    const std::vector<size_t>& readers = flow_.readers[position];
-    const Stage& reader = stages_[readers.front()];
-    const bool is_only_reduced = from.is_heavy && !into.is_heavy && readers.size() == 1 &&
-                                 reader.as<Reduce>() != nullptr && place->rearrangements == 0 &&
-                                 place->evaluations <= typical_elements(stages_[position].tensor);
+    const std::optional<bool> guess = should_merge(position, *place, from, into);
+    if (!guess) return;
     std::vector<std::string> options = {"fused", "apart"};
-    if (!is_only_reduced && !(has_only_stencils(from) && has_only_stencils(into))) {
-      if (!decider_ || !has_window(from, into)) return;
-      std::swap(options[0], options[1]);
-    }
+    if (!*guess) std::swap(options[0], options[1]);
     const Decision decision{"fusion", options, {&main_stage(from), &main_stage(into)}};
     if (decide(decider_, decision) != "fused") return;
     for (const size_t member : from.stages) members_[member]->group = place->group;
@@ -268,6 +312,7 @@ class Fuser {
 
   const std::vector<Stage>& stages_;
   const Decider& decider_;
+  const Target* heavy_for_;
   Dataflow flow_;
   std::vector<Group> groups_;
   std::vector<std::optional<Membership>> members_;
@@ -277,8 +322,8 @@ class Fuser {
 }  // namespace
 
 std::vector<StageGroup> fuse_stages(const Program& program, const std::vector<StageGroup>& given,
-                                    const Decider& decider) {
-  return Fuser(program, decider).run(given);
+                                    const Decider& decider, const Target* heavy_for) {
+  return Fuser(program, decider, heavy_for).run(given);
 }
 
 }  // namespace tilewright

@@ -7,13 +7,16 @@
 //
 // First each contraction or window takes the pointwise stages after it, which can then work on its
 // registers. Every other stage joins its readers' group, if they have one and it pays. Last, groups
-// merge along chains of stencils, and where a heavy result is only reduced further.
+// merge where the tensor between them can be made and used piece by piece: along chains of
+// stencils, where a heavy result is only reduced further, row by row through attention, and between
+// a convolution and a window.
 #pragma once
 
 #include <cstddef>
 #include <vector>
 
 #include "graph/decisions.h"
+#include "ir/target.h"
 #include "te/stage.h"
 
 namespace tilewright {
@@ -26,9 +29,10 @@ constexpr size_t kMaxGroupStages = 48;
 
 /// Returns the groups in an order that can run. `program` has no dead stages. The `given` groups,
 /// which have one result each, are among them unchanged. `decider` has the last word on each merge
-/// of two groups.
+/// of two groups. Two heavy groups merge only if `heavy_for` says how large the caches are.
 std::vector<StageGroup> fuse_stages(const Program& program,
                                     const std::vector<StageGroup>& given = {},
-                                    const Decider& decider = nullptr);
+                                    const Decider& decider = nullptr,
+                                    const Target* heavy_for = nullptr);
 
 }  // namespace tilewright

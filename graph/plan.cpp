@@ -5,8 +5,10 @@
 
 #include "graph/apply_winograd.h"
 #include "graph/dataflow.h"
+#include "graph/find_views.h"
 #include "graph/fold_constants.h"
 #include "graph/fold_scales.h"
+#include "graph/merge_siblings.h"
 #include "graph/name_stages.h"
 #include "graph/plan_layouts.h"
 #include "graph/restore_outputs.h"
@@ -70,6 +72,9 @@ void check_outputs(const Plan& plan) {
       if (kernel.program.stage(result).layout.is_plain()) row_major.insert(result);
     }
   }
+  for (const Stage& view : plan.views.stages) {
+    if (view.layout.is_plain()) row_major.insert(view.tensor);
+  }
   for (const Port& output : plan.outputs) {
     ensure(row_major.erase(output.tensor) == 1, "an output has a row-major tensor of its own");
   }
@@ -88,22 +93,25 @@ void fold_graph(Graph& graph, const PlanOptions& options) {
 }
 
 Plan plan_folded(Graph graph, const PlanOptions& options) {
+  const Savings savings = options.optimize ? options.savings : Savings{};
+  if (savings.merged_siblings) merge_siblings(graph, options.target, options.pins, options.decider);
   if (options.optimize) plan_layouts(graph, options.target, options.pins, options.decider);
-  if (options.optimize && options.allows_winograd &&
-      apply_winograd(graph, options.target, options.pins, options.decider)) {
+  if (savings.winograd && apply_winograd(graph, options.target, options.pins, options.decider)) {
     fold_constants(graph, options.evaluate_large);
   }
   restore_outputs(graph);
   name_stages(graph);
-  const std::vector<StageGroup> given =
-      options.choose_kernels ? options.choose_kernels(graph) : std::vector<StageGroup>{};
-  const std::vector<StageGroup> groups =
-      options.optimize
-          ? fuse_stages(graph.program, with_recurrences(graph.program, given), options.decider)
-          : separate_stages(graph.program, find_recurrences(graph.program));
+  const Program& program = graph.program;
+  const std::vector<StageGroup> given = with_recurrences(
+      program, options.choose_kernels ? options.choose_kernels(graph) : std::vector<StageGroup>{});
+  const Target* heavy_for = savings.heavy_fusion ? &options.target : nullptr;
+  std::vector<StageGroup> groups = options.optimize
+                                       ? fuse_stages(program, given, options.decider, heavy_for)
+                                       : separate_stages(program, find_recurrences(program));
 
-  const Dataflow flow(graph.program);
+  const Dataflow flow(program);
   Plan plan{std::move(graph.inputs), std::move(graph.outputs), std::move(graph.nodes)};
+  if (savings.views) plan.views = find_views(program, groups, given);
   for (const StageGroup& group : groups) plan.kernels.push_back(make_kernel(graph, flow, group));
   check_outputs(plan);
   return plan;

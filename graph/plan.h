@@ -9,6 +9,7 @@
 #include "graph/graph.h"
 #include "graph/pins.h"
 #include "ir/target.h"
+#include "te/storage.h"
 
 namespace tilewright {
 
@@ -23,15 +24,27 @@ struct Kernel {
 
 struct Plan {
   std::vector<Port> inputs;
-  /// Each has a tensor of its own, which one kernel writes in row-major order.
+  /// Each has a tensor of its own, in row-major order.
   std::vector<Port> outputs;
   std::vector<Node> nodes;
   /// In running order.
   std::vector<Kernel> kernels;
+  /// To a kernel that reads one, a view is an input like any other.
+  Views views = {};
 };
 
 /// Runs a program that has no inputs and no symbolic sizes, and returns its outputs.
 using ConstantEvaluator = std::function<std::vector<Array>(const Program&)>;
+
+/// Ways to save work that change which kernels a model has. Tuning records of format 1 are for the
+/// kernels that it has without them.
+struct Savings {
+  bool winograd = false;
+  bool merged_siblings = false;
+  /// Of attention, and of a convolution with the window before or after it.
+  bool heavy_fusion = false;
+  bool views = false;
+};
 
 struct PlanOptions {
   Target target;
@@ -43,7 +56,7 @@ struct PlanOptions {
   /// Sees the graph as the passes leave it, and returns the groups that must become kernels.
   std::function<std::vector<StageGroup>(const Graph&)> choose_kernels = nullptr;
   Decider decider = nullptr;
-  bool allows_winograd = false;
+  Savings savings = {};
 };
 
 Plan plan_kernels(Graph graph, const PlanOptions& options);

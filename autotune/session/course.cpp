@@ -6,7 +6,7 @@ Course::Course(Picks wanted, PlanOutline planned, std::vector<Task*> task_of_eac
                std::shared_ptr<Worker> worker)
     : outline(std::move(planned)),
       tasks(std::move(task_of_each)),
-      testbed(outline.kernels, std::move(worker)) {
+      testbed(outline.kernels, std::move(worker), outline.views) {
   for (const Fork& fork : outline.forks) {
     auto entry = wanted.extract(fork.key);
     if (entry && contains(std::span(fork.options).subspan(1), entry.mapped())) {

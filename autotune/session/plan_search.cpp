@@ -22,7 +22,8 @@ constexpr double kFailure = 100;
 PlanSearch::PlanSearch(Session& session, Heats& heats)
     : session_(session),
       heats_(heats),
-      record_(session.database.find_plan(session.plans.model, session.options.target)),
+      record_(session.database.find_plan(session.plans.model, session.options.target)
+                  .value_or(PlanRecord{})),
       course_(session.lay_out(record_.picks)) {}
 
 bool PlanSearch::contest(bool may_tune, double until) {
@@ -113,7 +114,9 @@ void PlanSearch::adopt(const Picks& picks) {
 
 void PlanSearch::record(double relative) {
   session_.record_schedules(*course_);
-  if (record_.attempts.empty() && record_.picks == course_->picks) return;
+  // Beside records of format 1, even the default plan has to be named, or theirs would be used.
+  const bool is_news = !record_.attempts.empty() || record_.picks != course_->picks;
+  if (!is_news && !session_.database.has_format_1()) return;
   record_.picks = course_->picks;
   record_.relative = relative;
   session_.database.record({{session_.subject(session_.plans.model), record_}});

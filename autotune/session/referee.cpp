@@ -137,7 +137,7 @@ bool Referee::check(const Course& trusted, const std::vector<size_t>& trusted_po
     return map_each(positions, [&](size_t i) {
       const Task& task = *course.tasks[i];
       return KernelRun{&course.outline.kernels[i], &task.best->candidate,
-                       limit_for(task, *task.best)};
+                       limit_for(task, *task.best), &course.outline.views};
     });
   };
   try {

@@ -7,7 +7,8 @@
 //   Free      id
 //   Read      id                                  is answered by the bytes
 //   Run       threads, scratch, thread scratch, passes...    is answered by nanoseconds
-//     a pass: repeats, calls, then for each: code, buffers, their ids, sizes, their values
+//     a pass: repeats, calls, then for each: code, buffers, the id and offset of each, sizes, their
+//     values
 #pragma once
 
 #include <atomic>

@@ -75,7 +75,7 @@ Words Worker::describe(const std::vector<Pass>& passes) {
       scratch = std::max(scratch, estimate(call.code->shared_scratch_bytes));
       thread_scratch = std::max(thread_scratch, estimate(call.code->thread_scratch_bytes));
       append(words, Words{id_of(call.code), std::ssize(call.buffers)});
-      for (const auto& buffer : call.buffers) words.push_back(id_of(buffer));
+      for (const auto& [memory, offset] : call.buffers) append(words, Words{id_of(memory), offset});
       words.push_back(std::ssize(call.code->sizes));
       for (const Var& size : call.code->sizes) words.push_back(estimate(size));
     }

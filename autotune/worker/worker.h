@@ -25,8 +25,13 @@ struct Memory {
 
 /// One call of a kernel, at the typical sizes.
 struct Invocation {
+  struct Address {
+    std::shared_ptr<Memory> memory;
+    int64_t offset = 0;
+  };
+
   std::shared_ptr<const KernelObject> code;
-  std::vector<std::shared_ptr<Memory>> buffers;
+  std::vector<Address> buffers;
   double limit_seconds = std::numeric_limits<double>::infinity();
 };
 

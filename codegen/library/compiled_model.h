@@ -18,6 +18,8 @@ struct Place {
   Kind kind;
   /// Among the inputs followed by the outputs; among the temporaries; or in bytes.
   size_t position;
+  /// Bytes from the start of the port or the temporary.
+  int64_t offset = 0;
 };
 
 /// A block of the workspace. It starts where the highest of the blocks beneath it ends.

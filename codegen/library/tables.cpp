@@ -204,10 +204,13 @@ class TableWriter {
 
   std::array<int64_t, 2> base_and_offset(const Place& place) {
     switch (place.kind) {
-      case Place::Kind::Port: return {static_cast<int64_t>(place.position), add_value(0)};
+      case Place::Kind::Port:
+        return {static_cast<int64_t>(place.position), add_value(place.offset)};
       case Place::Kind::Weights: return {TW_WEIGHTS, add_value(place.position)};
       case Place::Kind::Temporary:
-        return {TW_WORKSPACE, formulas_.position(workspace_.temporaries.at(place.position))};
+        return {TW_WORKSPACE, formulas_.position(formulas_.combine(
+                                  TW_ADD, workspace_.temporaries.at(place.position),
+                                  formulas_.of(place.offset)))};
     }
     internal_error("an unknown kind of place");
   }

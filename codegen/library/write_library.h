@@ -14,4 +14,8 @@ namespace tilewright {
 void write_library(const std::string& name, const std::vector<CompiledModel>& models,
                    StagedFiles& files);
 
+inline void write_library(const std::string& name, const CompiledModel& model, StagedFiles& files) {
+  write_library(name, std::vector{model}, files);
+}
+
 }  // namespace tilewright

@@ -19,4 +19,9 @@ struct LibraryPart {
 /// weights by their symbols. A context runs the first of `parts` that the processor can.
 std::string compile_entries(const std::string& name, const std::vector<LibraryPart>& parts);
 
+inline std::string compile_entries(const std::string& name, const CompiledModel& model,
+                                   const std::string& weights_symbol) {
+  return compile_entries(name, {{&model, weights_symbol}});
+}
+
 }  // namespace tilewright

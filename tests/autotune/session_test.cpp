@@ -157,7 +157,9 @@ PlanOutline two_forks(const Picks& picks) {
 }
 
 TEST_F(Sessions, KeepOnlyThePartsOfOtherPlansThatAreFasterAndRight) {
-  const auto recorded = [&] { return Database(file, false).find_plan("model", options.target); };
+  const auto recorded = [&] {
+    return Database(file, false).find_plan("model", options.target).value();
+  };
   is_enough = [&](const TuneStatus& status) {
     return !status.picks.empty() && recorded().attempts.size() >= 5;
   };
@@ -181,7 +183,7 @@ TEST_F(Sessions, CloseByGoingBackToTheDefaultPlanWhereThatIsFaster) {
   const TuneStatus status = tune({"model", two_forks});
   EXPECT_EQ(status.ending, TuneEnding::Converged);
   EXPECT_TRUE(status.is_confirmed);
-  EXPECT_THAT(Database(file, false).find_plan("model", options.target).picks,
+  EXPECT_THAT(Database(file, false).find_plan("model", options.target).value().picks,
               ElementsAre(Pair("way 1", "fast")));
 }
 

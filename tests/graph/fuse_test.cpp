@@ -106,23 +106,6 @@ TEST(FuseStages, CutsALongChainIntoBoundedKernels) {
   }
 }
 
-/// An operator on tensors of one shape, which it keeps.
-Tensor random_operator(TestModel& model, uint64_t choice, const Tensor& a, const Tensor& b) {
-  switch (choice % 11) {
-    case 0: return ops::tanh(model.conv(a, 4));
-    case 1: return model.conv(a, 4, 1, 2);
-    case 2: return model.batch_norm(a);
-    case 3: return ops::add(a, b);
-    case 4: return silu(a);
-    case 5: return ops::softmax(a, {1});
-    case 6: return ops::max_pool(a, {3, 3}, {.pads = {1, 1, 1, 1}});
-    case 7: return ops::mul(a, ops::sigmoid(ops::global_average_pool(b)));
-    case 8: return ops::transpose(a, {0, 1, 3, 2});
-    case 9: return ops::slice(ops::concat({a, b}, 1), {{1, 1, 5}});
-    default: return ops::reshape(ops::transpose(a, {0, 2, 1, 3}), a.shape());
-  }
-}
-
 TEST(PlanKernels, KeepsTheResultsOfRandomGraphs) {
   for (uint64_t seed = 0; seed < 150; ++seed) {
     SCOPED_TRACE(seed);
@@ -136,7 +119,7 @@ TEST(PlanKernels, KeepsTheResultsOfRandomGraphs) {
     for (int i = 0; i < 14; ++i) {
       const Tensor a = recent();
       const Tensor b = recent();
-      tensors.push_back(model.node("step", random_operator(model, random(), a, b)));
+      tensors.push_back(model.node("step", model.random_operator(random(), a, b)));
     }
     const Tensor tapped = tensors[random() % tensors.size()];
     const Plan plan = model.checked_plan({tensors.back(), tapped}, {}, {{batch, 2}});
@@ -154,7 +137,8 @@ TEST(FuseStages, JoinsAConvolutionAndItsPoolingIfThatIsDecided) {
     const auto decider = [&](const Decision& decision) {
       return decision.topic == "fusion" ? std::string(option) : decision.options.front();
     };
-    EXPECT_EQ(model.checked_plan({ops::relu(y)}, {.decider = decider}).kernels.size(), kernels);
+    const PlanOptions options{.decider = decider, .savings = {.heavy_fusion = true}};
+    EXPECT_EQ(model.checked_plan({ops::relu(y)}, options).kernels.size(), kernels);
   }
 }
 

@@ -1,16 +1,13 @@
 #include "tests/graph/model.h"
 
-#include <regex>
-
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <regex>
 
 #include "te/ops/ops.h"
 
 namespace tilewright {
-namespace {
-
 void expect_close(const Array& found, const Array& expected) {
   ASSERT_EQ(found.type(), expected.type());
   ASSERT_EQ(found.dims(), expected.dims());
@@ -22,8 +19,6 @@ void expect_close(const Array& found, const Array& expected) {
     ASSERT_NEAR(a, b, 1e-4 * (1 + std::abs(b))) << "at " << i;
   }
 }
-
-}  // namespace
 
 Tensor TestModel::input(const std::string& name, Shape shape, DType type) {
   return builder_.add_input(name, type, std::move(shape));
@@ -45,6 +40,23 @@ Tensor TestModel::conv(const Tensor& x, int64_t filters, int64_t kernel, int64_t
   const Tensor taps = weights({filters, x.shape()[1].value() / groups, kernel, kernel});
   const Tensor bias = weights({filters});
   return node("conv", ops::conv(x, taps, bias, {.auto_pad = ops::AutoPad::SameUpper}, groups));
+}
+
+Tensor TestModel::random_operator(uint64_t choice, const Tensor& a, const Tensor& b) {
+  const int64_t channels = a.shape()[1].value();
+  switch (choice % 11) {
+    case 0: return ops::tanh(conv(a, channels));
+    case 1: return conv(a, channels, 1, 2);
+    case 2: return batch_norm(a);
+    case 3: return ops::add(a, b);
+    case 4: return ops::mul(a, ops::sigmoid(a));
+    case 5: return ops::softmax(a, {1});
+    case 6: return ops::max_pool(a, {3, 3}, {.pads = {1, 1, 1, 1}});
+    case 7: return ops::mul(a, ops::sigmoid(ops::global_average_pool(b)));
+    case 8: return ops::transpose(a, {0, 1, 3, 2});
+    case 9: return ops::slice(ops::concat({a, b}, 1), {{1, 1, channels + 1}});
+    default: return ops::reshape(ops::transpose(a, {0, 2, 1, 3}), a.shape());
+  }
 }
 
 Tensor TestModel::batch_norm(const Tensor& x) {
@@ -78,6 +90,15 @@ std::vector<Array> run_kernels(const Plan& plan, const std::vector<Array>& input
   std::unordered_map<Buffer, Array> stored;
   std::unordered_map<Buffer, Layout> layouts;
   for (size_t i = 0; i < inputs.size(); ++i) stored.emplace(plan.inputs[i].tensor, inputs[i]);
+  const auto fill_views = [&] {
+    for (const Stage& view : plan.views.stages) {
+      const auto is_stored = [&](const Buffer& tensor) { return stored.contains(tensor); };
+      if (is_stored(view.tensor) || !std::ranges::all_of(view.operands(), is_stored)) continue;
+      stored.emplace(view.tensor, interpret(view, stored, sizes));
+      layouts[view.tensor] = view.layout;
+    }
+  };
+  fill_views();
   for (const Kernel& kernel : plan.kernels) {
     std::unordered_map<Buffer, Array> local;
     for (const Stage& stage : kernel.program.stages) {
@@ -89,6 +110,7 @@ std::vector<Array> run_kernels(const Plan& plan, const std::vector<Array>& input
       EXPECT_TRUE(stored.emplace(result, local.at(result)).second) << "written twice";
       layouts[result] = kernel.program.stage(result).layout;
     }
+    fill_views();
   }
   return map_each(plan.outputs, [&](const Port& output) { return stored.at(output.tensor); });
 }

@@ -21,6 +21,8 @@ class TestModel {
   /// With a bias, and padded to keep the size.
   Tensor conv(const Tensor& x, int64_t filters, int64_t kernel = 3, int64_t groups = 1);
   Tensor batch_norm(const Tensor& x);
+  /// One of many operators on square images of one shape, which it keeps.
+  Tensor random_operator(uint64_t choice, const Tensor& a, const Tensor& b);
 
   Graph finish(const std::vector<Tensor>& outputs);
   /// Plans the graph, and expects its kernels to compute what it does on random inputs.
@@ -31,6 +33,8 @@ class TestModel {
   GraphBuilder builder_;
   uint64_t seed_ = 0;
 };
+
+void expect_close(const Array& found, const Array& expected);
 
 /// Interprets the kernels in order. Each sees only the inputs that it declares.
 std::vector<Array> run_kernels(const Plan& plan, const std::vector<Array>& inputs,

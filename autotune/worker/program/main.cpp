@@ -115,7 +115,11 @@ class Server {
       std::vector<Call> calls(next());
       for (Call& call : calls) {
         call.kernel = kernels_.at(next()).function();
-        for (const int64_t id : next_list()) call.buffers.push_back(blocks_.at(id).data.get());
+        call.buffers.resize(next());
+        for (void*& buffer : call.buffers) {
+          auto* const block = blocks_.at(next()).data.get();
+          buffer = block + next();
+        }
         call.sizes = next_list();
       }
       passes.emplace_back(repeats, std::move(calls));
