@@ -3,6 +3,11 @@
 #include "bench/entries.h"
 #include "bench/layer.h"
 #include "bench/onednn.h"
+#include "codegen/compiled_kernel.h"
+#include "graph/apply_winograd.h"
+#include "graph/fold_constants.h"
+#include "graph/name_stages.h"
+#include "schedules/cpu/space.h"
 #include "te/ops/ops.h"
 
 namespace tilewright {
@@ -38,6 +43,18 @@ Program our_kernel(const Layer& layer, const Target& target) {
       stage.layout = Layout::blocked(4, 1, lanes);
   }
   return program;
+}
+
+/// By the algorithm that an untuned model would use.
+Program planned(const Program& layer, const Target& target) {
+  Graph graph{layer};
+  if (apply_winograd(graph, target, {}, nullptr)) {
+    fold_constants(graph, [&](const Program& weights) {
+      return compile_and_run(default_schedule(weights, target), target, {});
+    });
+  }
+  name_stages(graph);
+  return graph.program;
 }
 
 Array constant_named(const Program& program, const std::string& name) {
@@ -80,11 +97,13 @@ Runner onednn_runner(const Layer& layer, const Program& program, const Array& x)
 }
 
 Race race_of(const Layer& layer) {
-  return {
-      layer.name(), [=](const Rules& rules) {
-        const auto [program, inputs, ours] = enter_kernel(our_kernel(layer, rules.target), rules);
-        return Lineup{layer.operations(), ours, {onednn_runner(layer, program, inputs.front())}};
-      }};
+  return {layer.name(), [=](const Rules& rules) {
+            const Program direct = our_kernel(layer, rules.target);
+            const Entry ours = enter_kernel(planned(direct, rules.target), rules);
+            return Lineup{layer.operations(),
+                          ours.runner,
+                          {onednn_runner(layer, direct, ours.inputs.front())}};
+          }};
 }
 
 }  // namespace

@@ -26,13 +26,14 @@ class Rewrite {
   Rewrite(const Stage& direct, const Convolution& convolution, int size)
       : direct_(direct), conv_(convolution), size_(size) {
     for (const Window& window : conv_.windows) {
-      matrices_.emplace_back(size, static_cast<int>(window.tap.extent().value()));
+      matrices_.emplace_back(size, window.taps(), static_cast<int>(window.stride));
       points_.emplace_back(matrices_.back().points());
     }
     for (const Var& axis : direct.axes()) {
       if (axis == conv_.filter) continue;
       tiled_axes_.push_back(axis);
-      tile_counts_.push_back(is_position(axis) ? ceil_div(axis.extent(), size) : axis.extent());
+      const Window* window = window_along(axis);
+      tile_counts_.push_back(window != nullptr ? window->tiles(size) : axis.extent());
     }
   }
 
@@ -41,10 +42,14 @@ class Rewrite {
     const Buffer inputs = add_inputs(add_border());
     const Buffer outputs = add_outputs(add_products(inputs, weights));
 
-    std::vector<Index> at = map_each(
-        conv_.windows, [&](const Window& window) { return floor_mod(window.position, size_); });
-    const auto tile = map_each(tiled_axes_, [&](const Var& axis) {
-      return is_position(axis) ? floor_div(axis, size_) : Index(axis);
+    std::vector<Index> at = map_each(conv_.windows, [&](const Window& window) {
+      return floor_mod(floor_div(window.position, window.dilation), size_);
+    });
+    const auto tile = map_each(tiled_axes_, [&](const Var& axis) -> Index {
+      const Window* window = window_along(axis);
+      if (window == nullptr) return axis;
+      const int64_t gap = window->dilation;
+      return (floor_div(axis, gap * size_) * gap) + floor_mod(axis, gap);
     });
     append(at, std::vector<Index>{ravel(tile, tile_counts_), conv_.filter});
     stages_.push_back({direct_.tensor, Map{direct_.axes(), load(outputs, at)}, direct_.layout});
@@ -52,8 +57,9 @@ class Rewrite {
   }
 
  private:
-  [[nodiscard]] bool is_position(const Var& axis) const {
-    return std::ranges::find(conv_.windows, axis, &Window::position) != conv_.windows.end();
+  [[nodiscard]] const Window* window_along(const Var& axis) const {
+    const auto found = std::ranges::find(conv_.windows, axis, &Window::position);
+    return found != conv_.windows.end() ? &*found : nullptr;
   }
 
   Buffer add(std::string_view role, const std::vector<Var>& axes, Definition definition) {
@@ -104,9 +110,10 @@ class Rewrite {
   Buffer add_border() {
     const Buffer& data = conv_.data.buffer;
     Shape shape = data.shape();
-    for (const auto& [position, tap, axis] : conv_.windows) {
-      shape[axis] =
-          max(shape[axis], (ceil_div(position.extent(), size_) * size_) + tap.extent() - 1);
+    for (const Window& window : conv_.windows) {
+      const int64_t last = (window.stride * ((window.tiles(size_) * size_) - 1)) +
+                           (window.dilation * (window.taps() - 1));
+      shape[window.data_axis] = max(shape[window.data_axis], last + 1);
     }
     if (shape == data.shape()) return data;
     const std::vector<Var> axes = make_axes(shape);
@@ -140,7 +147,9 @@ class Rewrite {
       const size_t sides = points_.size();
       Substitution values = bind_vars(tiled_axes_, unravel(at[sides], tile_counts_));
       for (size_t i = 0; i < sides; ++i) {
-        values.at(conv_.windows[i].position) *= size_;
+        const int64_t gap = conv_.windows[i].dilation;
+        Index& tile = values.at(conv_.windows[i].position);
+        tile = (floor_div(tile, gap) * (gap * size_)) + floor_mod(tile, gap);
         values.emplace(conv_.windows[i].tap, at[i]);
       }
       values.emplace(conv_.channel, at.back());
@@ -191,13 +200,15 @@ bool is_finite(const Array& weights) {
                      [](float value) { return std::isfinite(value); });
 }
 
-int choose_size(const Stage& stage, const std::vector<int>& sizes, const Pins& pins,
-                const Decider& decider) {
+int choose_size(const Stage& stage, const Convolution& convolution, const Target& target,
+                const Pins& pins, const Decider& decider) {
   if (!pins.stages.empty()) {
-    const auto named = std::ranges::find_if(
-        sizes, [&](int size) { return pins.stages.contains(stage_name(stage, size, "products")); });
-    return named != sizes.end() ? *named : 1;
+    for (const int size : winograd_tiles(convolution)) {
+      if (pins.stages.contains(stage_name(stage, size, "products"))) return size;
+    }
+    return 1;
   }
+  const std::vector<int> sizes = rank_winograd_tiles(stage, convolution, target);
   const std::vector<std::string> options = map_each(sizes, option_for);
   const std::string option = decide(decider, {"algorithm", options, {&stage}, /*suits_all=*/true});
   return sizes.at(std::ranges::find(options, option) - options.begin());
@@ -215,10 +226,7 @@ bool apply_winograd(Graph& graph, const Target& target, const Pins& pins, const 
     const auto convolution = stage.tensor.type() == DType::F32 && typical_elements(stage.tensor) > 0
                                  ? as_convolution(stage, is_constant)
                                  : std::nullopt;
-    const int size =
-        convolution
-            ? choose_size(stage, rank_winograd_tiles(stage, *convolution, target), pins, decider)
-            : 1;
+    const int size = convolution ? choose_size(stage, *convolution, target, pins, decider) : 1;
     if (size == 1 || !is_finite(constants.at(convolution->weights.buffer))) {
       stages.push_back(stage);
       continue;

@@ -10,6 +10,21 @@ bool appears_once(const Load& read, const Index& index, const Var& axis) {
   return contains(read.indices, index) && std::ranges::count_if(read.indices, has_axis) == 1;
 }
 
+std::optional<Convolution::Window> find_window(const Load& data, const Var& position,
+                                               const Var& tap) {
+  if (!position.extent().is_constant() || position.extent() == 1 || !tap.extent().is_constant())
+    return std::nullopt;
+  for (size_t axis = 0; axis < data.indices.size(); ++axis) {
+    const int64_t stride = data.indices[axis].coefficient(position);
+    const int64_t dilation = data.indices[axis].coefficient(tap);
+    if (std::min(stride, dilation) != 1 || stride >= tap.extent().value()) continue;
+    const Index index = (Index(position) * stride) + (Index(tap) * dilation);
+    if (appears_once(data, index, position) && appears_once(data, index, tap))
+      return Convolution::Window{position, tap, axis, stride, dilation};
+  }
+  return std::nullopt;
+}
+
 std::optional<Convolution> match_roles(const Reduce& reduce, const Load& data,
                                        const Load& weights) {
   std::vector<Var> filters;
@@ -18,16 +33,13 @@ std::optional<Convolution> match_roles(const Reduce& reduce, const Load& data,
   std::erase_if(channels, [](const Var& axis) { return axis.extent() == 1; });
   for (const Var& axis : reduce.axes) {
     if (uses(weights, axis)) filters.push_back(axis);
-    const auto slides = [&](const Var& tap) {
-      const Index index = Index(axis) + tap;
-      return appears_once(data, index, axis) && appears_once(data, index, tap) &&
-             axis.extent().is_constant() && axis.extent() != 1 && tap.extent().is_constant();
-    };
-    const auto tap = std::ranges::find_if(channels, slides);
-    if (tap == channels.end()) continue;
-    const auto at = std::ranges::find(data.indices, Index(axis) + *tap);
-    windows.push_back({axis, *tap, static_cast<size_t>(at - data.indices.begin())});
-    channels.erase(tap);
+    for (const Var& tap : channels) {
+      const std::optional<Convolution::Window> window = find_window(data, axis, tap);
+      if (!window) continue;
+      windows.push_back(*window);
+      std::erase(channels, window->tap);
+      break;
+    }
   }
   if (filters.size() != 1 || channels.size() != 1 || windows.empty() || windows.size() > 2) {
     return std::nullopt;

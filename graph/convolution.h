@@ -9,14 +9,25 @@
 namespace tilewright {
 
 /// result[batch..., filter, positions...] = the sum, over the channel and the taps, of
-/// data[batch..., channel, position + tap...] * weights[filter, channel, taps...], with the axes of
-/// each in any order.
+/// data[batch..., channel, stride * position + dilation * tap...] * weights[filter, channel,
+/// taps...], with the axes of each in any order.
 struct Convolution {
   struct Window {
     Var position;
     Var tap;
     /// The axis of the data that it slides along.
     size_t data_axis;
+    /// One of these two is 1.
+    int64_t stride;
+    int64_t dilation;
+
+    [[nodiscard]] int taps() const { return static_cast<int>(tap.extent().value()); }
+    /// The inputs that a tile of `size` results reads, and the products that it takes.
+    [[nodiscard]] int64_t points(int size) const { return (stride * (size - 1)) + taps(); }
+    /// Neighbours in a tile lie `dilation` apart, so that many tiles interleave.
+    [[nodiscard]] int64_t tiles(int size) const {
+      return ceil_div(position.extent().value(), size * dilation) * dilation;
+    }
   };
 
   Load data;

@@ -5,6 +5,7 @@
 #include "graph/dataflow.h"
 #include "graph/patterns.h"
 #include "ir/prove.h"
+#include "te/recurrence.h"
 
 namespace tilewright {
 namespace {
@@ -159,16 +160,20 @@ class ViewFinder {
 
 }  // namespace
 
-Views find_views(const Program& program, std::vector<StageGroup>& groups,
-                 const std::vector<StageGroup>& given) {
+Views find_views(const Program& program, std::vector<StageGroup>& groups, const Pins& pins) {
+  std::unordered_set<size_t> recurrent;
+  for (const Recurrence& each : find_recurrences(program))
+    recurrent.insert(each.begin(), each.end());
+  const auto is_free = [&](size_t position) {
+    return !recurrent.contains(position) && !pins.stages.contains(program.stages[position].name());
+  };
   ViewFinder finder(program);
   for (StageGroup& group : groups) {
-    if (contains(given, group)) continue;
     std::unordered_set<Buffer> computed_here;
     std::erase_if(group, [&](size_t position) {
       const Stage& stage = program.stages[position];
       const auto is_here = [&](const Buffer& operand) { return computed_here.contains(operand); };
-      const bool is_view = is_concatenation(stage) &&
+      const bool is_view = is_free(position) && is_concatenation(stage) &&
                            std::ranges::none_of(stage.operands(), is_here) &&
                            finder.add({position});
       if (!is_view) computed_here.insert(stage.tensor);
@@ -176,7 +181,7 @@ Views find_views(const Program& program, std::vector<StageGroup>& groups,
     });
     const auto is_one_read = [&](size_t position) {
       const auto* map = program.stages[position].as<Map>();
-      return map != nullptr && map->value.as<Load>() != nullptr;
+      return is_free(position) && map != nullptr && map->value.as<Load>() != nullptr;
     };
     if (std::ranges::all_of(group, is_one_read) && finder.add(group)) group.clear();
   }

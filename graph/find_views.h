@@ -12,12 +12,13 @@
 #include <vector>
 
 #include "graph/fuse_stages.h"
+#include "graph/pins.h"
 #include "te/storage.h"
 
 namespace tilewright {
 
-/// Removes the views from `groups`, and the groups that this empties. The `given` ones stay whole.
-Views find_views(const Program& program, std::vector<StageGroup>& groups,
-                 const std::vector<StageGroup>& given);
+/// Removes the views from `groups`, and the groups that this empties. Pinned stages and
+/// those of a recurrence stay.
+Views find_views(const Program& program, std::vector<StageGroup>& groups, const Pins& pins);
 
 }  // namespace tilewright

@@ -281,9 +281,7 @@ class Fuser {
     if (heavy_for_ == nullptr) return std::nullopt;
     if (attends(position, from, into)) return true;
     if (!has_window(from, into)) return std::nullopt;
-    const double k = getenv("K") ? atof(getenv("K")) : 1;
-    return (double)estimate(between.bytes()) >
-           k * (double)(heavy_for_->l2_bytes * heavy_for_->threads);
+    return estimate(between.bytes()) > heavy_for_->l2_bytes * heavy_for_->threads;
   }
 
   /// Makes one kernel of two, if the tensor between them can be made and used tile by tile.

@@ -111,7 +111,7 @@ Plan plan_folded(Graph graph, const PlanOptions& options) {
 
   const Dataflow flow(program);
   Plan plan{std::move(graph.inputs), std::move(graph.outputs), std::move(graph.nodes)};
-  if (savings.views) plan.views = find_views(program, groups, given);
+  if (savings.views) plan.views = find_views(program, groups, options.pins);
   for (const StageGroup& group : groups) plan.kernels.push_back(make_kernel(graph, flow, group));
   check_outputs(plan);
   return plan;

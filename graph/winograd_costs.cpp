@@ -18,24 +18,24 @@ constexpr double kStepsPerStore = 6;
 constexpr double kTilesPerBlock = 32;
 /// The direct sum rounds best and has the smallest weights, so it keeps a near tie.
 constexpr double kDirectBonus = 0.95;
+/// Larger tiles have four times the rounding error, and must be clearly faster.
+constexpr double kAccuratePoints = 49;
+constexpr double kRoundingPenalty = 1.25;
 /// Sizes that are expected to be this much slower than the best are not worth measuring.
 constexpr double kHopeless = 1.35;
 
 double number(const Index& size) { return static_cast<double>(estimate(size)); }
 
-/// On one core. None if there is no such tile.
-std::optional<double> cycles_with(int size, const Stage& stage, const Convolution& convolution,
-                                  const Target& target) {
+/// On one core.
+double cycles_with(int size, const Stage& stage, const Convolution& convolution,
+                   const Target& target) {
   const int lanes = target.lanes(stage.tensor.type());
   double tiles = typical_elements(stage.tensor) / number(convolution.filter.extent());
   double points = 1;
   for (const Convolution::Window& window : convolution.windows) {
-    const Index& extent = window.position.extent();
-    const int64_t side = size + window.tap.extent().value() - 1;
-    if (size > 1 && (side > WinogradMatrices::kMostPoints || size >= extent.value()))
-      return std::nullopt;
-    tiles *= number(ceil_div(extent, size)) / number(extent);
-    points *= static_cast<double>(side);
+    const int64_t extent = window.position.extent().value();
+    if (size > 1) tiles *= number(window.tiles(size)) / number(extent);
+    points *= number(window.points(size));
   }
   const double channels = number(convolution.channel.extent());
   const double filter_vectors = number(ceil_div(convolution.filter.extent(), lanes));
@@ -50,17 +50,29 @@ std::optional<double> cycles_with(int size, const Stage& stage, const Convolutio
   if (size == 1) return kDirectBonus * both;
   // The larger transforms no longer fit in the registers.
   const double spilling = points > 1.2 * target.vector_registers ? 1.4 : 1;
-  return both + (tiles * points * (channel_vectors + filter_vectors) * kTransformCycles * spilling);
+  const double transforms = tiles * points * (channel_vectors + filter_vectors) * kTransformCycles;
+  return (both + (transforms * spilling)) * (points > kAccuratePoints ? kRoundingPenalty : 1);
 }
 
 }  // namespace
 
+std::vector<int> winograd_tiles(const Convolution& convolution) {
+  std::vector sizes{1, 2, 3, 4, 6};
+  std::erase_if(sizes, [&](int size) {
+    return size > 1 &&
+           std::ranges::any_of(convolution.windows, [&](const Convolution::Window& window) {
+             return window.points(size) > WinogradMatrices::kMostPoints ||
+                    size * window.dilation >= window.position.extent().value();
+           });
+  });
+  return sizes;
+}
+
 std::vector<int> rank_winograd_tiles(const Stage& stage, const Convolution& convolution,
                                      const Target& target) {
   std::multimap<double, int> by_cycles;
-  for (const int size : {1, 2, 3, 4, 6}) {
-    if (const auto cycles = cycles_with(size, stage, convolution, target))
-      by_cycles.emplace(*cycles, size);
+  for (const int size : winograd_tiles(convolution)) {
+    by_cycles.emplace(cycles_with(size, stage, convolution, target), size);
   }
   std::vector<int> sizes;
   for (const auto& [cycles, size] : by_cycles) {

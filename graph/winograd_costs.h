@@ -8,8 +8,9 @@
 
 namespace tilewright {
 
-/// The results along each side of a tile, best guess first. 1 stands for the direct sum, and is
-/// always among them.
+/// The sizes of tile that `convolution` allows. 1 stands for the direct sum.
+std::vector<int> winograd_tiles(const Convolution& convolution);
+/// Those that are worth measuring, best first. The direct sum is always among them.
 std::vector<int> rank_winograd_tiles(const Stage& stage, const Convolution& convolution,
                                      const Target& target);
 

@@ -8,9 +8,14 @@
 namespace tilewright {
 namespace {
 
-/// A transform takes the first few, and then infinity. A and B are exact in binary with these.
-constexpr std::array<double, WinogradMatrices::kMostPoints - 1> kPoints = {0,  1,   -1,  2,
-                                                                           -2, 0.5, -0.5};
+/// All but the last, which is infinity: zero, then pairs. A and B are exact in binary with these.
+std::vector<double> finite_points(int points) {
+  // They give half the error of the usual 1 and 2.
+  if (points == 6) return {0, 0.75, -0.75, 1.5, -1.5};
+  constexpr std::array<double, WinogradMatrices::kMostPoints - 1> kUsual = {0,  1,   -1,  2,
+                                                                            -2, 0.5, -0.5};
+  return {kUsual.begin(), kUsual.begin() + points - 1};
+}
 
 using Terms = std::vector<std::pair<double, Expr>>;
 using Groups = std::vector<std::vector<size_t>>;
@@ -63,36 +68,56 @@ std::vector<Expr> multiply(const std::vector<std::vector<double>>& matrix,
 
 }  // namespace
 
-WinogradMatrices::WinogradMatrices(int outputs, int taps) {
-  const int points = outputs + taps - 1;
-  ensure(outputs >= 2 && taps >= 2 && points <= kMostPoints,
+WinogradMatrices::WinogradMatrices(int outputs, int taps, int stride)
+    : stride_(stride), a_(outputs) {
+  ensure(outputs >= 2 && taps > stride && (stride * (outputs - 1)) + taps <= kMostPoints,
          "a Winograd transform of a usable size");
-  const std::vector<double> finite(kPoints.begin(), kPoints.begin() + points - 1);
-  a_.assign(outputs, std::vector<double>(points));
-  g_.assign(points, std::vector<double>(taps));
-  for (int i = 0; i + 1 < points; ++i) {
-    std::vector<double> others = finite;
-    others.erase(others.begin() + i);
-    double scale = 1;
-    for (const double other : others) scale *= finite[i] - other;
-    for (int output = 0; output < outputs; ++output) a_[output][i] = std::pow(finite[i], output);
-    for (int tap = 0; tap < taps; ++tap) g_[i][tap] = std::pow(finite[i], tap) / scale;
-    b_.push_back(polynomial(others, points));
+  for (int phase = 0; phase < stride; ++phase) add_phase(phase, taps);
+}
+
+void WinogradMatrices::add_phase(int phase, int taps) {
+  const int own_taps = (taps - phase + stride_ - 1) / stride_;
+  const int count = outputs() + own_taps - 1;
+  const std::vector<double> finite = finite_points(count);
+  const auto spread = [&](const std::vector<double>& own, int size) {
+    std::vector<double> row(size);
+    for (size_t i = 0; i < own.size(); ++i) row[phase + (i * stride_)] = own[i];
+    return row;
+  };
+  for (int i = 0; i < count; ++i) {
+    std::vector<double> a(outputs());
+    std::vector<double> g(own_taps);
+    std::vector<double> b(count);
+    if (own_taps == 1) {  // There is nothing to save.
+      a[i] = g[0] = b[i] = 1;
+    } else if (i + 1 == count) {
+      a.back() = g.back() = 1;
+      b = polynomial(finite, count);
+    } else {
+      std::vector<double> others = finite;
+      others.erase(others.begin() + i);
+      double scale = 1;
+      for (const double other : others) scale *= finite[i] - other;
+      for (int output = 0; output < outputs(); ++output) a[output] = std::pow(finite[i], output);
+      for (int tap = 0; tap < own_taps; ++tap) g[tap] = std::pow(finite[i], tap) / scale;
+      b = polynomial(others, count);
+    }
+    if (i == 0 || i % 2 == 1) pairs_.emplace_back();
+    pairs_.back().push_back(b_.size());
+    for (int output = 0; output < outputs(); ++output) a_[output].push_back(a[output]);
+    g_.push_back(spread(g, taps));
+    b_.push_back(spread(b, (stride_ * (outputs() - 1)) + taps));
   }
-  a_.back().back() = g_.back().back() = 1;
-  b_.push_back(polynomial(finite, points));
 }
 
 std::vector<Expr> WinogradMatrices::transform_inputs(const std::vector<Expr>& inputs) const {
   Groups by_parity(2);
-  for (size_t i = inputs.size(); i-- > 0;) by_parity[i % 2].push_back(i);
+  for (size_t i = inputs.size(); i-- > 0;) by_parity[i / stride_ % 2].push_back(i);
   return multiply(b_, inputs, by_parity);
 }
 
 std::vector<Expr> WinogradMatrices::transform_products(const std::vector<Expr>& products) const {
-  Groups pairs((products.size() / 2) + 1);
-  for (size_t i = 0; i < products.size(); ++i) pairs[(i + 1) / 2].push_back(i);
-  return multiply(a_, products, pairs);
+  return multiply(a_, products, pairs_);
 }
 
 }  // namespace tilewright

@@ -2,7 +2,8 @@
 //
 //   outputs = A (G taps * B inputs)      where * goes element by element
 //
-// so m outputs of a filter with r taps take m + r - 1 products instead of m r.
+// so m outputs of a filter with r taps take m + r - 1 products instead of m r. With a stride,
+// each phase of the inputs meets its own taps, and the phases' matrices stand side by side.
 #pragma once
 
 #include <vector>
@@ -16,7 +17,7 @@ class WinogradMatrices {
   /// With more points, the transforms lose too many digits.
   static constexpr int kMostPoints = 8;
 
-  WinogradMatrices(int outputs, int taps);
+  WinogradMatrices(int outputs, int taps, int stride = 1);
 
   [[nodiscard]] int outputs() const { return static_cast<int>(a_.size()); }
   [[nodiscard]] int points() const { return static_cast<int>(b_.size()); }
@@ -30,6 +31,11 @@ class WinogradMatrices {
  private:
   using Matrix = std::vector<std::vector<double>>;
 
+  void add_phase(int phase, int taps);
+
+  int stride_;
+  /// The points, as a point and its negative or one alone.
+  std::vector<std::vector<size_t>> pairs_;
   Matrix a_;
   Matrix g_;
   Matrix b_;

@@ -60,6 +60,15 @@ std::optional<TransformedProduct> chain_around(const Schedule& schedule,
   return chain.before.empty() || chain.after.empty() ? std::nullopt : std::optional(chain);
 }
 
+/// The d of (x // d) % m, or 1.
+int64_t divisor_in(const Index& index) {
+  const auto* call = index.terms().size() == 1
+                         ? std::get_if<atoms::Binary>(&index.terms().front().atom->kind)
+                         : nullptr;
+  if (call == nullptr || !call->b.is_constant()) return 1;
+  return call->function == atoms::Function::Quotient ? call->b.value() : divisor_in(call->a);
+}
+
 class Builder {
  public:
   Builder(Schedule& schedule, const TransformedProduct& chain, const Target& target,
@@ -136,13 +145,19 @@ class Builder {
         continue;
       }
       tiles_per_row = estimate(axes[i].extent());
+      Names interleaved;
       for (size_t side = 0; side + 2 < read.indices.size(); ++side) {
         const int64_t period = read.buffer.shape()[side].value();
-        if (axes[i].extent() == 1 || read.indices[side] != floor_mod(axes[i], period)) continue;
+        const int64_t gap = divisor_in(read.indices[side]);
+        if (axes[i].extent() == 1 ||
+            read.indices[side] != floor_mod(floor_div(axes[i], gap), period))
+          continue;
+        if (gap > 1) interleaved.push_back(loops.split_off(loop, gap, "phase"));
         unrolled.push_back(loops.split_off(loop, period, "part"));
-        tiles_per_row = ceil_div(tiles_per_row, period);
+        tiles_per_row = gap > 1 ? gap : ceil_div(tiles_per_row, period);
       }
       tiles.push_back(loop);
+      append(tiles, interleaved);
     }
     const Stage& product = stage(chain_.product);
     const ProductSizes sizes{points_of(product),

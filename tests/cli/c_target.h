@@ -2,14 +2,12 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
-#include "te/array.h"
-#include "tests/cli/sandbox.h"
+#include "tests/cli/caller.h"
 
 namespace tilewright {
 
-class CTarget : public Sandbox {
+class CTarget : public Caller {
  protected:
   static inline const std::string gcc = "gcc -std=c99 -pedantic -Wall -Wextra -Werror ";
   static inline const std::string clang =
@@ -17,18 +15,6 @@ class CTarget : public Sandbox {
   /// Clang, because GCC's sanitizer knows fewer kinds of undefined behaviour.
   static inline const std::string sanitized =
       clang + "-fsanitize=address,undefined -fno-sanitize-recover=all ";
-
-  /// Builds tests/cli/programs/call_exactly.c with net.c.
-  [[nodiscard]] Outcome build(const std::string& compiler) const;
-
-  /// Runs that program. The results have the types and shapes of `expected`, or the test fails.
-  [[nodiscard]] std::vector<Array> call(const std::vector<Array>& inputs,
-                                        const std::vector<Array>& expected) const;
-  /// The message with which the library must refuse `inputs`.
-  [[nodiscard]] std::string refusal(const std::vector<Array>& inputs, size_t output_count) const;
-
- private:
-  [[nodiscard]] Outcome run(const std::string& request) const;
 };
 
 }  // namespace tilewright

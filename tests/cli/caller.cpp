@@ -1,14 +1,24 @@
-#include "tests/cli/c_target.h"
+#include "tests/cli/caller.h"
 
 #include <cstring>
+#include <fstream>
 
+#include "ir/error.h"
 #include "ir/support.h"
+#include "tests/cases.h"
+#include "tests/cli/case_checks.h"
 #include "tests/cli/library.h"
 
 namespace tilewright {
 namespace {
 
+namespace fs = std::filesystem;
+
 constexpr int kRefused = 3;
+
+nlohmann::json spec_of(const fs::path& folder) {
+  return nlohmann::json::parse(std::ifstream(folder / "case.json"));
+}
 
 std::string numbers(const std::vector<int64_t>& values) {
   return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(int64_t)};
@@ -30,12 +40,13 @@ std::string request_with(const std::vector<Array>& inputs, size_t output_count) 
 
 }  // namespace
 
-Outcome CTarget::build(const std::string& compiler) const {
-  return shell(compiler + " -I. $SOURCE/tests/cli/programs/call_exactly.c net.c -lm -o call");
+Outcome Caller::build(const std::string& compiler, const std::string& library) const {
+  return shell(compiler + " -I. $SOURCE/tests/cli/programs/call_exactly.c " + library +
+               " -lm -o call");
 }
 
-std::vector<Array> CTarget::call(const std::vector<Array>& inputs,
-                                 const std::vector<Array>& expected) const {
+std::vector<Array> Caller::call(const std::vector<Array>& inputs,
+                                const std::vector<Array>& expected) const {
   Outcome ran =
       run(request_with(inputs, expected.size()) + join(map_each(expected, description), ""));
   EXPECT_EQ(ran.status, 0) << ran.err;
@@ -47,7 +58,7 @@ std::vector<Array> CTarget::call(const std::vector<Array>& inputs,
   });
 }
 
-std::string CTarget::refusal(const std::vector<Array>& inputs, size_t output_count) const {
+std::string Caller::refusal(const std::vector<Array>& inputs, size_t output_count) const {
   std::string request = request_with(inputs, output_count);
   for (size_t i = 0; i < output_count; ++i) request += numbers({0, 0, -1});
   const Outcome ran = run(request);
@@ -55,9 +66,42 @@ std::string CTarget::refusal(const std::vector<Array>& inputs, size_t output_cou
   return ran.err;
 }
 
-Outcome CTarget::run(const std::string& request) const {
+Outcome Caller::compile_case(const fs::path& folder, const std::string& flags) const {
+  const auto arguments = spec_of(folder).value("args", std::vector<std::string>());
+  return shell(fmt::format("tilewright compile '{}' -o net --threads 2 {} {}",
+                           model_in(folder).string(), flags, join(arguments, " ")));
+}
+
+void Caller::check_case(const fs::path& folder) const {
+  const nlohmann::json spec = spec_of(folder);
+  for (const fs::path& data_set : folders_in(folder)) {
+    SCOPED_TRACE(data_set.filename().string());
+    const std::vector<Array> inputs = read_tensors(data_set, "input");
+    if (spec.contains("refuse")) {
+      const auto signature = nlohmann::json::parse(shell(emulator + " ./call signature").out);
+      expect_mentions(refusal(inputs, signature.at("outputs").size()), spec);
+      continue;
+    }
+    const std::vector<Array> expected = read_tensors(data_set, "output");
+    const std::vector<Array> found = call(inputs, expected);
+    for (size_t i = 0; i < found.size(); ++i) {
+      SCOPED_TRACE(fmt::format("output {}", i));
+      expect_close(found[i], expected[i], spec);
+    }
+  }
+}
+
+Outcome Caller::run(const std::string& request) const {
   write("request", request);
-  return shell("OMP_WAIT_POLICY=passive ./call <request");
+  return shell("OMP_WAIT_POLICY=passive " + emulator + " ./call <request");
+}
+
+std::vector<fs::path> cases_that_compile() {
+  std::vector<fs::path> cases = all_cases();
+  std::erase_if(cases, [](const fs::path& folder) {
+    return spec_of(folder).value("refuse", "") == "compile";
+  });
+  return cases;
 }
 
 }  // namespace tilewright

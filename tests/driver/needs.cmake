@@ -1,1 +1,1 @@
-target_sources(driver_tests PRIVATE te/functions.cpp)
+target_sources(driver_tests PRIVATE graph/model.cpp te/functions.cpp)

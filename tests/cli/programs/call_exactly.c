@@ -1,9 +1,9 @@
-/* Calls the library `net` on the tensors that tests/cli/c_target.cpp has written to standard input.
+/* Calls the library `net` on the tensors that tests/cli/caller.cpp has written to standard input.
    Every tensor gets a block of exactly its size, so that a sanitizer sees any access beyond it.
 
    The input is two counts, then each tensor as type code, bits, rank and sizes, all int64_t; an
    input's elements follow it. An output of rank -1 is left to the library to describe. The elements
-   of the other outputs go to standard output. */
+   of the other outputs go to standard output. Given any argument, it prints the signature. */
 #include <dlpack/dlpack.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -42,7 +42,9 @@ static DLTensor read_tensor(int has_elements) {
   return tensor;
 }
 
-int main(void) {
+int main(int argc, char** argv) {
+  (void)argv;
+  if (argc > 1) return puts(net_signature()) < 0;
   const int inputs = (int)read_number();
   const int outputs = (int)read_number();
   DLTensor tensors[inputs + outputs];

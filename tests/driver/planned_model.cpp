@@ -1,0 +1,52 @@
+#include "tests/driver/planned_model.h"
+
+#include <gtest/gtest.h>
+
+#include "codegen/library/loaded_model.h"
+#include "codegen/llvm/targets.h"
+#include "driver/build_model.h"
+#include "schedules/cpu/space.h"
+
+namespace tilewright {
+namespace {
+
+ModelPlan plan_for(const Graph& graph, const Target& target, const Trial& trial) {
+  const auto decider = [&](const Decision& decision) {
+    const auto pick = trial.picks.find(decision.topic);
+    const bool is_picked = pick != trial.picks.end() && contains(decision.options, pick->second);
+    return is_picked ? pick->second : decision.options.front();
+  };
+  const Savings all{.winograd = true, .merged_siblings = true, .heavy_fusion = true, .views = true};
+  ModelPlan plan =
+      plan_kernels(graph, {.target = target,
+                           .pins = {.stages = {trial.pinned.begin(), trial.pinned.end()}},
+                           .decider = decider,
+                           .savings = all});
+  for (size_t i = 0; trial.seed && i < plan.kernels.size(); ++i) {
+    Choices choices = Choices::at_random(mix_hash(*trial.seed, i));
+    plan.written.emplace(i, cpu_schedule(plan.kernels[i].program, target, choices));
+  }
+  return plan;
+}
+
+}  // namespace
+
+Plan checked_build(const Graph& graph, const Trial& trial) {
+  uint64_t seed = 0;
+  const std::vector<Array> inputs = map_each(graph.inputs, [&](const Port& port) {
+    return random_array(port.tensor.type(), evaluate_shape(port.tensor.shape(), trial.sizes),
+                        ++seed);
+  });
+  const std::vector<Array> expected = interpret(graph.program, inputs);
+  for (const char* name : {"x86-64-v2", "x86-64-v3", "x86-64-v4", "aarch64"}) {
+    SCOPED_TRACE(name);
+    const Target target = resolve_target(name, 2);
+    if (!runs_here(target)) continue;
+    LoadedModel model(build_model(plan_for(graph, target, trial), target, {}).model);
+    const std::vector<Array> found = model.run(inputs);
+    for (size_t i = 0; i < expected.size(); ++i) expect_close(found.at(i), expected[i]);
+  }
+  return plan_for(graph, resolve_target("x86-64-v3", 2), {trial.picks, trial.pinned});
+}
+
+}  // namespace tilewright

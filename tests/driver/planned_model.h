@@ -1,0 +1,26 @@
+// Compiles a test's graph with all savings, and checks it against the interpreter.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "tests/graph/model.h"
+
+namespace tilewright {
+
+struct Trial {
+  /// By topic, the option to take wherever it is offered.
+  std::map<std::string, std::string> picks = {};
+  /// The stages that a written schedule would name.
+  std::set<std::string> pinned = {};
+  SizeValues sizes = {};
+  /// Gives each kernel a random point of its space.
+  std::optional<uint64_t> seed = {};
+};
+
+/// Runs it for each vector width that this machine has. The plan is that for 256 bits.
+Plan checked_build(const Graph& graph, const Trial& trial = {});
+
+}  // namespace tilewright
