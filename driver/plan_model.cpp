@@ -69,11 +69,9 @@ ModelPlanner::ModelPlanner(const ModelOptions& options, const Target& target)
     fold_graph(model_, planning_);
   });
   planning_.evaluate_large = remembering(planning_.evaluate_large);
+  planning_.savings = Savings::all();
   // A C compiler cannot be counted on to unroll the transforms.
-  planning_.savings = {.winograd = options.winograd && !is_c(target),
-                       .merged_siblings = true,
-                       .heavy_fusion = true,
-                       .views = true};
+  planning_.savings.winograd = options.winograd && !is_c(target);
 }
 
 std::string ModelPlanner::digest() const {

@@ -219,27 +219,16 @@ int choose_size(const Stage& stage, const Convolution& convolution, const Target
 bool apply_winograd(Graph& graph, const Target& target, const Pins& pins, const Decider& decider) {
   std::unordered_map<Buffer, Array> constants;
   const auto is_constant = [&](const Buffer& tensor) { return constants.contains(tensor); };
-  std::vector<Stage> stages;
-  for (const Stage& stage : graph.program.stages) {
+  return replace_stages(graph, [&](const Stage& stage) -> std::vector<Stage> {
     if (const auto* constant = stage.as<Constant>())
       constants.emplace(stage.tensor, constant->data);
-    const auto convolution = stage.tensor.type() == DType::F32 && typical_elements(stage.tensor) > 0
-                                 ? as_convolution(stage, is_constant)
-                                 : std::nullopt;
-    const int size = convolution ? choose_size(stage, *convolution, target, pins, decider) : 1;
-    if (size == 1 || !is_finite(constants.at(convolution->weights.buffer))) {
-      stages.push_back(stage);
-      continue;
-    }
-    const std::vector<size_t> nodes = graph.origins[stage.tensor];
-    for (Stage& added : Rewrite(stage, *convolution, size).run()) {
-      graph.origins[added.tensor] = nodes;
-      stages.push_back(std::move(added));
-    }
-  }
-  const bool has_grown = stages.size() > graph.program.stages.size();
-  graph.program.stages = std::move(stages);
-  return has_grown;
+    if (stage.tensor.type() != DType::F32 || typical_elements(stage.tensor) == 0) return {};
+    const std::optional<Convolution> convolution = as_convolution(stage, is_constant);
+    if (!convolution) return {};
+    const int size = choose_size(stage, *convolution, target, pins, decider);
+    if (size == 1 || !is_finite(constants.at(convolution->weights.buffer))) return {};
+    return Rewrite(stage, *convolution, size).run();
+  });
 }
 
 }  // namespace tilewright

@@ -24,6 +24,22 @@ std::string Node::describe() const {
   return fmt::format("{}node {} ({})", place.empty() ? "" : place + ": ", quote(name), op);
 }
 
+bool replace_stages(Graph& graph, const std::function<std::vector<Stage>(const Stage&)>& rule) {
+  std::vector<Stage> stages;
+  bool has_changed = false;
+  for (const Stage& stage : graph.program.stages) {
+    const std::vector<Stage> added = rule(stage);
+    has_changed |= !added.empty();
+    if (added.empty()) stages.push_back(stage);
+    for (const Stage& each : added) {
+      graph.origins[each.tensor] = std::vector(graph.origins[stage.tensor]);
+      stages.push_back(each);
+    }
+  }
+  graph.program.stages = std::move(stages);
+  return has_changed;
+}
+
 Tensor GraphBuilder::add_input(const std::string& name, DType type, Shape shape) {
   const Buffer tensor = placeholder(name, type, std::move(shape)).buffer().detached();
   add_stage({tensor, Input{}});

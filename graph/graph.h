@@ -41,6 +41,10 @@ struct Graph {
   std::unordered_map<Buffer, std::vector<size_t>> origins;
 };
 
+/// Puts in each stage's place what `rule` returns for it, unless that is nothing. The new stages
+/// implement the old one's operators. Returns whether any was replaced.
+bool replace_stages(Graph& graph, const std::function<std::vector<Stage>(const Stage&)>& rule);
+
 /// How a front end makes a Graph: it calls the operator library on tensors that the builder gave
 /// it, and hands the results back one operator at a time.
 class GraphBuilder {

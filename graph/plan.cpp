@@ -10,8 +10,10 @@
 #include "graph/fold_scales.h"
 #include "graph/merge_siblings.h"
 #include "graph/name_stages.h"
+#include "graph/order_groups.h"
 #include "graph/plan_layouts.h"
 #include "graph/restore_outputs.h"
+#include "graph/split_groups.h"
 #include "ir/error.h"
 #include "te/recurrence.h"
 
@@ -96,9 +98,11 @@ Plan plan_folded(Graph graph, const PlanOptions& options) {
   const Savings savings = options.optimize ? options.savings : Savings{};
   if (savings.merged_siblings) merge_siblings(graph, options.target, options.pins, options.decider);
   if (options.optimize) plan_layouts(graph, options.target, options.pins, options.decider);
-  if (savings.winograd && apply_winograd(graph, options.target, options.pins, options.decider)) {
-    fold_constants(graph, options.evaluate_large);
-  }
+  bool has_new_weights =
+      savings.winograd && apply_winograd(graph, options.target, options.pins, options.decider);
+  has_new_weights |=
+      savings.split_groups && split_groups(graph, options.target, options.pins, options.decider);
+  if (has_new_weights) fold_constants(graph, options.evaluate_large);
   restore_outputs(graph);
   name_stages(graph);
   const Program& program = graph.program;
@@ -108,6 +112,7 @@ Plan plan_folded(Graph graph, const PlanOptions& options) {
   std::vector<StageGroup> groups = options.optimize
                                        ? fuse_stages(program, given, options.decider, heavy_for)
                                        : separate_stages(program, find_recurrences(program));
+  if (options.optimize) groups = order_groups(program, std::move(groups));
 
   const Dataflow flow(program);
   Plan plan{std::move(graph.inputs), std::move(graph.outputs), std::move(graph.nodes)};

@@ -44,6 +44,9 @@ struct Savings {
   /// Of attention, and of a convolution with the window before or after it.
   bool heavy_fusion = false;
   bool views = false;
+  bool split_groups = false;
+
+  static Savings all() { return {true, true, true, true, true}; }
 };
 
 struct PlanOptions {

@@ -47,7 +47,11 @@ double cycles_with(int size, const Stage& stage, const Convolution& convolution,
   const double fetching = bytes / kWeightRate * (stay ? 1 : std::max(tiles / kTilesPerBlock, 1.0));
   // Fetching overlaps the products, but not perfectly.
   const double both = std::cbrt(std::pow(products, 3) + std::pow(fetching, 3));
-  if (size == 1) return kDirectBonus * both;
+  // A direct sum with few filters takes its vectors along the channels, and loads both factors.
+  const double across = tiles * points * channel_vectors * number(convolution.filter.extent());
+  if (size == 1)
+    return kDirectBonus *
+           (convolution.filter.extent().value() < lanes ? std::min(both, across) : both);
   // The larger transforms no longer fit in the registers.
   const double spilling = points > 1.2 * target.vector_registers ? 1.4 : 1;
   const double transforms = tiles * points * (channel_vectors + filter_vectors) * kTransformCycles;

@@ -30,5 +30,8 @@ void* dlopen(const char* file, int mode) __attribute__((weak));
 void GOMP_parallel(void (*body)(void*), void* data, unsigned threads, unsigned flags);
 int omp_get_thread_num(void);
 int omp_get_num_procs(void);
+/* Only LLVM's has these. */
+int kmp_get_blocktime(void) __attribute__((weak));
+void kmp_set_blocktime(int milliseconds) __attribute__((weak));
 
 #endif

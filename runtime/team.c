@@ -44,6 +44,17 @@ static void tw_work(void* data) {
   }
 }
 
+/* Always the whole team: libgomp ends the threads that a smaller region leaves out. Its idle
+   threads sleep after some milliseconds. LLVM's are told to do so too, unless the program has said
+   otherwise. */
+static void tw_run_on_team(const tw_team* team, void (*body)(void*), void* data) {
+  enum { DEFAULT_SPIN_MS = 200, SPIN_MS = 2 };
+  const int spins_long = kmp_get_blocktime && kmp_get_blocktime() == DEFAULT_SPIN_MS;
+  if (spins_long) kmp_set_blocktime(SPIN_MS);
+  GOMP_parallel(body, data, (unsigned)team->threads, 0);
+  if (spins_long) kmp_set_blocktime(DEFAULT_SPIN_MS);
+}
+
 void tw_launch(tw_team* team, tw_task* task, void* closure, int64_t count) {
   if (count <= 0) return;
   if (count == 1 || team->threads == 1) {
@@ -61,8 +72,7 @@ void tw_launch(tw_team* team, tw_task* task, void* closure, int64_t count) {
     begin += length;
   }
   tw_loop loop = {team, task, closure, ranges, range_count};
-  /* Always the whole team: libgomp ends the threads that a smaller region leaves out. */
-  GOMP_parallel(tw_work, &loop, (unsigned)team->threads, 0);
+  tw_run_on_team(team, tw_work, &loop);
 }
 
 static void tw_do_nothing(void* data) { (void)data; }
@@ -71,7 +81,7 @@ void tw_start_threads(const tw_team* team) {
   if (team->threads == 1) return;
   /* The threads outlive a dlclose of this library, which must not take their code with it. */
   if (dlopen) dlopen("libgomp.so.1", TW_RTLD_LAZY | TW_RTLD_NOLOAD | TW_RTLD_NODELETE);
-  GOMP_parallel(tw_do_nothing, NULL, (unsigned)team->threads, 0);
+  tw_run_on_team(team, tw_do_nothing, NULL);
 }
 
 int tw_available_cores(void) {

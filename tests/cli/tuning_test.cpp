@@ -141,6 +141,13 @@ TEST_F(Tuning, RecordsOfFormatOneStillApply) {
   EXPECT_EQ(read("net.schedule"), read("format1.schedule"));
 }
 
+TEST_F(Tuning, RecordsOfFormatOneKeepTheDirectConvolutionThatTheyAreFor) {
+  const Outcome compiled =
+      shell("tilewright compile conv.te --db conv.jsonl --target x86-64-v3 --threads 2 -o net");
+  EXPECT_THAT(compiled.out, HasSubstr("all from tuning records"));
+  EXPECT_THAT(compiled.err, HasSubstr("run tune on the same file again"));
+}
+
 std::string schedule_line(const std::string& kernel, double relative,
                           const std::string& target = "x86-64-v3") {
   const json line = {{"version", 2},     {"kind", "schedule"},   {"kernel", kernel},

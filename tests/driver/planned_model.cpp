@@ -16,12 +16,11 @@ ModelPlan plan_for(const Graph& graph, const Target& target, const Trial& trial)
     const bool is_picked = pick != trial.picks.end() && contains(decision.options, pick->second);
     return is_picked ? pick->second : decision.options.front();
   };
-  const Savings all{.winograd = true, .merged_siblings = true, .heavy_fusion = true, .views = true};
   ModelPlan plan =
       plan_kernels(graph, {.target = target,
                            .pins = {.stages = {trial.pinned.begin(), trial.pinned.end()}},
                            .decider = decider,
-                           .savings = all});
+                           .savings = Savings::all()});
   for (size_t i = 0; trial.seed && i < plan.kernels.size(); ++i) {
     Choices choices = Choices::at_random(mix_hash(*trial.seed, i));
     plan.written.emplace(i, cpu_schedule(plan.kernels[i].program, target, choices));

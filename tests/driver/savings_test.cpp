@@ -122,6 +122,20 @@ TEST(HeavyFusion, APointwiseAndADepthwiseConvolutionShareAKernel) {
   }
 }
 
+TEST(Groups, GetAnAxisWhereVectorsWouldStraddleThem) {
+  const auto is_split = [](int64_t channels, int64_t filters) {
+    TestModel model;
+    const Tensor x = model.conv(model.input("x", {2, 2, 5, 4}), 3 * channels, 1);
+    const Plan plan = checked_build(model.finish({ops::relu(model.conv(x, 3 * filters, 3, 3))}));
+    return join(stage_names(plan)).find("groups") != std::string::npos;
+  };
+  EXPECT_TRUE(is_split(12, 12));
+  EXPECT_TRUE(is_split(1, 3));
+  EXPECT_TRUE(is_split(3, 4));
+  EXPECT_FALSE(is_split(4, 4));
+  EXPECT_FALSE(is_split(5, 16));
+}
+
 TEST(Savings, KeepTheResultsOfRandomGraphs) {
   for (uint64_t seed = 0; seed < 16; ++seed) {
     SCOPED_TRACE(seed);

@@ -33,6 +33,19 @@ TEST(FuseStages, AddsEachTermOfARunningSumWhereItIsComputed) {
               ElementsAre("conv biased", "conv biased add", "conv biased add"));
 }
 
+TEST(OrderGroups, AddsEachLayersResultAsSoonAsItIsThere) {
+  TestModel model;
+  std::vector layers{model.conv(model.input("x", {1, 3, 4, 4}), 4, 1)};
+  for (int i = 0; i < 3; ++i) layers.push_back(model.conv(layers.back(), 4, 1));
+  Tensor total = layers[0];
+  for (int i = 1; i < 4; ++i)
+    total = model.node("sum", ops::add(total, model.conv(layers[i], 4, 1)));
+  const std::string layer = "conv biased";
+  const std::string term = "conv biased add";
+  EXPECT_THAT(stage_names(model.checked_plan({total})),
+              ElementsAre(layer, layer, layer, term, layer, term, term));
+}
+
 TEST(FuseStages, KeepsDiamondsInTheEpilogueAndAGateInThePrologue) {
   TestModel model;
   const Tensor x = model.node("silu", silu(model.conv(model.input("x", {1, 4, 4, 4}), 4, 3, 4)));
