@@ -6,7 +6,7 @@ tilewright_folder(autotune EXCEPT worker/program
   USES tilewright_codegen PRIVATE nlohmann_json::nlohmann_json ${TILEWRIGHT_XGBOOST})
 
 # The program that runs candidates is embedded, so that any program that tunes has it.
-add_executable(tilewright_worker worker/program/main.cpp worker/channel.cpp)
+add_executable(tilewright_worker worker/program/main.cpp worker/program/processors.cpp worker/channel.cpp)
 target_link_libraries(tilewright_worker PRIVATE tilewright_codegen)
 target_link_options(tilewright_worker PRIVATE LINKER:--gc-sections,--as-needed,--strip-all)
 embed_file(tilewright_autotune tilewright_worker_program $<TARGET_FILE:tilewright_worker>)

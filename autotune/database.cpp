@@ -6,6 +6,7 @@
 #include "autotune/kernel_key.h"
 #include "ir/error.h"
 #include "ir/printer.h"
+#include "schedules/check_bindings.h"
 #include "schedules/lower.h"
 
 namespace tilewright {
@@ -81,6 +82,7 @@ std::optional<Schedule> Database::find(const Program& kernel, const Target& targ
       const std::vector<Step>& steps = std::get<tuning::ScheduleRecord>(line->record->body).steps;
       Schedule schedule(kernel);
       schedule.apply(from_portable_steps(kernel, steps));
+      check_steps_for(schedule, target);
       lower(schedule, "trial");
       return schedule;
     } catch (const ScheduleError& error) {

@@ -1,6 +1,6 @@
 #include "autotune/explorer.h"
 
-#include "schedules/cpu/space.h"
+#include "schedules/space.h"
 
 namespace tilewright {
 namespace {
@@ -23,7 +23,7 @@ std::optional<Proposal> Explorer::next() {
     const Answers answers = neighbour().value_or(mutant(centre_.answers()));
     if (!claim(answers)) continue;
     Choices choices(answers);
-    Schedule schedule = cpu_schedule(kernel_, target_, choices);
+    Schedule schedule = choose_schedule(kernel_, target_, choices);
     if (schedules_.empty()) move_to(choices);
     const auto lines = map_each(schedule.steps(), [](const Step& step) { return to_string(step); });
     if (schedules_.insert(join(lines)).second) return Proposal{choices, std::move(schedule)};

@@ -24,6 +24,7 @@ struct Flags {
   std::vector<std::string> listings;
   std::string level;
   bool no_winograd = false;
+  bool tf32 = false;
 
   std::string destination;
   std::vector<std::string> inputs;
@@ -55,7 +56,8 @@ CLI::App& add_command(CLI::App& app, Flags& flags, const std::string& name, cons
       ->type_name("");
   command
       .add_option("--target", flags.target,
-                  "host (default), x86-64-v3, x86-64-v4, both with a comma, aarch64, c, or 'llvm "
+                  "host (default), x86-64-v3, x86-64-v4, both with a comma, aarch64, c, "
+                  "cuda:sm_80, or 'llvm "
                   "-mcpu=CPU'")
       ->type_name("TARGET");
   command.add_option("--db", flags.database, "Tuning records")->type_name("FILE");
@@ -74,11 +76,12 @@ CLI::App& add_command(CLI::App& app, Flags& flags, const std::string& name, cons
                  "Also return d_A and d_B, given an input d_y for each float output y")
       ->delimiter(',');
   add_repeatable(command, "--emit", "FORMS", flags.listings,
-                 "Also write any of loops,schedule,llvm,asm")
+                 "Also write any of loops,schedule,llvm,asm,ptx")
       ->delimiter(',')
-      ->check(CLI::IsMember({"loops", "schedule", "llvm", "asm"}).description(""));
+      ->check(CLI::IsMember({"loops", "schedule", "llvm", "asm", "ptx"}).description(""));
   command.add_flag("--no-winograd", flags.no_winograd,
                    "Direct convolutions: they round better, and keep a NaN in its window");
+  command.add_flag("--tf32", flags.tf32, "Let a GPU's tensor cores round f32 factors to 10 bits");
   command.add_option("-O", flags.level, "-O0: no fusion, no blocked layouts, plain schedules")
       ->check(CLI::IsMember({"0"}).description(""))
       ->type_name("0");
@@ -160,17 +163,22 @@ void add_database_commands(CLI::App& app, Flags& flags) {
 
 ModelOptions model_options(const Flags& flags) {
   const auto wants = [&](const char* form) { return contains(flags.listings, form); };
+  if (flags.tf32 && !flags.target.starts_with("cuda"))
+    refuse("--tf32 is for a GPU; drop it, or add --target cuda:sm_80");
   return {.model = flags.model,
           .import = {.dims = parse_sizes("--dim", flags.dims),
                      .samples = parse_sizes("--sample", flags.samples),
                      .shapes = parse_shapes(flags.shapes),
                      .outputs = flags.outputs,
                      .gradients = flags.gradients},
-          .target = flags.target,
+          .target = flags.target + (flags.tf32 && !flags.target.ends_with("+tf32") ? "+tf32" : ""),
           .threads = flags.threads,
           .database = flags.database,
           .optimize = flags.level.empty(),
-          .listings = {.loops = wants("loops"), .llvm = wants("llvm"), .assembly = wants("asm")},
+          .listings = {.loops = wants("loops"),
+                       .llvm = wants("llvm"),
+                       .assembly = wants("asm"),
+                       .ptx = wants("ptx")},
           .lists_schedules = wants("schedule"),
           .winograd = !flags.no_winograd};
 }

@@ -13,14 +13,14 @@ target_include_directories(tilewright_codegen SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS
 # that it needs a newer one without crashing first.
 function(embed_runtime architecture)
   get_target_property(sources tilewright_runtime SOURCES)
-  file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/runtime/*.h)
+  file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/runtime/*.h)
   set(stem ${CMAKE_CURRENT_BINARY_DIR}/runtime_${architecture})
   set(parts)
   foreach(source ${sources})
     get_filename_component(name ${source} NAME_WE)
     add_custom_command(OUTPUT ${stem}_${name}.bc
       COMMAND ${TILEWRIGHT_CLANG} --target=${architecture}-unknown-linux-gnu -std=c99 -O2 -fPIC
-              -ffreestanding -nostdlibinc -fno-ident ${ARGN}
+              -ffreestanding -nostdlibinc -fno-ident -I${PROJECT_SOURCE_DIR} ${ARGN}
               -emit-llvm -c ${source} -o ${stem}_${name}.bc
       DEPENDS ${source} ${headers} VERBATIM)
     list(APPEND parts ${stem}_${name}.bc)
@@ -35,7 +35,7 @@ embed_runtime(aarch64 -mno-outline-atomics) # Those would need libgcc.
 
 # Embeds runtime/ as text for the target c, each file after those that it needs.
 set(parts portable/prelude.h builtins.h kernel.h model.h library.h platform.h context.h
-          portable/platform.c context.c sizes.c run.c call.c)
+          portable/platform.c context.c sizes.c run.c call.c host.c)
 list(TRANSFORM parts PREPEND ${PROJECT_SOURCE_DIR}/runtime/)
 add_custom_command(OUTPUT runtime_source.txt
   COMMAND ${CMAKE_COMMAND} -E cat ${parts} > runtime_source.txt DEPENDS ${parts} VERBATIM)

@@ -1,5 +1,6 @@
 #include "codegen/compiled_kernel.h"
 
+#include "codegen/gpu/device.h"
 #include "ir/error.h"
 #include "ir/printer.h"
 #include "schedules/lower.h"
@@ -19,6 +20,29 @@ void check_arrays(const std::vector<Buffer>& buffers, const std::vector<Array>& 
     refuse("the array for {} is {}, but {} is expected", quote(buffer.name()),
            describe_type(arrays[i].type(), arrays[i].shape()),
            describe_type(buffer.type(), buffer.shape()));
+  }
+}
+
+/// Each tensor has memory of its own.
+void run_on_gpu(const KernelObject& object, const Target& target, const std::vector<Array>& inputs,
+                std::vector<Array>& outputs, const SizeValues& sizes) {
+  gpu::Device device(target.sm);
+  std::vector<gpu::Device::Memory> memory;
+  for (const Array& input : inputs) {
+    device.upload(memory.emplace_back(device.allocate(input.bytes())).get(), input.data(),
+                  input.bytes());
+  }
+  for (const Array& output : outputs) memory.push_back(device.allocate(output.bytes()));
+  const auto buffers = map_each(memory, [](const auto& block) -> void* { return block.get(); });
+  const gpu::Device::Memory scratch =
+      device.allocate(evaluate_shape({object.shared_scratch_bytes}, sizes)[0]);
+  const gpu::Device::Kernel kernel = device.load(object);
+  device.start(kernel, buffers.data(), evaluate_shape(as_indices(object.sizes), sizes).data(),
+               scratch.get());
+  if (const int64_t check = device.finish(); check != 0)
+    throw UserError(object.check_messages.at(check - 1));
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    device.download(outputs[i].data(), memory[inputs.size() + i].get(), outputs[i].bytes());
   }
 }
 
@@ -65,10 +89,14 @@ std::vector<Array> compile_and_run(const Schedule& schedule, const Target& targe
     return Array(output.type(), evaluate_shape(output.shape(), sizes));
   });
 
-  CompiledKernel kernel(compile_kernel(lowered.function, target), target.threads);
-  kernel.bind(packed, outputs, sizes);
-  kernel.run();
-
+  KernelObject object = compile_kernel(lowered.function, target);
+  if (target.is_gpu()) {
+    run_on_gpu(object, target, packed, outputs, sizes);
+  } else {
+    CompiledKernel kernel(std::move(object), target.threads);
+    kernel.bind(packed, outputs, sizes);
+    kernel.run();
+  }
   for (size_t i = 0; i < outputs.size(); ++i) {
     const Stage& stage = schedule.stage(schedule.outputs()[i]).stage;
     outputs[i] = unpack(outputs[i], stage.layout, evaluate_shape(stage.tensor.shape(), sizes));

@@ -52,8 +52,7 @@ using tuning::median;
 }  // namespace
 
 BenchResult bench_model(const ModelOptions& options, double seconds) {
-  const Target target = resolve_target(options.target, options.threads);
-  check_runs_here(target);
+  const Target target = target_to_run(options.target, options.threads);
   const ModelPlan plan = with_typical_sizes(plan_model(options, target));
   const Build build = build_model(plan, target, options);
   const auto runs = naming_model(options, [&] {

@@ -7,8 +7,8 @@
 #include "codegen/workers.h"
 #include "driver/place_tensors.h"
 #include "driver/twins.h"
-#include "schedules/cpu/space.h"
 #include "schedules/lower.h"
+#include "schedules/space.h"
 
 namespace tilewright {
 namespace {
@@ -109,6 +109,9 @@ Build build_model(const ModelPlan& plan, const Target& target, const ModelOption
         "the target 'c' does not go through LLVM, so it has no {} listing; use --emit loops or "
         "schedule, or another target",
         options.listings.llvm ? "llvm" : "asm");
+  }
+  if (options.listings.ptx && !target.is_gpu()) {
+    refuse("only a GPU's kernels are PTX; use --emit asm, or --target cuda:sm_80");
   }
   const Twins twins = find_twins(plan);
   BuildSummary summary{.target = target,

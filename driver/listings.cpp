@@ -28,6 +28,21 @@ std::string listing(const Plan& plan, const CompiledModel& model, std::string Ke
   return text;
 }
 
+namespace {
+
+/// One module, so that `ptxas` takes it: the kernels' own differ only after their headers.
+std::string ptx_listing(const Plan& plan, CompiledModel model) {
+  std::string header;
+  for (KernelObject& kernel : model.kernels) {
+    const size_t length = kernel.ptx.find('\n', kernel.ptx.find(".address_size")) + 1;
+    header = kernel.ptx.substr(0, length);
+    kernel.ptx.erase(0, length);
+  }
+  return header + listing(plan, model, &KernelObject::ptx, "//");
+}
+
+}  // namespace
+
 void stage_listings(const std::string& name, const Plan& plan, const Build& build,
                     const ModelOptions& options, StagedFiles& files) {
   const CompiledModel& model = build.model;
@@ -35,6 +50,7 @@ void stage_listings(const std::string& name, const Plan& plan, const Build& buil
   if (options.lists_schedules) files.write(name + ".schedule", print_schedules(plan, build));
   if (wanted.loops) files.write(name + ".loops", listing(plan, model, &KernelObject::loops, "#"));
   if (wanted.llvm) files.write(name + ".ll", listing(plan, model, &KernelObject::llvm, ";"));
+  if (wanted.ptx) files.write(name + ".ptx", ptx_listing(plan, model));
   if (wanted.assembly) {
     const std::string_view comment = is_aarch64(model.target) ? "//" : "#";
     files.write(name + ".s", listing(plan, model, &KernelObject::assembly, comment));

@@ -25,7 +25,7 @@ void write_listings_here(const Plan& plan, const Build& build, const ModelOption
 
 inline bool wants_listings(const ModelOptions& options) {
   const ListingOptions& wanted = options.listings;
-  return wanted.loops || wanted.llvm || wanted.assembly || options.lists_schedules;
+  return wanted.loops || wanted.llvm || wanted.assembly || wanted.ptx || options.lists_schedules;
 }
 
 }  // namespace tilewright

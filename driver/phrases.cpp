@@ -65,6 +65,7 @@ Cells kernel_row(size_t position, const KernelSummary& kernel, const Cells& figu
 }
 
 std::string target_line(const Target& target) {
+  if (target.is_gpu()) return fmt::format("Target:  {}\n", target.name);
   return fmt::format("Target:  {}, {}\n", target.name, count_of(target.threads, "thread"));
 }
 

@@ -8,17 +8,19 @@
 #include "codegen/llvm/targets.h"
 #include "driver/written_kernels.h"
 #include "graph/name_stages.h"
-#include "schedules/cpu/space.h"
+#include "schedules/space.h"
 
 namespace tilewright {
 namespace {
 
 ConstantEvaluator constant_evaluator(const Target& target) {
   // The order of a sum follows the vector width. Folding for the target itself, where it can run,
-  // keeps a library's bytes from depending on the machine that compiled it. C cannot run here, but
-  // any host can run its schedules.
+  // keeps a library's bytes from depending on the machine that compiled it. C and CUDA cannot run
+  // here, but any host can run the schedules of C.
   const Target evaluator = runs_here(target) ? target : resolve_target("host", target.threads);
-  return [evaluator, scheduled_for = is_c(target) ? target : evaluator](const Program& constants) {
+  const bool is_portable = is_c(target) || target.is_gpu();
+  return [evaluator, scheduled_for = is_portable ? resolve_target("c", target.threads)
+                                                 : evaluator](const Program& constants) {
     return compile_and_run(default_schedule(constants, scheduled_for), evaluator, {});
   };
 }
@@ -71,7 +73,8 @@ ModelPlanner::ModelPlanner(const ModelOptions& options, const Target& target)
   planning_.evaluate_large = remembering(planning_.evaluate_large);
   planning_.savings = Savings::all();
   // A C compiler cannot be counted on to unroll the transforms.
-  planning_.savings.winograd = options.winograd && !is_c(target);
+  planning_.savings.winograd = options.winograd && !is_c(target) && !target.is_gpu();
+  planning_.savings.heavy_fusion = !target.is_gpu();  // It is tiled for a CPU's caches.
 }
 
 std::string ModelPlanner::digest() const {
@@ -107,7 +110,7 @@ ModelPlan ModelPlanner::plan_without_savings() const {
 ModelPlan ModelPlanner::plan_with(const PlanOptions& planning) const {
   return naming_model(options_, [&] {
     ModelPlan plan = plan_folded(model_, planning);
-    schedule_written_kernels(model_.schedules, plan);
+    schedule_written_kernels(model_.schedules, plan, planning.target);
     plan.warnings = model_.warnings;
     return plan;
   });

@@ -29,8 +29,7 @@ std::string safe_stem(const std::string& name) {
 
 RunResult run_model(const ModelOptions& options, const std::map<std::string, fs::path>& inputs,
                     const fs::path& folder) {
-  const Target target = resolve_target(options.target, options.threads);
-  check_runs_here(target);
+  const Target target = target_to_run(options.target, options.threads);
   const ModelPlan plan = plan_model(options, target);
   const auto arrays = naming_model(
       options, [&] { return read_inputs(plan.inputs, inputs, MissingInput::IsRefused); });

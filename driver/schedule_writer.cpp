@@ -112,6 +112,23 @@ ScheduleWriter& ScheduleWriter::prefetch(const StageRef& tensor, std::string loo
   return add(steps::Prefetch{name_in(*model_, tensor), {stage_, std::move(loop)}});
 }
 
+ScheduleWriter& ScheduleWriter::bind(std::string loop, steps::Bind::To to) {
+  return add(steps::Bind{{stage_, std::move(loop)}, to});
+}
+
+ScheduleWriter& ScheduleWriter::as_matrix(int64_t rows, int64_t columns, int64_t depth,
+                                          std::string product) {
+  return add(steps::AsMatrix{stage_, rows, columns, depth, std::move(product)});
+}
+
+ScheduleWriter& ScheduleWriter::double_buffer() { return add(steps::DoubleBuffer{stage_, false}); }
+
+ScheduleWriter& ScheduleWriter::copy_async() { return add(steps::DoubleBuffer{stage_, true}); }
+
+ScheduleWriter& ScheduleWriter::tensorize(std::string loop) {
+  return add(steps::Tensorize{{stage_, std::move(loop)}});
+}
+
 ScheduleWriter& ScheduleWriter::add(Step step) {
   model_->schedules[position_].steps.push_back(std::move(step));
   return *this;

@@ -53,6 +53,11 @@ class ScheduleWriter {
   ScheduleWriter& layout(std::string_view parts);
   /// `loop` is one of the current stage's.
   ScheduleWriter& prefetch(const StageRef& tensor, std::string loop);
+  ScheduleWriter& bind(std::string loop, steps::Bind::To to);
+  ScheduleWriter& as_matrix(int64_t rows, int64_t columns, int64_t depth, std::string product);
+  ScheduleWriter& double_buffer();
+  ScheduleWriter& copy_async();
+  ScheduleWriter& tensorize(std::string loop);
 
   /// Any step, whatever the current stage.
   ScheduleWriter& add(Step step);

@@ -76,8 +76,7 @@ TuneResult tune_model(const ModelOptions& options, double seconds,
   const Stopwatch watch;
   if (!options.optimize) refuse("-O0 uses plain schedules, which leaves nothing to tune; drop it");
   if (options.database.empty()) refuse("tuning needs a file for its records; name one with --db");
-  const Target target = resolve_target(options.target, options.threads);
-  check_runs_here(target);
+  const Target target = target_to_run(options.target, options.threads);
   Outliner outliner(options, target);
   outliner.summaries({});  // A model that cannot be planned leaves no new file behind.
   Database database(options.database, /*may_be_new=*/true);

@@ -116,7 +116,9 @@ class Verifier {
     result_.checked_elements += kernels.compared_elements;
     ModelOptions plain = options_;
     plain.optimize = false;
-    const Build build = build_model(plan_model(plain, target_), target_, plain);
+    // Plain schedules would use one thread of a GPU.
+    const Target target = target_.is_gpu() ? resolve_target("host", 0) : target_;
+    const Build build = build_model(plan_model(plain, target), target, plain);
     return {"the -O0 build", LoadedModel(build.model).run(inputs)};
   }
 
@@ -156,8 +158,7 @@ class Verifier {
 }  // namespace
 
 VerifyResult verify_model(const ModelOptions& options, const VerifyOptions& request) {
-  const Target target = resolve_target(options.target, options.threads);
-  check_runs_here(target);
+  const Target target = target_to_run(options.target, options.threads);
   const std::vector<fs::path> data_sets = data_sets_for(options, request);
   return naming_model(options, [&] {
     Verifier verifier(options, target, request.tolerance);

@@ -4,6 +4,7 @@
 
 #include "driver/claim_stages.h"
 #include "driver/written_steps.h"
+#include "schedules/check_bindings.h"
 #include "schedules/lower.h"
 
 namespace tilewright {
@@ -52,7 +53,7 @@ Pins pins_for(const std::vector<WrittenSchedule>& schedules, const Program& prog
   return pins;
 }
 
-Schedule carry_out(const WrittenSchedule& written, Program& kernel) {
+Schedule carry_out(const WrittenSchedule& written, Program& kernel, const Target& target) {
   for (Stage& stage : kernel.stages) {
     if (stage.is_computed() && !kernel.is_output(stage.tensor)) stage.layout = {};
   }
@@ -66,6 +67,7 @@ Schedule carry_out(const WrittenSchedule& written, Program& kernel) {
   return blaming_steps(written, positions, [&] {
     Schedule schedule(kernel);
     for (const size_t position : positions) schedule.apply(written.steps[position]);
+    check_steps_for(schedule, target);
     lower(schedule, "trial");
     return schedule;
   });
@@ -82,13 +84,15 @@ void reserve_written_kernels(const std::vector<WrittenSchedule>& schedules, cons
   };
 }
 
-void schedule_written_kernels(const std::vector<WrittenSchedule>& schedules, ModelPlan& plan) {
+void schedule_written_kernels(const std::vector<WrittenSchedule>& schedules, ModelPlan& plan,
+                              const Target& target) {
   for (const WrittenSchedule& written : schedules) {
     const auto kernel = std::ranges::find(plan.kernels, written.result, [](const Kernel& each) {
       return each.program.outputs.back().name();
     });
     ensure(kernel != plan.kernels.end(), "a claimed group becomes a kernel");
-    plan.written.emplace(kernel - plan.kernels.begin(), carry_out(written, kernel->program));
+    plan.written.emplace(kernel - plan.kernels.begin(),
+                         carry_out(written, kernel->program, target));
   }
 }
 

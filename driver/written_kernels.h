@@ -17,6 +17,7 @@ void reserve_written_kernels(const std::vector<WrittenSchedule>& schedules, cons
                              PlanOptions& options);
 
 /// Schedules those kernels, in a plan that was made with such options.
-void schedule_written_kernels(const std::vector<WrittenSchedule>& schedules, ModelPlan& plan);
+void schedule_written_kernels(const std::vector<WrittenSchedule>& schedules, ModelPlan& plan,
+                              const Target& target = {});
 
 }  // namespace tilewright

@@ -8,11 +8,14 @@
 namespace tilewright {
 namespace {
 
-const std::string* made_stage(const Step& step) {
-  if (const auto* read = std::get_if<steps::CacheRead>(&step)) return &read->copy;
-  if (const auto* write = std::get_if<steps::CacheWrite>(&step)) return &write->local;
-  if (const auto* factor = std::get_if<steps::RFactor>(&step)) return &factor->partial;
-  return nullptr;
+std::vector<std::string> made_stages(const Step& step) {
+  if (const auto* read = std::get_if<steps::CacheRead>(&step)) return {read->copy};
+  if (const auto* write = std::get_if<steps::CacheWrite>(&step)) return {write->local};
+  if (const auto* factor = std::get_if<steps::RFactor>(&step)) return {factor->partial};
+  if (const auto* matrix = std::get_if<steps::AsMatrix>(&step)) {
+    return {matrix->product, matrix->product + "_left", matrix->product + "_right"};
+  }
+  return {};
 }
 
 bool only_reads(const Step& step, const std::string& stage) {
@@ -43,7 +46,7 @@ std::vector<Mention> mentions_in(const std::vector<Step>& steps) {
   std::set<std::string> partials;
   for (size_t i = 0; i < steps.size(); ++i) {
     const Step& step = steps[i];
-    if (const std::string* name = made_stage(step)) made.insert(*name);
+    for (const std::string& name : made_stages(step)) made.insert(name);
     for (const std::string& name : stages_in(step)) {
       if (made.contains(name) || partials.contains(without_number(name))) continue;
       mentions.push_back({name, i, !only_reads(step, name)});
@@ -55,9 +58,7 @@ std::vector<Mention> mentions_in(const std::vector<Step>& steps) {
 
 std::vector<std::string> stages_made_by(const std::vector<Step>& steps) {
   std::vector<std::string> names;
-  for (const Step& step : steps) {
-    if (const std::string* name = made_stage(step)) names.push_back(*name);
-  }
+  for (const Step& step : steps) append(names, made_stages(step));
   return names;
 }
 

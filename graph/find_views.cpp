@@ -57,7 +57,8 @@ bool is_concatenation(const Stage& stage) {
 
 class ViewFinder {
  public:
-  explicit ViewFinder(const Program& program) : stages_(program.stages), flow_(program) {}
+  ViewFinder(const Program& program, int64_t alignment)
+      : stages_(program.stages), flow_(program), alignment_(alignment) {}
 
   /// Makes views of all the stages at `positions`, or of none.
   bool add(const StageGroup& positions) {
@@ -102,7 +103,8 @@ class ViewFinder {
              !decided_sizes(stage.tensor.shape()).empty() || typical_elements(stage.tensor) == 0;
     };
     if (!distance.is_constant() || is_unfit(view) || is_unfit(source)) return std::nullopt;
-    return Part{&source, distance.value() * byte_size(view.tensor.type())};
+    const int64_t offset = distance.value() * byte_size(view.tensor.type());
+    return offset % alignment_ == 0 ? std::optional(Part{&source, offset}) : std::nullopt;
   }
 
   bool tie(const Stage& view, Changes& changes) const {
@@ -154,20 +156,22 @@ class ViewFinder {
 
   const std::vector<Stage>& stages_;
   Dataflow flow_;
+  int64_t alignment_;
   Changes clusters_;
   StageGroup views_;
 };
 
 }  // namespace
 
-Views find_views(const Program& program, std::vector<StageGroup>& groups, const Pins& pins) {
+Views find_views(const Program& program, std::vector<StageGroup>& groups, const Pins& pins,
+                 int64_t alignment) {
   std::unordered_set<size_t> recurrent;
   for (const Recurrence& each : find_recurrences(program))
     recurrent.insert(each.begin(), each.end());
   const auto is_free = [&](size_t position) {
     return !recurrent.contains(position) && !pins.stages.contains(program.stages[position].name());
   };
-  ViewFinder finder(program);
+  ViewFinder finder(program, alignment);
   for (StageGroup& group : groups) {
     std::unordered_set<Buffer> computed_here;
     std::erase_if(group, [&](size_t position) {

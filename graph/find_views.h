@@ -18,7 +18,8 @@
 namespace tilewright {
 
 /// Removes the views from `groups`, and the groups that this empties. Pinned stages and
-/// those of a recurrence stay.
-Views find_views(const Program& program, std::vector<StageGroup>& groups, const Pins& pins);
+/// those of a recurrence stay. Every tensor starts at a multiple of `alignment` bytes.
+Views find_views(const Program& program, std::vector<StageGroup>& groups, const Pins& pins,
+                 int64_t alignment);
 
 }  // namespace tilewright

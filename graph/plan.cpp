@@ -15,6 +15,7 @@
 #include "graph/restore_outputs.h"
 #include "graph/split_groups.h"
 #include "ir/error.h"
+#include "ir/lanes.h"
 #include "te/recurrence.h"
 
 namespace tilewright {
@@ -116,7 +117,8 @@ Plan plan_folded(Graph graph, const PlanOptions& options) {
 
   const Dataflow flow(program);
   Plan plan{std::move(graph.inputs), std::move(graph.outputs), std::move(graph.nodes)};
-  if (savings.views) plan.views = find_views(program, groups, options.pins);
+  const int64_t alignment = options.target.is_gpu() ? kWidestAccessBytes : 1;
+  if (savings.views) plan.views = find_views(program, groups, options.pins, alignment);
   for (const StageGroup& group : groups) plan.kernels.push_back(make_kernel(graph, flow, group));
   check_outputs(plan);
   return plan;

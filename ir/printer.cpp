@@ -238,12 +238,36 @@ class ExprPrinter {
   std::unordered_map<Expr, std::string> names_;
 };
 
+std::string spell(const GpuOp& op, ExprPrinter& printer) {
+  const auto list = [&](const std::vector<Load>& elements) {
+    return join(
+        map_each(elements, [&](const Load& at) { return printer.element(at.buffer, at.indices); }));
+  };
+  const auto call = [&](std::string_view name) {
+    return fmt::format("{} = {}({}, {}){}", list(op.written), name, list(op.read), op.count,
+                       op.condition.is(1) ? "" : " if " + printer.print(op.condition).text);
+  };
+  switch (op.kind) {
+    case GpuOp::Kind::Barrier: return "barrier";
+    case GpuOp::Kind::Shuffle: return call("shuffle");
+    case GpuOp::Kind::Copy: return call("copy");
+    case GpuOp::Kind::StartCopy: return call("start_copy");
+    case GpuOp::Kind::FinishCopies: return "finish_copies";
+    case GpuOp::Kind::MatrixProduct:
+      return fmt::format("{} += mma({})", list(op.written), list(op.read));
+  }
+  internal_error("an unknown GPU operation");
+}
+
 std::string_view prefix_of(LoopKind kind) {
   switch (kind) {
     case LoopKind::Serial: return "";
     case LoopKind::Parallel: return "parallel ";
     case LoopKind::Unrolled: return "unrolled ";
     case LoopKind::Vectorized: return "vectorized ";
+    case LoopKind::Blocks: return "blocks ";
+    case LoopKind::Threads: return "threads ";
+    case LoopKind::Tensorized: return "tensorized ";
   }
   internal_error("unknown loop kind");
 }
@@ -285,9 +309,10 @@ class StmtPrinter {
           print_else(branch.otherwise, depth);
         },
         [&](const Allocate& scope) {
-          line("allocate " + declare(scope.buffer));
+          line((scope.is_shared ? "allocate shared " : "allocate ") + declare(scope.buffer));
           print(scope.body, depth);
         },
+        [&](const GpuOp& op) { line(spell(op, printer)); },
         [&](const Prefetch& hint) {
           line("prefetch " + printer.element(hint.buffer, hint.indices));
         },

@@ -21,7 +21,7 @@ std::vector<Stmt> children_of(const Stmt& stmt) {
       [](const If& branch) { return List{branch.then, branch.otherwise}; },
       [](const Allocate& scope) { return List{scope.body}; },
       [](const Launch& launch) { return List{launch.body}; }, [](const Store&) { return List{}; },
-      [](const Prefetch&) { return List{}; });
+      [](const Prefetch&) { return List{}; }, [](const GpuOp&) { return List{}; });
 }
 
 Load rewrite_element(const Buffer& buffer, const std::vector<Index>& indices, Rewriter& rewriter) {
@@ -50,7 +50,8 @@ const StmtNode& Stmt::node() const {
 
 Stmt make_for(const Var& var, LoopKind kind, const Stmt& body) {
   if (body.is_empty() || var.extent().bounds().high <= 0) return {};
-  if (var.extent() == 1) return body;  // As an index, such a variable is already 0.
+  // As an index, such a variable is already 0.
+  if (var.extent() == 1 && !is_bound_loop(kind)) return body;
   return wrap(For{var, kind, body});
 }
 
@@ -65,7 +66,11 @@ Stmt make_store(std::vector<Write> writes, bool has_spare_lanes) {
 }
 
 Stmt make_allocate(const Buffer& buffer, const Stmt& body, std::optional<Index> scratch_offset) {
-  return body.is_empty() ? body : wrap(Allocate{buffer, body, std::move(scratch_offset)});
+  return make_allocate({buffer, body, std::move(scratch_offset)});
+}
+
+Stmt make_allocate(Allocate scope) {
+  return scope.body.is_empty() ? Stmt() : wrap(std::move(scope));
 }
 
 Stmt make_block(const std::vector<Stmt>& statements) {
@@ -83,6 +88,8 @@ Stmt make_launch(Launch launch) {
   return launch.body.is_empty() ? Stmt() : wrap(std::move(launch));
 }
 
+Stmt make_gpu_op(GpuOp op) { return wrap(std::move(op)); }
+
 Stmt map_children(const Stmt& stmt, const std::function<Stmt(const Stmt&)>& change) {
   return match(
       stmt.node().kind,
@@ -93,12 +100,15 @@ Stmt map_children(const Stmt& stmt, const std::function<Stmt(const Stmt&)>& chan
         return make_if(branch.condition, then, change(branch.otherwise));
       },
       [&](const Allocate& scope) {
-        return make_allocate(scope.buffer, change(scope.body), scope.scratch_offset);
+        return make_allocate(
+            {scope.buffer, change(scope.body), scope.scratch_offset, scope.is_shared});
       },
       [&](const Launch& launch) {
-        return make_launch({launch.var, change(launch.body), launch.buffers, launch.vars});
+        return make_launch(
+            {launch.var, change(launch.body), launch.buffers, launch.vars, launch.thread});
       },
-      [&](const Store&) { return stmt; }, [&](const Prefetch&) { return stmt; });
+      [&](const Store&) { return stmt; }, [&](const Prefetch&) { return stmt; },
+      [&](const GpuOp&) { return stmt; });
 }
 
 void for_each_stmt(const Stmt& stmt, const std::function<void(const Stmt&)>& visit) {
@@ -107,8 +117,24 @@ void for_each_stmt(const Stmt& stmt, const std::function<void(const Stmt&)>& vis
   for (const Stmt& child : children_of(stmt)) for_each_stmt(child, visit);
 }
 
+bool any_stmt(const Stmt& stmt, const std::function<bool(const Stmt&)>& holds) {
+  const auto inside = [&](const Stmt& child) { return any_stmt(child, holds); };
+  return !stmt.is_empty() && (holds(stmt) || std::ranges::any_of(children_of(stmt), inside));
+}
+
+bool is_loop(const Stmt& stmt, LoopKind kind) {
+  const auto* loop = stmt.as<For>();
+  return loop != nullptr && loop->kind == kind;
+}
+
 std::vector<Expr> exprs_of(const Stmt& stmt) {
   std::vector<Expr> exprs;
+  if (const auto* op = stmt.as<GpuOp>()) {
+    exprs.push_back(op->condition);
+    for (const auto* elements : {&op->read, &op->written}) {
+      for (const Load& element : *elements) exprs.push_back(load(element.buffer, element.indices));
+    }
+  }
   if (const auto* branch = stmt.as<If>()) exprs.push_back(branch->condition);
   if (const auto* hint = stmt.as<Prefetch>()) exprs.push_back(load(hint->buffer, hint->indices));
   if (const auto* store = stmt.as<Store>()) {
@@ -131,6 +157,13 @@ Stmt rewrite(const Stmt& stmt, Rewriter& rewriter) {
   if (const auto* hint = stmt.as<Prefetch>()) {
     Load element = rewrite_element(hint->buffer, hint->indices, rewriter);
     return make_prefetch({element.buffer, std::move(element.indices)});
+  }
+  if (const auto* op = stmt.as<GpuOp>()) {
+    const auto element = [&](const Load& at) {
+      return rewrite_element(at.buffer, at.indices, rewriter);
+    };
+    return make_gpu_op({op->kind, map_each(op->written, element), map_each(op->read, element),
+                        op->count, rewriter(op->condition)});
   }
   if (const auto* branch = stmt.as<If>()) {
     const Expr condition = rewriter(branch->condition);

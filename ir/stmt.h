@@ -35,10 +35,25 @@ class Stmt {
   std::shared_ptr<const StmtNode> node_;
 };
 
-enum class LoopKind : uint8_t { Serial, Parallel, Unrolled, Vectorized };
+/// On a GPU, a loop over threads that lies inside another is over the same threads again: all of
+/// them run it together. Only a schedule has tensorized loops; lowering makes a GpuOp of them.
+enum class LoopKind : uint8_t {
+  Serial,
+  Parallel,
+  Unrolled,
+  Vectorized,
+  Blocks,
+  Threads,
+  Tensorized
+};
 
 /// Whether the loop leaves no loop behind in the code. Such loops make up a register tile.
-constexpr bool is_tile_loop(LoopKind kind) { return kind >= LoopKind::Unrolled; }
+constexpr bool is_tile_loop(LoopKind kind) {
+  return kind == LoopKind::Unrolled || kind == LoopKind::Vectorized || kind == LoopKind::Tensorized;
+}
+constexpr bool is_bound_loop(LoopKind kind) {
+  return kind == LoopKind::Blocks || kind == LoopKind::Threads;
+}
 
 /// Runs `body` for each value of `var`, from 0 up to its extent.
 struct For {
@@ -72,6 +87,8 @@ struct Allocate {
   Stmt body;
   /// Where it lies in the running function's scratch memory. None: on the stack.
   std::optional<Index> scratch_offset;
+  /// Whether the threads of a GPU's block have one between them.
+  bool is_shared = false;
 };
 
 struct Block {
@@ -91,10 +108,36 @@ struct Launch {
   Stmt body;
   std::vector<Buffer> buffers;
   std::vector<Var> vars;
+  /// On a GPU, where `var` counts the blocks: the threads of each.
+  std::optional<Var> thread = {};
+};
+
+/// What only a GPU does.
+struct GpuOp {
+  enum class Kind : uint8_t {
+    /// Waits for the block. The barriers that name a buffer in `read` are all that it needs.
+    Barrier,
+    /// Takes the element from the thread whose number differs in the bits of `count`.
+    Shuffle,
+    /// Moves `count` elements that are aligned to their joint size, or zeros unless `condition`.
+    Copy,
+    /// The same into shared memory, at some time before the thread's next FinishCopies.
+    StartCopy,
+    FinishCopies,
+    /// A warp adds the product of two tiles in shared memory to four totals of each thread. Each
+    /// thread names 16 bytes of a row of each tile, as for PTX's ldmatrix.
+    MatrixProduct,
+  };
+
+  Kind kind;
+  std::vector<Load> written = {};
+  std::vector<Load> read = {};
+  int64_t count = 0;
+  Expr condition = true;
 };
 
 struct StmtNode {
-  std::variant<Block, For, If, Store, Allocate, Prefetch, Launch> kind;
+  std::variant<Block, For, If, Store, Allocate, Prefetch, Launch, GpuOp> kind;
 };
 
 template <typename Kind>
@@ -114,20 +157,27 @@ struct Function {
   Index thread_scratch_bytes;
 };
 
-/// These drop whatever is empty or decided: a loop over one value is just its body.
+/// These drop whatever is empty or decided: a loop over one value is just its body, unless
+/// it is bound.
 Stmt make_for(const Var& var, LoopKind kind, const Stmt& body);
 Stmt make_if(const Expr& condition, const Stmt& then, const Stmt& otherwise = {});
 Stmt make_store(std::vector<Write> writes, bool has_spare_lanes = false);
 Stmt make_allocate(const Buffer& buffer, const Stmt& body,
                    std::optional<Index> scratch_offset = std::nullopt);
+Stmt make_allocate(Allocate scope);
 Stmt make_block(const std::vector<Stmt>& statements);
 Stmt make_prefetch(Prefetch hint);
 Stmt make_launch(Launch launch);
+Stmt make_gpu_op(GpuOp op);
 
 /// `stmt` with each statement directly inside it replaced.
 Stmt map_children(const Stmt& stmt, const std::function<Stmt(const Stmt&)>& change);
 /// Calls `visit` on `stmt` and all the statements inside it, outermost first.
 void for_each_stmt(const Stmt& stmt, const std::function<void(const Stmt&)>& visit);
+/// Whether `holds` for `stmt` or any statement inside it.
+bool any_stmt(const Stmt& stmt, const std::function<bool(const Stmt&)>& holds);
+bool is_loop(const Stmt& stmt, LoopKind kind);
+
 /// The expressions that `stmt` itself evaluates. An element that it writes appears as a load.
 std::vector<Expr> exprs_of(const Stmt& stmt);
 

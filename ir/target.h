@@ -29,6 +29,13 @@ struct Target {
   /// The thread count to schedule for. Compiled code runs with any count.
   int threads = 1;
 
+  /// For CUDA, the compute capability, as in sm_80. The triple and the CPU are then those of the
+  /// host, which only starts kernels.
+  int sm = 0;
+  /// Whether tensor cores may multiply f32 with 10 bits of fraction.
+  bool allows_tf32 = false;
+
+  [[nodiscard]] bool is_gpu() const { return sm != 0; }
   [[nodiscard]] int lanes(DType type) const { return vector_bytes / byte_size(type); }
 };
 

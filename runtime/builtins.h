@@ -10,6 +10,7 @@
 #define TW_MAY_ALIAS __attribute__((may_alias))
 #define TW_LOAD(shared) __atomic_load_n(&(shared), __ATOMIC_RELAXED)
 #define TW_STORE(shared, value) __atomic_store_n(&(shared), value, __ATOMIC_RELAXED)
+#define TW_COUNT(shared) __atomic_fetch_add(&(shared), 1, __ATOMIC_RELAXED)
 #define TW_SUM_OVERFLOWS __builtin_add_overflow
 #define TW_PRODUCT_OVERFLOWS __builtin_mul_overflow
 
@@ -19,6 +20,7 @@
 #define TW_MAY_ALIAS
 #define TW_LOAD(shared) (shared)
 #define TW_STORE(shared, value) ((shared) = (value))
+#define TW_COUNT(shared) ((shared)++)
 #define TW_SUM_OVERFLOWS tw_sum_overflows
 #define TW_PRODUCT_OVERFLOWS tw_product_overflows
 

@@ -52,11 +52,7 @@ static int tw_check_counts(tw_context* context, const tw_tensor* inputs, int inp
 /* All that does not depend on the symbolic sizes. */
 static int tw_check_kind(tw_context* context, const tw_port* port, const tw_tensor* tensor) {
   const char* label = context->model->text + port->label;
-  if (tensor->device_type != TW_DEVICE_CPU) {
-    return tw_fail(context, TW_BAD_ARGUMENT,
-                   "%s is on device type %d, but this library takes host memory (kDLCPU)", label,
-                   (int)tensor->device_type);
-  }
+  if (context->engine->check_device(context, label, tensor)) return TW_BAD_ARGUMENT;
   if (tensor->type_code != port->type_code || tensor->type_bits != port->type_bits ||
       tensor->type_lanes != 1) {
     const tw_phrase found = tw_spell_type(tensor->type_code, tensor->type_bits, tensor->type_lanes);
@@ -153,9 +149,8 @@ static void tw_describe_output(tw_context* context, int64_t position, tw_tensor*
                         .shape = tw_look_up(context, port->shape, port->rank)};
 }
 
-int tw_call(tw_context* context, const tw_tensor* inputs, int input_count, tw_tensor* outputs,
-            int output_count) {
-  if (!context) return TW_BAD_ARGUMENT;
+static int tw_check_and_run(tw_context* context, const tw_tensor* inputs, int input_count,
+                            tw_tensor* outputs, int output_count) {
   const tw_model* model = context->model;
   int status = tw_check_counts(context, inputs, input_count, outputs, output_count);
   for (int i = 0; status == TW_OK && i < input_count; ++i) {
@@ -171,7 +166,16 @@ int tw_call(tw_context* context, const tw_tensor* inputs, int input_count, tw_te
     if (tw_is_in_workspace(context, outputs[i].data)) outputs[i] = (tw_tensor){0};
   }
   const tw_tensors tensors = {inputs, outputs};
-  status = tw_run_phases(context, tw_bind_tensor, &tensors);
+  return tw_run_phases(context, tw_bind_tensor, &tensors);
+}
+
+int tw_call(tw_context* context, const tw_tensor* inputs, int input_count, tw_tensor* outputs,
+            int output_count) {
+  if (!context) return TW_BAD_ARGUMENT;
+  int status = context->engine->begin_call(context);
+  if (status != TW_OK) return status;
+  status = context->engine->end_call(
+      context, tw_check_and_run(context, inputs, input_count, outputs, output_count));
   for (int i = 0; status == TW_OK && i < output_count; ++i) {
     if (tw_is_zero_filled(&outputs[i])) tw_describe_output(context, input_count + i, &outputs[i]);
   }

@@ -3,11 +3,16 @@
 #include "platform.h"
 #include "system.h"
 
-/* Always a string literal, so threads that fail at once cannot garble it. */
+/* Failures take the slots in turn, so threads that fail at once do not garble each other's. */
+enum { TW_CREATE_ERRORS = 16 };
+static char tw_create_errors[TW_CREATE_ERRORS][512];
+static unsigned tw_create_failures;
 static const char* tw_create_error = "";
 
 static tw_context* tw_refuse_to_create(const char* reason) {
-  TW_STORE(tw_create_error, reason);
+  char* slot = tw_create_errors[TW_COUNT(tw_create_failures) % TW_CREATE_ERRORS];
+  snprintf(slot, sizeof *tw_create_errors, "%.500s", reason);
+  TW_STORE(tw_create_error, slot);
   return NULL;
 }
 
@@ -16,6 +21,7 @@ static tw_context* tw_allocate_context(const tw_model* model) {
   tw_context* context = calloc(1, sizeof *context);
   if (!context) return NULL;
   context->model = model;
+  context->engine = model->engine();
   context->phase = model->phases;
   context->error = "";
   /* One spare entry each, because calloc may answer a request for nothing with null. */
@@ -30,26 +36,26 @@ static tw_context* tw_allocate_context(const tw_model* model) {
 
 tw_context* tw_create(const tw_model* model, int threads) {
   const char* const no_memory = "there is not enough memory for the model's workspace";
-  const char* complaint = tw_check_processor(model);
-  if (complaint) return tw_refuse_to_create(complaint);
   if (threads < 0 || threads > TW_MAX_THREADS) {
     return tw_refuse_to_create("the thread count must be 1 to 1024, or 0 for all available cores");
   }
   tw_context* context = tw_allocate_context(model);
   if (!context) return tw_refuse_to_create(no_memory);
-  context->team.threads = tw_team_size(threads);
+  context->team.threads = threads;
 
   const int is_static = model->totals->symbol_count == 0;
-  if (is_static && (tw_evaluate_sizes(context) || tw_reserve_workspace(context))) {
-    tw_destroy(context);
-    return tw_refuse_to_create(no_memory);
-  }
-  tw_start_team(&context->team);
-  return context;
+  const int status =
+      is_static && tw_evaluate_sizes(context) ? TW_NO_MEMORY : context->engine->open(context);
+  if (status == TW_OK) return context;
+  tw_refuse_to_create(status == TW_NO_MEMORY && !context->engine_state ? no_memory
+                                                                       : context->error);
+  tw_destroy(context);
+  return NULL;
 }
 
 void tw_destroy(tw_context* context) {
   if (!context) return;
+  context->engine->close(context);
   tw_free_block(context->workspace);
   free((void*)context->arguments);
   free((void*)context->ports);
@@ -74,6 +80,11 @@ int tw_fail(tw_context* context, int status, const char* format, ...) {
   va_end(arguments);
   context->error = context->message;
   return status;
+}
+
+int tw_report_check(tw_context* context, const tw_step* step, int64_t number) {
+  context->error = context->model->text + context->model->lists[step->messages + number - 1];
+  return TW_CHECK_FAILED;
 }
 
 static void tw_set_workspace(tw_context* context, char* memory, int64_t capacity) {

@@ -11,7 +11,7 @@ extern "C" {
 
 typedef struct tw_context tw_context;
 
-enum tw_status { TW_OK, TW_BAD_ARGUMENT, TW_NO_MEMORY, TW_CHECK_FAILED };
+enum tw_status { TW_OK, TW_BAD_ARGUMENT, TW_NO_MEMORY, TW_CHECK_FAILED, TW_DEVICE_FAILED };
 
 /* DLPack's DLTensor, whose layout is the same in every version. The caller writes one under that
    other name, which a compiler that sees both sides must be told. */
@@ -30,6 +30,9 @@ typedef struct TW_MAY_ALIAS tw_tensor {
 
 enum { TW_DEVICE_CPU = 1 };
 enum { TW_INT = 0, TW_UINT = 1, TW_FLOAT = 2, TW_BFLOAT = 4, TW_BOOL = 6 };
+
+/* For tw_model.engine. */
+const struct tw_engine* tw_host_engine(void);
 
 tw_context* tw_create(const tw_model* model, int threads);
 void tw_destroy(tw_context* context);

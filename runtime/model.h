@@ -86,7 +86,13 @@ typedef struct tw_totals {
   int64_t list_length;
   int64_t most_buffers; /* Of any one step. */
   int64_t cpu_features; /* text, for tw_missing_feature */
+  int64_t kernel_count;
+  int64_t weight_bytes;
+  int64_t has_checks;         /* Whether any step has one. */
+  int64_t compute_capability; /* For CUDA. */
 } tw_totals;
+
+struct tw_engine;
 
 /* Only pointers, in the order in which codegen/llvm/entries.cpp writes them. */
 typedef struct tw_model {
@@ -100,6 +106,7 @@ typedef struct tw_model {
   const char* text;
   tw_kernel* const* kernels;
   const char* weights;
+  const struct tw_engine* (*engine)(void);
 } tw_model;
 
 #endif

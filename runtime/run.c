@@ -52,26 +52,16 @@ int tw_bind_port(tw_context* context, int64_t port, char* data) {
   return tw_check_foreign(context, port, data) ? TW_BAD_ARGUMENT : tw_check_apart(context, port);
 }
 
-static char* tw_base(const tw_context* context, int64_t base) {
-  if (base == TW_WORKSPACE) return context->workspace;
-  if (base == TW_WEIGHTS) return (char*)context->model->weights;
-  if (context->ports[base]) return context->ports[base];
-  return context->workspace + context->values[context->model->ports[base].home];
-}
-
 static int tw_run_step(tw_context* context, const tw_step* step) {
   const tw_model* model = context->model;
   for (int64_t i = 0; i < step->buffer_count; ++i) {
     const int64_t* place = &model->lists[step->buffers + 2 * i];
-    context->arguments[i] = tw_base(context, place[0]) + context->values[place[1]];
+    context->arguments[i] = context->engine->base(context, place[0]) + context->values[place[1]];
   }
   const int64_t* sizes = tw_look_up(context, step->sizes, step->size_count);
-  char* scratch = context->workspace + context->values[context->phase->scratch];
-  context->team.failed_check = 0;
-  model->kernels[step->kernel](context->arguments, sizes, scratch, &context->team);
-  if (context->team.failed_check == 0) return TW_OK;
-  context->error = model->text + model->lists[step->messages + context->team.failed_check - 1];
-  return TW_CHECK_FAILED;
+  char* scratch =
+      context->engine->base(context, TW_WORKSPACE) + context->values[context->phase->scratch];
+  return context->engine->run(context, step, sizes, scratch);
 }
 
 static int tw_start_phase(tw_context* context, tw_binder* bind, const void* arguments) {
@@ -83,15 +73,17 @@ static int tw_start_phase(tw_context* context, tw_binder* bind, const void* argu
   for (int64_t i = 0; status == TW_OK && i < totals->input_count + totals->output_count; ++i) {
     if (model->ports[i].phase == phase) status = bind(context, i, arguments);
   }
-  return status == TW_OK ? tw_reserve_workspace(context) : status;
+  if (status == TW_OK) status = tw_reserve_workspace(context);
+  return status == TW_OK ? context->engine->begin_phase(context) : status;
 }
 
 /* Moves on from a phase whose last step, which has just run, decides a size. */
-static void tw_leave_phase(tw_context* context) {
+static int tw_leave_phase(tw_context* context) {
   const tw_model* model = context->model;
   const tw_phase* phase = context->phase++;
-  const int64_t* size = context->arguments[model->steps[phase->step_end - 1].buffer_count - 1];
-  context->values[model->totals->symbol_count + phase->formula_end] = *size;
+  const void* size = context->arguments[model->steps[phase->step_end - 1].buffer_count - 1];
+  return context->engine->read_size(
+      context, size, &context->values[model->totals->symbol_count + phase->formula_end]);
 }
 
 int tw_run_phases(tw_context* context, tw_binder* bind, const void* arguments) {
@@ -101,13 +93,13 @@ int tw_run_phases(tw_context* context, tw_binder* bind, const void* arguments) {
   context->phase = model->phases;
   int64_t step = 0;
   for (int64_t phase = 0; phase < totals->phase_count; ++phase) {
-    if (phase > 0) tw_leave_phase(context);
-    const int status = tw_start_phase(context, bind, arguments);
-    if (status != TW_OK) return status;
-    for (; step < context->phase->step_end; ++step) {
+    int status = phase > 0 ? tw_leave_phase(context) : TW_OK;
+    if (status == TW_OK) status = tw_start_phase(context, bind, arguments);
+    for (; status == TW_OK && step < context->phase->step_end; ++step) {
       if (context->observer) context->observer(context->observer_data, step);
-      if (tw_run_step(context, &model->steps[step])) return TW_CHECK_FAILED;
+      status = tw_run_step(context, &model->steps[step]);
     }
+    if (status != TW_OK) return status;
   }
   if (context->observer) context->observer(context->observer_data, step);
   return TW_OK;
@@ -120,5 +112,8 @@ static int tw_bind_pointer(tw_context* context, int64_t port, const void* buffer
 int tw_run(tw_context* context, void* const* buffers, const int64_t* sizes) {
   if (!context) return TW_BAD_ARGUMENT;
   for (int64_t i = 0; i < context->model->totals->symbol_count; ++i) context->values[i] = sizes[i];
-  return tw_run_phases(context, tw_bind_pointer, (const void*)buffers);
+  const int status = context->engine->begin_call(context);
+  if (status != TW_OK) return status;
+  return context->engine->end_call(context,
+                                   tw_run_phases(context, tw_bind_pointer, (const void*)buffers));
 }

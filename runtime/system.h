@@ -22,8 +22,9 @@ int open(const char* path, int flags, ...);
 long read(int file, void* data, size_t size);
 int close(int file);
 int madvise(void* memory, size_t size, int advice);
-/* Weak, because an older libc has it only with -ldl. */
+/* Weak, because an older libc has them only with -ldl. */
 void* dlopen(const char* file, int mode) __attribute__((weak));
+void* dlsym(void* library, const char* symbol) __attribute__((weak));
 
 /* Both GCC's and LLVM's OpenMP runtimes export these. */
 /* NOLINTNEXTLINE(readability-identifier-naming) */

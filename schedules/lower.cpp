@@ -11,9 +11,11 @@
 #include <unordered_map>
 
 #include "ir/error.h"
+#include "schedules/async_copy.h"
 #include "schedules/lower_sort.h"
 #include "schedules/nest.h"
 #include "schedules/prefetch.h"
+#include "schedules/tensor_core.h"
 
 namespace tilewright {
 namespace {
@@ -74,6 +76,44 @@ Stmt fold_lanes(const Elements& totals, const Reducer& reducer) {
   return make_block(rounds);
 }
 
+/// Gives each of `count` neighbouring threads the fold of all their totals.
+Stmt fold_threads(const Elements& totals, const Reducer& reducer, int64_t count) {
+  Elements others;
+  for (const Buffer& total : totals.buffers)
+    others.buffers.emplace_back("other", total.type(), Shape{});
+  std::vector<Stmt> rounds;
+  for (int64_t distance = count / 2; distance > 0; distance /= 2) {
+    for (size_t i = 0; i < totals.buffers.size(); ++i) {
+      rounds.push_back(make_gpu_op({GpuOp::Kind::Shuffle,
+                                    {{others.buffers[i]}},
+                                    {{totals.buffers[i], totals.indices}},
+                                    distance}));
+    }
+    rounds.push_back(totals.write(reducer.combine(totals.read(), others.read())));
+  }
+  return with_allocations(others.buffers, make_block(rounds));
+}
+
+/// Makes one loop of neighbours that are bound alike.
+Stmt bound_loop(std::span<const For> loops, const Stmt& body) {
+  if (loops.size() == 1) return make_for(loops[0].var, loops[0].kind, body);
+  const std::vector<Var> vars = map_each(loops, [](const For& loop) { return loop.var; });
+  const Shape extents = map_each(vars, [](const Var& var) { return var.extent(); });
+  const Var all(loops[0].kind == LoopKind::Blocks ? "block" : "thread", element_count(extents));
+  return make_for(all, loops[0].kind, substitute(body, bind_vars(vars, unravel(all, extents))));
+}
+
+Stmt with_storage(const std::vector<const Nest*>& nests, Stmt body) {
+  for (size_t i = nests.size(); i-- > 0;) {
+    body = make_allocate({nests[i]->storage.buffer, body, std::nullopt, nests[i]->is_shared()});
+  }
+  return body;
+}
+
+std::vector<Index> guards_of(const Nest& nest) {
+  return map_each(nest.guards, [](const Nest::Guard& guard) { return guard.index; });
+}
+
 class Lowering {
  public:
   explicit Lowering(const Schedule& schedule)
@@ -103,28 +143,72 @@ class Lowering {
   /// `rest`, after the stages that are attached to the loop `site`, or to none.
   Stmt with_stages_at(const std::optional<Var>& site, const Stmt& rest) {
     std::vector<Stmt> statements;
-    std::vector<Buffer> buffers;
+    std::vector<const Nest*> stored;
     for (const Nest& nest : nests_) {
       const Stage& stage = nest.stage->stage;
       const bool is_here = nest.enclosing.empty() ? !site : site == nest.enclosing.back().var;
-      if (!is_here || !stage.is_computed()) continue;
+      if (!is_here || !stage.is_computed() || nest.stage->doubling) continue;
       if (!nest.stage->home && !contains(schedule_.outputs(), stage.tensor)) {
-        buffers.push_back(nest.storage.buffer);
+        stored.push_back(&nest);
       }
       statements.push_back(lower_stage(nest));
     }
     if (site && hints_.contains(*site)) append(statements, hints_.at(*site));
     statements.push_back(rest);
-    return with_allocations(buffers, make_block(statements));
+    return with_storage(stored, make_block(statements));
   }
 
-  [[nodiscard]] std::vector<Buffer> buffers_rolling_along(const Var& loop) const {
-    std::vector<Buffer> buffers;
+  /// The stages at `loop` for which `setting` is set.
+  [[nodiscard]] std::vector<const Nest*> stages_at(const Var& loop,
+                                                   auto ScheduledStage::* setting) const {
+    std::vector<const Nest*> found;
     for (const Nest& nest : nests_) {
-      if (nest.stage->home && nest.enclosing.back().var == loop)
-        buffers.push_back(nest.storage.buffer);
+      if (nest.stage->*setting && nest.enclosing.back().var == loop) found.push_back(&nest);
     }
-    return buffers;
+    return found;
+  }
+
+  /// The two halves of filling a double buffer. Between them the elements wait in `registers`.
+  std::pair<Stmt, Stmt> start_and_finish(const Nest& nest, std::vector<Buffer>& registers) {
+    const Elements result{{nest.storage.buffer}, nest.storage.locate(nest.element)};
+    if (nest.stage->doubling->is_async) {
+      const AsyncCopy copy = as_async_copy(nest, values_of(nest).front()).value();
+      return {nest_loops(std::span(nest.loops).first(nest.loops.size() - 1), copy.guards,
+                         make_gpu_op(copy.op), true),
+              {}};
+    }
+    std::vector<For> own = nest.loops;
+    std::erase_if(own, [](const For& loop) { return loop.kind == LoopKind::Threads; });
+    const Shape shape = map_each(own, [](const For& loop) { return loop.var.extent(); });
+    const Elements waiting{
+        {registers.emplace_back(nest.stage->name + "_next", nest.storage.buffer.type(), shape)},
+        vars_of(own)};
+    return {nest_loops(nest.loops, guards_of(nest), waiting.write(values_of(nest)), true),
+            nest_loops(nest.loops, guards_of(nest), result.write(waiting.read()), false)};
+  }
+
+  /// `loop` around `body`. Each iteration fetches the next one's part of the `doubled` stages.
+  Stmt fetching_ahead(const For& loop, const std::vector<const Nest*>& doubled, const Stmt& body) {
+    std::vector<Stmt> starts;
+    std::vector<Stmt> finishes;
+    std::vector<Buffer> registers;
+    GpuOp barrier{GpuOp::Kind::Barrier};
+    Stmt arrival;
+    for (const Nest* nest : doubled) {
+      std::tie(starts.emplace_back(), finishes.emplace_back()) = start_and_finish(*nest, registers);
+      const Buffer& buffer = nest->storage.buffer;
+      barrier.read.push_back({buffer, std::vector<Index>(buffer.rank())});
+      if (nest->stage->doubling->is_async) arrival = make_gpu_op({GpuOp::Kind::FinishCopies});
+    }
+    const auto around = [&](const Index& next, const Stmt& work) {
+      const auto for_next = [&](const std::vector<Stmt>& half) {
+        return make_if(next < loop.var.extent(), substitute(make_block(half), {{loop.var, next}}));
+      };
+      return make_block({make_gpu_op(barrier), for_next(starts), work, for_next(finishes)});
+    };
+    const Stmt steps =
+        make_for(loop.var, loop.kind, make_block({arrival, around(Index(loop.var) + 1, body)}));
+    return with_storage(doubled, with_allocations(registers, make_block({around(0, {}), steps})));
   }
 
   /// `body` inside `loops`, with each guard as far out as it can go. With `is_main`, the loops also
@@ -132,13 +216,20 @@ class Lowering {
   Stmt nest_loops(std::span<const For> loops, std::vector<Index> guards, Stmt body, bool is_main) {
     for (size_t i = loops.size(); i-- > 0;) {
       const Var& var = loops[i].var;
-      const std::vector<Buffer> rolling =
-          is_main ? buffers_rolling_along(var) : std::vector<Buffer>{};
+      const std::vector<const Nest*> none;
+      const auto rolling = is_main ? stages_at(var, &ScheduledStage::home) : none;
+      const auto doubled = is_main ? stages_at(var, &ScheduledStage::doubling) : none;
       if (is_main && rolling.empty()) body = with_stages_at(var, body);
       body = with_due_guards(guards, [&](const Index& guard) { return uses(guard, var); }, body);
       // Later iterations count on what this one adds to a rolling buffer, even if it is skipped.
       if (!rolling.empty()) body = with_stages_at(var, body);
-      body = with_allocations(rolling, make_for(var, loops[i].kind, body));
+      if (!is_bound_loop(loops[i].kind)) {
+        body = with_storage(rolling, doubled.empty() ? make_for(var, loops[i].kind, body)
+                                                     : fetching_ahead(loops[i], doubled, body));
+      } else if (i == 0 || loops[i - 1].kind != loops[i].kind) {
+        body = bound_loop(loops.subspan(i, std::ranges::count(loops, loops[i].kind, &For::kind)),
+                          body);
+      }
     }
     return with_due_guards(guards, [](const Index&) { return true; }, body);
   }
@@ -161,8 +252,7 @@ class Lowering {
       return Elements{{nest.storage.buffer}, nest.storage.locate(element)}.write({number});
     };
     const Stmt row = lower_sort(sort, nest.own_loops.back().var, values_of(nest).front(), write);
-    const auto guards = map_each(nest.guards, [](const Nest::Guard& guard) { return guard.index; });
-    return nest_loops(nest.loops, guards, row, true);
+    return nest_loops(nest.loops, guards_of(nest), row, true);
   }
 
   /// The loops outside the first reduced one pick a slice of the tensor. Each fills its slice, and
@@ -200,8 +290,7 @@ class Lowering {
 
   Stmt lower_map(const Nest& nest) {
     const Elements result{{nest.storage.buffer}, nest.storage.locate(nest.element)};
-    const auto guards = map_each(nest.guards, [](const Nest::Guard& guard) { return guard.index; });
-    return nest_loops(nest.loops, guards, result.write(values_of(nest)), true);
+    return nest_loops(nest.loops, guards_of(nest), result.write(values_of(nest)), true);
   }
 
   /// A reduction's loops and guards, sorted by where they stand.
@@ -210,6 +299,7 @@ class Lowering {
     std::span<const For> inner;
     std::vector<For> tile;
     std::optional<For> reduced_lanes;
+    std::optional<Var> reduced_threads;
     /// Zero until an outer reduction loop comes round again.
     Index pass;
     std::vector<Index> outer_guards;
@@ -224,6 +314,8 @@ class Lowering {
         const For& loop = nest.loops[i];
         if (!nest.stage->loops[i].is_reduced) {
           if (i >= first) tile.push_back(loop);
+        } else if (loop.kind == LoopKind::Threads) {
+          reduced_threads = loop.var;
         } else if (i < first) {
           pass += loop.var;
         } else if (loop.kind == LoopKind::Vectorized) {
@@ -273,11 +365,23 @@ class Lowering {
         resumes ? make_if(sections.pass > 0, over_tile(folded.write(stored.read(), true))) : Stmt();
     const Stmt update =
         totals.write(reducer.combine(totals.read(), values_of(nest)), !sections.reduced_lanes);
-    const Stmt updates = nest_loops(sections.inner, sections.update_guards, update, true);
+    const std::optional<GpuOp> product =
+        as_matrix_product(nest, values_of(nest).front(), {totals.buffers[0], totals.indices});
+    const Stmt updates =
+        product ? nest_loops(sections.inner.first(sections.inner.size() - kTensorCoreLoops),
+                             sections.update_guards, make_gpu_op(*product), true)
+                : nest_loops(sections.inner, sections.update_guards, update, true);
     const Stmt fold = sections.reduced_lanes ? fold_lanes(totals, reducer) : Stmt();
     const Reducer::Tuple kept =
         resumes ? folded.read() : std::vector{folded.read()[reducer.result]};
-    const Stmt finish = over_tile(make_block({fold, stored.write(kept)}));
+    Stmt finish = over_tile(make_block({fold, stored.write(kept)}));
+    if (const std::optional<Var>& thread = sections.reduced_threads) {
+      std::vector<For> each = lanes;  // A shuffle moves one element.
+      for (For& loop : each) loop.kind = LoopKind::Unrolled;
+      const Stmt across = fold_threads(totals, reducer, thread->extent().value());
+      finish =
+          make_block({nest_loops(each, {}, across, false), make_if(Index(*thread) <= 0, finish)});
+    }
 
     const Stmt tile =
         with_allocations(totals.buffers, make_block({start, resume, updates, finish}));

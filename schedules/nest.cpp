@@ -7,6 +7,7 @@
 #include "ir/error.h"
 #include "ir/printer.h"
 #include "ir/prove.h"
+#include "schedules/check_bindings.h"
 
 namespace tilewright {
 namespace {
@@ -140,7 +141,10 @@ class NestPlanner {
     for (size_t i = schedule_.stages().size(); i-- > 0;) {
       nests_.push_front(plan(schedule_.stages()[i]));
     }
-    return {std::make_move_iterator(nests_.begin()), std::make_move_iterator(nests_.end())};
+    std::vector<Nest> nests(std::make_move_iterator(nests_.begin()),
+                            std::make_move_iterator(nests_.end()));
+    check_bindings(schedule_, nests);
+    return nests;
   }
 
  private:
@@ -155,8 +159,15 @@ class NestPlanner {
     if (stage.home) roll(stage, enclosing, region);
     const Shape shape = enclosing.empty() ? tensor.shape() : region_shape(region);
     const Layout& layout = stage.stage.layout;
-    const Buffer buffer(stage.name, tensor.type(), layout.physical_shape(shape));
-    Nest nest{&stage, {buffer, layout, tensor.shape(), std::move(region)}, std::move(enclosing)};
+    Shape stored = layout.physical_shape(shape);
+    std::optional<Index> half;
+    if (stage.doubling && !enclosing.empty()) {
+      stored.insert(stored.begin(), 2);
+      half = floor_mod(enclosing.back().var, 2);
+    }
+    const Buffer buffer(stage.name, tensor.type(), stored);
+    Nest nest{
+        &stage, {buffer, layout, tensor.shape(), std::move(region), half}, std::move(enclosing)};
     if (stage.stage.is_computed()) {
       add_loops(nest, shape);
       check_loops(nest);
@@ -192,7 +203,7 @@ class NestPlanner {
       loops.push_back(loop);
       if (loop.var == last) break;
     }
-    if (loops.back().kind == LoopKind::Vectorized) {
+    if (loops.back().kind == LoopKind::Vectorized || loops.back().kind == LoopKind::Tensorized) {
       schedule_.reject(attachment.step,
                        "the loop is vectorized; use a loop further out, or inline");
     }
@@ -234,7 +245,7 @@ class NestPlanner {
                                            stage.name));
     const For& site = enclosing.back();
     const std::string& name = site.var.name();
-    expect(site.kind != LoopKind::Parallel,
+    expect(site.kind != LoopKind::Parallel && !is_bound_loop(site.kind),
            fmt::format("the iterations of {0} run in parallel; split {0}, and compute {1} at the "
                        "inner loop",
                        name, stage.name));
@@ -313,7 +324,7 @@ class NestPlanner {
       const auto expect = [&, step = step](bool holds, const std::string& reason) {
         if (!holds) schedule_.reject(step, reason);
       };
-      if (kind == LoopKind::Serial) continue;
+      if (kind == LoopKind::Serial || kind > LoopKind::Vectorized) continue;
       if (kind == LoopKind::Parallel) {
         expect(!std::exchange(is_parallel, true),
                "it lies inside another parallel loop; fuse the two, or leave this one serial");
@@ -347,8 +358,7 @@ class NestPlanner {
 }  // namespace
 
 std::vector<Index> Storage::locate(const std::vector<Index>& indices) const {
-  if (region.empty()) return layout.physical_indices(indices);
-  std::vector<Index> local(indices.size());
+  std::vector<Index> local = region.empty() ? indices : std::vector<Index>(indices.size());
   for (const Dimension& dimension : region) {
     const Index value = ravel(slice(indices, dimension), slice(tensor_shape, dimension));
     const Index position = dimension.span.position_of(value);
@@ -356,7 +366,17 @@ std::vector<Index> Storage::locate(const std::vector<Index>& indices) const {
                                 ? floor_mod(position + dimension.travel, dimension.span.count())
                                 : position;
   }
-  return layout.physical_indices(local);
+  local = layout.physical_indices(local);
+  if (half) local.insert(local.begin(), *half);
+  return local;
+}
+
+bool Nest::is_shared() const {
+  const auto has = [](const std::vector<For>& list, LoopKind kind) {
+    return std::ranges::find(list, kind, &For::kind) != list.end();
+  };
+  return has(enclosing, LoopKind::Threads) ? has(loops, LoopKind::Threads)
+                                           : has(enclosing, LoopKind::Blocks);
 }
 
 const Var& Nest::var(const std::string& loop) const {
@@ -388,6 +408,12 @@ std::vector<Dimension> region_read(const ScheduledStage& stage,
     append(reads, reader->reads_of(stage.stage.tensor));
     const std::vector<For> inside = reader->loops_inside(site).value();
     for (const For& loop : inside) add_once(running, loop.var);
+    if (std::ranges::count(stage.loops, LoopKind::Threads, &Loop::kind) == 0) continue;
+    for (const auto* loops : {&reader->enclosing, &reader->loops}) {
+      for (const For& loop : *loops) {
+        if (loop.kind == LoopKind::Threads) add_once(running, loop.var);
+      }
+    }
   }
   std::vector<Dimension> region = dimensions_of(stage);
   for (Dimension& dimension : region) {
@@ -427,11 +453,19 @@ Shape region_shape(const std::vector<Dimension>& region) {
 size_t first_accumulating_loop(const ScheduledStage& stage) {
   const std::vector<Loop>& loops = stage.loops;
   size_t run = loops.size();
-  while (run > 0 && (loops[run - 1].is_reduced || is_tile_loop(loops[run - 1].kind))) --run;
+  const auto accumulates = [](const Loop& loop) {
+    return (loop.is_reduced && !is_bound_loop(loop.kind)) || is_tile_loop(loop.kind);
+  };
+  while (run > 0 && accumulates(loops[run - 1])) --run;
   for (size_t i = run; i < loops.size(); ++i) {
     if (loops[i].is_reduced) return i;
   }
   return run;
+}
+
+const Nest& nest_of(const std::vector<Nest>& nests, const Buffer& tensor) {
+  return *std::ranges::find(nests, tensor,
+                            [](const Nest& nest) { return nest.stage->stage.tensor; });
 }
 
 std::vector<Nest> plan_nests(const Schedule& schedule) { return NestPlanner(schedule).run(); }

@@ -31,6 +31,8 @@ struct Storage {
   Shape tensor_shape;
   /// Empty if the whole tensor is stored.
   std::vector<Dimension> region;
+  /// For a double buffer: the half that is in use, which is its first index.
+  std::optional<Index> half = {};
 
   /// The indices in `buffer` of the tensor's element at `indices`.
   [[nodiscard]] std::vector<Index> locate(const std::vector<Index>& indices) const;
@@ -59,6 +61,8 @@ struct Nest {
   std::vector<Expr> values;
   std::vector<Guard> guards;
 
+  /// Whether it lies in the shared memory of a GPU's block.
+  [[nodiscard]] bool is_shared() const;
   /// The loop of this stage that has the name.
   [[nodiscard]] const Var& var(const std::string& loop) const;
   /// The loops around its innermost statement that lie inside `outer`; none if `outer` is not one.
@@ -66,7 +70,8 @@ struct Nest {
   [[nodiscard]] std::vector<Load> reads_of(const Buffer& tensor) const;
 };
 
-/// What `readers`, which all run inside the loop `site`, read of `stage` in one iteration.
+/// What `readers`, which all run inside the loop `site`, read of `stage` in one iteration. For a
+/// stage that has threads of its own, that is what all the threads read.
 std::vector<Storage::Dimension> region_read(const ScheduledStage& stage,
                                             const std::vector<const Nest*>& readers,
                                             const Var& site);
@@ -79,6 +84,8 @@ Shape region_shape(const std::vector<Storage::Dimension>& region);
 /// The first of the loops whose running totals fit in registers: from there on, each loop is a
 /// reduction loop, unrolled or vectorized.
 size_t first_accumulating_loop(const ScheduledStage& stage);
+
+const Nest& nest_of(const std::vector<Nest>& nests, const Buffer& tensor);
 
 /// One nest per stage, in the schedule's order. Throws ScheduleError.
 std::vector<Nest> plan_nests(const Schedule& schedule);

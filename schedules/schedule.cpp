@@ -6,6 +6,7 @@
 
 #include "ir/error.h"
 #include "schedules/factor_reduction.h"
+#include "schedules/matrix_form.h"
 #include "te/recurrence.h"
 #include "te/tensor.h"
 
@@ -234,14 +235,8 @@ class StepApplier {
     }
     check_factor(step.factor);
     check_untouched(stage, "rfactor");
-    std::vector<Stage> stages = factor_reduction(stage.stage, position - stage.stage.tensor.rank(),
-                                                 step.factor, step.partial);
-    Stage total = std::move(stages.back());
-    stages.pop_back();
-    for (const Stage& partial : stages) check_new_stage(partial.name());
-    const auto partials = map_each(stages, [](const Stage& s) { return unscheduled(s, s.name()); });
-    stage = unscheduled(std::move(total), stage.name);
-    schedule_.stages_.insert(place_of(stage), partials.begin(), partials.end());
+    replace(stage, factor_reduction(stage.stage, position - stage.stage.tensor.rank(), step.factor,
+                                    step.partial));
   }
 
   /// The stage is an intermediate map that no step has given loops.
@@ -323,9 +318,81 @@ class StepApplier {
     host.prefetches.push_back({step.tensor, step.loop.loop, step_});
   }
 
+  /// Only the threads of a block can combine their totals. `plan_nests` checks the rest.
+  void operator()(const steps::Bind& step) {
+    const ScheduledStage& stage = computed(step.loop.stage);
+    const bool is_threads = step.to == steps::Bind::To::Threads;
+    if (stage.loops[find_loop(stage, step.loop.loop)].is_reduced &&
+        (!is_threads || stage.stage.as<Reduce>() == nullptr)) {
+      refuse("the iterations of {} update the same elements; bind another loop{}", step.loop.loop,
+             is_threads ? "" : ", or make one with rfactor");
+    }
+    set_kind(step.loop, is_threads ? LoopKind::Threads : LoopKind::Blocks);
+  }
+
+  /// The stage is a contraction of two operands, and at most its loops' order has changed.
+  void operator()(const steps::AsMatrix& step) {
+    ScheduledStage& stage = computed(step.stage);
+    const std::optional<MatrixForm> form = matrix_form(stage.stage);
+    if (!form) {
+      refuse(
+          "{} is not a reduction of two operands that each have an axis of their own; bind its "
+          "loops as they are",
+          stage.name);
+    }
+    if (step.depth > 1 && !form->ignores_zeros) {
+      refuse("zeros would change {}, which is no sum of products; give the depth 1", stage.name);
+    }
+    for (const int64_t factor : {step.rows, step.columns, step.depth}) check_factor(factor);
+    ScheduledStage in_order = stage;
+    const auto place = [&](const Loop& loop) {
+      return std::ranges::find(stage.axis_names, loop.name) - stage.axis_names.begin();
+    };
+    std::ranges::sort(in_order.loops, {}, place);
+    check_untouched(in_order, "as_matrix");
+
+    std::vector<Var> depth;
+    for (const Loop& loop : stage.loops) {
+      if (loop.is_reduced)
+        depth.push_back(stage.stage.reduced_axes()[place(loop) - stage.stage.tensor.rank()]);
+    }
+    replace(stage, as_matrices(stage.stage, *form, depth, step));
+  }
+
+  /// The stage is an intermediate map. `plan_nests` checks where it stands.
+  void operator()(const steps::DoubleBuffer& step) {
+    ScheduledStage& stage = intermediate(step.stage);
+    if (stage.stage.as<Map>() == nullptr) {
+      refuse("{} is {}, and only a map is fetched ahead; cache_read makes one", stage.name,
+             stage.stage.describe_kind());
+    }
+    stage.doubling = {step.is_async, step_};
+  }
+
+  /// The loop is one of a reduction. `plan_nests` checks that the tile fits the instruction.
+  void operator()(const steps::Tensorize& step) {
+    const ScheduledStage& stage = computed(step.loop.stage);
+    if (stage.stage.as<Reduce>() == nullptr ||
+        !stage.loops[find_loop(stage, step.loop.loop)].is_reduced) {
+      refuse("{} is no loop of a sum; name the innermost reduction loop of a product",
+             step.loop.loop);
+    }
+    set_kind(step.loop, LoopKind::Tensorized);
+  }
+
  private:
   std::vector<ScheduledStage>::iterator place_of(const ScheduledStage& stage) {
     return schedule_.stages_.begin() + (&stage - schedule_.stages_.data());
+  }
+
+  /// The last of `stages` is the new definition of `stage`, and the others are new.
+  void replace(ScheduledStage& stage, std::vector<Stage> stages) {
+    Stage last = std::move(stages.back());
+    stages.pop_back();
+    for (const Stage& added : stages) check_new_stage(added.name());
+    const auto added = map_each(stages, [](const Stage& s) { return unscheduled(s, s.name()); });
+    stage = unscheduled(std::move(last), stage.name);
+    schedule_.stages_.insert(place_of(stage), added.begin(), added.end());
   }
 
   ScheduledStage& any_stage(const std::string& name) {
@@ -390,7 +457,7 @@ class StepApplier {
   void check_untouched(const ScheduledStage& stage, std::string_view verb) const {
     const bool has_claims = std::ranges::any_of(
         stage.loops, [&](const Loop& loop) { return claim_on(stage, loop).has_value(); });
-    if (has_claims || stage.attachment || stage.home ||
+    if (has_claims || stage.attachment || stage.home || stage.doubling ||
         names_of(stage.loops) != names_of(unscheduled(stage.stage, "").loops)) {
       refuse("earlier steps have scheduled the loops of {}; {} must come before them", stage.name,
              verb);

@@ -37,6 +37,11 @@ struct ScheduledStage {
     int step;
   };
 
+  struct Doubling {
+    bool is_async;
+    int step;
+  };
+
   Stage stage;
   /// The names that steps use for the stage, and for its axes followed by its reduced axes.
   std::string name;
@@ -50,6 +55,8 @@ struct ScheduledStage {
   /// Set if the stage has a rolling buffer.
   std::optional<Home> home;
   std::vector<Hint> prefetches;
+  /// Set if the stage has two buffers.
+  std::optional<Doubling> doubling = {};
 
   /// Whether it reads inside loops that no step can name, as a scatter and a sort do.
   [[nodiscard]] bool has_own_loops() const {

@@ -61,6 +61,15 @@ class StepReader {
         {"cache_write", [](R& r) -> Step { return CacheWrite{r.name(), r.result()}; }},
         {"layout", [](R& r) { return r.close(SetLayout{r.name(), r.more_parts()}); }},
         {"prefetch", [](R& r) { return r.close(steps::Prefetch{r.name(), r.then(",").loop()}); }},
+        {"bind", [](R& r) { return r.close(Bind{r.loop(), r.then(",").blocks_or_threads()}); }},
+        {"as_matrix",
+         [](R& r) -> Step {
+           return AsMatrix{r.name(), r.then(",").number(), r.then(",").number(),
+                           r.then(",").number(), r.result()};
+         }},
+        {"double_buffer", [](R& r) { return r.close(DoubleBuffer{r.name(), false}); }},
+        {"copy_async", [](R& r) { return r.close(DoubleBuffer{r.name(), true}); }},
+        {"tensorize", [](R& r) { return r.close(Tensorize{r.loop()}); }},
     };
     return table;
   }
@@ -129,6 +138,12 @@ class StepReader {
     return std::nullopt;
   }
 
+  Bind::To blocks_or_threads() {
+    if (accept("blocks")) return Bind::To::Blocks;
+    if (!accept("threads")) fail("'blocks' or 'threads'");
+    return Bind::To::Threads;
+  }
+
   std::vector<std::string> more_names() {
     std::vector<std::string> names;
     while (accept(",")) names.push_back(name());
@@ -188,7 +203,19 @@ std::string to_string(const Step& step) {
         const auto spell_part = [](const Layout::Part& part) { return to_string(part); };
         return format("layout({})", list_after(s.tensor, map_each(s.parts, spell_part)));
       },
-      [](const steps::Prefetch& s) { return format("prefetch({}, {})", s.tensor, spell(s.loop)); });
+      [](const steps::Prefetch& s) { return format("prefetch({}, {})", s.tensor, spell(s.loop)); },
+      [](const Bind& s) {
+        return format("bind({}, {})", spell(s.loop),
+                      s.to == Bind::To::Blocks ? "blocks" : "threads");
+      },
+      [](const AsMatrix& s) {
+        return format("as_matrix({}, {}, {}, {}) -> {}", s.stage, s.rows, s.columns, s.depth,
+                      s.product);
+      },
+      [](const DoubleBuffer& s) {
+        return format("{}({})", s.is_async ? "copy_async" : "double_buffer", s.stage);
+      },
+      [](const Tensorize& s) { return format("tensorize({})", spell(s.loop)); });
 }
 
 Step parse_step(std::string_view text) { return StepReader(text).read(); }
@@ -236,7 +263,9 @@ Step rename(Step step, const std::function<std::string(const std::string&)>& sta
       [&](steps::Prefetch& s) {
         stages(s.tensor);
         loop(s.loop);
-      });
+      },
+      [&](Bind& s) { loop(s.loop); }, [&](AsMatrix& s) { stages(s.stage, s.product); },
+      [&](DoubleBuffer& s) { stages(s.stage); }, [&](Tensorize& s) { loop(s.loop); });
   return step;
 }
 

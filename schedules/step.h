@@ -111,12 +111,44 @@ struct Prefetch {
   LoopName loop;
 };
 
+/// Runs the iterations of `loop` on a GPU's blocks, or on the threads of one. The threads along a
+/// reduction loop then combine their totals.
+struct Bind {
+  enum class To : uint8_t { Blocks, Threads };
+
+  LoopName loop;
+  To to = To::Threads;
+};
+
+/// Moves the work of a contraction to a new stage, `product`, which multiplies two new matrices,
+/// `product_left` and `product_right`. Zeros fill their sizes up to multiples of the given ones.
+struct AsMatrix {
+  std::string stage;
+  int64_t rows = 1;
+  int64_t columns = 1;
+  int64_t depth = 1;
+  std::string product;
+};
+
+/// Gives a stage in shared memory two buffers, and fills one while the other is read. The copy
+/// waits in registers, or goes straight from global memory if it `is_async`.
+struct DoubleBuffer {
+  std::string stage;
+  bool is_async = false;
+};
+
+/// Has a warp's tensor cores do `loop` and the two inside it.
+struct Tensorize {
+  LoopName loop;
+};
+
 }  // namespace steps
 
 using Step =
     std::variant<steps::Split, steps::Fuse, steps::Reorder, steps::Vectorize, steps::Unroll,
                  steps::Parallel, steps::ComputeAt, steps::StoreAt, steps::RFactor, steps::Inline,
-                 steps::CacheRead, steps::CacheWrite, steps::SetLayout, steps::Prefetch>;
+                 steps::CacheRead, steps::CacheWrite, steps::SetLayout, steps::Prefetch,
+                 steps::Bind, steps::AsMatrix, steps::DoubleBuffer, steps::Tensorize>;
 
 /// "split(conv.w, 8) -> wo, wi"
 std::string to_string(const Step& step);

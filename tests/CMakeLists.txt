@@ -1,12 +1,14 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+add_subdirectory(simulator)
+
 if(TILEWRIGHT_HALIDE)
   set(optional_folders halide)
 endif()
 
 # tests/FOLDER/*.cpp make the program FOLDER_tests, linked with the library of that folder.
-foreach(folder ir te schedules codegen autotune graph frontends driver cli ${optional_folders})
+foreach(folder ir te schedules codegen autotune graph frontends driver cli cuda ${optional_folders})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   if(NOT sources)
     continue()

@@ -91,6 +91,7 @@ class Hasher {
         [&](const Store& store) { return of_all(store.writes, store.has_spare_lanes); },
         [&](const Allocate& memory) { return scope(introduce(memory.buffer), memory.body); },
         [&](const Prefetch& hint) { return of_all(hint.buffer, hint.indices); },
+        [&](const GpuOp& op) { return of_all(op.kind, op.count, exprs_of(stmt)); },
         [&](const Launch& launch) { return loop_over(launch.var, launch.body); });
     return of_all(stmt.node().kind.index(), inside);
   }

@@ -12,6 +12,13 @@ double trips_of(const For& loop) {
   return std::max(static_cast<double>(estimate(loop.var.extent())), 1.0);
 }
 
+/// A GPU's blocks are its tasks.
+bool counts_tasks(const For& loop) {
+  return loop.kind == LoopKind::Parallel || loop.kind == LoopKind::Blocks;
+}
+
+bool is_task_loop(const For* loop) { return counts_tasks(*loop); }
+
 /// A statement that does work, inside its loops.
 struct Site {
   Stmt stmt;
@@ -40,6 +47,9 @@ void find_sites(const Stmt& stmt, Site around, std::vector<Site>& sites) {
         for (const Stmt& part : block.statements) find_sites(part, around, sites);
       },
       [&](const For& loop) {
+        if (loop.kind == LoopKind::Threads) {  // They are the same threads again.
+          std::erase_if(around.loops, [&](const For* outer) { return outer->kind == loop.kind; });
+        }
         around.loops.push_back(&loop);
         find_sites(loop.body, around, sites);
       },
@@ -50,7 +60,7 @@ void find_sites(const Stmt& stmt, Site around, std::vector<Site>& sites) {
       },
       [&](const Allocate& scope) { find_sites(scope.body, around, sites); },
       [&](const Launch& launch) { find_sites(launch.body, around, sites); },
-      [&](const Store&) { add(); }, [&](const Prefetch&) { add(); });
+      [&](const Store&) { add(); }, [&](const Prefetch&) { add(); }, [&](const GpuOp&) { add(); });
 }
 
 std::vector<Site> sites_of(const Function& function) {
@@ -86,7 +96,7 @@ struct Effort {
 class SiteModel {
  public:
   SiteModel(const Site& site, const Target& target) : site_(site), target_(target) {
-    const double tasks = site.trips(LoopKind::Parallel);
+    const double tasks = site.trips(counts_tasks);
     my_share_ = std::ceil(tasks / target.threads) / tasks;
     tiles_ = site.trips([](const For& loop) { return !is_tile_loop(loop.kind); }) * my_share_;
     for (const For* loop : site.loops) {
@@ -133,7 +143,7 @@ class SiteModel {
   /// The tile, the loops around it, and how the threads share the operands.
   [[nodiscard]] std::vector<double> shape(const Effort& effort) const {
     const double totals = written_.empty() ? 0 : distinct_in_tile(written_.front());
-    const double tasks = site_.trips(LoopKind::Parallel);
+    const double tasks = site_.trips(counts_tasks);
     std::vector<double> values = {site_.trips(LoopKind::Vectorized),
                                   site_.trips(LoopKind::Unrolled),
                                   totals,
@@ -146,7 +156,7 @@ class SiteModel {
     // Of the operand that gives vectors and of the one that gives scalars: the bytes in one
     // reduction, in the loop around it, in a task, and in all that the thread does.
     const size_t reduced = written_.empty() ? 0 : loops_unmoved(written_.front());
-    const auto task = std::ranges::find(serial_, LoopKind::Parallel, &For::kind) - serial_.begin();
+    const auto task = std::ranges::find_if(serial_, is_task_loop) - serial_.begin();
     for (const bool gives_vectors : {true, false}) {
       for (const size_t depth : {reduced, reduced + 1, static_cast<size_t>(task), serial_.size()}) {
         double bytes = 0;
@@ -170,7 +180,7 @@ class SiteModel {
   /// How many of the innermost loops leave the access where it is, and so in registers.
   [[nodiscard]] size_t loops_unmoved(const Load& access) const {
     const auto moves = [&](const For* loop) {
-      return uses(access, loop->var) || loop->kind == LoopKind::Parallel;
+      return uses(access, loop->var) || counts_tasks(*loop);
     };
     return std::ranges::find_if(serial_, moves) - serial_.begin();
   }
@@ -187,7 +197,7 @@ class SiteModel {
   }
 
   [[nodiscard]] double my_trips(const For& loop) const {
-    return trips_of(loop) * (loop.kind == LoopKind::Parallel ? my_share_ : 1);
+    return trips_of(loop) * (counts_tasks(loop) ? my_share_ : 1);
   }
 
   /// In the tile and the `depth` loops around it.
@@ -239,7 +249,7 @@ Features describe_loops(const Function& function, const Target& target) {
     if (effort.instructions() > most) hottest = model.shape(effort);
     most = std::max(most, effort.instructions());
     all += effort.instructions();
-    const auto launch = std::ranges::find(site.loops, LoopKind::Parallel, &For::kind);
+    const auto launch = std::ranges::find_if(site.loops, is_task_loop);
     if (launch == site.loops.end()) on_one_thread += effort.instructions();
     if (launch != site.loops.end()) add_once(launches, *launch);
   }

@@ -5,8 +5,8 @@
 
 #include "autotune/search/code_key.h"
 #include "ir/error.h"
-#include "schedules/cpu/space.h"
 #include "schedules/lower.h"
+#include "schedules/space.h"
 
 namespace tilewright::tuning {
 namespace {
@@ -39,7 +39,7 @@ Point::Point(Proposal proposal, const Target& target)
 
 std::optional<Point> locate(const Program& kernel, const Target& target, Choices choices) {
   try {
-    Schedule schedule = cpu_schedule(kernel, target, choices);
+    Schedule schedule = choose_schedule(kernel, target, choices);
     return Point({std::move(choices), std::move(schedule)}, target);
   } catch (const ScheduleError&) {
     return std::nullopt;

@@ -3,7 +3,7 @@
 #include "autotune/kernel_key.h"
 #include "autotune/session/budget.h"
 #include "ir/error.h"
-#include "schedules/cpu/space.h"
+#include "schedules/space.h"
 
 namespace tilewright::tuning {
 namespace {
@@ -33,7 +33,7 @@ Task::Task(const Program& original, Subject subject_of_records,
   }
   const Budget watch(options);
   Choices choices;
-  Schedule schedule = cpu_schedule(kernel, options.target, choices);
+  Schedule schedule = choose_schedule(kernel, options.target, choices);
   best = untuned = build_or_throw(Point({choices, std::move(schedule)}, options.target));
   build_seconds = watch.elapsed();
   population.emplace(kernel, options.target, untuned->point, options.controls.search,

@@ -2,7 +2,7 @@
 //
 // A message is a list of integers, the first of which is a Request, and perhaps a block of bytes.
 //
-//   Load      id                                  then the symbol, then the object
+//   Load      id, is_for_gpu                      then the symbol, then the object; it comes first
 //   Allocate  id, bytes, is_workspace, filled     then `filled` bytes, to be repeated
 //   Free      id
 //   Read      id                                  is answered by the bytes

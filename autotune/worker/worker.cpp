@@ -87,7 +87,7 @@ Words Worker::describe(const std::vector<Pass>& passes) {
 int64_t Worker::id_of(const std::shared_ptr<const KernelObject>& code) {
   if (const auto held = held_.find(code.get()); held != held_.end()) return held->second.id;
   const int64_t id = next_id();
-  process_->channel().send(Words{kLoad, id});
+  process_->channel().send(Words{kLoad, id, code->is_for_gpu ? 1 : 0});
   process_->channel().send(code->symbol);
   process_->channel().send(code->bytes);
   held_[code.get()] = {code, id, 0};

@@ -105,6 +105,7 @@ static const tw_model tw_this_model = {
   .text = (const char *)&tw_text_bytes,
   .kernels = tw_kernels,
   .weights = (const char *)&tw_weights,
+  .engine = tw_host_engine,
 };
 )";
 

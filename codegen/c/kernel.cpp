@@ -175,6 +175,7 @@ class KernelWriter {
         [&](const Store& store) { values(code).write(store); },
         [&](const Allocate& scope) { write_allocation(scope, code, ends_block); },
         [](const Prefetch&) { internal_error("prefetches are dropped before C is written"); },
+        [](const GpuOp&) { internal_error("steps for a GPU are refused for C"); },
         [](const Launch&) { internal_error("C is written from loops that are not outlined"); });
   }
 

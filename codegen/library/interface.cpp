@@ -40,7 +40,7 @@ const char *{name}_signature(void);
 /* Tensors are dense and row-major. An output must not overlap another tensor.
    Returns 0, or a code with text in {name}_error. */
 {typed_entry}
-
+{stream_entry}
 #ifdef DLPACK_DLPACK_H_
 /* The same, with checks of type and shape. An output that is passed zero-filled is described by the
    library, and points at memory that the context owns until its next call. */
@@ -53,6 +53,13 @@ int {name}_call({name}_context *context, const DLTensor *inputs, int n_inputs,
 #endif
 
 #endif
+)";
+
+constexpr std::string_view kStreamEntry = R"(
+/* Tensors may be in host or device memory. Calls run on `stream`, a CUstream or a cudaStream_t, and
+   at first on the default one. With only device tensors, a call may return before its work is done.
+   This waits for the stream that the context had. */
+int {0}_set_stream({0}_context *context, void *stream);
 )";
 
 std::string c_type(DType type) {
@@ -121,12 +128,15 @@ TypedEntry typed_entry(const std::string& name, const CompiledModel& model) {
 }
 
 std::string header_text(const std::string& name, const CompiledModel& model) {
-  const std::string usage =
-      is_c(model.target) ? fmt::format("Build {}.c, and link with -lm.", name)
-                         : fmt::format("Link with {0}.so, or with {0}.a -fopenmp -lm.", name);
+  const std::string usage = is_c(model.target)
+                                ? fmt::format("Build {}.c, and link with -lm.", name)
+                                : fmt::format("Link with {0}.so, or with {0}.a {1}.", name,
+                                              model.target.is_gpu() ? "-ldl" : "-fopenmp -lm");
   return fmt::format(
       kHeader, fmt::arg("name", name), fmt::arg("target", comment_text(quote(model.target.name))),
-      fmt::arg("usage", usage), fmt::arg("typed_entry", typed_entry_text(name, model)));
+      fmt::arg("usage", usage),
+      fmt::arg("stream_entry", model.target.is_gpu() ? fmt::format(kStreamEntry, name) : ""),
+      fmt::arg("typed_entry", typed_entry_text(name, model)));
 }
 
 std::string signature_text(const CompiledModel& model) {

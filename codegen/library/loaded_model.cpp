@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstring>
 
+#include "codegen/gpu/device.h"
 #include "codegen/llvm/targets.h"
 #include "ir/error.h"
 
@@ -38,7 +39,8 @@ LoadedModel::LoadedModel(const CompiledModel& model)
             .lists = tables_.lists.data(),
             .text = tables_.text.data(),
             .kernels = kernels_.data(),
-            .weights = reinterpret_cast<const char*>(weights_.data())};
+            .weights = reinterpret_cast<const char*>(weights_.data()),
+            .engine = model.target.is_gpu() ? tw_cuda_engine : tw_host_engine};
   context_.reset(tw_create(&model_, model.target.threads));
   if (!context_) throw UserError(tw_error(nullptr));
 }
@@ -58,6 +60,13 @@ std::vector<Array> LoadedModel::copy_out(const std::vector<tw_tensor>& outputs) 
 }
 
 std::vector<double> LoadedModel::time_calls(const std::vector<Array>& inputs) {
+  if (tables_.totals.compute_capability != 0) {
+    gpu::EventClock clock(*tw_gpu_of(context_.get()), tables_.steps.size() + 1);
+    call(
+        inputs, [](void* data, int64_t step) { static_cast<gpu::EventClock*>(data)->mark(step); },
+        &clock);
+    return clock.intervals();
+  }
   std::vector<Clock::time_point> marks(tables_.steps.size() + 1);
   tw_observer* mark = [](void* data, int64_t step) {
     static_cast<Clock::time_point*>(data)[step] = Clock::now();

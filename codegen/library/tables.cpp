@@ -18,9 +18,15 @@ using Value = Formulas::Value;
 /// What becomes known in one phase, and what runs in it. Each member holds positions in the model.
 struct Phase {
   std::vector<size_t> temporaries;
-  std::vector<size_t> outputs;
+  /// Those of the inputs followed by the outputs that need a home.
+  std::vector<size_t> ports;
   std::vector<size_t> calls;
 };
+
+const Buffer& port_at(const CompiledModel& model, size_t position) {
+  const size_t inputs = model.inputs.size();
+  return position < inputs ? model.inputs[position] : model.outputs[position - inputs];
+}
 
 std::vector<Phase> phases_of(const CompiledModel& model) {
   std::vector<Phase> phases(1);
@@ -31,8 +37,10 @@ std::vector<Phase> phases_of(const CompiledModel& model) {
   for (size_t i = 0; i < model.temporaries.size(); ++i) {
     phases[model.phase_of({model.temporaries[i].bytes})].temporaries.push_back(i);
   }
-  for (size_t i = 0; i < model.outputs.size(); ++i) {
-    phases[model.phase_of(model.outputs[i].shape())].outputs.push_back(i);
+  // A GPU needs room for copies of the inputs too.
+  const size_t first = model.target.is_gpu() ? 0 : model.inputs.size();
+  for (size_t i = first; i < model.inputs.size() + model.outputs.size(); ++i) {
+    phases[model.phase_of(port_at(model, i).shape())].ports.push_back(i);
   }
   return phases;
 }
@@ -45,7 +53,7 @@ class Workspace {
   /// `measure` gives the value of a size.
   Workspace(const CompiledModel& model, Formulas& formulas, Measure measure)
       : temporaries(model.temporaries.size()),
-        homes(model.outputs.size()),
+        homes(model.inputs.size() + model.outputs.size()),
         model_(model),
         formulas_(formulas),
         measure_(std::move(measure)),
@@ -66,9 +74,9 @@ class Workspace {
       raise(thread_bytes, aligned(model_.calls[i].thread_scratch_bytes));
     }
     bytes = formulas_.combine(TW_ADD, scratch, scratch_bytes);
-    for (const size_t i : phase.outputs) {
+    for (const size_t i : phase.ports) {
       homes[i] = bytes;
-      bytes = formulas_.combine(TW_ADD, bytes, aligned(model_.outputs[i].bytes()));
+      bytes = formulas_.combine(TW_ADD, bytes, aligned(port_at(model_, i).bytes()));
     }
   }
 
@@ -114,6 +122,9 @@ class TableWriter {
     totals.step_count = std::ssize(tables_.steps);
     totals.phase_count = std::ssize(tables_.phases);
     totals.list_length = std::ssize(tables_.lists);
+    totals.kernel_count = std::ssize(model_.kernels);
+    totals.weight_bytes = static_cast<int64_t>(model_.weights.bytes());
+    totals.compute_capability = model_.target.sm;
     return std::move(tables_);
   }
 
@@ -124,12 +135,11 @@ class TableWriter {
       formulas_.add_decided(*model_.calls[tables_.steps.size() - 1].decides);
     add_extent_checks();
     workspace_.add(phase);
-    for (size_t i = 0; i < model_.inputs.size(); ++i) {
-      if (is_new(model_.inputs[i].shape())) tables_.ports[i] = port("input", model_.inputs[i], {});
-    }
-    for (const size_t i : phase.outputs) {
-      tables_.ports[model_.inputs.size() + i] =
-          port("output", model_.outputs[i], workspace_.homes[i]);
+    for (size_t i = 0; i < tables_.ports.size(); ++i) {
+      const Buffer& tensor = port_at(model_, i);
+      if (!is_new(tensor.shape())) continue;
+      tables_.ports[i] =
+          port(i < model_.inputs.size() ? "input" : "output", tensor, workspace_.homes[i]);
     }
     for (const size_t i : phase.calls) add_step(model_.calls[i]);
     tw_phase row = {.step_end = std::ssize(tables_.steps),
@@ -226,6 +236,7 @@ class TableWriter {
                              .size_count = std::ssize(call.sizes),
                              .sizes = add_values(call.sizes),
                              .messages = add_list(messages)});
+    if (!messages.empty()) tables_.totals.has_checks = 1;
     tables_.totals.most_buffers =
         std::max(tables_.totals.most_buffers, tables_.steps.back().buffer_count);
   }

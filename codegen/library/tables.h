@@ -1,7 +1,7 @@
 // A compiled model in the form that the runtime reads. runtime/model.h explains each table.
 //
 // For each phase, the workspace holds the temporaries, the kernels' shared scratch memory and a
-// home for each output. Last comes the threads' scratch memory.
+// home for each output, and on a GPU for each input. Last comes the threads' scratch memory.
 #pragma once
 
 #include <string>

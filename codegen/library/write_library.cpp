@@ -17,7 +17,8 @@ std::vector<fs::path> write_stand_ins(const Target& target, const fs::path& fold
   const fs::path empty = folder / "empty.o";
   write_data_object(empty, target, "nothing", Array(DType::U8, {0}));
   std::vector<fs::path> libraries;
-  for (const char* name : {"libgomp.so.1", "libm.so.6", "libc.so.6"}) {
+  for (const char* name :
+       {target.is_gpu() ? "libdl.so.2" : "libgomp.so.1", "libm.so.6", "libc.so.6"}) {
     libraries.push_back(folder / name);
     link_shared_library(libraries.back(), {empty}, name);
   }

@@ -119,7 +119,13 @@ Value* emit_integer(Builder& builder, Op op, bool is_signed, Value* a, Value* b)
 }
 
 Value* emit_cast(Builder& builder, DType from, DType to, Value* value, llvm::Type* type) {
-  ensure(!is_half(from) && !is_half(to), "16-bit floats are widened before translation");
+  if (is_half(from) || is_half(to)) {
+    ensure(from == DType::F32 || to == DType::F32, "16-bit floats are widened before translation");
+    llvm::Type* half =
+        from == DType::F16 || to == DType::F16 ? builder.getHalfTy() : builder.getBFloatTy();
+    return is_half(from) ? builder.CreateFPExt(builder.CreateBitCast(value, half), type)
+                         : builder.CreateBitCast(builder.CreateFPTrunc(value, half), type);
+  }
   if (to == DType::Bool) {
     Value* zero = llvm::Constant::getNullValue(value->getType());
     return is_float(from) ? builder.CreateFCmpUNE(value, zero) : builder.CreateICmpNE(value, zero);

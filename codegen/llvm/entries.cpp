@@ -60,7 +60,8 @@ class EntryWriter {
     return add_pointers({add_bytes(std::span(&tables.totals, 1)), add_bytes(tables.ports),
                          add_bytes(tables.symbols), add_bytes(tables.formulas),
                          add_bytes(tables.steps), add_bytes(tables.phases), add_bytes(tables.lists),
-                         add_bytes(tables.text), add_pointers(kernels), weights});
+                         add_bytes(tables.text), add_pointers(kernels), weights,
+                         runtime_function(model.target.is_gpu() ? "cuda_engine" : "host_engine")});
   }
 
   /// tw_ENTRY becomes NAME_ENTRY.
@@ -172,6 +173,7 @@ std::string compile_entries(const std::string& name, const std::vector<LibraryPa
     writer.define_run(model.inputs.size() + model.outputs.size(), model.symbols().size());
   }
   for (const char* entry : {"destroy", "error", "call"}) writer.export_as_is(entry);
+  if (model.target.is_gpu()) writer.export_as_is("set_stream");
   run_llvm_passes(*module, oldest, "globaldce");
   return emit_code(*module, oldest, CodeForm::Object);
 }

@@ -30,6 +30,10 @@ void set_up_llvm() {
   LLVMInitializeAArch64Target();
   LLVMInitializeAArch64TargetMC();
   LLVMInitializeAArch64AsmPrinter();
+  LLVMInitializeNVPTXTargetInfo();
+  LLVMInitializeNVPTXTarget();
+  LLVMInitializeNVPTXTargetMC();
+  LLVMInitializeNVPTXAsmPrinter();
   llvm::install_bad_alloc_error_handler([](void*, const char*, bool) { throw std::bad_alloc(); });
   // LLVM cannot go on after these. Left alone it would exit with 1, which blames the input.
   llvm::install_fatal_error_handler([](void*, const char* reason, bool) {

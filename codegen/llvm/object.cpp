@@ -5,6 +5,7 @@
 #include <llvm/Support/raw_ostream.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include "codegen/gpu/passes.h"
 #include "codegen/llvm/machine.h"
 #include "codegen/llvm/translate.h"
 #include "codegen/passes.h"
@@ -36,22 +37,29 @@ void set_attributes(llvm::Module& module, const Target& target) {
 KernelObject compile_kernel(const Function& lowered, const Target& target,
                             const ListingOptions& listings) {
   KernelObject object{lowered.name, "", lowered.inputs, lowered.outputs};
-  Function function = refine_loops(lowered);
+  object.is_for_gpu = target.is_gpu();
+  Function function = target.is_gpu() ? gpu::refine_loops(lowered) : refine_loops(lowered);
   if (listings.loops) object.loops = to_string(function);
-  function = run_loop_passes(std::move(function));
+  function = target.is_gpu() ? gpu::run_loop_passes(std::move(function))
+                             : run_loop_passes(std::move(function));
   object.sizes = function.sizes;
   object.shared_scratch_bytes = function.shared_scratch_bytes;
   object.thread_scratch_bytes = function.thread_scratch_bytes;
+
+  const DeviceCode device =
+      target.is_gpu() ? compile_launches(function, target, listings.llvm) : DeviceCode{};
+  if (listings.ptx) object.ptx = device.ptx;
 
   llvm::LLVMContext context;
   context.setDiscardValueNames(!listings.llvm);
   llvm::Module module(function.name, context);
   prepare_module(module, target);
-  object.check_messages = translate(function, target, module);
+  object.check_messages = translate(function, target, module, target.is_gpu() ? &device : nullptr);
   set_attributes(module, target);
   run_llvm_passes(module, target, kPipeline);
 
-  if (listings.llvm) llvm::raw_string_ostream(object.llvm) << module;
+  object.llvm = device.llvm;
+  if (listings.llvm && !target.is_gpu()) llvm::raw_string_ostream(object.llvm) << module;
   if (listings.assembly) {
     object.assembly = emit_code(*llvm::CloneModule(module), target, CodeForm::Assembly);
   }

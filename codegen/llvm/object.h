@@ -14,6 +14,7 @@ struct ListingOptions {
   bool loops = false;
   bool llvm = false;
   bool assembly = false;
+  bool ptx = false;
 };
 
 /// A relocatable ELF object that defines `symbol` as a tw_kernel (see runtime/kernel.h), and all
@@ -34,6 +35,10 @@ struct KernelObject {
   std::string loops;
   std::string llvm;
   std::string assembly;
+  std::string ptx = {};
+
+  /// Whether its buffers are a GPU's, and its team a tw_gpu.
+  bool is_for_gpu = false;
 };
 
 /// Runs the loop passes and LLVM. Any number of threads may call it at once; each keeps its own

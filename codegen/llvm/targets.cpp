@@ -10,6 +10,7 @@
 #include <memory>
 #include <set>
 
+#include "codegen/gpu/device.h"
 #include "codegen/llvm/machine.h"
 #include "ir/error.h"
 #include "ir/support.h"
@@ -22,7 +23,8 @@ namespace {
 constexpr std::string_view kX86 = "x86_64-unknown-linux-gnu";
 constexpr std::string_view kAarch64 = "aarch64-unknown-linux-gnu";
 constexpr std::string_view kSpellings =
-    "host, x86-64-v3, x86-64-v4, aarch64, c or 'llvm -mcpu=CPU [-mattr=+A,-B] [-mtriple=TRIPLE]'";
+    "host, x86-64-v3, x86-64-v4, aarch64, c, cuda:sm_80 or 'llvm -mcpu=CPU [-mattr=+A,-B] "
+    "[-mtriple=TRIPLE]'";
 constexpr std::array<std::string_view, 3> kLevels = {"x86-64-v4", "x86-64-v3", "x86-64-v2"};
 
 /// A processor as LLVM is told about it.
@@ -139,11 +141,8 @@ Processor parse_processor(const std::string& spelling) {
   if (contains(kLevels, spelling)) return {std::string(kX86), spelling};
   if (spelling == "aarch64") return {std::string(kAarch64), "generic"};
   if (spelling.starts_with("llvm ")) return parse_llvm_options(split(spelling.substr(5), ' '));
-  if (spelling.starts_with("cuda")) {
-    refuse("the target {} is not supported yet; use {}", quote(spelling), kSpellings);
-  }
   refuse("the target {} is not known; use {}{}", quote(spelling), kSpellings,
-         suggest(spelling, {"host", "x86-64-v3", "x86-64-v4", "aarch64", "c"}));
+         suggest(spelling, {"host", "x86-64-v3", "x86-64-v4", "aarch64", "c", "cuda:sm_80"}));
 }
 
 std::string canonical_name(const Processor& processor) {
@@ -197,7 +196,30 @@ Target describe_c() {
   return {.name = "c", .triple = "", .cpu = "", .vector_bytes = 16, .vector_registers = 16};
 }
 
+/// The host is of this machine's architecture, at its oldest level.
+Target describe_cuda(const std::string& spelling) {
+  llvm::StringRef rest = spelling;
+  const bool allows_tf32 = rest.consume_back("+tf32");
+  int sm = 0;
+  const bool is_number = rest.consume_front("cuda:sm_") && !rest.getAsInteger(10, sm);
+  const std::unique_ptr<llvm::MCSubtargetInfo> nvptx(
+      find_back_end("nvptx64").createMCSubtargetInfo(llvm::Triple("nvptx64"), "", ""));
+  if (!is_number || sm < 75 || !nvptx->isCPUStringValid("sm_" + rest.str())) {
+    refuse(
+        "the target {} names no known compute capability from 7.5 on; write one as in cuda:sm_75, "
+        "cuda:sm_80 or cuda:sm_90",
+        quote(spelling));
+  }
+  return {.name = spelling,
+          .triple = host_triple(),
+          .cpu = host_triple() == kX86 ? "x86-64" : "generic",
+          .vector_bytes = 16,
+          .sm = sm,
+          .allows_tf32 = allows_tf32};
+}
+
 Target describe(const std::string& spelling) {
+  if (spelling.starts_with("cuda")) return describe_cuda(spelling);
   if (spelling == "host" || spelling == "llvm") return describe_host();
   return spelling == "c" ? describe_c() : describe_processor(parse_processor(spelling));
 }
@@ -234,7 +256,9 @@ std::vector<Target> resolve_targets(const std::string& spelling, int threads) {
            int{TW_MAX_THREADS});
   }
   std::vector<Target> targets = describe_all(spelling);
-  for (Target& target : targets) target.threads = threads == 0 ? tw_available_cores() : threads;
+  for (Target& target : targets) {
+    if (!target.is_gpu()) target.threads = threads == 0 ? tw_available_cores() : threads;
+  }
   return targets;
 }
 
@@ -243,7 +267,16 @@ Target resolve_target(const std::string& spelling, int threads) {
   return *std::find_if(targets.begin(), targets.end() - 1, runs_here);
 }
 
-bool runs_here(const Target& target) { return obstacle_here(target).empty(); }
+bool runs_here(const Target& target) { return !target.is_gpu() && obstacle_here(target).empty(); }
+
+Target target_to_run(const std::string& spelling, int threads) {
+  Target target = resolve_target(spelling, threads);
+  check_runs_here(target);
+  if (target.is_gpu() &&
+      llvm::StringRef(gpu::Device(target.sm).name()).contains_insensitive("simulator"))
+    target.name += " on a simulator";
+  return target;
+}
 
 void check_runs_here(const Target& target) {
   if (is_c(target)) {

@@ -1,12 +1,12 @@
-// Functions and statements. Expressions are in values.cpp.
 #include "codegen/llvm/translate.h"
 
 #include <llvm/IR/Module.h>
 
 #include <cstddef>
 
-#include "codegen/llvm/values.h"
+#include "codegen/llvm/statements.h"
 #include "ir/error.h"
+#include "runtime/cuda/gpu.h"
 #include "runtime/kernel.h"
 
 namespace tilewright {
@@ -26,15 +26,9 @@ llvm::FunctionType* function_type(llvm::LLVMContext& context, std::string_view p
 }
 
 /// Writes the body of a kernel, or of one of its tasks.
-class FunctionEmitter {
+class FunctionEmitter : public StatementEmitter {
  public:
-  FunctionEmitter(Builder& builder, KernelContext& kernel, Value* scratch, Value* team)
-      : builder_(builder),
-        kernel_(kernel),
-        function_(*builder.GetInsertBlock()->getParent()),
-        scratch_(scratch),
-        team_(team),
-        values_(builder, kernel, team) {}
+  using StatementEmitter::StatementEmitter;
 
   /// Reads the buffers' addresses and the variables' values from two arrays.
   void bind(const std::vector<Buffer>& buffers, Value* addresses, const std::vector<Var>& vars,
@@ -49,8 +43,18 @@ class FunctionEmitter {
     }
   }
 
-  void emit(const Stmt& stmt) {
-    match(stmt.node().kind, [&](const auto& kind) { this->emit(kind); });
+  /// From now on, launches are those of `code`. A call without buffers only loads that.
+  void use_gpu(const DeviceCode& code, Value* addresses) {
+    entries_ = code.entries;
+    ptx_ = builder_.CreateGlobalString(code.ptx);
+    BasicBlock* const loading = BasicBlock::Create(builder_.getContext(), "loading", &function_);
+    BasicBlock* const running = BasicBlock::Create(builder_.getContext(), "running", &function_);
+    builder_.CreateCondBr(builder_.CreateIsNull(addresses), loading, running);
+    builder_.SetInsertPoint(loading);
+    call_team("pppiipi", {team_, ptx_, addresses, builder_.getInt64(0), builder_.getInt64(0),
+                          addresses, builder_.getInt64(0)});
+    builder_.CreateRetVoid();
+    builder_.SetInsertPoint(running);
   }
 
  private:
@@ -58,70 +62,20 @@ class FunctionEmitter {
     return builder_.CreateConstGEP1_64(builder_.getInt64Ty(), array, position);
   }
 
-  llvm::AllocaInst* stack_memory(llvm::Type* element, int64_t count, const std::string& name) {
-    Builder at_entry(&function_.getEntryBlock(), function_.getEntryBlock().begin());
-    return at_entry.CreateAlloca(llvm::ArrayType::get(element, count), nullptr, name);
+  void emit_special(const Stmt& stmt) override {
+    if (const auto* hint = stmt.as<Prefetch>()) return emit_prefetch(*hint);
+    ensure(stmt.as<Launch>() != nullptr, "the loop passes unroll and outline");
+    emit_launch(*stmt.as<Launch>());
   }
 
-  void emit(const Block& block) {
-    for (const Stmt& stmt : block.statements) emit(stmt);
+  /// Both kinds of team start with the function that launches.
+  void call_team(std::string_view parameters, const std::vector<Value*>& arguments) {
+    static_assert(offsetof(tw_team, launch) == 0 && offsetof(tw_gpu, launch) == 0);
+    builder_.CreateCall(function_type(builder_.getContext(), parameters),
+                        builder_.CreateLoad(builder_.getPtrTy(), team_), arguments);
   }
 
-  void emit(const Store& store) { values_.emit(store); }
-
-  void emit(const If& branch) {
-    // Parts of a condition that all lanes share become branches, which cost less than masks.
-    const auto* both = branch.condition.operands_of(Op::And);
-    if (both != nullptr && branch.otherwise.is_empty()) {
-      emit(If{both->front(), make_if(both->back(), branch.then)});
-      return;
-    }
-    values_.branch(branch.condition, [&] { emit(branch.then); }, [&] { emit(branch.otherwise); });
-  }
-
-  void emit(const For& loop) {
-    if (loop.kind == LoopKind::Vectorized) {
-      values_.in_lanes(loop.var, [&] { emit(loop.body); });
-    } else {
-      ensure(loop.kind == LoopKind::Serial, "the loop passes unroll and outline");
-      emit_loop(loop.var, builder_.getInt64(0), values_.emit(loop.var.extent()), loop.body);
-    }
-  }
-
-  void emit_loop(const Var& var, Value* begin, Value* end, const Stmt& body) {
-    BasicBlock* const before = builder_.GetInsertBlock();
-    BasicBlock* const top = BasicBlock::Create(builder_.getContext(), var.name(), &function_);
-    BasicBlock* const after = BasicBlock::Create(builder_.getContext(), "after");
-    builder_.CreateCondBr(builder_.CreateICmpSLT(begin, end), top, after);
-    builder_.SetInsertPoint(top);
-    llvm::PHINode* counter = builder_.CreatePHI(builder_.getInt64Ty(), 2, var.name());
-    counter->addIncoming(begin, before);
-    values_.in_loop(var, counter, [&] { emit(body); });
-    Value* next = builder_.CreateAdd(counter, builder_.getInt64(1), "", true, true);
-    counter->addIncoming(next, builder_.GetInsertBlock());
-    builder_.CreateCondBr(builder_.CreateICmpNE(next, end), top, after);
-    after->insertInto(&function_);
-    builder_.SetInsertPoint(after);
-  }
-
-  void emit(const Allocate& scope) {
-    const Buffer& buffer = scope.buffer;
-    if (scope.scratch_offset) {
-      values_.bind(buffer, builder_.CreatePtrAdd(scratch_, values_.emit(*scope.scratch_offset),
-                                                 buffer.name()));
-      emit(scope.body);
-      return;
-    }
-    llvm::AllocaInst* memory = stack_memory(memory_type(builder_.getContext(), buffer.type()),
-                                            buffer.shape().front().value(), buffer.name());
-    memory->setAlignment(llvm::Align(64));
-    values_.bind(buffer, memory);
-    builder_.CreateLifetimeStart(memory);
-    emit(scope.body);
-    builder_.CreateLifetimeEnd(memory);
-  }
-
-  void emit(const Prefetch& hint) {
+  void emit_prefetch(const Prefetch& hint) {
     Value* address = values_.address(hint.buffer, hint.indices.front());
     // For reading, into the second-level cache, as data.
     builder_.CreateIntrinsic(
@@ -129,19 +83,23 @@ class FunctionEmitter {
         {address, builder_.getInt32(0), builder_.getInt32(2), builder_.getInt32(1)});
   }
 
-  /// The closure holds the team, then the buffers' addresses, then the variables' values.
-  void emit(const Launch& launch) {
+  /// The closure holds the team, then the buffers' addresses, then the variables' values. For a
+  /// GPU, the team replaces itself by the address for failed checks, and the scratch memory
+  /// follows.
+  void emit_launch(const Launch& launch) {
     std::vector<Value*> captured{team_};
+    if (launch.thread) captured.push_back(scratch_);
     for (const Buffer& buffer : launch.buffers) captured.push_back(values_.pointer(buffer));
     for (const Var& var : launch.vars) captured.push_back(values_.emit(Index(var)));
     Value* closure = stack_memory(builder_.getInt64Ty(), std::ssize(captured), "closure");
     for (size_t i = 0; i < captured.size(); ++i)
       builder_.CreateStore(captured[i], slot(closure, i));
 
-    static_assert(offsetof(tw_team, launch) == 0);
-    builder_.CreateCall(function_type(builder_.getContext(), "pppi"),
-                        builder_.CreateLoad(builder_.getPtrTy(), team_),
-                        {team_, define_task(launch), closure, values_.emit(launch.var.extent())});
+    Value* count = values_.emit(launch.var.extent());
+    if (!launch.thread) return call_team("pppi", {team_, define_task(launch), closure, count});
+    call_team("pppiipi",
+              {team_, ptx_, builder_.CreateGlobalString(entries_.at(launches_++)), count,
+               values_.emit(launch.thread->extent()), closure, builder_.getInt64(captured.size())});
   }
 
   llvm::Function* define_task(const Launch& launch) {
@@ -160,30 +118,28 @@ class FunctionEmitter {
     return task;
   }
 
-  Builder& builder_;
-  KernelContext& kernel_;
-  llvm::Function& function_;
-  Value* scratch_;
-  Value* team_;
-  ValueEmitter values_;
+  Value* ptx_ = nullptr;
+  std::vector<std::string> entries_;
+  size_t launches_ = 0;
 };
 
 }  // namespace
 
 std::vector<std::string> translate(const Function& function, const Target& target,
-                                   llvm::Module& module) {
+                                   llvm::Module& module, const DeviceCode* device) {
   llvm::Function* kernel =
       llvm::Function::Create(function_type(module.getContext(), "pppp"),
                              llvm::Function::ExternalLinkage, function.name, module);
   Builder builder(BasicBlock::Create(module.getContext(), "entry", kernel));
   KernelContext context{function, target};
   FunctionEmitter emitter(builder, context, kernel->getArg(2), kernel->getArg(3));
+  if (device != nullptr) emitter.use_gpu(*device, kernel->getArg(0));
   std::vector<Buffer> buffers = function.inputs;
   append(buffers, function.outputs);
   emitter.bind(buffers, kernel->getArg(0), function.sizes, kernel->getArg(1));
   emitter.emit(function.body);
   builder.CreateRetVoid();
-  return context.checks;
+  return device != nullptr ? device->check_messages : context.checks;
 }
 
 }  // namespace tilewright

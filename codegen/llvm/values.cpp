@@ -97,10 +97,19 @@ void ValueEmitter::branch(const Expr& condition, const Code& then, const Code& o
 
 bool ValueEmitter::varies(const Index& index) const { return lane_ && uses(index, *lane_); }
 
+/// A GPU has registers of 32 bits.
+llvm::Type* ValueEmitter::narrow_type(const Index& index) const {
+  if (!kernel_.target.is_gpu()) return nullptr;
+  const Interval range = index.bounds();
+  return range.low > INT32_MIN && range.high < INT32_MAX ? builder_.getInt32Ty() : nullptr;
+}
+
 Value* ValueEmitter::emit(const Index& index) {
   if (index.is_constant()) return builder_.getInt64(index.value());
   // Data may be large enough to wrap; sizes and loop variables are not.
-  const bool cannot_wrap = !index.has_loads();
+  // So may the parts of a narrow sum, which comes out right all the same.
+  llvm::Type* const narrow = index.offset() == 0 ? narrow_type(index) : nullptr;
+  const bool cannot_wrap = !index.has_loads() && narrow == nullptr;
   const auto add = [&](Value* a, Value* b) {
     std::array pair{a, b};
     match_widths(builder_, pair);
@@ -121,13 +130,15 @@ Value* ValueEmitter::emit(const Index& index) {
   Value* sum = nullptr;
   for (const auto& [age, term] : terms) {
     Value* part = emit(term.atom);
+    if (narrow != nullptr) part = builder_.CreateTrunc(part, narrow);
     if (term.coefficient != 1) {
-      Value* scale = llvm::ConstantInt::get(part->getType(), term.coefficient, true);
+      Value* scale = llvm::ConstantInt::get(part->getType(), term.coefficient, true, true);
       part = builder_.CreateMul(part, scale, "", false, cannot_wrap);
     }
     sum = sum == nullptr ? part : add(sum, part);
   }
-  if (cannot_wrap && !is_vector(sum)) {
+  if (narrow != nullptr) sum = builder_.CreateSExt(sum, builder_.getInt64Ty());
+  if (!index.has_loads() && !is_vector(sum)) {
     sums_.emplace(index, sum);
     sum_log_.push_back(index);
   }
@@ -149,10 +160,17 @@ Value* ValueEmitter::emit(const Atom& atom) {
 }
 
 Value* ValueEmitter::emit(const atoms::Binary& binary) {
-  using atoms::Function;
   std::array pair{emit(binary.a), emit(binary.b)};
   match_widths(builder_, pair);
-  const auto [a, b] = pair;
+  llvm::Type* const narrow = narrow_type(binary.a);
+  if (narrow == nullptr || narrow_type(binary.b) == nullptr) return apply(binary, pair[0], pair[1]);
+  Value* result =
+      apply(binary, builder_.CreateTrunc(pair[0], narrow), builder_.CreateTrunc(pair[1], narrow));
+  return builder_.CreateSExt(result, builder_.getInt64Ty());
+}
+
+Value* ValueEmitter::apply(const atoms::Binary& binary, Value* a, Value* b) {
+  using atoms::Function;
   if (binary.function >= Function::Min) {
     const bool wants_least = binary.function == Function::Min;
     return builder_.CreateSelect(builder_.CreateICmpSLT(a, b), wants_least ? a : b,
@@ -183,7 +201,12 @@ Value* ValueEmitter::compute(const Expr& expr) {
         return emit_literal(builder_.getContext(), literal.value.cast(expr.type()));
       },
       [&](const IndexValue& value) { return emit(value.index); },
-      [&](const NonNegative& test) { return builder_.CreateIsNotNeg(emit(test.index)); },
+      [&](const NonNegative& test) {
+        llvm::Type* const narrow = narrow_type(test.index);
+        Value* index = emit(test.index);
+        return builder_.CreateIsNotNeg(narrow != nullptr ? builder_.CreateTrunc(index, narrow)
+                                                         : index);
+      },
       [&](const Load& read) { return to_register(builder_, expr.type(), emit_read(read)); },
       [&](const Require& check) { return emit_check(check); },
       [&](const Operation& operation) {

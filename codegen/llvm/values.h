@@ -26,7 +26,7 @@ struct KernelContext {
 
 class ValueEmitter {
  public:
-  /// `team` points to the tw_team.
+  /// `team` points to the tw_team, or on a GPU to memory that has its `failed_check`.
   ValueEmitter(Builder& builder, KernelContext& kernel, llvm::Value* team)
       : builder_(builder), kernel_(kernel), team_(team) {}
 
@@ -38,6 +38,9 @@ class ValueEmitter {
   llvm::Value* emit(const Expr& expr);
   void emit(const Store& store);
   llvm::Value* address(const Buffer& buffer, const Index& index);
+
+  /// After a change that was no Store.
+  void forget_memory() { values_.clear(); }
 
   using Code = std::function<void()>;
   /// Runs `code` as the body of a loop whose variable has the value `counter`.
@@ -56,8 +59,11 @@ class ValueEmitter {
   /// Values that `code` computes are forgotten afterwards: they may not be available any more.
   void in_scope(const Code& code);
   [[nodiscard]] bool varies(const Index& index) const;
+  /// A narrower type than i64 in which to work `index` out, or null.
+  [[nodiscard]] llvm::Type* narrow_type(const Index& index) const;
   llvm::Value* emit(const Atom& atom);
   llvm::Value* emit(const atoms::Binary& binary);
+  llvm::Value* apply(const atoms::Binary& binary, llvm::Value* a, llvm::Value* b);
   llvm::Value* compute(const Expr& expr);
   llvm::Value* emit_read(const Load& read);
   llvm::Value* emit_select(const std::vector<Expr>& operands);

@@ -25,7 +25,8 @@ class Flattener {
   Stmt flatten_allocations(const Stmt& stmt) {
     if (const auto* scope = stmt.as<Allocate>()) {
       const Buffer buffer = (*this)(scope->buffer);
-      return make_allocate(buffer, flatten_allocations(scope->body), scope->scratch_offset);
+      return make_allocate(
+          {buffer, flatten_allocations(scope->body), scope->scratch_offset, scope->is_shared});
     }
     return map_children(stmt, [&](const Stmt& child) { return flatten_allocations(child); });
   }

@@ -6,17 +6,12 @@ namespace {
 constexpr int64_t kMostStackBytes = 4096;
 constexpr int64_t kAlignment = 64;
 
-bool is_parallel_loop(const Stmt& stmt) {
-  const auto* loop = stmt.as<For>();
-  return loop != nullptr && loop->kind == LoopKind::Parallel;
-}
+bool is_parallel_loop(const Stmt& stmt) { return is_loop(stmt, LoopKind::Parallel); }
 
 bool fits_on_stack(const Allocate& scope) {
   const Index bytes = scope.buffer.bytes();
-  if (!bytes.is_constant() || bytes.value() > kMostStackBytes) return false;
-  bool is_shared = false;
-  for_each_stmt(scope.body, [&](const Stmt& part) { is_shared |= is_parallel_loop(part); });
-  return !is_shared;
+  return bytes.is_constant() && bytes.value() <= kMostStackBytes &&
+         !any_stmt(scope.body, is_parallel_loop);
 }
 
 /// The first `used` bytes of the current scratch block are taken, and `peak` is its size so far.

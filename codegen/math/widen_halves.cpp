@@ -65,9 +65,10 @@ Expr on_bit_patterns(const Expr& node, const std::vector<Expr>& operands) {
   return bitcast(node.type(), with_operands(node, map_each(operands, as_integer)));
 }
 
-}  // namespace
+using Widen = Expr (*)(const Expr&);
+using Narrow = Expr (*)(DType, const Expr&);
 
-Expr widen_halves(const Expr& node) {
+Expr through_f32(const Expr& node, Widen to_f32, Narrow from_f32) {
   if (const auto* check = node.as<Require>()) {
     return on_bit_patterns(node, {check->condition, check->value});
   }
@@ -79,11 +80,22 @@ Expr widen_halves(const Expr& node) {
   const DType type = node.type();
   if (!is_half(type) && !is_half(operands.front().type())) return node;
   if (op == Op::Cast) {
-    const Expr value = widen(operands.front());
-    return is_half(type) ? narrow(type, round_to_odd(value)) : cast(type, value);
+    const Expr value = to_f32(operands.front());
+    return is_half(type) ? from_f32(type, round_to_odd(value)) : cast(type, value);
   }
-  const Expr result = operate(op, map_each(operands, widen));
-  return is_half(type) ? narrow(type, result) : result;
+  const Expr result = operate(op, map_each(operands, to_f32));
+  return is_half(type) ? from_f32(type, result) : result;
+}
+
+}  // namespace
+
+Expr widen_halves(const Expr& node) { return through_f32(node, widen, narrow); }
+
+Expr widen_halves_by_casts(const Expr& node) {
+  const Widen to_f32 = [](const Expr& value) {
+    return is_half(value.type()) ? cast(DType::F32, value) : value;
+  };
+  return through_f32(node, to_f32, cast);
 }
 
 }  // namespace tilewright

@@ -12,5 +12,7 @@ namespace tilewright {
 /// A rule for a Rewriter. Afterwards a value of a 16-bit float type is a load, a literal or a
 /// bitcast from u16, and is only stored or bitcast to u16.
 Expr widen_halves(const Expr& node);
+/// The same for a processor that converts to and from f32 itself: those casts stay.
+Expr widen_halves_by_casts(const Expr& node);
 
 }  // namespace tilewright

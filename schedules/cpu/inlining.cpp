@@ -62,14 +62,17 @@ std::vector<bool> inlining_options(const Schedule& schedule, const Stage& stage)
 
 }  // namespace
 
-void inline_maps(Schedule& schedule, Choices& choices, const std::set<std::string>& stored) {
+void inline_maps(Schedule& schedule, Choices& choices, const std::set<std::string>& stored,
+                 bool are_copies_dear) {
   // From the end: once both arms of a diamond are inlined, its top is read in one place.
   for (size_t i = schedule.stages().size(); i-- > 0;) {
     const ScheduledStage& stage = schedule.stages()[i];
     if (stage.stage.as<Map>() == nullptr || contains(schedule.outputs(), stage.stage.tensor))
       continue;
     if (stored.contains(stage.name)) continue;
-    if (choices.pick(stage.name + ".inline", inlining_options(schedule, stage.stage))) {
+    std::vector<bool> options = inlining_options(schedule, stage.stage);
+    if (are_copies_dear && options.size() > 1) options = {true, false};
+    if (choices.pick(stage.name + ".inline", options)) {
       schedule.apply(steps::Inline{stage.name});
     }
   }

@@ -10,7 +10,9 @@
 namespace tilewright {
 
 /// Inlines each map that would not be computed more often for it. Where it would, but is cheap,
-/// such as padding, `choices` decides. Those named in `stored` stay.
-void inline_maps(Schedule& schedule, Choices& choices, const std::set<std::string>& stored = {});
+/// such as padding, `choices` decides. Those named in `stored` stay. Where copies are dear, the
+/// first answer is always to inline.
+void inline_maps(Schedule& schedule, Choices& choices, const std::set<std::string>& stored = {},
+                 bool are_copies_dear = false);
 
 }  // namespace tilewright

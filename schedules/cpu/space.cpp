@@ -76,9 +76,4 @@ Schedule cpu_schedule(const Program& kernel, const Target& target, Choices& choi
   return schedule;
 }
 
-Schedule default_schedule(const Program& kernel, const Target& target) {
-  Choices none;
-  return cpu_schedule(kernel, target, none);
-}
-
 }  // namespace tilewright

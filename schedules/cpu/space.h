@@ -1,16 +1,11 @@
 // The space of CPU schedules for a kernel, derived from its expressions and the target.
 #pragma once
 
-#include "ir/target.h"
-#include "schedules/choices.h"
-#include "schedules/schedule.h"
+#include "schedules/space.h"
 
 namespace tilewright {
 
 /// The point of the space that `choices` selects.
 Schedule cpu_schedule(const Program& kernel, const Target& target, Choices& choices);
-
-/// The space's own best guess.
-Schedule default_schedule(const Program& kernel, const Target& target);
 
 }  // namespace tilewright

@@ -2,8 +2,9 @@
 find_package(nlohmann_json REQUIRED)
 find_package(Protobuf REQUIRED)
 find_package(ONNX REQUIRED)
-add_dependencies(cli_tests tilewright)
+add_dependencies(cli_tests tilewright cuda_simulator)
 target_link_libraries(cli_tests PRIVATE
   tilewright_driver nlohmann_json::nlohmann_json onnx_proto ${CMAKE_DL_LIBS})
 target_compile_definitions(cli_tests PRIVATE
-  TILEWRIGHT_PROGRAM="$<TARGET_FILE:tilewright>" TILEWRIGHT_CLANG="${TILEWRIGHT_CLANG}")
+  TILEWRIGHT_PROGRAM="$<TARGET_FILE:tilewright>" TILEWRIGHT_CLANG="${TILEWRIGHT_CLANG}"
+  TILEWRIGHT_SIMULATOR="$<TARGET_FILE_DIR:cuda_simulator>")

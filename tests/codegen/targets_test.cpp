@@ -59,7 +59,8 @@ TEST(Targets, RefusalsSayWhatToWriteInstead) {
   const std::vector<std::pair<std::string, std::string>> refusals = {
       {"x86_64-v3", "did you mean 'x86-64-v3'?"},
       {"", "use host, x86-64-v3"},
-      {"cuda:sm_80", "not supported yet"},
+      {"cuda", "as in cuda:sm_75"},
+      {"cuda:sm_81", "no known compute capability"},
       {"x86-64-v3,aarch64", "but not 'aarch64'"},
       {",", "but not ','"},
       {"llvm -mtriple=x86_64 -mcpu=core-avx3", "did you mean 'core-avx"},

@@ -11,11 +11,10 @@
 namespace tilewright {
 namespace {
 
-std::string nest_of(const std::string& kernel_file) {
+std::string nest_in(const std::string& kernel_file, const std::string& target) {
   const ScratchFolder folder;
   folder.write("example.te", kernel_file);
-  std::istringstream listing(
-      Pipeline::load(folder.path("example.te")).loops({.target = "x86-64-v3"}));
+  std::istringstream listing(Pipeline::load(folder.path("example.te")).loops({.target = target}));
   std::string nest;
   for (std::string line; std::getline(listing, line);) {
     if (line.starts_with("  ")) nest += line.substr(2) + "\n";  // The rest is headings.
@@ -23,7 +22,7 @@ std::string nest_of(const std::string& kernel_file) {
   return nest;
 }
 
-std::string regenerated(const std::string& page) {
+std::string regenerated(const std::string& page, const std::string& target) {
   std::istringstream lines(page);
   std::string result;
   std::string before;
@@ -40,23 +39,26 @@ std::string regenerated(const std::string& page) {
       result += after + "```\n";
     } else if (fence.starts_with("```loops")) {
       while (line != "```" && lines) std::getline(lines, line);
-      result += nest_of(fence.ends_with("before") ? before : after) + "```\n";
+      result += nest_in(fence.ends_with("before") ? before : after, target) + "```\n";
     }
   }
   return result;
 }
 
-TEST(SchedulesPage, ShowsTheNestsThatItsExamplesGive) {
-  const std::filesystem::path file = TILEWRIGHT_SOURCE_DIR "/docs/schedules.md";
+void check_page(const std::string& name, const std::string& target) {
+  const std::filesystem::path file = TILEWRIGHT_SOURCE_DIR "/docs/" + name;
   const std::string page = read_whole(file);
   ASSERT_THAT(page, testing::HasSubstr("```loops after"));
-  const std::string fresh = regenerated(page);
+  const std::string fresh = regenerated(page, target);
   if (std::getenv("TILEWRIGHT_UPDATE_DOCS") != nullptr) {
     std::ofstream(file) << fresh;
   } else {
     EXPECT_EQ(page, fresh) << "TILEWRIGHT_UPDATE_DOCS=1 makes this test rewrite the page";
   }
 }
+
+TEST(SchedulesPage, ShowsTheNestsThatItsExamplesGive) { check_page("schedules.md", "x86-64-v3"); }
+TEST(CudaPage, ShowsTheNestThatItsExampleGives) { check_page("cuda.md", "cuda:sm_80"); }
 
 }  // namespace
 }  // namespace tilewright

@@ -1,118 +1,9 @@
 // Whatever steps are accepted, the result is the interpreter's.
-#include "ir/error.h"
 #include "schedules/cpu/space.h"
-#include "schedules/lower.h"
-#include "tests/schedules/samples.h"
+#include "tests/schedules/random_scheduler.h"
 
 namespace tilewright {
 namespace {
-
-class RandomScheduler {
- public:
-  RandomScheduler(const Program& program, Dice& dice) : schedule_(program), dice_(dice) {}
-
-  Schedule run() {
-    for (int64_t i = dice_.below(4); i > 0; --i) attempt(stage_step());
-    for (int64_t i = dice_.below(16); i > 0; --i) attempt(loop_step());
-    for (int64_t i = dice_.below(24); i > 0; --i) attempt(placing_step());
-    roll_some_buffers();
-    return schedule_;
-  }
-
- private:
-  void attempt(const Step& step) {
-    Schedule longer = schedule_;
-    try {
-      lower(longer.apply(parse_step(to_string(step))), "kernel");
-      schedule_ = longer;
-    } catch (const ScheduleError& error) {
-      EXPECT_TRUE(std::string_view(error.what()).starts_with("step "));
-    }
-  }
-
-  /// Few places are legal for a rolling buffer, so all are tried.
-  void roll_some_buffers() {
-    const std::vector<ScheduledStage> stages = schedule_.stages();
-    for (const ScheduledStage& stage : stages) {
-      if (!stage.attachment || dice_.one_in(4)) continue;
-      attempt(steps::StoreAt{stage.name, std::nullopt});
-      for (const ScheduledStage& host : stages) {
-        for (const Loop& loop : host.loops)
-          attempt(steps::StoreAt{stage.name, {{host.name, loop.name}}});
-      }
-    }
-  }
-
-  std::string fresh() { return "new" + std::to_string(++names_); }
-  const ScheduledStage& any_stage() { return dice_.pick(schedule_.stages()); }
-
-  const ScheduledStage& computed_stage() {
-    const ScheduledStage& stage = any_stage();
-    return stage.loops.empty() && !dice_.one_in(20) ? computed_stage() : stage;
-  }
-
-  LoopName any_loop(const ScheduledStage& stage) {
-    return {stage.name, stage.loops.empty() ? "none" : dice_.pick(stage.loops).name};
-  }
-
-  std::vector<std::string> shuffled_loops(const ScheduledStage& stage) {
-    std::vector<std::string> names;
-    for (const Loop& loop : stage.loops) {
-      names.insert(names.begin() + dice_.below(std::ssize(names) + 1), loop.name);
-    }
-    return names;
-  }
-
-  Step stage_step() {
-    switch (dice_.below(5)) {
-      case 3:
-        return steps::RFactor{any_loop(computed_stage()), dice_.among({1, 2, 5, 16}), fresh()};
-      case 0: return steps::Inline{computed_stage().name};
-      case 1: return steps::CacheRead{any_stage().name, computed_stage().name, fresh()};
-      case 2: return steps::CacheWrite{computed_stage().name, fresh()};
-      default: break;
-    }
-    const ScheduledStage& stage = any_stage();
-    const int rank = std::max(stage.stage.tensor.rank(), 1);
-    auto parts = Layout::blocked(rank, dice_.below(rank), dice_.among({3, 4, 8})).parts(rank);
-    std::swap(parts[dice_.below(rank)], parts[dice_.below(rank)]);
-    return steps::SetLayout{stage.name, parts};
-  }
-
-  Step loop_step() {
-    const ScheduledStage& stage = computed_stage();
-    const int64_t kind = dice_.below(4);
-    if (kind == 0) return steps::Reorder{stage.name, shuffled_loops(stage)};
-    if (kind == 1 && stage.loops.size() > 1) {
-      const int64_t first = dice_.below(std::ssize(stage.loops) - 1);
-      return steps::Fuse{
-          stage.name, {stage.loops[first].name, stage.loops[first + 1].name}, fresh()};
-    }
-    return steps::Split{any_loop(stage), dice_.among({1, 2, 3, 4, 6, 8, 16}), fresh(), fresh()};
-  }
-
-  Step placing_step() {
-    const ScheduledStage& stage = computed_stage();
-    const LoopName loop = any_loop(stage);
-    switch (dice_.below(8)) {
-      case 0: return steps::Parallel{loop};
-      case 1: return steps::Prefetch{any_stage().name, loop};
-      case 2:
-        if (++unrolled_ <= 2) return steps::Unroll{loop};
-        [[fallthrough]];
-      case 3:
-      case 4:
-        return steps::Vectorize{
-            {stage.name, stage.loops.empty() ? "none" : stage.loops.back().name}};
-      default: return steps::ComputeAt{computed_stage().name, loop};
-    }
-  }
-
-  Schedule schedule_;
-  Dice& dice_;
-  int names_ = 0;
-  int unrolled_ = 0;
-};
 
 class AnySchedule : public testing::TestWithParam<std::string> {};
 
@@ -120,7 +11,7 @@ TEST_P(AnySchedule, OfRandomStepsMatchesTheInterpreter) {
   for (int seed = 0; seed < case_count(30); ++seed) {
     Dice dice(seed);
     const Sample sample = make_sample(GetParam(), dice);
-    const Schedule schedule = RandomScheduler(sample.program, dice).run();
+    const Schedule schedule = random_schedule(sample.program, Target(), dice);
     ASSERT_TRUE(matches_interpreter(sample, schedule, pick_target(dice), dice)) << "seed " << seed;
   }
 }

@@ -8,6 +8,7 @@
 #include <list>
 #include <map>
 
+#include "codegen/compiled_kernel.h"
 #include "codegen/llvm/jit.h"
 #include "codegen/llvm/targets.h"
 #include "codegen/team.h"
@@ -323,7 +324,11 @@ Target pick_target(Dice& dice) {
 
 testing::AssertionResult matches_interpreter(const Sample& sample, const Schedule& schedule,
                                              const Target& target, Dice& dice) {
-  const std::vector<double> got = run_fenced(sample, schedule, target, dice).reals();
+  // A simulated GPU fences and poisons by itself.
+  const std::vector<double> got =
+      (target.is_gpu() ? compile_and_run(schedule, target, sample.inputs).front()
+                       : run_fenced(sample, schedule, target, dice))
+          .reals();
   const std::vector<double> wanted = interpret(sample.program, sample.inputs).front().reals();
   for (size_t i = 0; i < wanted.size(); ++i) {
     if (got[i] == wanted[i] || std::abs(got[i] - wanted[i]) <= 2e-5 * (1 + std::abs(wanted[i])))

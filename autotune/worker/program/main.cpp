@@ -6,15 +6,13 @@
 #include <sys/resource.h>
 
 #include <algorithm>
-#include <chrono>
 #include <csignal>
 #include <cstring>
 #include <memory>
 #include <unordered_map>
 
 #include "autotune/statistics.h"
-#include "autotune/worker/channel.h"
-#include "codegen/llvm/jit.h"
+#include "autotune/worker/program/processors.h"
 
 extern "C" {
 #include "runtime/platform.h"
@@ -24,28 +22,22 @@ namespace tilewright::tuning {
 namespace {
 
 struct Block {
-  std::unique_ptr<char, void (*)(char*)> data{nullptr, tw_free_block};
+  Processor::Memory data;
   int64_t bytes = 0;
 };
 
 /// In the kind of pages that a library has for it, all of them touched.
-Block allocate(int64_t bytes, bool is_workspace) {
-  Block block{.bytes = bytes};
+Processor::Memory allocate(int64_t bytes, bool is_workspace) {
   int64_t capacity = 0;
-  block.data.reset(is_workspace ? tw_allocate_block(bytes, &capacity)
-                                : static_cast<char*>(std::aligned_alloc(
-                                      TW_ALIGNMENT, round_up(bytes + 1, TW_ALIGNMENT))));
-  if (!block.data) throw std::bad_alloc();
+  Processor::Memory data(is_workspace ? tw_allocate_block(bytes, &capacity)
+                                      : static_cast<char*>(std::aligned_alloc(
+                                            TW_ALIGNMENT, round_up(bytes + 1, TW_ALIGNMENT))),
+                         tw_free_block);
+  if (!data) throw std::bad_alloc();
   // As a float this is NaN, so an element that a kernel forgets to write cannot pass a check.
-  std::memset(block.data.get(), 0xff, bytes);
-  return block;
+  std::memset(data.get(), 0xff, bytes);
+  return data;
 }
-
-struct Call {
-  tw_kernel* kernel;
-  std::vector<void*> buffers;
-  Words sizes;
-};
 
 class Server {
  public:
@@ -76,37 +68,43 @@ class Server {
   }
 
   void load(int64_t id) {
+    if (!processor_) processor_ = open_processor(next() != 0);
     KernelObject object;
     object.symbol = channel_.receive<std::string>();
     object.bytes = channel_.receive<std::string>();
-    kernels_.emplace(id, JitKernel(object));
+    processor_->load(id, object);
   }
 
   void fill(int64_t id) {
     const int64_t bytes = next();
-    char* data = blocks_.emplace(id, allocate(bytes, next() != 0)).first->second.data.get();
+    const Processor::Memory block = allocate(bytes, next() != 0);
+    char* data = block.get();
     const int64_t filled = next();
     channel_.receive_bytes(data, filled);
     for (int64_t done = filled; done > 0 && done < bytes; done *= 2) {
       std::memcpy(data + done, data, std::min(done, bytes - done));
     }
+    blocks_.emplace(id, Block{processor_->keep(block, bytes), bytes});
   }
 
   void release(int64_t id) {
-    kernels_.erase(id);
+    processor_->unload(id);
     blocks_.erase(id);
   }
 
-  void send(const Block& block) { channel_.send_bytes(block.data.get(), block.bytes); }
+  void send(const Block& block) {
+    channel_.send_bytes(processor_->fetch(block.data, block.bytes).get(), block.bytes);
+  }
 
   Words run() {
-    team_.threads = static_cast<int>(next());
+    if (!processor_) return {};  // The passes have no calls.
+    const auto threads = static_cast<int>(next());
     const int64_t shared = round_up(next(), TW_ALIGNMENT);
-    team_.thread_scratch_stride = round_up(next(), TW_ALIGNMENT);
-    const int64_t bytes = shared + (team_.threads * team_.thread_scratch_stride);
-    if (!scratch_.data || bytes > scratch_.bytes) scratch_ = allocate(bytes, true);
-    team_.thread_scratch = scratch_.data.get() + shared;
-    tw_start_team(&team_);
+    const int64_t stride = round_up(next(), TW_ALIGNMENT);
+    const int64_t bytes = shared + (threads * stride);
+    if (!scratch_.data || bytes > scratch_.bytes)
+      scratch_ = {processor_->keep(allocate(bytes, true), bytes), bytes};
+    processor_->prepare(threads, scratch_.data.get(), shared, stride);
 
     // All are read first, or the threads would have time to fall asleep between two passes.
     std::vector<std::pair<int64_t, std::vector<Call>>> passes;
@@ -114,7 +112,7 @@ class Server {
       const int64_t repeats = next();
       std::vector<Call> calls(next());
       for (Call& call : calls) {
-        call.kernel = kernels_.at(next()).function();
+        call.code = next();
         call.buffers.resize(next());
         for (void*& buffer : call.buffers) {
           auto* const block = blocks_.at(next()).data.get();
@@ -131,17 +129,12 @@ class Server {
 
   /// Adds the median of each call.
   void time(const std::vector<Call>& calls, int64_t repeats, Words& nanoseconds) {
-    using Clock = std::chrono::steady_clock;
     std::vector<Words> samples(calls.size(), Words(repeats));
-    Clock::time_point before = Clock::now();
     for (int64_t repeat = 0; repeat < repeats; ++repeat) {
       for (size_t i = 0; i < calls.size(); ++i) {
         progress_.position.store(std::ssize(nanoseconds) + i, std::memory_order_relaxed);
         progress_.calls.store(++calls_, std::memory_order_relaxed);
-        calls[i].kernel(calls[i].buffers.data(), calls[i].sizes.data(), scratch_.data.get(),
-                        &team_);
-        const Clock::time_point after = Clock::now();
-        samples[i][repeat] = std::chrono::nanoseconds(after - std::exchange(before, after)).count();
+        samples[i][repeat] = processor_->time(calls[i]);
       }
     }
     for (Words& each : samples) nanoseconds.push_back(median(std::move(each)));
@@ -152,10 +145,9 @@ class Server {
   Words message_;
   size_t read_ = 0;
 
-  std::unordered_map<int64_t, JitKernel> kernels_;
+  std::unique_ptr<Processor> processor_;
   std::unordered_map<int64_t, Block> blocks_;
   Block scratch_;
-  tw_team team_ = {};
   int64_t calls_ = 0;
 };
 

@@ -1,0 +1,58 @@
+#include "codegen/gpu/outline_launches.h"
+
+#include "schedules/check_bindings.h"
+
+namespace tilewright::gpu {
+namespace {
+
+bool is_bound(const Stmt& stmt) {
+  return is_loop(stmt, LoopKind::Blocks) || is_loop(stmt, LoopKind::Threads);
+}
+
+/// A shuffle needs whole warps.
+int64_t threads_for(const Stmt& body) {
+  int64_t threads = 1;
+  for_each_stmt(body, [&](const Stmt& part) {
+    if (is_loop(part, LoopKind::Threads))
+      threads = std::max(threads, part.as<For>()->var.extent().value());
+  });
+  return threads == 1 ? 1 : round_up(threads, kWarpThreads);
+}
+
+Stmt on_threads(const Stmt& stmt, const Var& thread, bool is_inside) {
+  const auto first_threads = [&](const Index& count, const Stmt& body) {
+    return make_for(thread, LoopKind::Threads, make_if(Index(thread) < count, body));
+  };
+  if (!needs_all_threads(stmt)) return is_inside ? stmt : first_threads(1, stmt);
+  if (!is_loop(stmt, LoopKind::Threads)) {
+    return map_children(stmt,
+                        [&](const Stmt& child) { return on_threads(child, thread, is_inside); });
+  }
+  const For& loop = *stmt.as<For>();
+  return first_threads(loop.var.extent(),
+                       substitute(on_threads(loop.body, thread, true), {{loop.var, thread}}));
+}
+
+}  // namespace
+
+Stmt outline_launches(const Stmt& stmt) {
+  if (stmt.is_empty() || (!is_bound(stmt) && any_stmt(stmt, is_bound))) {
+    return map_children(stmt, outline_launches);
+  }
+  const bool has_blocks = is_loop(stmt, LoopKind::Blocks);
+  const Stmt body = has_blocks ? stmt.as<For>()->body : stmt;
+  const Var thread("thread", threads_for(body));
+  return make_launch({.var = has_blocks ? stmt.as<For>()->var : Var("block", 1),
+                      .body = on_threads(body, thread, false),
+                      .thread = thread});
+}
+
+bool needs_all_threads(const Stmt& stmt) {
+  return any_stmt(stmt, [](const Stmt& part) {
+    const auto* op = part.as<GpuOp>();
+    if (op == nullptr) return is_loop(part, LoopKind::Threads);
+    return op->kind != GpuOp::Kind::Copy && op->kind != GpuOp::Kind::StartCopy;
+  });
+}
+
+}  // namespace tilewright::gpu

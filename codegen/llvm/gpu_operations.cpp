@@ -1,0 +1,136 @@
+#include "codegen/llvm/gpu_operations.h"
+
+#include <llvm/IR/IntrinsicsNVPTX.h>
+
+#include <bit>
+
+namespace tilewright {
+namespace {
+
+using llvm::Value;
+namespace Intrinsic = llvm::Intrinsic;
+
+class OperationEmitter {
+ public:
+  OperationEmitter(Builder& builder, ValueEmitter& values, const GpuOp& op)
+      : builder_(builder), values_(values), op_(op) {}
+
+  void run() {
+    switch (op_.kind) {
+      case GpuOp::Kind::Barrier:
+        call(Intrinsic::nvvm_barrier_cta_sync_aligned_all, {builder_.getInt32(0)});
+        break;
+      case GpuOp::Kind::Shuffle: shuffle(); break;
+      case GpuOp::Kind::Copy: copy(); break;
+      case GpuOp::Kind::StartCopy: start_copy(); break;
+      case GpuOp::Kind::FinishCopies: call(Intrinsic::nvvm_cp_async_wait_all, {}); break;
+      case GpuOp::Kind::MatrixProduct: multiply(); break;
+    }
+    values_.forget_memory();
+  }
+
+ private:
+  Value* call(Intrinsic::ID id, llvm::ArrayRef<Value*> arguments) {
+    return builder_.CreateIntrinsic(id, {}, arguments);
+  }
+  Value* address(const Load& element) {
+    return values_.address(element.buffer, element.indices.front());
+  }
+  [[nodiscard]] llvm::Type* type_of(const Load& element) const {
+    return memory_type(builder_.getContext(), element.buffer.type());
+  }
+  [[nodiscard]] int64_t bytes() const { return op_.count * byte_size(op_.read[0].buffer.type()); }
+
+  /// 32 bits at a time.
+  void shuffle() {
+    llvm::Type* type = type_of(op_.read[0]);
+    const unsigned bits = type->getPrimitiveSizeInBits();
+    Value* own = builder_.CreateBitCast(builder_.CreateLoad(type, address(op_.read[0])),
+                                        builder_.getIntNTy(bits));
+    Value* other = builder_.getIntN(bits, 0);
+    for (unsigned shift = 0; shift < bits; shift += 32) {
+      Value* word =
+          builder_.CreateZExtOrTrunc(builder_.CreateLShr(own, shift), builder_.getInt32Ty());
+      word = call(Intrinsic::nvvm_shfl_sync_bfly_i32,
+                  {builder_.getInt32(UINT32_MAX), word, builder_.getInt32(op_.count),
+                   builder_.getInt32(31)});
+      other = builder_.CreateOr(
+          other, builder_.CreateShl(builder_.CreateZExtOrTrunc(word, own->getType()), shift));
+    }
+    builder_.CreateStore(builder_.CreateBitCast(other, type), address(op_.written[0]));
+  }
+
+  void copy() {
+    auto* type = llvm::FixedVectorType::get(type_of(op_.read[0]), op_.count);
+    const llvm::Align alignment(bytes());
+    const auto store = [&](Value* value) {
+      builder_.CreateAlignedStore(value, address(op_.written[0]), alignment);
+    };
+    values_.branch(
+        op_.condition,
+        [&] { store(builder_.CreateAlignedLoad(type, address(op_.read[0]), alignment)); },
+        [&] { store(llvm::Constant::getNullValue(type)); });
+  }
+
+  /// Told to read no bytes, the instruction writes zeros. It still gets an address that is valid.
+  void start_copy() {
+    constexpr std::array kBySize{Intrinsic::nvvm_cp_async_ca_shared_global_4_s,
+                                 Intrinsic::nvvm_cp_async_ca_shared_global_8_s,
+                                 Intrinsic::nvvm_cp_async_cg_shared_global_16_s};
+    Value* is_inside = values_.emit(op_.condition);
+    Value* from =
+        builder_.CreateSelect(is_inside, address(op_.read[0]), values_.pointer(op_.read[0].buffer));
+    call(kBySize.at(std::countr_zero(static_cast<uint64_t>(bytes() / 4))),
+         {address(op_.written[0]), from,
+          builder_.CreateSelect(is_inside, builder_.getInt32(bytes()), builder_.getInt32(0))});
+  }
+
+  /// The registers of one operand, in the types that the instruction takes them.
+  void load_fragment(const Load& row, unsigned registers, std::vector<Value*>& arguments) {
+    Value* from = address(row);
+    Value* words =
+        builder_.CreateIntrinsic(registers == 4 ? Intrinsic::nvvm_ldmatrix_sync_aligned_m8n8_x4_b16
+                                                : Intrinsic::nvvm_ldmatrix_sync_aligned_m8n8_x2_b16,
+                                 {from->getType()}, {from});
+    for (unsigned i = 0; i < registers; ++i) {
+      Value* word = builder_.CreateExtractValue(words, i);
+      if (row.buffer.type() == DType::F16) {
+        word = builder_.CreateBitCast(word, llvm::FixedVectorType::get(builder_.getHalfTy(), 2));
+      } else if (row.buffer.type() == DType::F32) {
+        word =
+            call(Intrinsic::nvvm_f2tf32_rna, {builder_.CreateBitCast(word, builder_.getFloatTy())});
+      }
+      arguments.push_back(word);
+    }
+  }
+
+  void multiply() {
+    std::vector<Value*> arguments;
+    load_fragment(op_.read[0], 4, arguments);
+    load_fragment(op_.read[1], 2, arguments);
+    for (const Load& total : op_.written)
+      arguments.push_back(builder_.CreateLoad(builder_.getFloatTy(), address(total)));
+    const DType type = op_.read[0].buffer.type();
+    const Intrinsic::ID for_halves = type == DType::F16
+                                         ? Intrinsic::nvvm_mma_m16n8k16_row_col_f32_f32
+                                         : Intrinsic::nvvm_mma_m16n8k16_row_col_bf16;
+    Value* totals =
+        call(is_half(type) ? for_halves : Intrinsic::ID{Intrinsic::nvvm_mma_m16n8k8_row_col_tf32},
+             arguments);
+    for (unsigned i = 0; i < op_.written.size(); ++i) {
+      builder_.CreateStore(builder_.CreateExtractValue(totals, i), address(op_.written[i]));
+    }
+  }
+
+  Builder& builder_;
+  ValueEmitter& values_;
+  const GpuOp& op_;
+};
+
+}  // namespace
+
+void emit_gpu_operation(Builder& builder, ValueEmitter& values, const GpuOp& op) {
+  OperationEmitter(builder, values, op).run();
+}
+
+}  // namespace tilewright

@@ -1,0 +1,71 @@
+#include "schedules/gpu/space.h"
+
+#include <algorithm>
+
+#include "schedules/cpu/inlining.h"
+#include "schedules/gpu/element_nest.h"
+#include "schedules/gpu/matrix_nest.h"
+#include "schedules/gpu/row_nest.h"
+
+namespace tilewright {
+namespace {
+
+using gpu::Draft;
+
+/// A warp that reduces more than this alone leaves the rest of a GPU waiting, unless it has
+/// company.
+constexpr double kLongReduction = 4096;
+constexpr int64_t kEnoughWarps = 1024;
+
+void factor_long_reductions(Draft& draft) {
+  for (const ScheduledStage& stage : std::vector(draft.schedule.stages())) {
+    if (stage.stage.as<Reduce>() == nullptr || draft.done.contains(stage.name)) continue;
+    const int64_t results = estimate(element_count(stage.stage.tensor.shape()));
+    if (results == 0 || 4 * results > kEnoughWarps ||
+        gpu::steps_of(stage.stage) <= kLongReduction || draft.schedule.step_loop_around(stage))
+      continue;
+    const std::vector<Var> reduced = stage.stage.reduced_axes();
+    const auto axis = std::ranges::max_element(
+        reduced, {}, [](const Var& each) { return estimate(each.extent()); });
+    const auto parts =
+        std::min(kEnoughWarps / results,
+                 static_cast<int64_t>(4 * gpu::steps_of(stage.stage) / kLongReduction));
+    if (!draft.ask(stage.name, "rfactor", std::vector{true, false})) continue;
+    const std::string& loop =
+        stage.axis_names[stage.stage.tensor.rank() + (axis - reduced.begin())];
+    const int64_t factor =
+        std::min(ceil_div(estimate(axis->extent()), parts), steps::Split::kLargestFactor);
+    draft.schedule.apply(steps::RFactor{
+        {stage.name, loop}, factor, fresh_stage_name(draft.schedule, stage.name + "_parts")});
+  }
+}
+
+const ScheduledStage* last_left(const Draft& draft) {
+  const ScheduledStage* last = nullptr;
+  for (const ScheduledStage& stage : draft.schedule.stages()) {
+    if (stage.stage.is_computed() && !draft.done.contains(stage.name)) last = &stage;
+  }
+  return last;
+}
+
+}  // namespace
+
+Schedule gpu_schedule(const Program& kernel, const Target& target, Choices& choices) {
+  Draft draft{Schedule(kernel), target, choices};
+  const std::vector<gpu::Product> products = gpu::make_products(draft);
+  inline_maps(draft.schedule, choices, draft.done, /*are_copies_dear=*/true);
+  factor_long_reductions(draft);
+  while (const ScheduledStage* next = last_left(draft)) {
+    const std::string name = *draft.done.insert(next->name).first;
+    if (element_count(next->stage.tensor.shape()) == 0) continue;
+    const auto is_built_in = [&](const gpu::Product& product) {
+      return gpu::build_matrix_nest(draft, product, name);
+    };
+    if (std::ranges::any_of(products, is_built_in) || gpu::build_row_nest(draft, name)) continue;
+    gpu::build_element_nest(draft, name);
+  }
+  for (const gpu::Product& product : products) gpu::finish_product(draft, product);
+  return std::move(draft.schedule);
+}
+
+}  // namespace tilewright
