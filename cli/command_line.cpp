@@ -164,7 +164,7 @@ void add_database_commands(CLI::App& app, Flags& flags) {
 ModelOptions model_options(const Flags& flags) {
   const auto wants = [&](const char* form) { return contains(flags.listings, form); };
   if (flags.tf32 && !flags.target.starts_with("cuda"))
-    refuse("--tf32 is for a GPU; drop it, or add --target cuda:sm_80");
+    throw UsageError("--tf32 is for a GPU; drop it, or add --target cuda:sm_80");
   return {.model = flags.model,
           .import = {.dims = parse_sizes("--dim", flags.dims),
                      .samples = parse_sizes("--sample", flags.samples),

@@ -249,6 +249,10 @@ class NestPlanner {
            fmt::format("the iterations of {0} run in parallel; split {0}, and compute {1} at the "
                        "inner loop",
                        name, stage.name));
+    // A piece may reach into the next step, whose elements would be kept before they are known.
+    const std::optional<LoopName> steps = schedule_.step_loop_around(stage);
+    expect(!steps || nest_of(steps->stage).var(steps->loop) != site.var,
+           fmt::format("{} is computed anew in each step along {}; remove store_at", stage.name, name));
     std::optional<LoopName> parent;
     for (const Nest& host : nests_) {
       for (const For& loop : host.loops) {

@@ -544,10 +544,11 @@ const ScheduledStage& Schedule::stage(const Buffer& tensor) const {
 }
 
 std::optional<LoopName> Schedule::step_loop_around(const ScheduledStage& stage) const {
-  for (const ScheduledStage* scan = &stages_.back(); scan > &stage; --scan) {
+  const ScheduledStage* const own = &this->stage(stage.stage.tensor);  // The caller's may be a copy.
+  for (const ScheduledStage* scan = &stages_.back(); scan > own; --scan) {
     if (!scan->step_loop()) continue;
     std::vector<Buffer> dependent{scan->stage.tensor};
-    for (const ScheduledStage* each = stages_.data(); each <= &stage; ++each) {
+    for (const ScheduledStage* each = stages_.data(); each <= own; ++each) {
       if (std::ranges::find_first_of(dependent, each->stage.operands()) != dependent.end()) {
         dependent.push_back(each->stage.tensor);
       }

@@ -22,7 +22,7 @@ constexpr double kGlobalBytes = 24;
 constexpr double kLatency = 500;
 constexpr double kLaunchCycles = 4000;
 /// Of the operands that wait in one thread's registers, and of its totals.
-constexpr int64_t kMostWaitingBytes = 128;
+constexpr int64_t kMostWaitingBytes = 64;
 constexpr int64_t kMostTotalBytes = 256;
 
 const std::vector<MatrixTile> kPlainTiles = {
@@ -62,8 +62,7 @@ bool fits(const MatrixTile& tile, const MatrixSizes& sizes) {
   const int64_t step_bytes =
       (tile.extent_along(0) + tile.extent_along(1)) * tile.depth * sizes.element_bytes;
   const int64_t totals = tile.extent_along(0) * tile.extent_along(1) / tile.thread_count();
-  // Narrow elements that are loaded one by one take a register each.
-  const int64_t waiting = step_bytes / tile.thread_count() * std::max(4 / sizes.element_bytes, 1);
+  const int64_t waiting = step_bytes / tile.thread_count();
   return 2 * step_bytes <= kMostSharedBytes && waiting <= kMostWaitingBytes &&
          totals * std::max(sizes.element_bytes, 4) <= kMostTotalBytes &&
          (tile.parts == 1 || (sizes.ignores_zeros && sizes.depth >= 4 * tile.depth * tile.parts));

@@ -8,6 +8,7 @@
 #include "schedules/check_bindings.h"
 #include "schedules/lower.h"
 #include "schedules/space.h"
+#include "te/interpreter.h"
 #include "te/ops/ops.h"
 #include "tests/schedules/random_scheduler.h"
 
