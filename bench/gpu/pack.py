@@ -72,7 +72,7 @@ ITEMS = [
     convolution(128, 128, 56, 3, 2),
     convolution(256, 256, 14, 3, 1),
     convolution(2048, 512, 7, 1, 1),
-    *(product(precision, 768, 1024, 768) for precision in ("f32", "tf32", "f16")),
+    *(product(precision, 512, 1024, 512) for precision in ("f32", "tf32", "f16")),
     product("f32", 509, 1021, 251),
     product("f16", 509, 1021, 251),
     Item(

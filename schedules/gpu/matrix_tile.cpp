@@ -20,6 +20,8 @@ constexpr double kSharedBytes = 128;
 constexpr double kGlobalBytes = 24;
 /// From asking for a step's operands to having them.
 constexpr double kLatency = 500;
+/// The barrier and the addresses of one step.
+constexpr double kStepCycles = 60;
 constexpr double kLaunchCycles = 4000;
 /// Of the operands that wait in one thread's registers, and of its totals.
 constexpr int64_t kMostWaitingBytes = 64;
@@ -47,8 +49,9 @@ double cycles_of(const MatrixTile& tile, const MatrixSizes& sizes) {
   const double rereading = ((rows * real(tile.threads[1])) + (columns * real(tile.threads[0]))) *
                            bytes / kSharedBytes / (tile.uses_tensor_cores ? 1 : 4);
   const double fetching = (rows + columns) * bytes / kGlobalBytes;
-  const double step = real(tile.depth) * (std::max({arithmetic, rereading, fetching}) +
-                                          (0.2 * (rereading + fetching)));
+  const double step =
+      kStepCycles + real(tile.depth) * (std::max({arithmetic, rereading, fetching}) +
+                                        (0.2 * (rereading + fetching)));
   const double steps = real(ceil_div(sizes.depth, tile.depth * tile.parts));
   const double cycles =
       (steps + 1) * std::hypot(std::ceil(blocks / kMultiprocessors) * step, kLatency);
@@ -63,9 +66,13 @@ bool fits(const MatrixTile& tile, const MatrixSizes& sizes) {
       (tile.extent_along(0) + tile.extent_along(1)) * tile.depth * sizes.element_bytes;
   const int64_t totals = tile.extent_along(0) * tile.extent_along(1) / tile.thread_count();
   const int64_t waiting = step_bytes / tile.thread_count();
+  const double tiles = real(sizes.batch) * real(ceil_div(sizes.sides[0], tile.extent_along(0))) *
+                       real(ceil_div(sizes.sides[1], tile.extent_along(1)));
+  const bool may_be_cut = sizes.ignores_zeros && tiles < 2 * kMultiprocessors &&
+                          sizes.depth >= 4 * tile.depth * tile.parts;
   return 2 * step_bytes <= kMostSharedBytes && waiting <= kMostWaitingBytes &&
          totals * std::max(sizes.element_bytes, 4) <= kMostTotalBytes &&
-         (tile.parts == 1 || (sizes.ignores_zeros && sizes.depth >= 4 * tile.depth * tile.parts));
+         (tile.parts == 1 || may_be_cut);
 }
 
 }  // namespace
