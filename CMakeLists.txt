@@ -1,9 +1,11 @@
 cmake_minimum_required(VERSION 3.25)
-project(Tilewright VERSION 0.1.0 LANGUAGES C CXX)
+project(Tilewright VERSION 0.1.0
+  DESCRIPTION "A tensor-expression compiler with an autotuner" LANGUAGES C CXX)
 
 option(TILEWRIGHT_TESTS "Build the tests" ON)
 option(TILEWRIGHT_BENCHMARKS "Build bench/, which needs Google Benchmark and oneDNN" OFF)
 option(TILEWRIGHT_HALIDE "Build the export to Halide, with its tests and benchmark" OFF)
+option(TILEWRIGHT_PYTHON "Build the Python package, which needs nanobind" OFF)
 option(TILEWRIGHT_FUZZERS "Build tests/fuzz/, and everything with ASan and UBSan" OFF)
 option(TILEWRIGHT_WERROR "Treat warnings as errors" OFF)
 
@@ -12,6 +14,7 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON) # For an LLVM outside the system's folders.
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
@@ -47,6 +50,15 @@ foreach(folder runtime ir te schedules codegen autotune graph frontends driver c
   add_subdirectory(${folder})
 endforeach()
 
+add_executable(Tilewright::program ALIAS tilewright)
+include(cmake/TilewrightAddLibrary.cmake)
+
+if(TILEWRIGHT_PYTHON)
+  add_subdirectory(python)
+endif()
+if(NOT SKBUILD)
+  include(cmake/install.cmake)
+endif()
 if(TILEWRIGHT_TESTS)
   enable_testing()
   add_subdirectory(tests)

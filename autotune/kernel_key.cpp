@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "ir/error.h"
+#include "ir/extents.h"
 #include "ir/printer.h"
 
 namespace tilewright {
@@ -123,7 +124,7 @@ std::string kernel_key(const Program& kernel) {
     const Buffer& tensor = stage.tensor;
     key += fmt::format("{}: {} ({}) = ", stage.name(), describe_type(tensor.type(), tensor.shape()),
                        to_string(stage.layout, tensor.rank()));
-    const Shape extents = map_each(stage.reduced_axes(), [](const Var& v) { return v.extent(); });
+    const Shape extents = extents_of(stage.reduced_axes());
     key += match(
         stage.definition, [](const Input&) { return std::string("input"); },
         [](const Constant&) { return std::string("constant"); },

@@ -15,12 +15,19 @@ Number median(std::vector<Number> values) {
   return *middle;
 }
 
-/// The standard error of the median, from the median of the deviations.
-inline double error_of_median(std::vector<double> values) {
-  constexpr double kForNormalSamples = 1.2533 * 1.4826;
+/// The standard deviation, from the median of the deviations.
+inline double deviation(std::vector<double> values) {
+  constexpr double kForNormalSamples = 1.4826;
   const double middle = median(values);
   for (double& value : values) value = std::abs(value - middle);
-  return kForNormalSamples * median(values) / std::sqrt(static_cast<double>(values.size()));
+  return kForNormalSamples * median(values);
+}
+
+/// The standard error of the median.
+inline double error_of_median(std::vector<double> values) {
+  constexpr double kForNormalSamples = 1.2533;
+  const auto count = static_cast<double>(values.size());
+  return kForNormalSamples * deviation(std::move(values)) / std::sqrt(count);
 }
 
 }  // namespace tilewright::tuning

@@ -18,6 +18,14 @@ enum class Search : uint8_t {
   Random
 };
 
+/// One of several sessions that search at once, each on a copy of the records. They propose
+/// different points, only the first tries other plans, and none holds the closing race: that is
+/// left to an ordinary session on their merged records.
+struct Share {
+  uint64_t position = 0;
+  uint64_t count = 1;
+};
+
 /// How a session searches, and what can stop it.
 struct TuneControls {
   Search search = Search::Guided;
@@ -25,6 +33,7 @@ struct TuneControls {
   /// Asked many times a second, from several threads. Once it is true, the session ends at once
   /// with what it has recorded.
   std::function<bool()> should_stop = nullptr;
+  Share share = {};
 };
 
 /// One distinct kernel of a tuning session.

@@ -5,6 +5,7 @@
 #include "autotune/records/turns.h"
 #include "autotune/session/closing.h"
 #include "autotune/session/finals.h"
+#include "ir/error.h"
 
 namespace tilewright {
 namespace {
@@ -30,11 +31,11 @@ class Tuner {
     try {
       open();
       if (search()) ending = TuneEnding::Converged;
-      const double until = budget().elapsed() + (2 * closing_seconds(course()));
-      wait_for_turn(budget().seconds() - closing_seconds(course()));
-      if (!budget().is_before(budget().seconds() + 1 - (3 * course().seconds()))) throw Abandoned();
-      close_session(session_, *plan_, std::min(until, budget().seconds()));
-      describe_course();
+      if (is_shared()) {
+        estimate();
+      } else {
+        close();
+      }
     } catch (const Abandoned&) {
       if (budget().is_stopped()) ending = TuneEnding::Stopped;
       if (plan_) session_.record_schedules(course());
@@ -48,8 +49,11 @@ class Tuner {
   [[nodiscard]] const Budget& budget() const { return session_.budget; }
   Course& course() { return plan_->course(); }
 
+  [[nodiscard]] bool is_shared() const { return session_.options.controls.share.count > 1; }
+
   /// The moment by which the search must have ended.
   double search_end() {
+    if (is_shared()) return budget().seconds();
     return budget().seconds() -
            std::min(closing_seconds(course()), kClosingShare * budget().seconds());
   }
@@ -109,6 +113,14 @@ class Tuner {
     return false;
   }
 
+  void close() {
+    const double until = budget().elapsed() + (2 * closing_seconds(course()));
+    wait_for_turn(budget().seconds() - closing_seconds(course()));
+    if (!budget().is_before(budget().seconds() + 1 - (3 * course().seconds()))) throw Abandoned();
+    close_session(session_, *plan_, std::min(until, budget().seconds()));
+    describe_course();
+  }
+
   /// Whether a few runs of the model fit before the moment `until`.
   bool has_time(double until) {
     if (budget().is_stopped()) throw Abandoned();
@@ -158,6 +170,9 @@ class Tuner {
 }  // namespace
 
 TuneStatus tune_plans(const Plans& plans, Database& database, const TuneOptions& options) {
+  if (const auto [position, count] = options.controls.share; position >= count) {
+    refuse("there is no share {} of {}; they count from 0", position, count);
+  }
   return Tuner(plans, database, options).run();
 }
 

@@ -4,9 +4,8 @@ find_package(benchmark REQUIRED)
 set(TILEWRIGHT_ONEDNN /usr CACHE PATH "Where oneDNN is installed")
 find_library(onednn dnnl HINTS ${TILEWRIGHT_ONEDNN}/lib NO_CACHE REQUIRED)
 
-add_library(bench_support STATIC bursts.cpp entries.cpp peak.cpp race.cpp)
+add_library(bench_support STATIC bursts.cpp entries.cpp race.cpp)
 target_link_libraries(bench_support PUBLIC tilewright_driver benchmark::benchmark)
-set_source_files_properties(peak.cpp PROPERTIES COMPILE_OPTIONS "-march=native;-ffp-contract=fast")
 set_source_files_properties(entries.cpp PROPERTIES
   COMPILE_DEFINITIONS TILEWRIGHT_KERNELS="${CMAKE_CURRENT_SOURCE_DIR}/kernels")
 

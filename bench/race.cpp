@@ -8,8 +8,8 @@
 #include <map>
 
 #include "bench/bursts.h"
-#include "bench/peak.h"
 #include "codegen/llvm/targets.h"
+#include "driver/bench/roofline.h"
 #include "ir/error.h"
 #include "ir/support.h"
 
@@ -36,8 +36,7 @@ bool is_close(const Array& got, const Array& wanted) {
 
 class Track {
  public:
-  explicit Track(Rules rules)
-      : peak(measure_fma_peak(rules.target.threads)), rules_(std::move(rules)) {
+  explicit Track(Rules rules) : peak(measure_peak(rules.target)), rules_(std::move(rules)) {
     omp_set_num_threads(rules_.target.threads);
   }
 
@@ -78,7 +77,7 @@ class Track {
     }
     if (peers.size() > 1) state.SetLabel(join(labels));
     // The machine may have been busy with something else when the peak was first measured.
-    peak = std::max(peak, measure_fma_peak(rules_.target.threads));
+    peak = std::max(peak, measure_peak(rules_.target));
     const double rate = operations / median(times);
     state.counters["GFLOP/s"] = rate / 1e9;
     state.counters["of_peak"] = rate / peak;

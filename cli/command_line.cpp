@@ -4,6 +4,7 @@
 #include <span>
 #include <sstream>
 
+#include "driver/version.h"
 #include "ir/error.h"
 #include "runtime/team.h"
 
@@ -30,6 +31,11 @@ struct Flags {
   std::vector<std::string> inputs;
   std::string tuning_time = "120s";
   std::string bench_time = "2s";
+  std::string json;
+  std::string report;
+  std::string baseline;
+  std::vector<std::string> most_slowdown;
+  std::string depfile;
   std::string data;
   Tolerance tolerance;
   std::string search = "guided";
@@ -88,12 +94,40 @@ CLI::App& add_command(CLI::App& app, Flags& flags, const std::string& name, cons
   return command;
 }
 
+CLI::Option* add_file(CLI::App& command, const std::string& flag, std::string& path,
+                      const std::string& help) {
+  const auto is_named = [](const std::string& text) { return text.empty() ? "name a file" : ""; };
+  return command.add_option(flag, path, help)->type_name("FILE")->check(is_named);
+}
+
+void add_bench_command(CLI::App& app, Flags& flags) {
+  CLI::App& bench =
+      add_command(app, flags, "bench", "Time the model and each of its kernels",
+                  "model.onnx --db tuning.jsonl --json now.json --report now.html\n"
+                  "         tilewright bench model.onnx --baseline old.json --max-slowdown 5%");
+  bench.add_option("--time", flags.bench_time, "How long, in s, m or h (default: 2s)")
+      ->type_name("TIME");
+  add_file(bench, "--json", flags.json, "Write the results as JSON; - for standard output");
+  add_file(bench, "--report", flags.report, "Write them as one HTML page, with charts");
+  CLI::Option* baseline = add_file(bench, "--baseline", flags.baseline,
+                                   "Show what has changed since an earlier --json");
+  bench
+      .add_option("--max-slowdown", flags.most_slowdown,
+                  "Exit with 1 if the model is slower by more than this, and beyond noise")
+      ->type_name("PERCENT")
+      ->expected(1)
+      ->allow_extra_args(false)
+      ->needs(baseline);
+}
+
 void add_commands(CLI::App& app, Flags& flags) {
-  add_command(app, flags, "compile", "Write a stand-alone library: NAME.h, NAME.a and NAME.so",
-              "model.onnx --dim batch=1 --db tuning.jsonl -o out/resnet")
-      .add_option("-o", flags.destination, "Where to write; NAME starts every symbol")
+  CLI::App& compile =
+      add_command(app, flags, "compile", "Write a stand-alone library: NAME.h, NAME.a and NAME.so",
+                  "model.onnx --dim batch=1 --db tuning.jsonl -o out/resnet");
+  compile.add_option("-o", flags.destination, "Where to write; NAME starts every symbol")
       ->required()
       ->type_name("DIR/NAME");
+  add_file(compile, "--depfile", flags.depfile, "List the files that were read, for Make or Ninja");
 
   CLI::App& tune = add_command(app, flags, "tune", "Search for faster schedules on this machine",
                                "model.onnx --dim batch=1 --db tuning.jsonl --time 2m");
@@ -129,11 +163,7 @@ void add_commands(CLI::App& app, Flags& flags) {
   verify.add_option("--atol", flags.tolerance.absolute, "The error allowed on top of that")
       ->check(CLI::NonNegativeNumber.description(""));
 
-  add_command(app, flags, "bench", "Time the model and each of its kernels",
-              "model.onnx --dim batch=1 --db tuning.jsonl")
-      .add_option("--time", flags.bench_time, "How long, in s, m or h (default: 2s)")
-      ->type_name("TIME");
-
+  add_bench_command(app, flags);
   add_command(app, flags, "inspect", "List inputs, outputs, operators, kernels and memory",
               "model.onnx");
 }
@@ -141,6 +171,7 @@ void add_commands(CLI::App& app, Flags& flags) {
 void add_database_commands(CLI::App& app, Flags& flags) {
   CLI::App& db = *app.add_subcommand("db", "List, merge or prune files of tuning records");
   db.require_subcommand(1);
+  db.footer("Example: tilewright db list tuning.jsonl");
   const auto add = [&](const std::string& name, const std::string& help,
                        const std::string& example) {
     CLI::App* command = db.add_subcommand(name, help);
@@ -183,6 +214,14 @@ ModelOptions model_options(const Flags& flags) {
           .winograd = !flags.no_winograd};
 }
 
+BenchFiles bench_files(const Flags& flags) {
+  BenchFiles files{flags.json, flags.report, flags.baseline};
+  for (const std::string& text : flags.most_slowdown) {
+    files.most_slowdown = parse_percentage("--max-slowdown", text);
+  }
+  return files;
+}
+
 const std::map<std::string, Command>& commands() {
   static const std::map<std::string, Command> table = {
       {"compile", Command::Compile}, {"tune", Command::Tune},
@@ -215,11 +254,19 @@ std::string chosen_command(const CLI::App& app) {
 Request parse_command_line(int count, const char* const* arguments) {
   CLI::App app("Compiles a neural network or a kernel file into a stand-alone library.",
                "tilewright");
-  app.set_version_flag("--version", "tilewright " TILEWRIGHT_VERSION);
+  app.set_version_flag("--version", "tilewright " + version());
+
   app.require_subcommand(1);
   Flags flags;
   add_commands(app, flags);
   add_database_commands(app, flags);
+  app.footer(R"(Examples:
+  tilewright inspect model.onnx
+  tilewright tune model.onnx --db tuning.jsonl --time 2m
+  tilewright compile model.onnx --db tuning.jsonl -o out/net
+  tilewright bench model.onnx --db tuning.jsonl --report report.html
+
+Each command has a --help of its own.)");
   if (count > 1) check_command_name(app, std::span(arguments + 1, count - 1));
   try {
     app.parse(count, arguments);
@@ -241,7 +288,9 @@ Request parse_command_line(int count, const char* const* arguments) {
       .tolerance = flags.tolerance,
       .controls = {flags.search == "random" ? Search::Random : Search::Guided, flags.seed},
       .databases = {flags.databases.begin(), flags.databases.end()},
-      .pruning = flags.pruning};
+      .pruning = flags.pruning,
+      .bench = bench_files(flags),
+      .depfile = flags.depfile};
 }
 
 }  // namespace tilewright

@@ -27,6 +27,15 @@ enum class Command : uint8_t {
   DbPrune
 };
 
+/// A path is empty if its flag was not given.
+struct BenchFiles {
+  std::filesystem::path json;
+  std::filesystem::path report;
+  std::filesystem::path baseline;
+  /// --max-slowdown, as a share.
+  std::optional<double> most_slowdown;
+};
+
 struct Request {
   Command command = Command::Help;
   /// What --help or --version asks to see.
@@ -47,6 +56,9 @@ struct Request {
   /// For `db`.
   std::vector<std::filesystem::path> databases;
   PruneOptions pruning;
+  BenchFiles bench;
+  /// For `compile`.
+  std::filesystem::path depfile;
 };
 
 /// Throws UsageError.

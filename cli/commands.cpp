@@ -4,31 +4,16 @@
 
 #include <atomic>
 #include <cctype>
-#include <cerrno>
 #include <csignal>
-#include <cstdio>
 
+#include "cli/bench_command.h"
+#include "cli/output.h"
 #include "cli/progress_view.h"
 #include "codegen/llvm/targets.h"
 #include "driver/reports.h"
-#include "ir/error.h"
 
 namespace tilewright {
 namespace {
-
-/// A reader that stops early, such as `head`, is not a failure.
-void print(const std::string& text) {
-  const bool is_written =
-      std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0;
-  if (is_written || errno == EPIPE) return;
-  refuse("cannot write to standard output: {}", std::generic_category().message(errno));
-}
-
-void warn(const std::vector<std::string>& warnings) {
-  for (const std::string& warning : warnings) {
-    std::fprintf(stderr, "tilewright: warning: %s\n", warning.c_str());
-  }
-}
 
 std::string shell_word(const std::string& word) {
   const auto is_plain = [](unsigned char letter) {
@@ -99,6 +84,14 @@ void show(const Result& result) {
   print(report(result));
 }
 
+void compile(const Request& request) {
+  OutputFile depfile("--depfile", request.depfile, {request.model.model, request.model.database});
+  const CompileResult result = compile_model(request.model, request.destination);
+  if (depfile.is_wanted()) depfile.write(dependency_rule(result));
+  depfile.commit();
+  show(result);
+}
+
 template <typename Result>
 void show_database(const Result& result) {
   warn(result.warnings);
@@ -116,12 +109,12 @@ void prune(const Request& request) {
 void execute(const Request& request) {
   switch (request.command) {
     case Command::Help: print(request.help); break;
-    case Command::Compile: show(compile_model(request.model, request.destination)); break;
+    case Command::Compile: compile(request); break;
     case Command::Run: show(run_model(request.model, request.inputs, request.destination)); break;
     case Command::Verify:
       show(verify_model(request.model, {request.data, request.inputs, request.tolerance}));
       break;
-    case Command::Bench: show(bench_model(request.model, request.seconds)); break;
+    case Command::Bench: bench(request); break;
     case Command::Tune: tune(request); break;
     case Command::Inspect: inspect(request); break;
     case Command::DbList:

@@ -74,6 +74,13 @@ double parse_duration(const std::string& text) {
   reject("--time", text, "a positive number with the unit s, m or h, such as 120s");
 }
 
+double parse_percentage(const std::string& flag, std::string_view text) {
+  const auto value =
+      parse_non_negative<double>(text.substr(0, text.size() - (text.ends_with('%') ? 1 : 0)));
+  if (!value || !std::isfinite(*value)) reject(flag, text, "a percentage, such as 5%");
+  return *value / 100;
+}
+
 std::map<std::string, int64_t> parse_sizes(const std::string& flag,
                                            const std::vector<std::string>& texts) {
   return parse_pairs(flag, "NAME=N, such as batch=8", texts, sign_before_number,

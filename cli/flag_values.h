@@ -19,6 +19,9 @@ class UsageError : public std::runtime_error {
 /// "90s", "2m" or "1.5h", as seconds.
 double parse_duration(const std::string& text);
 
+/// "5%" or "5", as 0.05.
+double parse_percentage(const std::string& flag, std::string_view text);
+
 /// Each is "batch=8".
 std::map<std::string, int64_t> parse_sizes(const std::string& flag,
                                            const std::vector<std::string>& texts);

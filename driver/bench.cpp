@@ -1,24 +1,27 @@
 #include "driver/bench.h"
 
+#include <cmath>
+#include <ctime>
+#include <deque>
 #include <numeric>
 
-#include "autotune/statistics.h"
 #include "codegen/library/loaded_model.h"
 #include "codegen/llvm/targets.h"
+#include "driver/bench/tile_text.h"
 #include "driver/listings.h"
 #include "driver/model_inputs.h"
 #include "driver/plan_model.h"
 #include "driver/stopwatch.h"
+#include "ir/printer.h"
+#include "schedules/lower.h"
 
 namespace tilewright {
 namespace {
 
-constexpr size_t kFewestRuns = 3;
-constexpr size_t kMostSamples = size_t{1} << 20U;  // Bounds the memory that a tiny model takes.
+constexpr int kRounds = 10;
+constexpr int kFewestRounds = 3;
+constexpr size_t kMostSamples = size_t{1} << 17U;  // A round's. Bounds what a tiny model takes.
 constexpr double kWarmUpShare = 0.1;
-
-/// The seconds of each kernel in one run.
-using Run = std::vector<double>;
 
 /// Random data would decide sizes at random, or fail a check, so they take their typical values.
 ModelPlan with_typical_sizes(ModelPlan plan) {
@@ -31,42 +34,158 @@ ModelPlan with_typical_sizes(ModelPlan plan) {
   return plan;
 }
 
-std::vector<Run> measure(const CompiledModel& compiled, const std::vector<Array>& inputs,
-                         double seconds) {
-  LoadedModel model(compiled);
-  const auto repeat = [&](size_t fewest, double duration) {
+/// One build of the model, and its times so far.
+class Runner {
+ public:
+  Runner(const ModelPlan& plan, const Build& build)
+      : kernels(plan.kernels.size()),
+        inputs_(read_inputs(plan.inputs, {}, MissingInput::IsRandom)),
+        model_(build.model) {}
+
+  void warm_up(double seconds) {
     const Stopwatch watch;
-    std::vector<Run> runs;
-    while (runs.size() < fewest || (watch.seconds() < duration &&
-                                    runs.size() * (compiled.calls.size() + 1) < kMostSamples)) {
-      runs.push_back(model.time_calls(inputs));
+    do {
+      model_.time_run(inputs_);
+    } while (watch.seconds() < seconds);
+  }
+
+  void run_round(double seconds) {
+    whole.emplace_back();
+    for (Rounds& kernel : kernels) kernel.emplace_back();
+    const Stopwatch watch;
+    do {
+      whole.back().push_back(model_.time_run(inputs_));
+      const std::vector<double> times = model_.time_calls(inputs_);
+      for (size_t i = 0; i < kernels.size(); ++i) kernels[i].back().push_back(times[i]);
+    } while (watch.seconds() < seconds &&
+             whole.back().size() * (kernels.size() + 1) < kMostSamples);
+  }
+
+  Rounds whole;
+  std::vector<Rounds> kernels;
+
+ private:
+  std::vector<Array> inputs_;
+  LoadedModel model_;
+};
+
+/// The builds take turns, so that all see the same machine.
+void race(std::deque<Runner>& runners, double seconds) {
+  runners.front().warm_up(kWarmUpShare * seconds);
+  const Stopwatch watch;
+  const double limit = 1.5 * seconds * static_cast<double>(runners.size());
+  for (int round = 0; round < kRounds && (round < kFewestRounds || watch.seconds() < limit);
+       ++round) {
+    for (Runner& runner : runners) {
+      if (runners.size() > 1) runner.warm_up(0);
+      runner.run_round(seconds / kRounds);
     }
-    return runs;
-  };
-  repeat(1, seconds * kWarmUpShare);
-  return repeat(kFewestRuns, seconds);
+  }
 }
 
-using tuning::median;
+/// Adds the same kernels with their default schedules, and then the model with no records at all.
+void add_untuned(std::deque<Runner>& runners, const ModelPlan& plan, const Target& target,
+                 ModelOptions options) {
+  options.database.clear();
+  options.listings = {};
+  runners.emplace_back(plan, build_model(plan, target, options));
+  const ModelPlan untuned = with_typical_sizes(plan_model(options, target));
+  runners.emplace_back(untuned, build_model(untuned, target, options));
+}
+
+std::vector<KernelFigures> describe_kernels(const ModelPlan& plan, const Build& build) {
+  std::vector<KernelFigures> all;
+  std::map<size_t, size_t> firsts;
+  for (size_t i = 0; i < plan.kernels.size(); ++i) {
+    const size_t code = build.model.calls[i].kernel;
+    KernelFigures figures{.bytes = least_traffic(plan.kernels[i].program),
+                          .origin = build.origins[code],
+                          .first_twin = firsts.try_emplace(code, i).first->second};
+    if (figures.first_twin == i) {
+      const Schedule& schedule = build.schedules[code];
+      const Function loops = lower(schedule, fmt::format("kernel_{}", i)).function;
+      figures.tile = tile_text(loops);
+      figures.steps = map_each(schedule.steps(), [](const Step& step) { return to_string(step); });
+      figures.loops = to_string(loops);
+    } else {
+      figures.tile = all[figures.first_twin].tile;
+    }
+    all.push_back(std::move(figures));
+  }
+  return all;
+}
+
+DeclaredPort describe_input(const Port& port) {
+  const auto typical = [](const Index& extent) { return Index(estimate(extent)); };
+  return {port.name, describe_type(port.tensor.type(), map_each(port.tensor.shape(), typical))};
+}
+
+void add_times(const std::deque<Runner>& runners, BenchResult& result) {
+  const Runner& own = runners.front();
+  result.timing = summarize_runs(own.whole);
+  result.seconds = result.timing.median;
+  for (const std::vector<double>& round : own.whole) result.runs += round.size();
+  for (size_t i = 0; i < result.figures.size(); ++i) {
+    KernelFigures& figures = result.figures[i];
+    figures.timing = summarize_runs(own.kernels[i]);
+    const double seconds = result.kernel_seconds.emplace_back(figures.timing.median);
+    const double least = result.roofline.least_seconds(result.kernels[i].operations, figures.bytes);
+    figures.roofline_share = seconds > 0 ? least / seconds : 0;
+    if (runners.size() > 1) figures.default_seconds = summarize_runs(runners[1].kernels[i]).median;
+  }
+  if (runners.size() > 1) result.untuned = summarize_runs(runners.back().whole);
+}
 
 }  // namespace
 
-BenchResult bench_model(const ModelOptions& options, double seconds) {
+double BenchResult::operations() const { return total_operations(kernels); }
+
+double BenchResult::summed_seconds() const {
+  return std::reduce(kernel_seconds.begin(), kernel_seconds.end());
+}
+
+double BenchResult::roofline_share() const {
+  double least = 0;
+  for (const KernelFigures& each : figures) least += each.roofline_share * each.timing.median;
+  return seconds > 0 ? least / seconds : 0;
+}
+
+BenchResult bench_model(const ModelOptions& options, const BenchOptions& bench) {
+  if (!std::isfinite(bench.seconds) || bench.seconds < 0) {
+    refuse("cannot time a model for {} seconds; give a positive number", bench.seconds);
+  }
   const Target target = target_to_run(options.target, options.threads);
   const ModelPlan plan = with_typical_sizes(plan_model(options, target));
   const Build build = build_model(plan, target, options);
-  const auto runs = naming_model(options, [&] {
-    return measure(build.model, read_inputs(plan.inputs, {}, MissingInput::IsRandom), seconds);
-  });
-  write_listings_here(plan, build, options);
+  BenchResult result{.build = build.summary,
+                     .kernels = summarize_kernels(plan),
+                     .model = options.model.filename(),
+                     .inputs = map_each(plan.inputs, describe_input),
+                     .figures = describe_kernels(plan, build),
+                     .machine = describe_machine(target),
+                     .time = std::time(nullptr)};
 
-  const auto total = [](const Run& run) { return std::accumulate(run.begin(), run.end(), 0.0); };
-  BenchResult result{build.summary, runs.size(), median(map_each(runs, total)),
-                     summarize_kernels(plan)};
-  for (size_t i = 0; i < plan.kernels.size(); ++i) {
-    result.kernel_seconds.push_back(median(map_each(runs, [&](const Run& run) { return run[i]; })));
+  const bool compares =
+      bench.compares_with_untuned && contains(build.origins, ScheduleOrigin::Tuned);
+  std::deque<Runner> runners;
+  naming_model(options, [&] {
+    runners.emplace_back(plan, build);
+    if (compares) add_untuned(runners, plan, target, options);
+    race(runners, bench.seconds);
+  });
+  result.roofline = measure_roofline(target, result.machine);
+  add_times(runners, result);
+  if (compares) {
+    const auto default_seconds = [](const KernelFigures& each) { return *each.default_seconds; };
+    result.history =
+        read_history(options.database, plan, target, map_each(result.figures, default_seconds));
   }
+  write_listings_here(plan, build, options);
   return result;
+}
+
+BenchResult bench_model(const ModelOptions& options, double seconds) {
+  return bench_model(options, BenchOptions{seconds});
 }
 
 }  // namespace tilewright

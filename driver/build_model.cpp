@@ -102,6 +102,16 @@ CompiledModel compile_plan(const Plan& plan, const Twins& twins,
 
 }  // namespace
 
+std::string_view to_string(ScheduleOrigin origin) {
+  switch (origin) {
+    case ScheduleOrigin::Default: return "default";
+    case ScheduleOrigin::Tuned: return "tuned";
+    case ScheduleOrigin::Written: return "written";
+    case ScheduleOrigin::Plain: break;
+  }
+  return "plain";
+}
+
 Build build_model(const ModelPlan& plan, const Target& target, const ModelOptions& options,
                   const std::string& name) {
   if (is_c(target) && (options.listings.llvm || options.listings.assembly)) {
@@ -121,12 +131,18 @@ Build build_model(const ModelPlan& plan, const Target& target, const ModelOption
                        .written_kernels = plan.written.size(),
                        .warnings = plan.warnings};
   KnownSchedules known = find_schedules(plan, twins, options, summary);
+  std::vector<ScheduleOrigin> origins(
+      known.size(), options.optimize ? ScheduleOrigin::Default : ScheduleOrigin::Plain);
+  for (size_t group = 0; group < known.size(); ++group) {
+    if (known[group]) origins[group] = ScheduleOrigin::Tuned;
+    if (plan.written.contains(twins.firsts[group])) origins[group] = ScheduleOrigin::Written;
+  }
   return naming_model(options, [&] {
     std::vector<Schedule> schedules = with_defaults(std::move(known), plan, twins, target, options);
     CompiledModel model = compile_plan(plan, twins, schedules, target, options, name);
     summary.weight_bytes = model.weights.size();
     summary.workspace_bytes = workspace_bytes(model);
-    return Build{std::move(model), std::move(summary), std::move(schedules)};
+    return Build{std::move(model), std::move(summary), std::move(schedules), std::move(origins)};
   });
 }
 

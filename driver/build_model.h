@@ -26,12 +26,17 @@ struct BuildSummary {
   std::vector<std::string> warnings;
 };
 
+enum class ScheduleOrigin : uint8_t { Default, Tuned, Written, Plain };
+
+std::string_view to_string(ScheduleOrigin origin);
+
 struct Build {
   /// Call i runs the plan's kernel i.
   CompiledModel model;
   BuildSummary summary;
   /// The schedule of each of `model.kernels`, in the terms of the first kernel that calls it.
   std::vector<Schedule> schedules;
+  std::vector<ScheduleOrigin> origins = {};
 };
 
 /// The kernels' symbols start with `name`, a C identifier.

@@ -17,6 +17,19 @@ std::string library_name(const std::filesystem::path& stem) {
          quote(name), quote((stem.parent_path() / better).string()));
 }
 
+std::string make_word(const std::filesystem::path& file) {
+  std::string word;
+  for (const char letter : absolute(file).string()) {
+    if (contains(std::string_view("\n\r\t\\"), letter)) {
+      refuse("a depfile cannot name {}; rename the file", quote(file.string()));
+    }
+    if (contains(std::string_view(" #:"), letter)) word += '\\';
+    if (letter == '$') word += '$';
+    word += letter;
+  }
+  return word;
+}
+
 }  // namespace
 
 CompileResult compile_model(const ModelOptions& options, const std::filesystem::path& stem) {
@@ -50,7 +63,15 @@ CompileResult compile_model(const ModelOptions& options, const std::filesystem::
       add_once(result.build.warnings, warning);
   }
   result.files = files.commit();
+  result.sources = {options.model, options.database};
+  append(result.sources, builds[0].first.data_files);
+  std::erase(result.sources, "");
   return result;
+}
+
+std::string dependency_rule(const CompileResult& result) {
+  return fmt::format("{}: {}\n", join(map_each(result.files, make_word), " "),
+                     join(map_each(result.sources, make_word), " "));
 }
 
 }  // namespace tilewright

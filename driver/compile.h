@@ -14,10 +14,15 @@ struct CompileResult {
   std::vector<std::filesystem::path> files;
   /// For the others.
   std::vector<BuildSummary> other_builds = {};
+  /// The model's file, those of its weights, and the tuning records.
+  std::vector<std::filesystem::path> sources = {};
 };
 
 /// With `stem` as DIR/NAME, writes NAME.h, NAME.a and NAME.so to DIR, which is created if need be.
 /// For the target `c` it writes NAME.h and NAME.c.
 CompileResult compile_model(const ModelOptions& options, const std::filesystem::path& stem);
+
+/// A rule in Make's syntax, from which a build tool learns when to compile again.
+std::string dependency_rule(const CompileResult& result);
 
 }  // namespace tilewright

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "codegen/library/interface.h"
 #include "codegen/library/loaded_model.h"
 
 namespace tilewright {
@@ -27,11 +28,13 @@ std::vector<tw_tensor> as_tensors(const std::vector<View<Memory>>& views) {
 struct Executable::State {
   explicit State(const Build& build)
       : summary(build.summary),
+        signature(signature_text(build.model)),
         inputs(build.model.inputs),
         outputs(build.model.outputs),
         model(build.model) {}
 
   BuildSummary summary;
+  std::string signature;
   std::vector<Buffer> inputs;
   std::vector<Buffer> outputs;
   LoadedModel model;
@@ -61,6 +64,15 @@ void Executable::run(const std::vector<InputView>& inputs,
   const std::scoped_lock lock(state_->turn);
   state_->model.call(as_tensors(inputs), tensors);
 }
+
+void Executable::call(const std::vector<tw_tensor>& inputs, std::vector<tw_tensor>& outputs,
+                      const std::function<void()>& on_return) const {
+  const std::scoped_lock lock(state_->turn);
+  state_->model.call(inputs, outputs);
+  on_return();
+}
+
+const std::string& Executable::signature() const { return state_->signature; }
 
 const BuildSummary& Executable::summary() const { return state_->summary; }
 

@@ -1,11 +1,15 @@
 // A pipeline that is compiled and loaded into this process.
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "driver/build_model.h"
 #include "driver/view.h"
+
+struct tw_tensor;
 
 namespace tilewright {
 
@@ -20,6 +24,12 @@ class Executable {
   [[nodiscard]] std::vector<Array> run(const std::vector<InputView>& inputs) const;
   /// Writes the outputs in place. They must not overlap the inputs or each other.
   void run(const std::vector<InputView>& inputs, const std::vector<OutputView>& outputs) const;
+
+  /// A library's NAME_call and NAME_signature. `on_return` runs before another thread's call can
+  /// overwrite the outputs that this one described.
+  void call(const std::vector<tw_tensor>& inputs, std::vector<tw_tensor>& outputs,
+            const std::function<void()>& on_return) const;
+  [[nodiscard]] const std::string& signature() const;
 
   [[nodiscard]] const BuildSummary& summary() const;
 

@@ -1,5 +1,7 @@
 #include "driver/kernel_summary.h"
 
+#include <numeric>
+
 #include "ir/printer.h"
 
 namespace tilewright {
@@ -14,6 +16,11 @@ std::vector<KernelSummary> summarize_kernels(const ModelPlan& plan) {
   });
   for (const auto& entry : plan.written) summaries[entry.first].has_written_schedule = true;
   return summaries;
+}
+
+double total_operations(const std::vector<KernelSummary>& kernels) {
+  return std::transform_reduce(kernels.begin(), kernels.end(), 0.0, std::plus(),
+                               std::mem_fn(&KernelSummary::operations));
 }
 
 }  // namespace tilewright

@@ -19,5 +19,6 @@ struct KernelSummary {
 };
 
 std::vector<KernelSummary> summarize_kernels(const ModelPlan& plan);
+double total_operations(const std::vector<KernelSummary>& kernels);
 
 }  // namespace tilewright

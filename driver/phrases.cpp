@@ -1,5 +1,7 @@
 #include "driver/phrases.h"
 
+#include <fmt/chrono.h>
+
 #include "ir/error.h"
 
 namespace tilewright::phrases {
@@ -41,6 +43,10 @@ std::string time_text(double seconds) {
   return seconds < 1 ? fmt::format("{:.2f} ms", seconds * 1e3) : fmt::format("{:.2f} s", seconds);
 }
 
+std::string share_text(double share) { return fmt::format("{:.1f}%", 100 * share); }
+
+std::string date_text(int64_t time) { return fmt::format("{:%FT%TZ}", fmt::gmtime(time)); }
+
 double ratio(double a, double b) { return b > 0 ? a / b : 0; }
 
 std::string rate_text(double operations, double seconds) {
@@ -55,18 +61,43 @@ TextTable kernel_table(const Cells& figure_headings) {
 }
 
 Cells kernel_row(size_t position, const KernelSummary& kernel, const Cells& figures) {
-  const auto nodes = map_each(
-      kernel.nodes, [](const Node& node) { return fmt::format("{} ({})", node.name, node.op); });
   Cells cells = {std::to_string(position)};
   append(cells, figures);
-  append(cells, Cells{printable(kernel.output_type), kernel.output_layout,
-                      nodes.empty() ? "(a copy)" : abridged(nodes)});
+  append(cells, Cells{printable(kernel.output_type), kernel.output_layout, nodes_text(kernel)});
   return cells;
+}
+
+std::string nodes_text(const KernelSummary& kernel) {
+  const auto nodes = map_each(
+      kernel.nodes, [](const Node& node) { return fmt::format("{} ({})", node.name, node.op); });
+  return nodes.empty() ? "(a copy)" : abridged(nodes);
 }
 
 std::string target_line(const Target& target) {
   if (target.is_gpu()) return fmt::format("Target:  {}\n", target.name);
   return fmt::format("Target:  {}, {}\n", target.name, count_of(target.threads, "thread"));
+}
+
+std::string schedules_text(const BuildSummary& build) {
+  if (!build.is_optimized) return "plain schedules (-O0)";
+  if (build.kernels_without_record + build.written_kernels == 0) return "all from tuning records";
+  std::vector<std::string> parts;
+  if (build.written_kernels > 0) {
+    parts.push_back(fmt::format("{} with a written schedule", build.written_kernels));
+  }
+  if (build.kernels_without_record > 0) {
+    parts.push_back(fmt::format("{} had no tuning record and got the default schedule",
+                                build.kernels_without_record));
+  }
+  return join(parts, "; ");
+}
+
+std::string build_lines(const BuildSummary& build) {
+  return target_line(build.target) +
+         fmt::format("Kernels: {} ({} distinct); {}\n", build.kernels, build.distinct_kernels,
+                     schedules_text(build)) +
+         fmt::format("Memory:  {} of weights, {} of workspace\n", size_text(build.weight_bytes),
+                     size_text(build.workspace_bytes));
 }
 
 }  // namespace tilewright::phrases

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "driver/build_model.h"
 #include "driver/kernel_summary.h"
 #include "driver/text_table.h"
 
@@ -20,13 +21,21 @@ std::string count_of(size_t count, std::string_view noun);
 std::string size_text(int64_t bytes);
 std::string time_text(double seconds);
 std::string rate_text(double operations, double seconds);
+/// "12.5%", and seconds since 1970 as "2030-01-31T12:00:00Z".
+std::string share_text(double share);
+std::string date_text(int64_t time);
 /// 0 if `b` is.
 double ratio(double a, double b);
 
 /// A table of kernels has a number, then its own figures, then what the kernel is.
 TextTable kernel_table(const Cells& figure_headings);
 Cells kernel_row(size_t position, const KernelSummary& kernel, const Cells& figures);
+/// The first few, with their operators.
+std::string nodes_text(const KernelSummary& kernel);
 
 std::string target_line(const Target& target);
+/// Where the kernels' schedules came from.
+std::string schedules_text(const BuildSummary& build);
+std::string build_lines(const BuildSummary& build);
 
 }  // namespace tilewright::phrases

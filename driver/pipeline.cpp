@@ -59,13 +59,24 @@ CompileResult Pipeline::write_library(const std::filesystem::path& stem,
 }
 
 TuneResult Pipeline::tune(double seconds, const PipelineOptions& options,
-                          const std::function<void(const TuneProgress&)>& on_progress) const {
+                          const std::function<void(const TuneProgress&)>& on_progress,
+                          const TuneControls& controls) const {
   if (!std::isfinite(seconds) || seconds <= 0) {
     refuse("cannot tune for {} seconds; give a positive number", seconds);
   }
   if (options.database.empty()) refuse("tuning needs a file for its records; set `database`");
   return run_on_large_stack(
-      [&] { return tune_model(model_options(options), seconds, on_progress); });
+      [&] { return tune_model(model_options(options), seconds, on_progress, controls); });
+}
+
+BenchResult Pipeline::bench(const BenchOptions& bench, const PipelineOptions& options) const {
+  return run_on_large_stack([&] { return bench_model(model_options(options), bench); });
+}
+
+std::vector<std::filesystem::path> Pipeline::files() const {
+  std::vector<std::filesystem::path> files = model_->data_files;
+  if (!file_.empty()) files.insert(files.begin(), file_);
+  return files;
 }
 
 std::string Pipeline::loops(const PipelineOptions& options) const {

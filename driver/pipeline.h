@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "driver/bench.h"
 #include "driver/compile.h"
 #include "driver/executable.h"
 #include "driver/schedule_writer.h"
@@ -56,12 +57,19 @@ class Pipeline {
                               const PipelineOptions& options = {}) const;
   /// Appends to `options.database`. Kernels with a written schedule are left alone.
   TuneResult tune(double seconds, const PipelineOptions& options,
-                  const std::function<void(const TuneProgress&)>& on_progress = nullptr) const;
+                  const std::function<void(const TuneProgress&)>& on_progress = nullptr,
+                  const TuneControls& controls = {}) const;
   // NOLINTEND(modernize-use-nodiscard)
+
+  [[nodiscard]] BenchResult bench(const BenchOptions& bench,
+                                  const PipelineOptions& options = {}) const;
 
   /// What `--emit loops` and `--emit schedule` write.
   [[nodiscard]] std::string loops(const PipelineOptions& options = {}) const;
   [[nodiscard]] std::string schedule_text(const PipelineOptions& options = {}) const;
+
+  /// The file that it was read from, and then those of its weights. None if it was defined.
+  [[nodiscard]] std::vector<std::filesystem::path> files() const;
 
  private:
   Pipeline(DefinedModel model, std::filesystem::path file);

@@ -112,6 +112,7 @@ ModelPlan ModelPlanner::plan_with(const PlanOptions& planning) const {
     ModelPlan plan = plan_folded(model_, planning);
     schedule_written_kernels(model_.schedules, plan, planning.target);
     plan.warnings = model_.warnings;
+    plan.data_files = model_.data_files;
     return plan;
   });
 }

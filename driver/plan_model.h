@@ -22,6 +22,8 @@ struct ModelPlan : Plan {
   std::vector<std::string> warnings;
   /// The decisions that the passes asked for. Only a plan made from picks lists them.
   std::vector<tuning::Fork> forks;
+  /// As in Model.
+  std::vector<std::filesystem::path> data_files;
 };
 
 /// Reads and folds a model once, and then plans it in any number of ways.

@@ -1,7 +1,5 @@
 #include "driver/reports.h"
 
-#include <numeric>
-
 #include "driver/phrases.h"
 #include "ir/error.h"
 #include "ir/printer.h"
@@ -10,33 +8,6 @@ namespace tilewright {
 namespace {
 
 using namespace phrases;
-
-double total_operations(const std::vector<KernelSummary>& kernels) {
-  return std::transform_reduce(kernels.begin(), kernels.end(), 0.0, std::plus(),
-                               std::mem_fn(&KernelSummary::operations));
-}
-
-std::string schedules_text(const BuildSummary& build) {
-  if (!build.is_optimized) return "plain schedules (-O0)";
-  if (build.kernels_without_record + build.written_kernels == 0) return "all from tuning records";
-  std::vector<std::string> parts;
-  if (build.written_kernels > 0) {
-    parts.push_back(fmt::format("{} with a written schedule", build.written_kernels));
-  }
-  if (build.kernels_without_record > 0) {
-    parts.push_back(fmt::format("{} had no tuning record and got the default schedule",
-                                build.kernels_without_record));
-  }
-  return join(parts, "; ");
-}
-
-std::string build_lines(const BuildSummary& build) {
-  return target_line(build.target) +
-         fmt::format("Kernels: {} ({} distinct); {}\n", build.kernels, build.distinct_kernels,
-                     schedules_text(build)) +
-         fmt::format("Memory:  {} of weights, {} of workspace\n", size_text(build.weight_bytes),
-                     size_text(build.workspace_bytes));
-}
 
 std::string port_table(const std::string& heading, const std::vector<DeclaredPort>& ports) {
   TextTable table({{heading}, {"type"}});
@@ -111,21 +82,6 @@ std::string report(const InspectResult& result) {
       build_lines(*result.build) +
       fmt::format("Work:    {:.3g} GFLOP\n", total_operations(result.kernels) / 1e9));
   return join(sections, "\n");
-}
-
-std::string report(const BenchResult& result) {
-  const double total = std::reduce(result.kernel_seconds.begin(), result.kernel_seconds.end());
-  TextTable table = kernel_table({"time", "share", "GFLOP/s"});
-  for (size_t i = 0; i < result.kernels.size(); ++i) {
-    const double seconds = result.kernel_seconds[i];
-    table.add_row(
-        kernel_row(i, result.kernels[i],
-                   {time_text(seconds), fmt::format("{:.1f}%", 100 * ratio(seconds, total)),
-                    rate_text(result.kernels[i].operations, seconds)}));
-  }
-  return table.text() + "\n" + build_lines(result.build) +
-         fmt::format("Time:    {}, {} GFLOP/s (median of {} runs)\n", time_text(result.seconds),
-                     rate_text(total_operations(result.kernels), result.seconds), result.runs);
 }
 
 }  // namespace tilewright

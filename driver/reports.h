@@ -4,7 +4,7 @@
 #include <string>
 
 #include "autotune/records/upkeep.h"
-#include "driver/bench.h"
+#include "driver/bench/baseline.h"
 #include "driver/compile.h"
 #include "driver/inspect.h"
 #include "driver/run.h"
@@ -18,6 +18,7 @@ std::string report(const RunResult& result);
 std::string report(const VerifyResult& result);
 std::string report(const InspectResult& result);
 std::string report(const BenchResult& result);
+std::string report(const BenchComparison& comparison, const BenchResult& result);
 std::string report(const TuneResult& result);
 std::string report(const DatabaseListing& listing);
 std::string report(const DatabaseChange& change);

@@ -32,6 +32,7 @@ class ScheduleWriter {
 
   /// Makes another stage the current one.
   ScheduleWriter& stage(const StageRef& stage);
+  [[nodiscard]] const std::string& current_stage() const { return stage_; }
 
   ScheduleWriter& split(std::string loop, int64_t factor, std::string outer, std::string inner);
   ScheduleWriter& fuse(std::initializer_list<std::string> loops, std::string fused);

@@ -11,10 +11,13 @@
 #pragma once
 
 // IWYU pragma: begin_exports
+#include "driver/bench/json.h"
+#include "driver/bench/page.h"
 #include "driver/executable.h"
 #include "driver/pipeline.h"
 #include "driver/reports.h"
 #include "driver/schedule_writer.h"
+#include "driver/version.h"
 #include "driver/view.h"
 #include "ir/error.h"
 #include "te/array.h"

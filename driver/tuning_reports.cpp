@@ -25,7 +25,7 @@ std::string tuned_table(std::span<const TunedKernel> rows, const std::vector<Tun
                     kernel.has_written_schedule ? "written" : std::to_string(tuned.trials),
                     time_text(tuned.default_seconds), time_text(tuned.best_seconds),
                     rate_text(kernel.operations, tuned.best_seconds),
-                    fmt::format("{:.1f}%", 100 * ratio(seconds_in_model(tuned), total))}));
+                    share_text(ratio(seconds_in_model(tuned), total))}));
   }
   return table.text();
 }

@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "frontends/file_checks.h"
+#include "frontends/onnx/external_files.h"
 #include "frontends/onnx/importer.h"
 #include "frontends/te/importer.h"
 #include "frontends/tensorflow/importer.h"
@@ -48,7 +49,9 @@ Model load_model(const std::filesystem::path& path, const ImportOptions& options
     if (is_tensorflow_file(path)) {
       return tensorflow::import_model(tensorflow::read_graph_file(path), options);
     }
-    return Model{onnx::import_model(onnx::read_model_file(path), options)};
+    onnx::ModelFile file = onnx::read_model_file(path);
+    const std::vector<std::filesystem::path> data_files = onnx::external_files(file);
+    return Model{onnx::import_model(std::move(file), options), {}, {}, data_files};
   });
 }
 

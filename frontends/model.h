@@ -30,6 +30,8 @@ struct Model : Graph {
   std::vector<WrittenSchedule> schedules = {};
   /// What the importer decided for the user, such as which tensors to return.
   std::vector<std::string> warnings = {};
+  /// The other files that it takes weights from.
+  std::vector<std::filesystem::path> data_files = {};
 };
 
 /// Imports the operators that the outputs need. Every refusal starts with `path`.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/error.h"
+#include "ir/extents.h"
 #include "ir/formula_size.h"
 
 namespace tilewright {
@@ -16,10 +17,6 @@ bool can_hold_sizes(const Buffer& tensor) {
   const DType type = tensor.type();
   return (type == DType::I64 || type == DType::I32 || type == DType::Bool) &&
          is_small(tensor.shape());
-}
-
-Shape extents_of(const std::vector<Var>& axes) {
-  return map_each(axes, [](const Var& axis) { return axis.extent(); });
 }
 
 std::vector<Substitution> all_points(const std::vector<Var>& axes) {

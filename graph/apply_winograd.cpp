@@ -6,6 +6,7 @@
 #include "graph/winograd_costs.h"
 #include "graph/winograd_matrices.h"
 #include "ir/error.h"
+#include "ir/extents.h"
 #include "te/butterfly.h"
 
 namespace tilewright {
@@ -63,7 +64,7 @@ class Rewrite {
   }
 
   Buffer add(std::string_view role, const std::vector<Var>& axes, Definition definition) {
-    const Shape shape = map_each(axes, [](const Var& axis) { return axis.extent(); });
+    const Shape shape = extents_of(axes);
     const Buffer tensor(stage_name(direct_, size_, role), direct_.tensor.type(), shape);
     stages_.push_back({tensor, std::move(definition)});
     return tensor;
@@ -88,7 +89,7 @@ class Rewrite {
         map_each(conv_.windows, [](const Window& window) { return window.tap; });
     std::vector<Var> table_axes = points;
     append(table_axes, taps);
-    const Shape shape = map_each(table_axes, [](const Var& axis) { return axis.extent(); });
+    const Shape shape = extents_of(table_axes);
     std::vector<double> factors(element_count(shape).value(), 1);
     for (size_t position = 0; position < factors.size(); ++position) {
       const std::vector<int64_t> at = constant_dims(unravel(position, shape));

@@ -4,6 +4,7 @@
 
 #include "graph/dataflow.h"
 #include "graph/patterns.h"
+#include "ir/extents.h"
 #include "ir/prove.h"
 #include "te/recurrence.h"
 
@@ -33,7 +34,7 @@ bool joins_along(const Expr& value, const std::vector<Var>& axes, size_t axis, c
                  const Index& end) {
   if (const auto* read = value.as<Load>()) {
     std::vector<Index> at = as_indices(axes);
-    Shape shape = map_each(axes, [](const Var& each) { return each.extent(); });
+    Shape shape = extents_of(axes);
     at[axis] = at[axis] - begin;
     shape[axis] = end - begin;
     return read->indices == at && read->buffer.shape() == shape;

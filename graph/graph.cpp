@@ -4,6 +4,7 @@
 #include <set>
 
 #include "ir/error.h"
+#include "ir/extents.h"
 #include "te/interpreter.h"
 
 namespace tilewright {
@@ -11,11 +12,7 @@ namespace {
 
 /// How often the interpreter evaluates a stage that has no symbolic sizes.
 double steps_of(const Stage& stage) {
-  std::vector<Var> axes = stage.axes();
-  append(axes, stage.reduced_axes());
-  double steps = 1;
-  for (const Var& axis : axes) steps *= static_cast<double>(estimate(axis.extent()));
-  return steps;
+  return point_count(stage.axes()) * point_count(stage.reduced_axes());
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "graph/split_groups.h"
 
 #include "graph/patterns.h"
+#include "ir/extents.h"
 
 namespace tilewright {
 namespace {
@@ -39,10 +40,6 @@ std::optional<Grouping> find_grouping(const Stage& stage) {
   return std::nullopt;
 }
 
-Shape shape_of(const std::vector<Var>& axes) {
-  return map_each(axes, [](const Var& axis) { return axis.extent(); });
-}
-
 /// `items` with the one at `place` replaced by two.
 template <typename Item>
 std::vector<Item> with_two(std::vector<Item> items, size_t place, const Item& a, const Item& b) {
@@ -77,7 +74,7 @@ std::vector<Stage> split(const Stage& whole, const Grouping& grouping, const std
   append(reduce.axes, std::vector{group, member});
   append(at, unravel(grouping.filter, {group.extent(), member.extent()}));
 
-  const Buffer groups(name, whole.tensor.type(), shape_of(reduce.axes));
+  const Buffer groups(name, whole.tensor.type(), extents_of(reduce.axes));
   stages.push_back({groups, std::move(reduce)});
   stages.push_back({whole.tensor, Map{whole.axes(), load(groups, at)}, whole.layout});
   return stages;

@@ -1,5 +1,7 @@
 #include "schedules/factor_reduction.h"
 
+#include "ir/extents.h"
+
 namespace tilewright {
 
 std::vector<Stage> factor_reduction(const Stage& stage, size_t axis, int64_t factor,
@@ -18,7 +20,7 @@ std::vector<Stage> factor_reduction(const Stage& stage, size_t axis, int64_t fac
                whole.reducer.identities[i]);
   }
 
-  const Shape shape = map_each(partial.axes, [](const Var& each) { return each.extent(); });
+  const Shape shape = extents_of(partial.axes);
   Reduce total{whole.axes, {part}, whole.reducer};
   std::vector<Stage> stages;
   for (size_t i = 0; i < whole.values.size(); ++i) {

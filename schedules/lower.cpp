@@ -11,6 +11,7 @@
 #include <unordered_map>
 
 #include "ir/error.h"
+#include "ir/extents.h"
 #include "schedules/async_copy.h"
 #include "schedules/lower_sort.h"
 #include "schedules/nest.h"
@@ -98,7 +99,7 @@ Stmt fold_threads(const Elements& totals, const Reducer& reducer, int64_t count)
 Stmt bound_loop(std::span<const For> loops, const Stmt& body) {
   if (loops.size() == 1) return make_for(loops[0].var, loops[0].kind, body);
   const std::vector<Var> vars = map_each(loops, [](const For& loop) { return loop.var; });
-  const Shape extents = map_each(vars, [](const Var& var) { return var.extent(); });
+  const Shape extents = extents_of(vars);
   const Var all(loops[0].kind == LoopKind::Blocks ? "block" : "thread", element_count(extents));
   return make_for(all, loops[0].kind, substitute(body, bind_vars(vars, unravel(all, extents))));
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ir/extents.h"
+
 namespace tilewright {
 namespace {
 
@@ -32,21 +34,17 @@ std::optional<std::array<Expr, 2>> only_reads(const Expr& value) {
   return std::array{reads[0], reads[1]};
 }
 
-Shape shape_of(const std::vector<Var>& axes) {
-  return map_each(axes, [](const Var& axis) { return axis.extent(); });
-}
-
 /// One axis that stands for several, with room for zeros at its end.
 struct Joined {
   Joined(const std::string& name, std::vector<Var> joined, int64_t multiple)
       : parts(std::move(joined)),
-        count(element_count(shape_of(parts))),
+        count(element_count(extents_of(parts))),
         axis(name, ceil_div(count, multiple) * multiple) {}
 
-  [[nodiscard]] Index position() const { return ravel(as_indices(parts), shape_of(parts)); }
+  [[nodiscard]] Index position() const { return ravel(as_indices(parts), extents_of(parts)); }
   [[nodiscard]] Expr is_inside() const { return Index(axis) < count; }
   [[nodiscard]] Expr applied_to(const Expr& value) const {
-    return substitute(value, bind_vars(parts, unravel(axis, shape_of(parts))));
+    return substitute(value, bind_vars(parts, unravel(axis, extents_of(parts))));
   }
 
   std::vector<Var> parts;
@@ -100,7 +98,7 @@ std::vector<Stage> as_matrices(const Stage& stage, const MatrixForm& form,
     const Expr& operand = form.operands[i];
     const std::vector<Var> axes = after_batch(sides[i].axis, k.axis);
     const Buffer matrix(step.product + (i == 0 ? "_left" : "_right"), operand.type(),
-                        shape_of(axes));
+                        extents_of(axes));
     const Expr value = k.applied_to(sides[i].applied_to(operand));
     stages.push_back({matrix, Map{axes, select(sides[i].is_inside() && k.is_inside(), value,
                                                constant(operand.type(), 0))}});
@@ -116,7 +114,7 @@ std::vector<Stage> as_matrices(const Stage& stage, const MatrixForm& form,
     });
   }
   const std::vector<Var> axes = after_batch(sides[0].axis, sides[1].axis);
-  const Buffer product(step.product, stage.tensor.type(), shape_of(axes));
+  const Buffer product(step.product, stage.tensor.type(), extents_of(axes));
   stages.push_back({product, Reduce{axes, {k.axis}, whole.reducer, {value}}});
 
   std::vector<Index> at = as_indices(batch);

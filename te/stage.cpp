@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "ir/error.h"
+#include "ir/extents.h"
 #include "ir/printer.h"
 #include "te/butterfly.h"
 
@@ -215,9 +216,7 @@ double iteration_count(const Stage& stage) {
     if (const auto* sort = stage.as<Sort>(); sort != nullptr && i == sort->axis) continue;
     if (scatter == nullptr || scatter->is_free(i)) loops.push_back(axes[i]);
   }
-  double count = 1;
-  for (const Var& loop : loops) count *= static_cast<double>(estimate(loop.extent()));
-  return count;
+  return point_count(loops);
 }
 
 size_t Program::position(const Buffer& tensor) const {

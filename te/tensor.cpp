@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "ir/error.h"
+#include "ir/extents.h"
 #include "ir/large_stack.h"
 #include "ir/printer.h"
 #include "ir/prove.h"
@@ -14,10 +15,6 @@
 
 namespace tilewright {
 namespace {
-
-Shape extents_of(const std::vector<Var>& axes) {
-  return map_each(axes, [](const Var& axis) { return axis.extent(); });
-}
 
 Buffer define(std::string name, DType type, Shape shape, Provenance provenance) {
   if (std::ssize(shape) > kMaxRank) {
@@ -403,6 +400,9 @@ Expr reduce(Reducer reducer, const std::vector<Var>& axes, std::vector<Expr> val
            to_string(reducer.identities[i].type()), to_string(values[i].type()));
   }
   for (const Var& axis : axes) {
+    if (std::ranges::count(axes, axis) > 1) {
+      refuse("the axis {} is reduced over twice; list it once", quote(axis.name()));
+    }
     if (axis.is_size() || axis.extent().has_axes() || axis.extent().bounds().high < 0) {
       refuse(
           "cannot reduce over {}: its extent must be zero or more, and depend on no other axis; "

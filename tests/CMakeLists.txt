@@ -3,6 +3,10 @@ include(GoogleTest)
 
 add_subdirectory(simulator)
 
+if(TILEWRIGHT_PYTHON)
+  add_subdirectory(python)
+endif()
+
 if(TILEWRIGHT_HALIDE)
   set(optional_folders halide)
 endif()

@@ -93,6 +93,13 @@ DatabaseChange merge_databases(const std::vector<std::filesystem::path>& sources
   return {destination, own.size(), own.size() + added.size(), warnings.texts()};
 }
 
+void append_database(const std::filesystem::path& source,
+                     const std::filesystem::path& destination) {
+  LineWarnings ignored;
+  const std::vector<Line> lines = RecordReader(source).read(ignored);
+  RecordWriter(destination).append(map_each(lines, std::mem_fn(&Line::text)));
+}
+
 DatabaseChange prune_database(const std::filesystem::path& file, const PruneOptions& options) {
   RecordReader reader(file);
   RecordWriter writer(file);

@@ -39,6 +39,9 @@ DatabaseListing list_database(const std::filesystem::path& file);
 DatabaseChange merge_databases(const std::vector<std::filesystem::path>& sources,
                                const std::filesystem::path& destination);
 
+/// Appends the lines of `source` as they are, so that its records apply whatever they gained.
+void append_database(const std::filesystem::path& source, const std::filesystem::path& destination);
+
 struct PruneOptions {
   bool keeps_trials = false;
   /// If set, the records of every other target go.

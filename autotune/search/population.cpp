@@ -27,6 +27,14 @@ constexpr int kPatience = 100;
 constexpr double kMostGrowth = 16;
 constexpr double kAlwaysSmall = 2000;
 
+bool is_in(const Share& share, const Choices::Answers& answers) {
+  uint64_t hash = 0;
+  for (const auto& [question, rank] : answers) {
+    hash = mix_hash(mix_hash(hash, std::hash<std::string>()(question)), rank);
+  }
+  return hash % share.count == share.position;
+}
+
 }  // namespace
 
 Point::Point(Proposal proposal, const Target& target)
@@ -49,9 +57,10 @@ std::optional<Point> locate(const Program& kernel, const Target& target, Choices
 }
 
 Population::Population(const Program& kernel, const Target& target, const Point& of_default,
-                       Search search, uint64_t seed)
+                       Search search, uint64_t seed, Share share)
     : search_(search),
-      explorer_(kernel, target, seed),
+      share_(share),
+      explorer_(kernel, target, seed + share.position),
       of_default_(of_default.features),
       most_size_(std::max(kMostGrowth * of_default.size, kAlwaysSmall)),
       codes_{of_default.code} {
@@ -97,7 +106,7 @@ std::vector<Choices> Population::breed(size_t count) {
       answers = explorer_.child(mother, parent());
     }
     if (!answers) answers = explorer_.mutant(parent());
-    if (explorer_.claim(*answers)) offspring.emplace_back(*answers);
+    if (explorer_.claim(*answers) && is_in(share_, *answers)) offspring.emplace_back(*answers);
   }
   return offspring;
 }

@@ -32,7 +32,7 @@ class Population {
  public:
   /// `kernel` and `target` must outlive it.
   Population(const Program& kernel, const Target& target, const Point& of_default, Search search,
-             uint64_t seed);
+             uint64_t seed, Share share = {});
 
   /// What to `locate` and `admit`, so that `count` points can be selected.
   std::vector<Choices> breed(size_t count);
@@ -54,6 +54,7 @@ class Population {
   [[nodiscard]] std::vector<double> scores(const CostModel& model) const;
 
   Search search_;
+  Share share_;
   Explorer explorer_;
   Features of_default_;
   double most_size_;

@@ -27,6 +27,7 @@ PlanSearch::PlanSearch(Session& session, Heats& heats)
       course_(session.lay_out(record_.picks)) {}
 
 bool PlanSearch::contest(bool may_tune, double until) {
+  if (session_.options.controls.share.position != 0) return false;
   const Moves moves = next_moves(*course_, record_.attempts, may_tune);
   if (moves.picks.empty()) return false;
   const auto earlier = record_.attempts;

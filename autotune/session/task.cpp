@@ -37,7 +37,7 @@ Task::Task(const Program& original, Subject subject_of_records,
   best = untuned = build_or_throw(Point({choices, std::move(schedule)}, options.target));
   build_seconds = watch.elapsed();
   population.emplace(kernel, options.target, untuned->point, options.controls.search,
-                     mix_hash(options.controls.seed, untuned->point.code));
+                     mix_hash(options.controls.seed, untuned->point.code), options.controls.share);
   judged.insert(untuned->point.code);
   if (!recorded) return;
   const Point point = recorded_point();

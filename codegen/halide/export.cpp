@@ -6,6 +6,7 @@
 #include "codegen/halide/operations.h"
 #include "codegen/halide/values.h"
 #include "ir/error.h"
+#include "ir/extents.h"
 #include "ir/printer.h"
 
 namespace tilewright {
@@ -68,7 +69,7 @@ Halide::Tuple update_at_once(Values updates, const Halide::Expr& first_total) {
 /// Whether Halide's own form of argmin or argmax computes `reduce`, NaN aside.
 bool finds_first_extreme(const Reduce& reduce) {
   if (reduce.reducer.name != "argmin" && reduce.reducer.name != "argmax") return false;
-  const Shape steps = map_each(reduce.reduced, [](const Var& axis) { return axis.extent(); });
+  const Shape steps = extents_of(reduce.reduced);
   return reduce.values.back() == Expr(ravel(as_indices(reduce.reduced), steps));
 }
 

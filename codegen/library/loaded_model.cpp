@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstring>
+#include <numeric>
 
 #include "codegen/gpu/device.h"
 #include "codegen/llvm/targets.h"
@@ -77,6 +78,16 @@ std::vector<double> LoadedModel::time_calls(const std::vector<Array>& inputs) {
     seconds[i] = std::chrono::duration<double>(marks[i + 1] - marks[i]).count();
   }
   return seconds;
+}
+
+double LoadedModel::time_run(const std::vector<Array>& inputs) {
+  if (tables_.totals.compute_capability != 0) {
+    const std::vector<double> seconds = time_calls(inputs);
+    return std::reduce(seconds.begin(), seconds.end());
+  }
+  const Clock::time_point start = Clock::now();
+  call(inputs);
+  return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
 std::vector<tw_tensor> LoadedModel::call(const std::vector<Array>& inputs, tw_observer* observer,

@@ -31,6 +31,8 @@ class LoadedModel {
 
   /// Runs once, and returns the seconds that each of the model's kernel calls took.
   std::vector<double> time_calls(const std::vector<Array>& inputs);
+  /// The same for the whole run, with nothing observing it. On a GPU it leaves out the copies.
+  double time_run(const std::vector<Array>& inputs);
 
  private:
   std::vector<tw_tensor> call(const std::vector<Array>& inputs, tw_observer* observer = nullptr,

@@ -7,7 +7,9 @@
 
 #include "codegen/gpu/passes.h"
 #include "codegen/llvm/machine.h"
+#include "codegen/llvm/targets.h"
 #include "codegen/llvm/translate.h"
+#include "codegen/loops/unfuse_sums.h"
 #include "codegen/passes.h"
 #include "ir/printer.h"
 
@@ -32,6 +34,11 @@ void set_attributes(llvm::Module& module, const Target& target) {
   }
 }
 
+bool lacks_fma(const Target& target) {
+  return !target.is_gpu() && !is_aarch64(target) && target.vector_bytes < 64 &&
+         required_features(target).find(" fma ") == std::string::npos;
+}
+
 }  // namespace
 
 KernelObject compile_kernel(const Function& lowered, const Target& target,
@@ -40,6 +47,7 @@ KernelObject compile_kernel(const Function& lowered, const Target& target,
   object.is_for_gpu = target.is_gpu();
   Function function = target.is_gpu() ? gpu::refine_loops(lowered) : refine_loops(lowered);
   if (listings.loops) object.loops = to_string(function);
+  if (lacks_fma(target)) function.body = unfuse_sums(function.body);
   function = target.is_gpu() ? gpu::run_loop_passes(std::move(function))
                              : run_loop_passes(std::move(function));
   object.sizes = function.sizes;

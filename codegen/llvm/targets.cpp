@@ -1,5 +1,6 @@
 #include "codegen/llvm/targets.h"
 
+#include <llvm/Config/llvm-config.h>
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/TargetParser/Host.h>
@@ -289,6 +290,8 @@ void check_runs_here(const Target& target) {
            quote(target.name), obstacle);
   }
 }
+
+std::string llvm_version() { return LLVM_VERSION_STRING; }
 
 bool is_aarch64(const Target& target) { return target.triple == kAarch64; }
 

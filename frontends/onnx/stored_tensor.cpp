@@ -51,20 +51,6 @@ int64_t parse_byte_count(const std::string& text, std::string_view field) {
   return count;
 }
 
-/// Follows links first: a model from a stranger must not copy the user's files into a library.
-fs::path locate(const std::string& location, const fs::path& folder) {
-  if (location.find('\0') != std::string::npos)
-    refuse("that is no file name; export the model again");
-  std::error_code error;
-  const fs::path root = fs::canonical(folder.empty() ? "." : folder, error);
-  fs::path file = error ? root : fs::canonical(root / location, error);
-  if (error) refuse("{}; put the file next to the model", error.message());
-  if (std::ranges::mismatch(root, file).in1 != root.end()) {
-    refuse("the file is outside the model's folder; copy it in, and name it from there");
-  }
-  return file;
-}
-
 Array read_external(const ExternalData& data, const fs::path& folder, DType type,
                     const std::vector<int64_t>& dims, int64_t needed) {
   const fs::path path = locate(data.location, folder);
@@ -157,6 +143,20 @@ DType element_type(int64_t code) {
 std::string type_name(int64_t code) {
   const bool is_known = code >= 0 && code < std::ssize(kTypeNames);
   return is_known ? std::string(kTypeNames.at(code)) : fmt::format("number {}", code);
+}
+
+/// Follows links first: a model from a stranger must not copy the user's files into a library.
+fs::path locate(const std::string& location, const fs::path& folder) {
+  if (location.find('\0') != std::string::npos)
+    refuse("that is no file name; export the model again");
+  std::error_code error;
+  const fs::path root = fs::canonical(folder.empty() ? "." : folder, error);
+  fs::path file = error ? root : fs::canonical(root / location, error);
+  if (error) refuse("{}; put the file next to the model", error.message());
+  if (std::ranges::mismatch(root, file).in1 != root.end()) {
+    refuse("the file is outside the model's folder; copy it in, and name it from there");
+  }
+  return file;
 }
 
 Array decode(const StoredTensor& tensor, const fs::path& folder) {

@@ -36,7 +36,9 @@ struct StoredTensor {
   std::vector<StoredTensor> sparse_parts;
 };
 
-/// External data may only come from inside `folder`.
+/// The file at an ExternalData's location, which may only be inside `folder`.
+std::filesystem::path locate(const std::string& location, const std::filesystem::path& folder);
+
 Array decode(const StoredTensor& tensor, const std::filesystem::path& folder);
 
 }  // namespace tilewright::onnx

@@ -8,6 +8,7 @@
 #include "ir/error.h"
 #include "ir/printer.h"
 #include "ir/rewrite.h"
+#include "te/tensor.h"
 
 namespace tilewright::te {
 namespace {
@@ -206,6 +207,22 @@ Expr Function::operator()(const Operands& operands) const {
 const std::map<std::string, Function>& all_functions() {
   static const std::map<std::string, Function> table = make_functions();
   return table;
+}
+
+Reduction find_reduction(const std::string& name) {
+  static const std::map<std::string, Reduction> table = {
+      {"sum", sum},
+      {"prod", product},
+      {"min", minimum},
+      {"max", maximum},
+      {"argmin",
+       [](const std::vector<Var>& axes, const Expr& value) { return argmin(axes, value); }},
+      {"argmax",
+       [](const std::vector<Var>& axes, const Expr& value) { return argmax(axes, value); }},
+  };
+  if (table.contains(name)) return table.at(name);
+  const auto known = map_each(table, [](const auto& entry) { return entry.first; });
+  refuse("{} is no reduction (those are {}){}", quote(name), join(known), suggest(name, known));
 }
 
 }  // namespace tilewright::te

@@ -27,4 +27,9 @@ struct Function {
 /// By sign or name. The names of the types are here, as conversions.
 const std::map<std::string, Function>& all_functions();
 
+using Reduction = Expr (*)(const std::vector<Var>& axes, const Expr& value);
+
+/// An unknown name is refused.
+Reduction find_reduction(const std::string& name);
+
 }  // namespace tilewright::te

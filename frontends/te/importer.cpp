@@ -114,7 +114,7 @@ class Importer {
   /// A schedule is dropped with its kernel if no output needs that.
   [[nodiscard]] Model with_schedules(Graph graph,
                                      const std::vector<syntax::Schedule>& schedules) const {
-    Model model{std::move(graph)};
+    Model model{std::move(graph), {}, {}, data_files_};
     std::map<std::string, Offset> scheduled;
     for (const auto& [result, written] : schedules) {
       if (const auto [first, is_new] = scheduled.emplace(result.text, result.at); !is_new) {
@@ -198,11 +198,13 @@ class Importer {
     }
   }
 
-  [[nodiscard]] Array load_array(const syntax::Call& call) const {
+  [[nodiscard]] Array load_array(const syntax::Call& call) {
     const bool has_one_operand = call.operands.size() == 1 && call.attributes.empty();
     const auto* file = has_one_operand ? call.operands[0].as<syntax::String>() : nullptr;
     if (file == nullptr) refuse("'load' takes the name of a file, as in load(\"w.npy\")");
-    return read_npy(source_.path().parent_path() / file->text);
+    const std::filesystem::path path = source_.path().parent_path() / file->text;
+    add_once(data_files_, path);
+    return read_npy(path);
   }
 
   const Source& source_;
@@ -212,6 +214,7 @@ class Importer {
   std::vector<Shape> input_shapes_;
   size_t input_count_ = 0;
   std::vector<std::string> outputs_;
+  std::vector<std::filesystem::path> data_files_;
 };
 
 }  // namespace

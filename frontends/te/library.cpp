@@ -225,6 +225,23 @@ Arrangement arrange(const Source& source, const Operator& op, const syntax::Call
   return parts;
 }
 
+onnx::Attribute attribute_of(const Scalar& number) {
+  return is_float(number.type()) ? onnx::Attribute(number.real()) : number.integer();
+}
+
+onnx::Attribute attribute_of(const std::vector<Scalar>& numbers) {
+  if (std::ranges::any_of(numbers, is_float, &Scalar::type)) {
+    return map_each(numbers, std::mem_fn(&Scalar::real));
+  }
+  return map_each(numbers, std::mem_fn(&Scalar::integer));
+}
+
+onnx::Attribute attribute_of(DType type) {
+  int64_t code = 0;
+  while (onnx::find_type(code) != type) ++code;
+  return code;
+}
+
 std::vector<Tensor> call_operator(const Source& source, const std::string& name,
                                   const Arguments& arguments, ModelBuilder& builder) {
   check_operands(source, name, arguments);

@@ -42,6 +42,11 @@ struct Arrangement {
 
 Arrangement arrange(const Source& source, const Operator& op, const syntax::Call& call);
 
+/// As ONNX has them. A type becomes its number.
+onnx::Attribute attribute_of(const Scalar& number);
+onnx::Attribute attribute_of(const std::vector<Scalar>& numbers);
+onnx::Attribute attribute_of(DType type);
+
 /// One call, with everything evaluated.
 struct Arguments {
   struct Operand {

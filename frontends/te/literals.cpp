@@ -5,8 +5,14 @@
 
 #include "ir/error.h"
 #include "ir/printer.h"
+#include "te/ops/generate.h"
 
 namespace tilewright::te {
+namespace {
+
+bool is_literal(const Expr& value) { return value.as<Literal>() != nullptr; }
+
+}  // namespace
 
 bool is_bare(const Expr& value) {
   const auto* literal = value.as<Literal>();
@@ -42,6 +48,28 @@ std::optional<DType> common_type(std::span<const Expr> values) {
   if (firm != values.end()) return firm->type();
   return std::ranges::any_of(values, is_float, &Expr::type) ? std::optional(DType::F32)
                                                             : std::nullopt;
+}
+
+Tensor tensor_of(const std::vector<int64_t>& dims, const std::vector<Expr>& written,
+                 std::optional<DType> wanted) {
+  if (!wanted || !std::ranges::all_of(written, is_bare)) wanted = common_type(written);
+  const DType type = wanted.value_or(DType::I64);
+  const auto elements = map_each(written, [&](const Expr& one) { return give_type(one, type); });
+  for (const Expr& element : elements) {
+    if (element.type() == type) continue;
+    refuse("this list holds both {} and {}; convert them to one type", to_string(type),
+           to_string(element.type()));
+  }
+  if (std::ranges::all_of(elements, is_literal)) {
+    Array array(type, dims);
+    for (int64_t i = 0; i < array.size(); ++i) array.set(i, elements[i].as<Literal>()->value);
+    return constant_tensor("list", array);
+  }
+  const auto is_size = [](const Expr& one) { return is_literal(one) || one.as<IndexValue>(); };
+  if (dims.size() != 1 || !std::ranges::all_of(elements, is_size)) {
+    refuse("a list holds numbers, or one row of sizes; join other values with concat");
+  }
+  return ops::size_vector(map_each(elements, to_index));
 }
 
 }  // namespace tilewright::te

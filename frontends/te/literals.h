@@ -5,7 +5,7 @@
 #include <optional>
 #include <span>
 
-#include "ir/expr.h"
+#include "te/tensor.h"
 
 namespace tilewright::te {
 
@@ -18,5 +18,9 @@ Expr give_type(const Expr& value, std::optional<DType> type = {});
 /// The type that bare literals take beside `values`: that of the first value that has one, else f32
 /// if any has a fraction. None is left for integers alone.
 std::optional<DType> common_type(std::span<const Expr> values);
+
+/// A list of numbers or sizes as a tensor. Bare literals alone take the `wanted` type.
+Tensor tensor_of(const std::vector<int64_t>& dims, const std::vector<Expr>& written,
+                 std::optional<DType> wanted);
 
 }  // namespace tilewright::te

@@ -14,21 +14,6 @@ namespace tilewright::te {
 namespace {
 
 using Axes = std::vector<Var>;
-using Reduction = Expr (*)(const Axes&, const Expr&);
-
-Reduction find_reduction(const std::string& name) {
-  static const std::map<std::string, Reduction> table = {
-      {"sum", sum},
-      {"prod", product},
-      {"min", minimum},
-      {"max", maximum},
-      {"argmin", [](const Axes& axes, const Expr& value) { return argmin(axes, value); }},
-      {"argmax", [](const Axes& axes, const Expr& value) { return argmax(axes, value); }},
-  };
-  if (table.contains(name)) return table.at(name);
-  const auto known = map_each(table, [](const auto& entry) { return entry.first; });
-  refuse("{} is no reduction (those are {}){}", quote(name), join(known), suggest(name, known));
-}
 
 /// What holds where the operand at `position` is evaluated, given the first.
 Expr guard_of(const std::string& function, size_t position, const Expr& first) {
@@ -36,13 +21,6 @@ Expr guard_of(const std::string& function, size_t position, const Expr& first) {
   if (function == "select" || function == "where") return position == 1 ? first : !first;
   if (function == "&&") return first;
   return function == "||" ? !first : Expr(true);
-}
-
-/// The number that ONNX has for a type.
-int64_t type_code(DType type) {
-  int64_t code = 0;
-  while (onnx::find_type(code) != type) ++code;
-  return code;
 }
 
 }  // namespace
@@ -96,17 +74,12 @@ Arguments::Attribute ScalarEvaluator::attribute(const syntax::Labelled& written)
   const auto& [name, value] = written;
   if (const auto* text = value.as<syntax::String>()) return {name, text->text};
   if (const auto* word = value.as<syntax::Name>(); word != nullptr && !scope_.has(word->text)) {
-    if (const std::optional<DType> type = parse_dtype(word->text)) return {name, type_code(*type)};
+    if (const std::optional<DType> type = parse_dtype(word->text))
+      return {name, attribute_of(*type)};
   }
-  if (const auto* list = value.as<syntax::List>()) {
-    const std::vector<Scalar> items = map_each(list->items, number);
-    if (std::ranges::any_of(items, is_float, &Scalar::type)) {
-      return {name, map_each(items, std::mem_fn(&Scalar::real))};
-    }
-    return {name, map_each(items, std::mem_fn(&Scalar::integer))};
-  }
-  const Scalar one = number(value);
-  return {name, is_float(one.type()) ? onnx::Attribute(one.real()) : one.integer()};
+  if (const auto* list = value.as<syntax::List>())
+    return {name, attribute_of(map_each(list->items, number))};
+  return {name, attribute_of(number(value))};
 }
 
 Tensor ScalarEvaluator::define(const std::string& name, const std::vector<syntax::Labelled>& axes,

@@ -69,6 +69,7 @@ SourcePlace Source::place(Offset at) const {
 }
 
 void Source::throw_at(Offset at, std::string_view message) const {
+  if (path_.empty()) throw SourceError(std::string(message));
   const auto [position, excerpt] = place(at);
   throw SourceError(fmt::format("{}: {}\n{}", position, message, excerpt));
 }

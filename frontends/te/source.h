@@ -26,7 +26,7 @@ class SourceError : public UserError {
 
 class Source {
  public:
-  /// Refuses bytes that are not text, or too many.
+  /// Refuses bytes that are not text, or too many. Without a path, refusals point nowhere.
   Source(std::filesystem::path path, std::string_view bytes);
   static Source read(const std::filesystem::path& path);
 

@@ -5,36 +5,8 @@
 #include "frontends/te/literals.h"
 #include "ir/printer.h"
 #include "te/ops/broadcast.h"
-#include "te/ops/generate.h"
 
 namespace tilewright::te {
-namespace {
-
-bool is_literal(const Expr& value) { return value.as<Literal>() != nullptr; }
-
-Tensor tensor_of(const std::vector<int64_t>& dims, const std::vector<Expr>& written,
-                 std::optional<DType> wanted) {
-  if (!wanted || !std::ranges::all_of(written, is_bare)) wanted = common_type(written);
-  const DType type = wanted.value_or(DType::I64);
-  const auto elements = map_each(written, [&](const Expr& one) { return give_type(one, type); });
-  for (const Expr& element : elements) {
-    if (element.type() == type) continue;
-    refuse("this list holds both {} and {}; convert them to one type", to_string(type),
-           to_string(element.type()));
-  }
-  if (std::ranges::all_of(elements, is_literal)) {
-    Array array(type, dims);
-    for (int64_t i = 0; i < array.size(); ++i) array.set(i, elements[i].as<Literal>()->value);
-    return constant_tensor("list", array);
-  }
-  const auto is_size = [](const Expr& one) { return is_literal(one) || one.as<IndexValue>(); };
-  if (dims.size() != 1 || !std::ranges::all_of(elements, is_size)) {
-    refuse("a list holds numbers, or one row of sizes; join other values with concat");
-  }
-  return ops::size_vector(map_each(elements, to_index));
-}
-
-}  // namespace
 
 std::vector<Tensor> TensorEvaluator::define(const Names& names, const syntax::Expression& value) {
   return source_.blaming(value.at, [&] {

@@ -42,14 +42,6 @@ void factor_long_reductions(Schedule& schedule, const Target& target, Choices& c
   }
 }
 
-const ScheduledStage* last_left(const Schedule& schedule, const std::set<std::string>& done) {
-  const ScheduledStage* last = nullptr;
-  for (const ScheduledStage& stage : schedule.stages()) {
-    if (stage.stage.is_computed() && !done.contains(stage.name)) last = &stage;
-  }
-  return last;
-}
-
 }  // namespace
 
 Schedule cpu_schedule(const Program& kernel, const Target& target, Choices& choices) {

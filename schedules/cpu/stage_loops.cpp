@@ -40,6 +40,20 @@ void StageLoops::move_inside(const Names& loops) {
   if (after != before) schedule_.apply(steps::Reorder{stage_, after});
 }
 
+StageLoops::Names chain(std::initializer_list<StageLoops::Names> parts) {
+  StageLoops::Names all;
+  for (const StageLoops::Names& part : parts) append(all, part);
+  return all;
+}
+
+const ScheduledStage* last_left(const Schedule& schedule, const std::set<std::string>& done) {
+  const ScheduledStage* last = nullptr;
+  for (const ScheduledStage& stage : schedule.stages()) {
+    if (stage.stage.is_computed() && !done.contains(stage.name)) last = &stage;
+  }
+  return last;
+}
+
 std::string fresh_stage_name(const Schedule& schedule, const std::string& wanted) {
   NameSupply names;
   for (const ScheduledStage& stage : schedule.stages()) names.reserve(stage.name);

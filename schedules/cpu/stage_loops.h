@@ -2,6 +2,7 @@
 // that would change nothing.
 #pragma once
 
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -35,6 +36,11 @@ class StageLoops {
   NameSupply names_;
   std::unordered_map<std::string, std::string> stems_;
 };
+
+StageLoops::Names chain(std::initializer_list<StageLoops::Names> parts);
+
+/// The last computed stage that is not `done`, or null.
+const ScheduledStage* last_left(const Schedule& schedule, const std::set<std::string>& done);
 
 /// A name for a new stage.
 std::string fresh_stage_name(const Schedule& schedule, const std::string& wanted);

@@ -25,12 +25,6 @@ struct TileLoops {
   Names lanes;
 };
 
-Names chain(std::initializer_list<Names> parts) {
-  Names all;
-  for (const Names& part : parts) append(all, part);
-  return all;
-}
-
 class NestBuilder {
  public:
   NestBuilder(Schedule& schedule, const std::string& owner, const Placement& placement,

@@ -4,6 +4,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "ir/extents.h"
+
 namespace tilewright {
 namespace {
 
@@ -82,10 +84,6 @@ std::vector<Index> indices_in(const Schedule& schedule, const Stage& stage, bool
 std::vector<Var> members(const std::vector<Var>& axes, AxisGroup group) {
   return {axes.begin() + static_cast<ptrdiff_t>(group.first),
           axes.begin() + static_cast<ptrdiff_t>(group.last) + 1};
-}
-
-Shape extents_of(const std::vector<Var>& axes) {
-  return map_each(axes, [](const Var& axis) { return axis.extent(); });
 }
 
 /// Whether walking `axes` as one comes to the same as letting the last of them run on.

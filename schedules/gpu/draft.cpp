@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/extents.h"
 #include "schedules/check_bindings.h"
 
 namespace tilewright::gpu {
@@ -80,11 +81,7 @@ void Draft::try_to_attach(const std::string& name, const LoopName& site,
   }
 }
 
-double steps_of(const Stage& stage) {
-  double steps = 1;
-  for (const Var& axis : stage.reduced_axes()) steps *= real_size(axis.extent());
-  return steps;
-}
+double steps_of(const Stage& stage) { return point_count(stage.reduced_axes()); }
 
 Names spatial_loops(const ScheduledStage& stage) {
   Names names;

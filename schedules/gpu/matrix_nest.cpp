@@ -46,12 +46,6 @@ std::optional<Roles> find_roles(const ScheduledStage& owner, const Load& read) {
   return roles.sides[0].empty() || roles.sides[1].empty() ? std::nullopt : std::optional(roles);
 }
 
-Names chain(std::initializer_list<Names> parts) {
-  Names all;
-  for (const Names& part : parts) append(all, part);
-  return all;
-}
-
 class MatrixBuilder {
  public:
   MatrixBuilder(Draft& draft, const Product& product)

@@ -40,14 +40,6 @@ void factor_long_reductions(Draft& draft) {
   }
 }
 
-const ScheduledStage* last_left(const Draft& draft) {
-  const ScheduledStage* last = nullptr;
-  for (const ScheduledStage& stage : draft.schedule.stages()) {
-    if (stage.stage.is_computed() && !draft.done.contains(stage.name)) last = &stage;
-  }
-  return last;
-}
-
 }  // namespace
 
 Schedule gpu_schedule(const Program& kernel, const Target& target, Choices& choices) {
@@ -55,7 +47,7 @@ Schedule gpu_schedule(const Program& kernel, const Target& target, Choices& choi
   const std::vector<gpu::Product> products = gpu::make_products(draft);
   inline_maps(draft.schedule, choices, draft.done, /*are_copies_dear=*/true);
   factor_long_reductions(draft);
-  while (const ScheduledStage* next = last_left(draft)) {
+  while (const ScheduledStage* next = last_left(draft.schedule, draft.done)) {
     const std::string name = *draft.done.insert(next->name).first;
     if (element_count(next->stage.tensor.shape()) == 0) continue;
     const auto is_built_in = [&](const gpu::Product& product) {

@@ -11,10 +11,6 @@ Buffer add_stage(std::vector<Stage>& stages, std::string name, Definition defini
   return stages.emplace_back(std::move(stage)).tensor;
 }
 
-Shape extents_of(const std::vector<Var>& axes) {
-  return map_each(axes, [](const Var& axis) { return axis.extent(); });
-}
-
 std::vector<Var> joined(std::vector<Var> first, const std::vector<Var>& second) {
   append(first, second);
   return first;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "ir/extents.h"
 #include "te/stage.h"
 
 namespace tilewright::autodiff {
@@ -12,7 +13,7 @@ namespace tilewright::autodiff {
 /// they stay in range because those of the forward pass do, whether or not that can be proved.
 Buffer add_stage(std::vector<Stage>& stages, std::string name, Definition definition);
 
-Shape extents_of(const std::vector<Var>& axes);
+using tilewright::extents_of;
 std::vector<Var> joined(std::vector<Var> first, const std::vector<Var>& second);
 
 }  // namespace tilewright::autodiff

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "ir/error.h"
+#include "ir/extents.h"
 #include "te/ops/broadcast.h"
 #include "te/ops/elementwise.h"
 
@@ -15,7 +16,7 @@ Expr as_real(const Expr& value) {
 }
 
 Expr count_of(const std::vector<Var>& axes, DType type) {
-  return cast(type, element_count(map_each(axes, [](const Var& axis) { return axis.extent(); })));
+  return cast(type, element_count(extents_of(axes)));
 }
 
 }  // namespace

@@ -41,6 +41,24 @@ TEST(CodeKey, OfTheDefaultScheduleDoesNotDependOnNames) {
   EXPECT_EQ(kernel_key(anonymous(kernel)), kernel_key(kernel));
 }
 
+TEST(Share, SessionsOnSeveralMachinesProposeFewPointsTwice) {
+  const Program kernel = product("x", 200);
+  const Point first = *locate(kernel, kTarget, {});
+  const auto offspring = [&](uint64_t seed, Share share) {
+    std::set<uint64_t> codes;
+    for (const Choices& choices :
+         Population(kernel, kTarget, first, Search::Guided, seed, share).breed(10)) {
+      codes.insert(locate(kernel, kTarget, choices).value_or(first).code);
+    }
+    return codes;
+  };
+  const auto count_common = [](const std::set<uint64_t>& a, const std::set<uint64_t>& b) {
+    return std::ranges::count_if(a, [&](uint64_t code) { return b.contains(code); });
+  };
+  EXPECT_LT(count_common(offspring(0, {0, 2}), offspring(0, {1, 2})),
+            count_common(offspring(0, {}), offspring(1, {})));
+}
+
 /// A machine on which only the size of the unrolled code matters, and 60 statements are best.
 double pretended_time(const Point& point) {
   return 1 + (0.1 * std::abs(std::log(point.size / 60)));

@@ -88,6 +88,15 @@ TEST_P(Assembly, GroupedConvolution) {
 
 TEST_P(Assembly, MatrixProduct) { expect_clean_hot_loop("c: 48, k: 192", "matmul(x, w)"); }
 
+using WithoutFma = Sandbox;
+
+TEST_F(WithoutFma, ASumOfProductsStaysInVectors) {
+  write("m.te", "input a: f32[40, 96]\ninput b: f32[96, 64]\noutput y = matmul(a, b)\n");
+  ASSERT_THAT(shell("tilewright verify m.te --target x86-64-v2 --emit asm"), succeeds());
+  EXPECT_THAT(read("m.s"), testing::HasSubstr("mulps"));
+  EXPECT_THAT(read("m.s"), testing::Not(testing::HasSubstr("fmaf")));
+}
+
 INSTANTIATE_TEST_SUITE_P(
     Targets, Assembly,
     testing::Values(Machine{"x86-64-v3", 16, "vfmadd", "vfmadd.*ymm", "ymm.*rsp|rsp.*ymm"},

@@ -87,7 +87,8 @@ TEST_F(Commands, InspectListsKernelsOrWhatIsUnsupported) {
 TEST_F(Commands, BenchTimesTheModelAndEachKernel) {
   const Outcome timed = shell("tilewright bench conv.onnx --time 0.1s");
   ASSERT_THAT(timed, succeeds());
-  EXPECT_THAT(timed.out, ContainsRegex(R"(0 +[0-9.]+ [um]s +[0-9.]+% +[0-9.]+ +f32.*\(Conv\))"));
+  EXPECT_THAT(timed.out,
+              ContainsRegex(R"(0 +[0-9.]+ [um]s +[0-9.]+% +[0-9.]+ .* default .*f32.*\(Conv\))"));
   EXPECT_THAT(timed.out, ContainsRegex("Time: +[0-9.]+ [um]s, [0-9.]+ GFLOP/s"));
 }
 

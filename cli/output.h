@@ -1,0 +1,37 @@
+// Where a command's text goes.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "codegen/library/staged_files.h"
+
+namespace tilewright {
+
+/// To standard output. A reader that stops early, such as `head`, is not a failure.
+void print(const std::string& text);
+void warn(const std::vector<std::string>& warnings);
+
+/// Whether or not it exists yet.
+bool is_same_file(const std::filesystem::path& a, const std::filesystem::path& b);
+
+/// The file that a flag names. It is replaced whole or not at all. "-" is standard output.
+class OutputFile {
+ public:
+  /// `path` is empty if the flag was not given. It is refused if it is among the `taken` ones.
+  OutputFile(const std::string& flag, std::filesystem::path path,
+             const std::vector<std::filesystem::path>& taken);
+
+  [[nodiscard]] bool is_wanted() const { return !path_.empty(); }
+  void write(const std::string& text);
+  void commit();
+
+ private:
+  std::filesystem::path path_;
+  /// None for what cannot be replaced, such as a pipe.
+  std::optional<StagedFiles> staged_;
+};
+
+}  // namespace tilewright

@@ -1,0 +1,18 @@
+# Copies driver/tilewright.h and all that it includes from SOURCE to OUTPUT. The copies include each
+# other as "tilewright/...", so that folders such as ir/ stay out of a user's include path.
+cmake_policy(VERSION 3.25)
+file(REMOVE_RECURSE ${OUTPUT})
+set(waiting driver/tilewright.h)
+while(waiting)
+  list(POP_FRONT waiting header)
+  if(EXISTS ${OUTPUT}/${header})
+    continue()
+  endif()
+  file(READ ${SOURCE}/${header} text)
+  string(REGEX MATCHALL "#include \"[^\"]+" included "${text}")
+  list(TRANSFORM included REPLACE "#include \"" "")
+  list(APPEND waiting ${included})
+  string(REPLACE "#include \"" "#include \"tilewright/" text "${text}")
+  file(WRITE ${OUTPUT}/${header} "${text}")
+endwhile()
+file(WRITE ${OUTPUT}/tilewright.h "#pragma once\n\n#include \"tilewright/driver/tilewright.h\"\n")

@@ -1,0 +1,92 @@
+// What can be done with a pipeline. Work that lets go of the GIL takes a copy of it, so that
+// another thread may go on scheduling.
+
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+
+#include "driver/tilewright.h"
+#include "python/bindings.h"
+
+namespace tilewright::python {
+namespace {
+
+namespace fs = std::filesystem;
+using Sizes = std::map<std::string, int64_t>;
+using Names = std::vector<std::string>;
+
+void make_options(PipelineOptions* options, const std::string& target, int threads,
+                  const std::optional<fs::path>& database, bool optimize, bool winograd) {
+  new (options) PipelineOptions{target, threads, database.value_or(""), optimize, winograd};
+}
+
+Pipeline load(const fs::path& file, const Sizes& dims, const Sizes& samples,
+              const std::map<std::string, std::vector<int64_t>>& shapes, const Names& outputs,
+              const Names& gradients) {
+  const auto check = [](const std::string& name, int64_t size) {
+    if (size < 0) refuse("{} cannot have the size {}; give 0 or more", quote(name), size);
+  };
+  for (const auto& [name, size] : dims) check(name, size);
+  for (const auto& [name, size] : samples) check(name, size);
+  for (const auto& [name, shape] : shapes) {
+    for (const int64_t size : shape) check(name, size);
+  }
+  return without_gil(
+      [&] { return Pipeline::load(file, {dims, samples, shapes, outputs, gradients}); });
+}
+
+template <typename Work>
+auto on_copy(const Pipeline& pipeline, const Work& work) {
+  const Pipeline copy = pipeline;  // NOLINT(performance-unnecessary-copy-initialization)
+  return without_gil([&] { return work(copy); });
+}
+
+Executable jit(const Pipeline& self, const PipelineOptions& options) {
+  return on_copy(self, [&](const Pipeline& copy) { return copy.jit(options); });
+}
+
+nb::tuple compile(const Pipeline& self, const fs::path& stem, const PipelineOptions& options) {
+  const CompileResult result =
+      on_copy(self, [&](const Pipeline& copy) { return copy.write_library(stem, options); });
+  return nb::make_tuple(result.files, as_texts(result.build.warnings));
+}
+
+nb::tuple bench(const Pipeline& self, double seconds, const PipelineOptions& options) {
+  const BenchResult result =
+      on_copy(self, [&](const Pipeline& copy) { return copy.bench({seconds, true}, options); });
+  return nb::make_tuple(as_text(report(result)), as_text(to_json(result)), as_text(to_html(result)),
+                        as_texts(result.build.warnings));
+}
+
+template <auto kMethod>
+nb::str listing(const Pipeline& self, const PipelineOptions& options) {
+  return as_text(on_copy(self, [&](const Pipeline& copy) { return (copy.*kMethod)(options); }));
+}
+
+}  // namespace
+
+void bind_pipelines(nb::module_& module) {
+  using namespace nb::literals;
+  nb::class_<PipelineOptions>(module, "Options")
+      .def("__init__", make_options, nb::kw_only(), "target"_a = "host", "threads"_a = 0,
+           "db"_a = nb::none(), "optimize"_a = true, "winograd"_a = true);
+  nb::class_<Pipeline>(module, "Pipeline")
+      .def(nb::init<const std::vector<Tensor>&, const std::vector<Tensor>&>())
+      .def_static("load", load, "file"_a, nb::kw_only(), "dims"_a = Sizes(), "samples"_a = Sizes(),
+                  "shapes"_a = nb::dict(), "outputs"_a = Names(), "gradients"_a = Names())
+      .def("copy", [](const Pipeline& self) { return self; })
+      .def("files", &Pipeline::files)
+      .def("schedule", &Pipeline::schedule)
+      .def("add_schedules", &Pipeline::add_schedules)
+      .def("jit", jit)
+      .def("compile", compile)
+      .def("bench", bench)
+      .def("loops", listing<&Pipeline::loops>)
+      .def("schedule_text", listing<&Pipeline::schedule_text>);
+}
+
+}  // namespace tilewright::python
