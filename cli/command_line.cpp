@@ -236,10 +236,11 @@ const std::map<std::string, Command>& commands() {
 void check_command_name(const CLI::App& app, std::span<const char* const> words) {
   const auto names = map_each(app.get_subcommands({}), std::mem_fn(&CLI::App::get_name));
   if (names.empty() || words.empty() || words[0][0] == '-') return;
-  if (contains(names, words[0]))
-    return check_command_name(*app.get_subcommand(words[0]), words.subspan(1));
-  throw UsageError(fmt::format("{} is not a command; use one of {}{}", quote(words[0]), join(names),
-                               suggest(words[0], names)));
+  if (!contains(names, words[0])) {
+    throw UsageError(fmt::format("{} is not a command; use one of {}{}", quote(words[0]),
+                                 join(names), suggest(words[0], names)));
+  }
+  check_command_name(*app.get_subcommand(words[0]), words.subspan(1));
 }
 
 /// "tune", or "db list".

@@ -45,12 +45,14 @@ OutputFile::OutputFile(const std::string& flag, fs::path path, const std::vector
   }
   if (is_other(path_, ignored)) return;
   if (is_symlink(path_, ignored) && exists(path_, ignored)) path_ = canonical(path_);
-  staged_.emplace(path_.parent_path());
+  is_replaced_ = true;
+  // Only to try it: held from now on, its folder would be left behind by Ctrl-C.
+  const StagedFiles trial(path_.parent_path());
 }
 
 void OutputFile::write(const std::string& text) {
-  if (staged_) {
-    staged_->write(path_.filename(), text);
+  if (is_replaced_) {
+    staged_.emplace(path_.parent_path()).write(path_.filename(), text);
   } else if (path_ == "-") {
     print(text);
   } else {

@@ -30,7 +30,8 @@ class OutputFile {
 
  private:
   std::filesystem::path path_;
-  /// None for what cannot be replaced, such as a pipe.
+  /// False for what can only be written to, such as a pipe.
+  bool is_replaced_ = false;
   std::optional<StagedFiles> staged_;
 };
 

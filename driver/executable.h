@@ -9,7 +9,7 @@
 #include "driver/build_model.h"
 #include "driver/view.h"
 
-struct tw_tensor;
+struct tw_tensor;  // NOLINT(readability-identifier-naming): the runtime's DLTensor.
 
 namespace tilewright {
 

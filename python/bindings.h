@@ -18,7 +18,7 @@ void bind_tuning(nb::module_& module);
 /// A model's names may be any bytes, so those that are not UTF-8 are escaped.
 inline nb::str as_text(std::string_view text) {
   return nb::steal<nb::str>(
-      PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
+      PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace"));
 }
 
 template <typename Texts>

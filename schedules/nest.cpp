@@ -252,7 +252,8 @@ class NestPlanner {
     // A piece may reach into the next step, whose elements would be kept before they are known.
     const std::optional<LoopName> steps = schedule_.step_loop_around(stage);
     expect(!steps || nest_of(steps->stage).var(steps->loop) != site.var,
-           fmt::format("{} is computed anew in each step along {}; remove store_at", stage.name, name));
+           fmt::format("{} is computed anew in each step along {}; remove store_at", stage.name,
+                       name));
     std::optional<LoopName> parent;
     for (const Nest& host : nests_) {
       for (const For& loop : host.loops) {

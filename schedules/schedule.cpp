@@ -544,7 +544,8 @@ const ScheduledStage& Schedule::stage(const Buffer& tensor) const {
 }
 
 std::optional<LoopName> Schedule::step_loop_around(const ScheduledStage& stage) const {
-  const ScheduledStage* const own = &this->stage(stage.stage.tensor);  // The caller's may be a copy.
+  const ScheduledStage* const own =
+      &this->stage(stage.stage.tensor);  // The caller's may be a copy.
   for (const ScheduledStage* scan = &stages_.back(); scan > own; --scan) {
     if (!scan->step_loop()) continue;
     std::vector<Buffer> dependent{scan->stage.tensor};

@@ -81,7 +81,10 @@ std::vector<std::vector<Point>> Heats::propose(const Course& course,
   }
   std::vector<std::optional<Point>> points(offspring.size());
   for_each_in_parallel(1 + offspring.size(), [&](size_t job) {
-    if (job == 0) return train(course);
+    if (job == 0) {
+      train(course);
+      return;
+    }
     const auto& [task, choices] = offspring[job - 1];
     if (!session_.budget.is_before(until)) return;
     points[job - 1] = locate(task->kernel, session_.options.target, choices);
@@ -99,7 +102,7 @@ std::vector<std::vector<Point>> Heats::propose(const Course& course,
 void Heats::train(const Course& course) {
   const std::vector<Record>& trials = session_.database.trials();
   const double due = std::min(kRetrainingGrowth * static_cast<double>(trials_at_training_),
-                              static_cast<double>(trials_at_training_ + (kMostSamples / 10)));
+                              static_cast<double>(trials_at_training_) + (0.1 * kMostSamples));
   if (session_.options.controls.search != Search::Guided ||
       static_cast<double>(trials.size()) < due)
     return;

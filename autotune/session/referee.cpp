@@ -83,6 +83,7 @@ std::vector<Laps> Referee::time(std::vector<Lineup> lineups, int laps, double un
     const size_t warm_ups = run_seconds_ > 0 && run_seconds_ < kLongestWarmUp ? 1 : 0;
 
     std::vector<Pass> one_lap;
+    one_lap.reserve(lineups.size());
     for (Lineup& lineup : lineups) one_lap.push_back(pass_of(lineup));
     std::vector<Pass> passes(warm_ups, one_lap.front());
     for (size_t i = 0; i < count; ++i) append(passes, one_lap);

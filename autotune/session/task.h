@@ -26,9 +26,9 @@ using ContenderPtr = std::shared_ptr<Contender>;
 
 class Task {
  public:
-  /// Builds the default schedule, and the `recorded` one. With `is_fixed`, that is the only one.
-  Task(const Program& original, Subject subject, const std::optional<Schedule>& recorded,
-       bool is_fixed, const TuneOptions& options);
+  /// Builds the default schedule, and the `recorded` one. A fixed one is the only one.
+  Task(const Program& original, Subject subject_of_records, const std::optional<Schedule>& recorded,
+       bool has_fixed_schedule, const TuneOptions& options);
   Task(const Task&) = delete;
   Task& operator=(const Task&) = delete;
 

@@ -98,8 +98,8 @@ static int compare(const void* a, const void* b) {
 }
 
 /* The median over some rounds of calls, back to back. */
-static double microseconds_of(int (*start)(int, const peer_buffers*), int way,
-                              const peer_buffers* buffers) {
+static double microseconds_of(int (*start)(int, const PeerBuffers*), int way,
+                              const PeerBuffers* buffers) {
   void* events[2];
   float rounds[ROUNDS];
   for (int i = 0; i < 2; ++i) check(gpu.driver.create_event(&events[i], 0));
@@ -123,7 +123,7 @@ static struct {
   void* tensors[MOST_TENSORS];
 } net;
 
-static int start_ours(int way, const peer_buffers* buffers) {
+static int start_ours(int way, const PeerBuffers* buffers) {
   (void)way;
   (void)buffers;
   if (net.run(net.context, net.tensors[0], net.tensors[1], net.tensors[2], net.tensors[3]) != 0)
@@ -149,11 +149,11 @@ static void load_ours(int inputs) {
 
 /* The peer's fastest way counts, of those that are right. */
 static void race(char* const* words, int inputs, double ours, double tolerance) {
-  const peer rival = find_peer(words);
-  const peer_buffers buffers = {{net.tensors[0], inputs > 1 ? net.tensors[1] : upload("weights")},
-                                output.memory,
-                                allocate(PEER_WORKSPACE_BYTES),
-                                PEER_WORKSPACE_BYTES};
+  const Peer rival = find_peer(words);
+  const PeerBuffers buffers = {{net.tensors[0], inputs > 1 ? net.tensors[1] : upload("weights")},
+                               output.memory,
+                               allocate(PEER_WORKSPACE_BYTES),
+                               PEER_WORKSPACE_BYTES};
   double best = INFINITY;
   for (int way = 0; way < rival.ways; ++way) {
     take_error();

@@ -34,7 +34,7 @@ static int element_type;
 static int compute_type;
 
 /* cuBLAS is column-major, so it is asked for the transposed result: B A', where ours is A B'. */
-static int start_product(int way, const peer_buffers* buffers) {
+static int start_product(int way, const PeerBuffers* buffers) {
   (void)way;
   const int rows = sizes[0];
   const int depth = sizes[1];
@@ -47,12 +47,12 @@ static int start_product(int way, const peer_buffers* buffers) {
               buffers->result, element_type, columns, compute_type, BLAS_ANY_ALGORITHM);
 }
 
-static peer find_cublas(const char* precision) {
+static Peer find_cublas(const char* precision) {
   static const char* const files[] = {"libcublas.so.13", "libcublas.so.12", "libcublas.so.11",
                                       NULL};
   element_type = strcmp(precision, "f16") == 0 ? CUDA_F16 : CUDA_F32;
   compute_type = strcmp(precision, "tf32") == 0 ? BLAS_IN_TF32 : BLAS_IN_F32;
-  return (peer){"cuBLAS", load_any(files) && CALL("cublasCreate_v2", (void**), &handle) == 0,
+  return (Peer){"cuBLAS", load_any(files) && CALL("cublasCreate_v2", (void**), &handle) == 0,
                 start_product};
 }
 
@@ -61,7 +61,7 @@ static void* weights;
 static void* window;
 static void* result;
 
-static int start_convolution(int way, const peer_buffers* buffers) {
+static int start_convolution(int way, const PeerBuffers* buffers) {
   return CALL("cudnnConvolutionForward",
               (void*, const void*, void*, const void*, void*, const void*, void*, int, void*,
                size_t, const void*, void*, void*),
@@ -75,7 +75,7 @@ static int describe_image(void** descriptor, int channels, int size) {
               DNN_NCHW, DNN_F32, 1, channels, size, size);
 }
 
-static peer find_cudnn(void) {
+static Peer find_cudnn(void) {
   static const char* const files[] = {"libcudnn.so.9", "libcudnn.so.8", NULL};
   const int channels = sizes[0];
   const int filters = sizes[1];
@@ -94,10 +94,10 @@ static peer find_cudnn(void) {
       CALL("cudnnSetConvolution2dDescriptor", (void*, int, int, int, int, int, int, int, int),
            window, pad, pad, stride, stride, 1, 1, DNN_CORRELATION, DNN_F32) ||
       CALL("cudnnSetConvolutionMathType", (void*, int), window, DNN_NO_TF32);
-  return (peer){"cuDNN", fails ? 0 : DNN_ALGORITHMS, start_convolution};
+  return (Peer){"cuDNN", fails ? 0 : DNN_ALGORITHMS, start_convolution};
 }
 
-peer find_peer(char* const* words) {
+Peer find_peer(char* const* words) {
   for (size_t i = 0; i < sizeof sizes / sizeof *sizes && words[i + 1]; ++i)
     sizes[i] = (int)strtol(words[i + 1], NULL, 10);
   return strcmp(words[0], "conv") == 0 ? find_cudnn() : find_cublas(words[0]);

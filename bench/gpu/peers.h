@@ -5,22 +5,22 @@
 #include <stddef.h>
 
 /* All on the device. A convolution's operands are its image and its weights. */
-typedef struct peer_buffers {
+typedef struct PeerBuffers {
   void* operands[2];
   void* result;
   void* workspace;
   size_t workspace_bytes;
-} peer_buffers;
+} PeerBuffers;
 
-typedef struct peer {
+typedef struct Peer {
   const char* name;
   int ways;
   /* Starts one of its ways to do the work, on the default stream. Returns 0 if it has that one. */
-  int (*start)(int way, const peer_buffers* buffers);
-} peer;
+  int (*start)(int way, const PeerBuffers* buffers);
+} Peer;
 
 /* `words` are "conv CHANNELS FILTERS SIZE KERNEL STRIDE", or "f32", "tf32" or "f16" and then
    "ROWS DEPTH COLUMNS". A peer that cannot be loaded has no ways. */
-peer find_peer(char* const* words);
+Peer find_peer(char* const* words);
 
 #endif

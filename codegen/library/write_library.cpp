@@ -38,7 +38,7 @@ void write_library(const std::string& name, const std::vector<CompiledModel>& mo
   std::vector<fs::path> weights;
   for (const CompiledModel& model : models) {
     const std::string stem = parts.empty() ? "weights" : fmt::format("weights_{}", parts.size());
-    parts.push_back({&model, name + "_" + stem});
+    parts.push_back({&model, fmt::format("{}_{}", name, stem)});
     weights.push_back(files.scratch() / (stem + ".o"));
     write_data_object(weights.back(), model.target, parts.back().weights_symbol, model.weights);
   }

@@ -63,7 +63,10 @@ class FunctionEmitter : public StatementEmitter {
   }
 
   void emit_special(const Stmt& stmt) override {
-    if (const auto* hint = stmt.as<Prefetch>()) return emit_prefetch(*hint);
+    if (const auto* hint = stmt.as<Prefetch>()) {
+      emit_prefetch(*hint);
+      return;
+    }
     ensure(stmt.as<Launch>() != nullptr, "the loop passes unroll and outline");
     emit_launch(*stmt.as<Launch>());
   }
@@ -96,7 +99,10 @@ class FunctionEmitter : public StatementEmitter {
       builder_.CreateStore(captured[i], slot(closure, i));
 
     Value* count = values_.emit(launch.var.extent());
-    if (!launch.thread) return call_team("pppi", {team_, define_task(launch), closure, count});
+    if (!launch.thread) {
+      call_team("pppi", {team_, define_task(launch), closure, count});
+      return;
+    }
     call_team("pppiipi",
               {team_, ptx_, builder_.CreateGlobalString(entries_.at(launches_++)), count,
                values_.emit(launch.thread->extent()), closure, builder_.getInt64(captured.size())});

@@ -147,10 +147,12 @@ TEST(Savings, KeepTheResultsOfRandomGraphs) {
       const Tensor a = tensors.back();
       const Tensor b = any();
       const Tensor joined = model.node("join", ops::concat({a, b}, 1));
-      const Tensor next = random() % 2 == 0   ? model.random_operator(random(), a, b)
-                          : random() % 2 == 0 ? ops::tanh(model.conv(joined, 16, 1))
-                                              : ops::split_evenly(joined, 2, 1)[random() % 2];
-      tensors.push_back(model.node("step", next));
+      const auto next = [&] {
+        if (random() % 2 == 0) return model.random_operator(random(), a, b);
+        if (random() % 2 == 0) return ops::tanh(model.conv(joined, 16, 1));
+        return ops::split_evenly(joined, 2, 1)[random() % 2];
+      };
+      tensors.push_back(model.node("step", next()));
     }
     checked_build(model.finish({tensors.back(), any()}),
                   {.picks = {{"fusion", seed % 4 < 2 ? "fused" : "apart"}}});

@@ -43,8 +43,10 @@ Routine compare(Decoder& decoder) {
   const bool if_less = how == "ne" || how[0] == 'l';
   const bool if_greater = how == "ne" || how[0] == 'g' || how[0] == 'h';
   const bool if_equal = how == "eq" || how == "le" || how == "ge" || how[1] == 's';
-  return comparison<T>(
-      decoder, [=](T a, T b) { return a == b ? if_equal : (a < b ? if_less : if_greater); });
+  return comparison<T>(decoder, [=](T a, T b) {
+    if (a == b) return if_equal;
+    return a < b ? if_less : if_greater;
+  });
 }
 
 uint64_t low_bits(uint32_t count) { return count >= 64 ? UINT64_MAX : (uint64_t{1} << count) - 1; }
