@@ -78,11 +78,11 @@ Entry enter_model(const std::string& name, const Rules& rules) {
   const std::vector<Array> inputs =
       map_each(source.inputs, [&](const Port& port) { return random_input(port.tensor, ++seed); });
   const auto model = std::make_shared<LoadedModel>(compile_model(options, rules));
-  // Unlike `run`, `time_calls` makes no copy of the outputs.
-  return {source.program,
-          inputs,
-          {"Tilewright", [=] { model->time_calls(inputs); },
-           [=] { return model->run(inputs).front(); }}};
+  // Unlike `run`, `time_run` makes no copy of the outputs.
+  return {
+      source.program,
+      inputs,
+      {"Tilewright", [=] { model->time_run(inputs); }, [=] { return model->run(inputs).front(); }}};
 }
 
 }  // namespace tilewright

@@ -64,6 +64,6 @@ int main(int argc, char** argv) {
   const auto race_of = [](const std::string& name) {
     return Race{name, [=](const Rules& rules) { return line_up(name, rules); }};
   };
-  return run_races(argc, argv, fmt::format("Halide ({})", halide_host_target()),
-                   map_each(names, race_of));
+  fmt::print(stderr, "Halide's target is {}.\n", halide_host_target());
+  return run_races(argc, argv, "Halide", map_each(names, race_of));
 }

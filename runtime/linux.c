@@ -26,13 +26,19 @@ void tw_start_team(tw_team* team) {
 }
 
 /* A large block starts on a huge page, and asks for them: a kernel's strided reads otherwise miss
-   the TLB. */
+   the TLB.
+
+   A block starts as zeros. No result depends on that, but vectors compute on the padding of a
+   blocked tensor too, and the small integers that a heap leaves there are denormal floats, which
+   can make a kernel three times as slow. A large block gets its zeros as fresh pages. */
 char* tw_allocate_block(int64_t bytes, int64_t* capacity) {
   const int64_t unit = bytes >= TW_HUGE_PAGE_BYTES / 2 ? TW_HUGE_PAGE_BYTES : TW_ALIGNMENT;
   const size_t size = ((size_t)(bytes / unit) + 1) * unit;
   void* block = NULL;
   if (posix_memalign(&block, unit, size) != 0) return NULL;
-  if (unit == TW_HUGE_PAGE_BYTES) madvise(block, size, TW_MADV_HUGEPAGE);
+  const int is_large = unit == TW_HUGE_PAGE_BYTES;
+  if (is_large) madvise(block, size, TW_MADV_HUGEPAGE);
+  if (!is_large || madvise(block, size, TW_MADV_DONTNEED) != 0) memset(block, 0, size);
   *capacity = (int64_t)size;
   return block;
 }

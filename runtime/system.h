@@ -9,6 +9,7 @@
 void* calloc(size_t count, size_t size);
 void free(void* memory);
 void* memcpy(void* to, const void* from, size_t size);
+void* memset(void* to, int byte, size_t size);
 int posix_memalign(void** memory, size_t alignment, size_t size);
 char* strstr(const char* text, const char* part);
 long strtol(const char* text, char** end, int base);
@@ -16,7 +17,8 @@ int snprintf(char* text, size_t size, const char* format, ...);
 int vsnprintf(char* text, size_t size, const char* format, va_list arguments);
 
 /* Linux's numbers, which are the same on x86-64 and AArch64. */
-enum { TW_MADV_HUGEPAGE = 14, TW_RTLD_LAZY = 0x1, TW_RTLD_NOLOAD = 0x4, TW_RTLD_NODELETE = 0x1000 };
+enum { TW_MADV_DONTNEED = 4, TW_MADV_HUGEPAGE = 14 };
+enum { TW_RTLD_LAZY = 0x1, TW_RTLD_NOLOAD = 0x4, TW_RTLD_NODELETE = 0x1000 };
 enum { TW_O_CLOEXEC = 02000000 };
 int open(const char* path, int flags, ...);
 long read(int file, void* data, size_t size);

@@ -23,7 +23,7 @@ def draw_panel(axes: Axes, title: str, table: Table, highest: float, lowest: flo
     axes.axvline(1, color="black", linewidth=0.8)
     axes.set_xscale("log")
     axes.set_xticks(TICKS, [f"{tick:g}x" for tick in TICKS])
-    axes.set_xlim(lowest / 1.4, highest * 1.4)
+    axes.set_xlim(lowest / 1.5, highest * 1.4)
     axes.set_ylim(len(ratios) - 0.4, -0.6)
     axes.minorticks_off()
     axes.spines[["top", "right"]].set_visible(False)

@@ -1,6 +1,9 @@
 #include "driver/build_model.h"
 
 #include <gmock/gmock.h>
+#include <malloc.h>
+
+#include <cfenv>
 
 #include "codegen/library/loaded_model.h"
 #include "codegen/llvm/targets.h"
@@ -95,6 +98,33 @@ TEST(BuildModel, TheWorkspaceFollowsTheSizesOfEachCall) {
     for (const int64_t rows : {1, 0, 301, 4, 37}) {
       expect_interpreters_results(model, graph, {random_array(DType::F32, {rows, 6}, rows)});
     }
+  }
+}
+
+TEST(BuildModel, DenormalsLeftInTheHeapStayOutOfThePadding) {
+  // No vector divides the columns. One workspace is below a huge page, and one is above.
+  for (const int64_t rows : {200, 5000}) {
+    GraphBuilder builder;
+    const Tensor a = builder.add_input("a", DType::F32, {rows, 251});
+    const Tensor b = builder.add_input("b", DType::F32, {251, 125});
+    const Var k("k", 251);
+    const Tensor c = compute("c", {rows, 125}, [&](const Index& i, const Index& j) {
+      return sum({k}, a(i, k) * b(k, j));
+    });
+    builder.add_output("c", builder.add_node({"product", "MatMul"}, {c})[0]);
+    // The flags of floating-point exceptions belong to a thread.
+    const Target target = resolve_target("host", 1);
+    const Build built =
+        build_model(plan_kernels(std::move(builder).finish(), {target}), target, {});
+
+    mallopt(M_PERTURB, 0x7f);  // New memory holds 0x80808080, whose products are denormal.
+    LoadedModel model(built.model);
+    mallopt(M_PERTURB, 0);
+    const std::vector inputs{random_array(DType::F32, {rows, 251}, 1),
+                             random_array(DType::F32, {251, 125}, 2)};
+    std::feclearexcept(FE_UNDERFLOW);
+    model.run(inputs);
+    EXPECT_EQ(std::fetestexcept(FE_UNDERFLOW), 0) << rows << " rows";
   }
 }
 
