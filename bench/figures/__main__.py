@@ -42,10 +42,7 @@ def describe_machine() -> str:
     x = tilewright.placeholder("x", (1,))
     found = tilewright.Pipeline([x], [x + 1]).bench(0.01, threads=THREADS).data
     cpu = found["target"].split()[1].removeprefix("-mcpu=")
-    peak = found["roofline"]["gflop_per_s"]
-    return (
-        f"Measured on {found['hardware']['processor']} ({cpu}), with a peak of {peak:.0f} GFLOP/s."
-    )
+    return f"Measured on {found['hardware']['processor']} ({cpu})."
 
 
 def update_docs(tables: dict[str, Table]) -> None:
