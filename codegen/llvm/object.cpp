@@ -7,6 +7,7 @@
 
 #include "codegen/gpu/passes.h"
 #include "codegen/llvm/machine.h"
+#include "codegen/llvm/scalarize_stores.h"
 #include "codegen/llvm/targets.h"
 #include "codegen/llvm/translate.h"
 #include "codegen/loops/unfuse_sums.h"
@@ -65,6 +66,7 @@ KernelObject compile_kernel(const Function& lowered, const Target& target,
   object.check_messages = translate(function, target, module, target.is_gpu() ? &device : nullptr);
   set_attributes(module, target);
   run_llvm_passes(module, target, kPipeline);
+  scalarize_one_lane_stores(module);
 
   object.llvm = device.llvm;
   if (listings.llvm && !target.is_gpu()) llvm::raw_string_ostream(object.llvm) << module;
