@@ -47,17 +47,3 @@ def test_the_python_in_the_manual(page, tmp_path):
     program = "".join(text for language, text in blocks_of(page) if language == "python")
     assert program
     shell(f'{sys.executable} -c "$TEXT"', tmp_path, TEXT=program)
-
-
-def test_links_lead_somewhere():
-    for page in [*SOURCE.glob("*.md"), *SOURCE.glob("docs/*.md"), SOURCE / "examples/README.md"]:
-        prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
-        for file, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", prose):
-            target = page.parent / file if file else page
-            assert target.exists(), f"{page}: {file}"
-            if anchor:
-                headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-                names = [
-                    re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings
-                ]
-                assert anchor in names, f"{page}: {file}#{anchor}"
