@@ -30,6 +30,7 @@ bool is_for(const Line& line, const Target& target) {
 }  // namespace
 
 Database::Database(std::filesystem::path file, bool may_be_new) : file_(std::move(file)) {
+  if (may_be_new) tuning::check_is_database(file_);
   if (std::error_code ignored; may_be_new && !exists(file_, ignored)) record({});
   reader_.emplace(file_);
   refresh();

@@ -16,11 +16,11 @@ constexpr int64_t kIndices = 8192;
 using Loop = std::function<void(int64_t begin, int64_t end)>;
 
 /// Shares [0, count) out among the threads.
-void in_parallel(Team& team, int64_t count, Loop loop) {
+void in_parallel(const Team& team, int64_t count, Loop loop) {
   const auto task = [](void* closure, int64_t begin, int64_t end, char* /*scratch*/) {
     (*static_cast<Loop*>(closure))(begin, end);
   };
-  team.get()->launch(team.get(), task, &loop, count);
+  team.run([&](tw_team& threads) { threads.launch(&threads, task, &loop, count); });
 }
 
 template <typename Element>
@@ -39,7 +39,7 @@ Lineup take_lineup(const Rules& rules) {
   const Lookup lookup;
   const Array table = random_array(DType::F32, {kRows, kWidth}, 2);
   Array rows(DType::F32, {kIndices, kWidth});
-  const auto copy = [=, team = Team(rules.target.threads, 0)]() mutable {
+  const auto copy = [=, team = Team(rules.target.threads, 0)] {
     const auto* ids = elements<int64_t>(lookup.id_data);
     const auto* from = elements<float>(table);
     auto* to = elements<float>(rows);
@@ -60,7 +60,7 @@ Lineup gradient_lineup(const Rules& rules) {
   const Lookup lookup;
   const Array d_rows = random_array(DType::F32, {kIndices, kWidth}, 2);
   Array d_table(DType::F32, {kRows, kWidth});
-  const auto add_up = [=, team = Team(rules.target.threads, 0)]() mutable {
+  const auto add_up = [=, team = Team(rules.target.threads, 0)] {
     const auto* ids = elements<int64_t>(lookup.id_data);
     const auto* from = elements<float>(d_rows);
     auto* to = elements<float>(d_table);

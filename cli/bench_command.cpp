@@ -33,8 +33,9 @@ void bench(const Request& request) {
 
   // A second try must not pass because the first has replaced its baseline.
   const bool keeps_baseline = has_failed && is_same_file(files.json, files.baseline);
-  if (json.is_wanted() && !keeps_baseline) json.write(to_json(result));
-  if (page.is_wanted()) page.write(to_html(result, comparison ? &*comparison : nullptr));
+  if (json.is_wanted() && !keeps_baseline) json.write(to_json(result), result.build.sources);
+  if (page.is_wanted())
+    page.write(to_html(result, comparison ? &*comparison : nullptr), result.build.sources);
   json.commit();
   page.commit();
   if (files.json != "-" && files.report != "-") print(text);

@@ -87,7 +87,7 @@ void show(const Result& result) {
 void compile(const Request& request) {
   OutputFile depfile("--depfile", request.depfile, {request.model.model, request.model.database});
   const CompileResult result = compile_model(request.model, request.destination);
-  if (depfile.is_wanted()) depfile.write(dependency_rule(result));
+  if (depfile.is_wanted()) depfile.write(dependency_rule(result), result.build.sources);
   depfile.commit();
   show(result);
 }

@@ -1,13 +1,17 @@
 // The program. However a command ends, it ends with a message and one of four exit statuses.
 
+#include <semaphore.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
 #include <cstdio>
 #include <filesystem>
 #include <new>
+#include <thread>
 
 #include "cli/commands.h"
+#include "codegen/library/staged_files.h"
 #include "codegen/workers.h"
 #include "ir/error.h"
 
@@ -26,7 +30,30 @@ void on_crash(int /*signal*/) {
   _exit(kOurBug);
 }
 
+sem_t must_end;
+std::atomic<int> ending_signal;
+
+/// Files cannot be removed safely from a signal handler, so a thread waits to do it.
+void clean_up_when_terminated() {
+  sem_init(&must_end, 0, 0);
+  std::thread([] {
+    while (sem_wait(&must_end) != 0) continue;
+    StagedFiles::abandon_all();
+    std::signal(ending_signal, SIG_DFL);
+    std::raise(ending_signal);
+    _exit(kRefused);  // The first process of a container outlives its own signal.
+  }).detach();
+  const auto wake = [](int signal) {
+    ending_signal = signal;
+    sem_post(&must_end);
+  };
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    if (std::signal(signal, wake) == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
+}
+
 void handle_signals() {
+  clean_up_when_terminated();
   // A closed pipe or a limit on file size then shows as a write that fails.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);

@@ -23,13 +23,6 @@ void warn(const std::vector<std::string>& warnings) {
   }
 }
 
-bool is_same_file(const fs::path& a, const fs::path& b) {
-  if (a.empty() || b.empty()) return false;
-  std::error_code ignored;
-  return fs::equivalent(a, b, ignored) ||
-         absolute(a).lexically_normal() == absolute(b).lexically_normal();
-}
-
 OutputFile::OutputFile(const std::string& flag, fs::path path, const std::vector<fs::path>& taken)
     : path_(path == "/dev/stdout" ? "-" : std::move(path)) {
   for (const fs::path& other : taken) {
@@ -50,7 +43,8 @@ OutputFile::OutputFile(const std::string& flag, fs::path path, const std::vector
   const StagedFiles trial(path_.parent_path());
 }
 
-void OutputFile::write(const std::string& text) {
+void OutputFile::write(const std::string& text, const std::vector<fs::path>& sources) {
+  if (path_ != "-") check_is_no_source(path_, sources);
   if (is_replaced_) {
     staged_.emplace(path_.parent_path()).write(path_.filename(), text);
   } else if (path_ == "-") {

@@ -14,9 +14,6 @@ namespace tilewright {
 void print(const std::string& text);
 void warn(const std::vector<std::string>& warnings);
 
-/// Whether or not it exists yet.
-bool is_same_file(const std::filesystem::path& a, const std::filesystem::path& b);
-
 /// The file that a flag names. It is replaced whole or not at all. "-" is standard output.
 class OutputFile {
  public:
@@ -25,7 +22,8 @@ class OutputFile {
              const std::vector<std::filesystem::path>& taken);
 
   [[nodiscard]] bool is_wanted() const { return !path_.empty(); }
-  void write(const std::string& text);
+  /// `sources` are all the files that the command turned out to read.
+  void write(const std::string& text, const std::vector<std::filesystem::path>& sources);
   void commit();
 
  private:

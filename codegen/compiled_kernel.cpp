@@ -57,7 +57,7 @@ void CompiledKernel::bind(const std::vector<Array>& inputs, const std::vector<Ar
   check_arrays(object_.outputs, outputs, sizes);
   sizes_ = evaluate_shape(as_indices(object_.sizes), sizes);
   scratch_ = Array(DType::U8, evaluate_shape({object_.shared_scratch_bytes}, sizes));
-  team_ = Team(team_.get()->threads, evaluate_shape({object_.thread_scratch_bytes}, sizes)[0]);
+  team_ = Team(team_.threads(), evaluate_shape({object_.thread_scratch_bytes}, sizes)[0]);
   arrays_ = inputs;
   append(arrays_, outputs);
   buffers_.clear();
@@ -66,10 +66,13 @@ void CompiledKernel::bind(const std::vector<Array>& inputs, const std::vector<Ar
 
 void CompiledKernel::run() {
   ensure(!buffers_.empty(), "bind comes before run");
-  tw_team* team = team_.get();
-  team->failed_check = 0;
-  code_.function()(buffers_.data(), sizes_.data(), reinterpret_cast<char*>(scratch_.data()), team);
-  if (team->failed_check != 0) throw UserError(object_.check_messages.at(team->failed_check - 1));
+  int64_t failed_check = 0;
+  team_.run([&](tw_team& team) {
+    char* scratch = reinterpret_cast<char*>(scratch_.data());
+    code_.function()(buffers_.data(), sizes_.data(), scratch, &team);
+    failed_check = std::exchange(team.failed_check, 0);
+  });
+  if (failed_check != 0) throw UserError(object_.check_messages.at(failed_check - 1));
 }
 
 std::vector<Array> compile_and_run(const Schedule& schedule, const Target& target,

@@ -5,6 +5,7 @@
 #include "codegen/library/tables.h"
 #include "codegen/llvm/targets.h"
 #include "codegen/workers.h"
+#include "driver/lower_fallback.h"
 #include "driver/place_tensors.h"
 #include "driver/twins.h"
 #include "schedules/lower.h"
@@ -35,12 +36,16 @@ KnownSchedules find_schedules(const ModelPlan& plan, const Twins& twins,
 }
 
 std::vector<Schedule> with_defaults(KnownSchedules known, const Plan& plan, const Twins& twins,
-                                    const Target& target, const ModelOptions& options) {
+                                    const ModelOptions& options, BuildSummary& summary) {
+  std::vector<std::string> warnings(known.size());
   for_each_in_parallel(known.size(), [&](size_t group) {
     if (known[group]) return;
     const Program& kernel = plan.kernels[twins.firsts[group]].program;
-    known[group] = options.optimize ? default_schedule(kernel, target) : Schedule(kernel);
+    known[group] = options.optimize ? default_schedule(kernel, summary.target, &warnings[group])
+                                    : Schedule(kernel);
   });
+  std::erase(warnings, "");
+  append(summary.warnings, warnings);
   return map_each(known, [](const std::optional<Schedule>& schedule) { return *schedule; });
 }
 
@@ -72,12 +77,16 @@ CompiledModel compile_plan(const Plan& plan, const Twins& twins,
     return Buffer(port.name, port.tensor.type(), port.tensor.shape());
   };
   CompiledModel model{target, map_each(plan.inputs, named), map_each(plan.outputs, named)};
+  model.checks = plan.checks;
 
   model.kernels.resize(twins.firsts.size());
   std::vector<std::vector<Stage>> lowered_inputs(twins.firsts.size());
   for_each_in_parallel(twins.firsts.size(), [&](size_t group) {
     const size_t first = twins.firsts[group];
     Lowered lowered = lower(schedules[group], fmt::format("{}_kernel_{}", name, first));
+    if (const std::optional<Fallback>& fallback = plan.kernels[first].fallback) {
+      lowered = with_fallback(std::move(lowered), *fallback, target);
+    }
     model.kernels[group] = is_c(target)
                                ? c::compile_kernel(lowered.function, options.listings)
                                : compile_kernel(lowered.function, target, options.listings);
@@ -88,7 +97,7 @@ CompiledModel compile_plan(const Plan& plan, const Twins& twins,
   for (size_t i = 0; i < plan.kernels.size(); ++i) {
     const Program& kernel = plan.kernels[i].program;
     const size_t group = twins.groups[i];
-    const TwinMap map(plan.kernels[twins.firsts[group]].program, kernel);
+    const TwinMap map(plan.kernels[twins.firsts[group]], plan.kernels[i]);
     model.calls.push_back(call_of(group, model.kernels[group], map));
     model.calls.back().decides = kernel.stages.back().decides;
     arguments.push_back(arguments_of(kernel, lowered_inputs[group], map));
@@ -129,7 +138,10 @@ Build build_model(const ModelPlan& plan, const Target& target, const ModelOption
                        .kernels = plan.kernels.size(),
                        .distinct_kernels = twins.firsts.size(),
                        .written_kernels = plan.written.size(),
-                       .warnings = plan.warnings};
+                       .warnings = plan.warnings,
+                       .sources = {options.model, options.database}};
+  append(summary.sources, plan.data_files);
+  std::erase(summary.sources, "");
   KnownSchedules known = find_schedules(plan, twins, options, summary);
   std::vector<ScheduleOrigin> origins(
       known.size(), options.optimize ? ScheduleOrigin::Default : ScheduleOrigin::Plain);
@@ -138,7 +150,8 @@ Build build_model(const ModelPlan& plan, const Target& target, const ModelOption
     if (plan.written.contains(twins.firsts[group])) origins[group] = ScheduleOrigin::Written;
   }
   return naming_model(options, [&] {
-    std::vector<Schedule> schedules = with_defaults(std::move(known), plan, twins, target, options);
+    std::vector<Schedule> schedules =
+        with_defaults(std::move(known), plan, twins, options, summary);
     CompiledModel model = compile_plan(plan, twins, schedules, target, options, name);
     summary.weight_bytes = model.weights.size();
     summary.workspace_bytes = workspace_bytes(model);

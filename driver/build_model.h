@@ -22,8 +22,10 @@ struct BuildSummary {
   int64_t weight_bytes = 0;
   /// At the typical sizes.
   int64_t workspace_bytes = 0;
-  /// About tuning records and written schedules that were not used.
+  /// About tuning records and schedules that were not used.
   std::vector<std::string> warnings;
+  /// The files that were read: the model, the tuning records and the weights.
+  std::vector<std::filesystem::path> sources = {};
 };
 
 enum class ScheduleOrigin : uint8_t { Default, Tuned, Written, Plain };

@@ -92,7 +92,7 @@ KernelCheck check_kernels(const Plan& plan, const CompiledModel& model,
   const Trace trace(plan, model, inputs);
   std::vector<KernelCheck> checks(plan.kernels.size());
   for_each_in_parallel(checks.size(), [&](size_t i) {
-    const Program& kernel = plan.kernels[i].program;
+    const Program& kernel = plan.kernels[i].definition();
     const Spots spots =
         interpret_spots(kernel, inputs_of(kernel, trace.values), trace.sizes, kStepsPerKernel);
     const Array& found = trace.values.at(kernel.stages.back().tensor);

@@ -45,7 +45,7 @@ CompileResult compile_model(const ModelOptions& options, const std::filesystem::
   }
   const auto models = map_each(builds, [](const auto& each) { return each.second.model; });
 
-  StagedFiles files(stem.parent_path());
+  StagedFiles files(stem.parent_path(), builds[0].second.summary.sources);
   naming_model(options, [&] {
     if (is_c(models[0].target)) {
       c::write_source(name, models[0], kernel_captions(builds[0].first, models[0]), files);
@@ -63,15 +63,12 @@ CompileResult compile_model(const ModelOptions& options, const std::filesystem::
       add_once(result.build.warnings, warning);
   }
   result.files = files.commit();
-  result.sources = {options.model, options.database};
-  append(result.sources, builds[0].first.data_files);
-  std::erase(result.sources, "");
   return result;
 }
 
 std::string dependency_rule(const CompileResult& result) {
   return fmt::format("{}: {}\n", join(map_each(result.files, make_word), " "),
-                     join(map_each(result.sources, make_word), " "));
+                     join(map_each(result.build.sources, make_word), " "));
 }
 
 }  // namespace tilewright

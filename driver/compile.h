@@ -14,8 +14,6 @@ struct CompileResult {
   std::vector<std::filesystem::path> files;
   /// For the others.
   std::vector<BuildSummary> other_builds = {};
-  /// The model's file, those of its weights, and the tuning records.
-  std::vector<std::filesystem::path> sources = {};
 };
 
 /// With `stem` as DIR/NAME, writes NAME.h, NAME.a and NAME.so to DIR, which is created if need be.

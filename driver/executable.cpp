@@ -26,12 +26,12 @@ std::vector<tw_tensor> as_tensors(const std::vector<View<Memory>>& views) {
 }  // namespace
 
 struct Executable::State {
-  explicit State(const Build& build)
+  State(const Build& build, int threads)
       : summary(build.summary),
         signature(signature_text(build.model)),
         inputs(build.model.inputs),
         outputs(build.model.outputs),
-        model(build.model) {}
+        model(build.model, threads) {}
 
   BuildSummary summary;
   std::string signature;
@@ -41,7 +41,8 @@ struct Executable::State {
   std::mutex turn;
 };
 
-Executable::Executable(const Build& build) : state_(std::make_shared<State>(build)) {}
+Executable::Executable(const Build& build, int threads)
+    : state_(std::make_shared<State>(build, threads)) {}
 
 std::vector<Array> Executable::run(const std::vector<InputView>& inputs) const {
   check_count(inputs.size(), state_->inputs, "input");
@@ -70,6 +71,11 @@ void Executable::call(const std::vector<tw_tensor>& inputs, std::vector<tw_tenso
   const std::scoped_lock lock(state_->turn);
   state_->model.call(inputs, outputs);
   on_return();
+}
+
+void Executable::synchronize() const {
+  const std::scoped_lock lock(state_->turn);
+  state_->model.synchronize();
 }
 
 const std::string& Executable::signature() const { return state_->signature; }

@@ -18,7 +18,8 @@ namespace tilewright {
 /// workspace, so calls from several threads take turns.
 class Executable {
  public:
-  explicit Executable(const Build& build);
+  /// `threads` is as for a library's context.
+  Executable(const Build& build, int threads);
 
   /// Returns the outputs as new arrays.
   [[nodiscard]] std::vector<Array> run(const std::vector<InputView>& inputs) const;
@@ -29,6 +30,8 @@ class Executable {
   /// overwrite the outputs that this one described.
   void call(const std::vector<tw_tensor>& inputs, std::vector<tw_tensor>& outputs,
             const std::function<void()>& on_return) const;
+  /// Waits for the work that calls have left to a GPU.
+  void synchronize() const;
   [[nodiscard]] const std::string& signature() const;
 
   [[nodiscard]] const BuildSummary& summary() const;

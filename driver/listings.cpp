@@ -59,7 +59,7 @@ void stage_listings(const std::string& name, const Plan& plan, const Build& buil
 
 void write_listings_here(const Plan& plan, const Build& build, const ModelOptions& options) {
   if (!wants_listings(options)) return;
-  StagedFiles files("");
+  StagedFiles files("", build.summary.sources);
   stage_listings(options.model.stem(), plan, build, options, files);
   files.commit();
 }

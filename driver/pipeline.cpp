@@ -49,8 +49,9 @@ ScheduleWriter Pipeline::schedule(const StageRef& result) { return {model_, resu
 void Pipeline::add_schedules(std::string_view text) { add_schedule_blocks(*model_, text); }
 
 Executable Pipeline::jit(const PipelineOptions& options) const {
-  return with_build(model_options(options),
-                    [](const Plan& /*plan*/, const Build& build) { return Executable(build); });
+  return with_build(model_options(options), [&](const Plan& /*plan*/, const Build& build) {
+    return Executable(build, options.threads);
+  });
 }
 
 CompileResult Pipeline::write_library(const std::filesystem::path& stem,

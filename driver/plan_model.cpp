@@ -56,10 +56,12 @@ std::string key_of(const Decision& decision) {
 
 }  // namespace
 
-ModelPlanner::ModelPlanner(const ModelOptions& options, const Target& target)
+ModelPlanner::ModelPlanner(const ModelOptions& options, const Target& target,
+                           PassObserver after_pass)
     : options_(options),
       planning_{target, options.optimize, constant_evaluator(target)},
       model_(options.definition ? *options.definition : load_model(options.model, options.import)) {
+  planning_.after_pass = std::move(after_pass);
   if (!options.optimize && !model_.schedules.empty()) {
     model_.warnings.insert(model_.warnings.begin(),
                            "-O0 uses plain schedules, so the written ones are ignored");
@@ -117,8 +119,9 @@ ModelPlan ModelPlanner::plan_with(const PlanOptions& planning) const {
   });
 }
 
-ModelPlan plan_model(const ModelOptions& options, const Target& target) {
-  const ModelPlanner planner(options, target);
+ModelPlan plan_model(const ModelOptions& options, const Target& target,
+                     const PassObserver& after_pass) {
+  const ModelPlanner planner(options, target, after_pass);
   if (options.database.empty() || !options.optimize) return planner.plan(std::nullopt);
   Database database(options.database, /*may_be_new=*/false);
   const std::optional<tuning::PlanRecord> record = database.find_plan(planner.digest(), target);

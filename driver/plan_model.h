@@ -30,7 +30,8 @@ struct ModelPlan : Plan {
 class ModelPlanner {
  public:
   /// `options` must outlive it.
-  ModelPlanner(const ModelOptions& options, const Target& target);
+  ModelPlanner(const ModelOptions& options, const Target& target,
+               PassObserver after_pass = nullptr);
 
   /// What the model's plan is recorded under.
   [[nodiscard]] std::string digest() const;
@@ -49,7 +50,8 @@ class ModelPlanner {
 };
 
 /// With the picks that `options.database` has for the model.
-ModelPlan plan_model(const ModelOptions& options, const Target& target);
+ModelPlan plan_model(const ModelOptions& options, const Target& target,
+                     const PassObserver& after_pass = nullptr);
 
 /// Runs `work`, and puts the model's file in front of any refusal that does not start with it.
 template <typename Work>

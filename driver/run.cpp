@@ -37,7 +37,9 @@ RunResult run_model(const ModelOptions& options, const std::map<std::string, fs:
   const auto values = naming_model(options, [&] { return LoadedModel(build.model).run(arrays); });
 
   RunResult result{build.summary};
-  StagedFiles files(folder);
+  std::vector<fs::path> sources = build.summary.sources;
+  for (const auto& [name, file] : inputs) sources.push_back(file);
+  StagedFiles files(folder, sources);
   const std::vector<std::string> file_names = output_file_names(names_of(plan.outputs));
   for (size_t i = 0; i < values.size(); ++i) {
     files.write(file_names[i], encode_npy(values[i]));

@@ -79,6 +79,8 @@ TuneResult tune_model(const ModelOptions& options, double seconds,
   const Target target = target_to_run(options.target, options.threads);
   Outliner outliner(options, target);
   outliner.summaries({});  // A model that cannot be planned leaves no new file behind.
+  check_is_no_source(options.database, {options.model});
+  check_is_no_source(options.database, outliner.plan_for({}).data_files);
   Database database(options.database, /*may_be_new=*/true);
 
   const auto progress = [&](const TuneStatus& status) {

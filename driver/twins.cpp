@@ -8,6 +8,15 @@
 namespace tilewright {
 namespace {
 
+/// With those of its fallback, among which its own inputs and result appear again.
+Program all_stages(const Kernel& kernel) {
+  Program program = kernel.program;
+  if (!kernel.fallback) return program;
+  append(program.stages, kernel.fallback->test.stages);
+  append(program.stages, kernel.fallback->exact.stages);
+  return program;
+}
+
 std::vector<std::string> check_messages(const Program& kernel) {
   std::vector<std::string> messages;
   for (const Stage& stage : kernel.stages) {
@@ -36,7 +45,7 @@ std::optional<std::vector<std::string>> written_steps(const ModelPlan& plan, siz
 }
 
 auto identity_of(const ModelPlan& plan, size_t position) {
-  const Program& program = plan.kernels[position].program;
+  const Program program = all_stages(plan.kernels[position]);
   return std::tuple(kernel_key(program), message_pattern(program), written_steps(plan, position));
 }
 
@@ -53,10 +62,12 @@ Twins find_twins(const ModelPlan& plan) {
   return twins;
 }
 
-TwinMap::TwinMap(const Program& first, const Program& twin)
-    : first_(first), twin_(twin), sizes_(bind_vars(first.sizes(), as_indices(twin.sizes()))) {
-  const std::vector<std::string> from = check_messages(first);
-  const std::vector<std::string> to = check_messages(twin);
+TwinMap::TwinMap(const Kernel& first, const Kernel& twin)
+    : first_(all_stages(first)),
+      twin_(all_stages(twin)),
+      sizes_(bind_vars(first_.sizes(), as_indices(twin_.sizes()))) {
+  const std::vector<std::string> from = check_messages(first_);
+  const std::vector<std::string> to = check_messages(twin_);
   for (size_t i = 0; i < from.size(); ++i) messages_.emplace(from[i], to.at(i));
 }
 

@@ -22,15 +22,15 @@ Twins find_twins(const ModelPlan& plan);
 /// Translates what was compiled for `first` into the terms of `twin`.
 class TwinMap {
  public:
-  TwinMap(const Program& first, const Program& twin);
+  TwinMap(const Kernel& first, const Kernel& twin);
 
   [[nodiscard]] const Stage& stage(const Buffer& tensor) const;
   [[nodiscard]] Index size(const Index& size) const { return substitute(size, sizes_); }
   [[nodiscard]] std::string message(const std::string& message) const;
 
  private:
-  const Program& first_;
-  const Program& twin_;
+  Program first_;
+  Program twin_;
   Substitution sizes_;
   std::unordered_map<std::string, std::string> messages_;
 };

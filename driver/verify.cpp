@@ -2,6 +2,7 @@
 
 #include "codegen/library/loaded_model.h"
 #include "codegen/llvm/targets.h"
+#include "driver/bisect_passes.h"
 #include "driver/check_kernels.h"
 #include "driver/listings.h"
 #include "driver/model_inputs.h"
@@ -76,11 +77,11 @@ class Verifier {
       const bool has_file = file != output_files.end();
       if (!has_file && !computed) computed = compute_reference(inputs);
       const std::string reference = has_file ? file->second.string() : computed->name;
-      const Comparison comparison = compare_arrays(
-          found[i], has_file ? read_tensor(file->second) : computed->outputs[i], tolerance_);
+      const Array expected = has_file ? read_tensor(file->second) : computed->outputs[i];
+      const Comparison comparison = compare_arrays(found[i], expected, tolerance_);
       if (!comparison.difference.empty()) {
         refuse("output {} differs from {}: {}\n{}", quote(output.name), reference,
-               comparison.difference, blame(output, inputs));
+               comparison.difference, blame(i, inputs, expected, has_file));
       }
       result_.checks.push_back({output.name, reference, comparison.largest_error});
     }
@@ -114,12 +115,7 @@ class Verifier {
     const KernelCheck kernels = check_kernels(plan_, build_.model, inputs, tolerance_);
     if (kernels.kernel) refuse("{}", describe(kernels));
     result_.checked_elements += kernels.compared_elements;
-    ModelOptions plain = options_;
-    plain.optimize = false;
-    // Plain schedules would use one thread of a GPU.
-    const Target target = target_.is_gpu() ? resolve_target("host", 0) : target_;
-    const Build build = build_model(plan_model(plain, target), target, plain);
-    return {"the -O0 build", LoadedModel(build.model).run(inputs)};
+    return {"the -O0 build", run_plainly(graph, target_, inputs)};
   }
 
   [[nodiscard]] std::string describe_kernel(size_t position) const {
@@ -135,16 +131,35 @@ class Verifier {
         describe_kernel(*check.kernel), check.difference);
   }
 
-  [[nodiscard]] std::string blame(const Port& output, const std::vector<Array>& inputs) const {
+  /// Why the output at `position` is not `expected`: a kernel, the data, a pass or else rounding.
+  std::string blame(size_t position, const std::vector<Array>& inputs, const Array& expected,
+                    bool is_from_file) {
     const KernelCheck kernels = check_kernels(plan_, build_.model, inputs, tolerance_);
     if (kernels.kernel) return describe(kernels);
+    const auto is_expected = [&](const std::vector<Array>& outputs) {
+      return compare_arrays(outputs[position], expected, tolerance_).difference.empty();
+    };
     const auto writer = std::ranges::find_if(plan_.kernels, [&](const Kernel& kernel) {
-      return kernel.program.is_output(output.tensor);
+      return kernel.program.is_output(plan_.outputs[position].tensor);
     });
+    const std::string start =
+        fmt::format("It is written by {}. Every kernel agrees with the interpreter",
+                    describe_kernel(writer - plan_.kernels.begin()));
+    if (is_from_file && !is_expected(compute_reference(inputs).outputs)) {
+      return start +
+             ", and the model differs without any optimisation too, so check that the expected "
+             "data belongs to this model, or allow for rounding with --rtol and --atol";
+    }
+    const std::optional<std::string> pass = first_wrong_pass(
+        options_, target_,
+        [&](const Graph& graph) { return is_expected(run_plainly(graph, target_, inputs)); });
+    const std::string cause = pass ? "the graph pass " + *pass : "fusing and scheduling the stages";
     return fmt::format(
-        "It is written by {}. Every kernel agrees with the interpreter, so check that the expected "
-        "data belongs to this model, or allow for rounding with --rtol and --atol",
-        describe_kernel(writer - plan_.kernels.begin()));
+        "{}, and the model is right without optimisation, but {} changes the result. If that is "
+        "rounding, allow for it with --rtol and --atol. If it is more, it is a bug in Tilewright; "
+        "please "
+        "report it, and try {} meanwhile",
+        start, cause, pass == "apply_winograd" ? "--no-winograd" : "-O0");
   }
 
   ModelOptions options_;

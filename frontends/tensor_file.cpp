@@ -8,8 +8,9 @@ namespace tilewright {
 
 Array read_tensor(const std::filesystem::path& path) {
   if (path.extension() != ".pb") return read_npy(path);
-  return in_context(path.string(),
-                    [&] { return onnx::decode(onnx::read_tensor_file(path), path.parent_path()); });
+  return in_context(path.string(), [&] {
+    return onnx::decode(onnx::read_tensor_file(path), onnx::folders_of(path));
+  });
 }
 
 }  // namespace tilewright

@@ -34,6 +34,7 @@ void add_stages(Graph& graph, const autodiff::Backward& backward) {
     if (is_new) {
       Node node = graph.nodes[entry->first];
       node.op += "Grad";
+      node.factor_type.reset();  // Small gradients would vanish in 16 bits.
       graph.nodes.push_back(std::move(node));
     }
     return entry->second;

@@ -1,13 +1,15 @@
 #include "graph/apply_winograd.h"
 
-#include <cmath>
 #include <unordered_map>
+#include <unordered_set>
 
+#include "graph/winograd_accuracy.h"
 #include "graph/winograd_costs.h"
 #include "graph/winograd_matrices.h"
 #include "ir/error.h"
 #include "ir/extents.h"
 #include "te/butterfly.h"
+#include "te/recurrence.h"
 
 namespace tilewright {
 namespace {
@@ -48,9 +50,7 @@ class Rewrite {
     });
     const auto tile = map_each(tiled_axes_, [&](const Var& axis) -> Index {
       const Window* window = window_along(axis);
-      if (window == nullptr) return axis;
-      const int64_t gap = window->dilation;
-      return (floor_div(axis, gap * size_) * gap) + floor_mod(axis, gap);
+      return window != nullptr ? window->tile_of(axis, size_) : Index(axis);
     });
     append(at, std::vector<Index>{ravel(tile, tile_counts_), conv_.filter});
     stages_.push_back({direct_.tensor, Map{direct_.axes(), load(outputs, at)}, direct_.layout});
@@ -148,9 +148,8 @@ class Rewrite {
       const size_t sides = points_.size();
       Substitution values = bind_vars(tiled_axes_, unravel(at[sides], tile_counts_));
       for (size_t i = 0; i < sides; ++i) {
-        const int64_t gap = conv_.windows[i].dilation;
         Index& tile = values.at(conv_.windows[i].position);
-        tile = (floor_div(tile, gap) * (gap * size_)) + floor_mod(tile, gap);
+        tile = conv_.windows[i].first_of_tile(tile, size_);
         values.emplace(conv_.windows[i].tap, at[i]);
       }
       values.emplace(conv_.channel, at.back());
@@ -194,40 +193,56 @@ class Rewrite {
   std::vector<Stage> stages_;
 };
 
-/// The transform would spread a weight that is not finite over results that never use it.
-bool is_finite(const Array& weights) {
-  const auto* values = reinterpret_cast<const float*>(weights.data());
-  return std::all_of(values, values + weights.size(),
-                     [](float value) { return std::isfinite(value); });
+int pinned_size(const Stage& stage, const Convolution& convolution, const Pins& pins) {
+  for (const int size : winograd_tiles(convolution)) {
+    if (pins.stages.contains(stage_name(stage, size, "products"))) return size;
+  }
+  return 1;
 }
 
-int choose_size(const Stage& stage, const Convolution& convolution, const Target& target,
-                const Pins& pins, const Decider& decider) {
-  if (!pins.stages.empty()) {
-    for (const int size : winograd_tiles(convolution)) {
-      if (pins.stages.contains(stage_name(stage, size, "products"))) return size;
-    }
-    return 1;
-  }
-  const std::vector<int> sizes = rank_winograd_tiles(stage, convolution, target);
+int choose_size(const Stage& stage, const Convolution& convolution,
+                const WinogradAccuracy& accuracy, const Target& target, const Decider& decider) {
+  // In trained networks on photographs, few tiles have a wider spread than this.
+  constexpr double kUsualSpread = 6;
+  std::vector<int> sizes = winograd_tiles(convolution);
+  std::erase_if(
+      sizes, [&](int size) { return size > 1 && accuracy.tolerated_spread(size) < kUsualSpread; });
+  sizes = rank_winograd_tiles(sizes, stage, convolution, target);
   const std::vector<std::string> options = map_each(sizes, option_for);
   const std::string option = decide(decider, {"algorithm", options, {&stage}, /*suits_all=*/true});
   return sizes.at(std::ranges::find(options, option) - options.begin());
 }
 
+/// A tile would mix the steps of a recurrence.
+std::unordered_set<Buffer> tensors_in_recurrences(const Program& program) {
+  std::unordered_set<Buffer> tensors;
+  for (const Recurrence& recurrence : find_recurrences(program)) {
+    for (const size_t position : recurrence) tensors.insert(program.stages[position].tensor);
+  }
+  return tensors;
+}
+
 }  // namespace
 
 bool apply_winograd(Graph& graph, const Target& target, const Pins& pins, const Decider& decider) {
-  std::unordered_map<Buffer, Array> constants;
+  const std::unordered_set<Buffer> recurrent = tensors_in_recurrences(graph.program);
+  std::unordered_map<Buffer, Stage> constants;
   const auto is_constant = [&](const Buffer& tensor) { return constants.contains(tensor); };
   return replace_stages(graph, [&](const Stage& stage) -> std::vector<Stage> {
-    if (const auto* constant = stage.as<Constant>())
-      constants.emplace(stage.tensor, constant->data);
-    if (stage.tensor.type() != DType::F32 || typical_elements(stage.tensor) == 0) return {};
+    if (stage.as<Constant>() != nullptr) constants.emplace(stage.tensor, stage);
+    if (stage.tensor.type() != DType::F32 || typical_elements(stage.tensor) == 0 ||
+        recurrent.contains(stage.tensor)) {
+      return {};
+    }
     const std::optional<Convolution> convolution = as_convolution(stage, is_constant);
     if (!convolution) return {};
-    const int size = choose_size(stage, *convolution, target, pins, decider);
-    if (size == 1 || !is_finite(constants.at(convolution->weights.buffer))) return {};
+    const Stage& weights = constants.at(convolution->weights.buffer);
+    const WinogradAccuracy accuracy(*convolution, weights.as<Constant>()->data);
+    const int size = pins.stages.empty()
+                         ? choose_size(stage, *convolution, accuracy, target, decider)
+                         : pinned_size(stage, *convolution, pins);
+    if (size == 1) return {};
+    graph.approximations.push_back({{weights, stage}, accuracy.test(stage, size)});
     return Rewrite(stage, *convolution, size).run();
   });
 }

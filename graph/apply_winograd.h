@@ -11,7 +11,8 @@
 //       outputs_w[p: 4, q: 4, t, k] = a butterfly across that
 //       conv[n, k, h, w]            = outputs_w[h % 4, w % 4, the tile of (n, h, w), k]
 //
-// That changes rounding, and a NaN or an infinity in the input spoils the whole of its tiles.
+// A huge value or a NaN then spoils the whole of its tiles. So each such convolution is also listed
+// among the graph's approximations, with a test that finds the results to compute again directly.
 #pragma once
 
 #include "graph/decisions.h"

@@ -28,6 +28,13 @@ struct Convolution {
     [[nodiscard]] int64_t tiles(int size) const {
       return ceil_div(position.extent().value(), size * dilation) * dilation;
     }
+    /// The tile that holds the result at `place`, and the place of a tile's first result.
+    [[nodiscard]] Index tile_of(const Index& place, int size) const {
+      return (floor_div(place, dilation * size) * dilation) + floor_mod(place, dilation);
+    }
+    [[nodiscard]] Index first_of_tile(const Index& tile, int size) const {
+      return (floor_div(tile, dilation) * (dilation * size)) + floor_mod(tile, dilation);
+    }
   };
 
   Load data;

@@ -113,6 +113,14 @@ std::optional<Array> scale_weights(const Array& weights, size_t axis, const Chan
   return is_finite ? std::optional(scaled) : std::nullopt;
 }
 
+/// Sums with such weights are exact on masks and counts, and would not be with scaled ones.
+bool are_whole(const Array& weights) {
+  for (int64_t i = 0; i < weights.size(); ++i) {
+    if (const double weight = weights.at(i).real(); weight != std::trunc(weight)) return false;
+  }
+  return true;
+}
+
 class ScaleFolder {
  public:
   ScaleFolder(Graph& graph, const Pins& pins) : graph_(graph), pins_(pins), flow_(graph.program) {
@@ -160,7 +168,7 @@ class ScaleFolder {
   void fold(size_t position, const WeightedSum& sum) {
     const auto [maps, channels] = follow(position, sum.channel_axis);
     const bool scales = std::ranges::any_of(channels, [](Affine c) { return c.scale != 1; });
-    if (!scales && maps.size() < 2) return;
+    if (scales ? are_whole(constants_.at(sum.weights.buffer)) : maps.size() < 2) return;
 
     Stage& first = graph_.program.stages[position];
     const DType type = first.tensor.type();

@@ -60,13 +60,18 @@ std::vector<Tensor> GraphBuilder::add_stages(const Node& node, const Program& ad
     if (check == nullptr) return part;
     return require(check->condition, check->value, node.describe() + ": " + check->message);
   });
+  if (graph_.nodes.empty() || graph_.nodes.back() != node) graph_.nodes.push_back(node);
+  const size_t position = graph_.nodes.size() - 1;
   for (const Stage& stage : added.stages) {
     ensure(stage.as<Input>() == nullptr, "a graph's inputs come from add_input");
-    if (graph_.origins.emplace(stage.tensor, std::vector{graph_.nodes.size()}).second) {
+    if (graph_.origins.emplace(stage.tensor, std::vector{position}).second) {
       add_stage(stage.rewritten(name_checks));
     }
   }
-  graph_.nodes.push_back(node);
+  for (const auto& [condition, message] : added.checks) {
+    if (!checked_.insert(condition).second) continue;
+    graph_.program.checks.push_back({condition, node.describe() + ": " + message});
+  }
   return map_each(added.outputs, [](const Buffer& tensor) { return Tensor(tensor); });
 }
 

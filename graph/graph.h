@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "te/stage.h"
@@ -20,15 +21,28 @@ struct Node {
   std::string op;
   /// "blur.te:3", for a model that is text.
   std::string place = {};
+  /// The 16-bit type that the model declares for the factors of its products, which it computes in
+  /// f32. See graph/narrow_factors.h.
+  std::optional<DType> factor_type = {};
 
   /// "node 'stem' (Conv)", after the place if there is one.
   [[nodiscard]] std::string describe() const;
+  bool operator==(const Node&) const = default;
 };
 
 /// An input or output of the model under the model's own name.
 struct Port {
   std::string name;
   Buffer tensor;
+};
+
+/// What a pass leaves behind when it computes a stage by a method that is accurate only for most
+/// data. Both lists read the graph's tensors, but are not part of its program.
+struct Approximation {
+  /// The stage's own definition, last, after the constants that it needs.
+  std::vector<Stage> exact;
+  /// Ends with a tensor of u8 that broadcasts to the stage. It is 1 where the method may be off.
+  std::vector<Stage> test;
 };
 
 struct Graph {
@@ -39,6 +53,7 @@ struct Graph {
   std::vector<Node> nodes;
   /// For each computed stage, the positions in `nodes` of the operators that it implements.
   std::unordered_map<Buffer, std::vector<size_t>> origins;
+  std::vector<Approximation> approximations = {};
 };
 
 /// Puts in each stage's place what `rule` returns for it, unless that is nothing. The new stages
@@ -53,7 +68,7 @@ class GraphBuilder {
   Tensor add_constant(const std::string& name, Array data);
 
   /// Adds the stages behind `results`, and returns handles for later operators to read. Run-time
-  /// checks in those stages will name `node`.
+  /// checks in those stages will name `node`. A node may be added in several parts, in a row.
   std::vector<Tensor> add_node(const Node& node, const std::vector<Tensor>& results);
   /// The same for stages that are collected already.
   std::vector<Tensor> add_stages(const Node& node, const Program& added);
@@ -75,6 +90,7 @@ class GraphBuilder {
   Graph graph_;
   std::unordered_map<Buffer, size_t> constant_stages_;  // Those that constants alone decide.
   std::unordered_map<Buffer, Array> values_;
+  std::unordered_set<Expr> checked_;  // The conditions of the graph's size checks.
 };
 
 }  // namespace tilewright

@@ -83,7 +83,8 @@ class Merger {
       if (added_.contains(i)) append(stages, added_.at(i));
       if (!is_known(stages_[i])) stages.push_back(stages_[i]);
     }
-    graph_.program = without_dead_stages({std::move(stages), graph_.program.outputs});
+    graph_.program.stages = std::move(stages);
+    graph_.program = without_dead_stages(std::move(graph_.program));
   }
 
  private:

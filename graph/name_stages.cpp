@@ -45,15 +45,22 @@ void name_stages(Graph& graph) {
     const auto found = renamed.find(tensor);
     return found != renamed.end() ? found->second : tensor;
   };
-  for (Stage& stage : graph.program.stages) {
+  const auto rename = [&](Stage& stage) {
     stage = stage.with_loads([&](const Load& read) -> std::optional<Expr> {
       if (!renamed.contains(read.buffer)) return std::nullopt;
       return load(current(read.buffer), read.indices);
     });
+    stage.tensor = current(stage.tensor);
+  };
+  for (Stage& stage : graph.program.stages) {
     if (auto origin = graph.origins.extract(stage.tensor)) {
       graph.origins.emplace(current(stage.tensor), std::move(origin.mapped()));
     }
-    stage.tensor = current(stage.tensor);
+    rename(stage);
+  }
+  for (Approximation& approximation : graph.approximations) {
+    std::ranges::for_each(approximation.exact, rename);
+    std::ranges::for_each(approximation.test, rename);
   }
   graph.program.outputs = map_each(graph.program.outputs, current);
   for (Port& input : graph.inputs) input.tensor = current(input.tensor);

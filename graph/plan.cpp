@@ -10,6 +10,7 @@
 #include "graph/fold_scales.h"
 #include "graph/merge_siblings.h"
 #include "graph/name_stages.h"
+#include "graph/narrow_factors.h"
 #include "graph/order_groups.h"
 #include "graph/plan_layouts.h"
 #include "graph/restore_outputs.h"
@@ -67,6 +68,10 @@ Kernel make_kernel(const Graph& graph, const Dataflow& flow, const StageGroup& g
   return {std::move(program), {nodes.begin(), nodes.end()}};
 }
 
+void report(const PlanOptions& options, std::string_view pass, const Graph& graph) {
+  if (options.after_pass) options.after_pass(pass, graph);
+}
+
 /// A blocked layout must never cross the library's interface, whatever the passes did.
 void check_outputs(const Plan& plan) {
   std::unordered_set<Buffer> row_major;
@@ -91,18 +96,28 @@ Plan plan_kernels(Graph graph, const PlanOptions& options) {
 }
 
 void fold_graph(Graph& graph, const PlanOptions& options) {
+  if (options.target.is_gpu() && options.optimize) {
+    narrow_factors(graph);
+    report(options, "narrow_factors", graph);
+  }
   fold_constants(graph, options.evaluate_large);
+  report(options, "fold_constants", graph);
   if (options.optimize) fold_scales(graph, options.pins);
+  report(options, "fold_scales", graph);
 }
 
 Plan plan_folded(Graph graph, const PlanOptions& options) {
   const Savings savings = options.optimize ? options.savings : Savings{};
   if (savings.merged_siblings) merge_siblings(graph, options.target, options.pins, options.decider);
+  report(options, "merge_siblings", graph);
   if (options.optimize) plan_layouts(graph, options.target, options.pins, options.decider);
+  report(options, "plan_layouts", graph);
   bool has_new_weights =
       savings.winograd && apply_winograd(graph, options.target, options.pins, options.decider);
+  report(options, "apply_winograd", graph);
   has_new_weights |=
       savings.split_groups && split_groups(graph, options.target, options.pins, options.decider);
+  report(options, "split_groups", graph);
   if (has_new_weights) fold_constants(graph, options.evaluate_large);
   restore_outputs(graph);
   name_stages(graph);
@@ -119,7 +134,12 @@ Plan plan_folded(Graph graph, const PlanOptions& options) {
   Plan plan{std::move(graph.inputs), std::move(graph.outputs), std::move(graph.nodes)};
   const int64_t alignment = options.target.is_gpu() ? kWidestAccessBytes : 1;
   if (savings.views) plan.views = find_views(program, groups, options.pins, alignment);
-  for (const StageGroup& group : groups) plan.kernels.push_back(make_kernel(graph, flow, group));
+  const FallbackPlanner fallbacks(graph, flow, groups);
+  for (const StageGroup& group : groups) {
+    plan.kernels.push_back(make_kernel(graph, flow, group));
+    plan.kernels.back().fallback = fallbacks.plan(group);
+  }
+  plan.checks = program.checks;
   check_outputs(plan);
   return plan;
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "graph/fallbacks.h"
 #include "graph/fuse_stages.h"
 #include "graph/graph.h"
 #include "graph/pins.h"
@@ -20,6 +21,10 @@ struct Kernel {
   Program program;
   /// The positions in `Plan::nodes` of the operators that it implements, in order.
   std::vector<size_t> nodes;
+  std::optional<Fallback> fallback = {};
+
+  /// A program that computes what the kernel and its fallback do together, apart from rounding.
+  [[nodiscard]] const Program& definition() const { return fallback ? fallback->exact : program; }
 };
 
 struct Plan {
@@ -31,10 +36,14 @@ struct Plan {
   std::vector<Kernel> kernels;
   /// To a kernel that reads one, a view is an input like any other.
   Views views = {};
+  std::vector<SizeCheck> checks = {};
 };
 
 /// Runs a program that has no inputs and no symbolic sizes, and returns its outputs.
 using ConstantEvaluator = std::function<std::vector<Array>(const Program&)>;
+
+/// Sees the graph after each pass that rewrites its stages, with the name of the pass.
+using PassObserver = std::function<void(std::string_view pass, const Graph&)>;
 
 /// Ways to save work that change which kernels a model has. Tuning records of format 1 are for the
 /// kernels that it has without them.
@@ -60,6 +69,7 @@ struct PlanOptions {
   std::function<std::vector<StageGroup>(const Graph&)> choose_kernels = nullptr;
   Decider decider = nullptr;
   Savings savings = {};
+  PassObserver after_pass = nullptr;
 };
 
 Plan plan_kernels(Graph graph, const PlanOptions& options);

@@ -72,10 +72,10 @@ std::vector<int> winograd_tiles(const Convolution& convolution) {
   return sizes;
 }
 
-std::vector<int> rank_winograd_tiles(const Stage& stage, const Convolution& convolution,
-                                     const Target& target) {
+std::vector<int> rank_winograd_tiles(const std::vector<int>& candidates, const Stage& stage,
+                                     const Convolution& convolution, const Target& target) {
   std::multimap<double, int> by_cycles;
-  for (const int size : winograd_tiles(convolution)) {
+  for (const int size : candidates) {
     by_cycles.emplace(cycles_with(size, stage, convolution, target), size);
   }
   std::vector<int> sizes;

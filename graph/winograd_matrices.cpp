@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cmath>
+#include <numeric>
 
 #include "ir/error.h"
 
@@ -108,6 +109,20 @@ void WinogradMatrices::add_phase(int phase, int taps) {
     g_.push_back(spread(g, taps));
     b_.push_back(spread(b, (stride_ * (outputs() - 1)) + taps));
   }
+}
+
+double WinogradMatrices::error_gain() const {
+  const auto squares = [](const std::vector<double>& row) {
+    return std::inner_product(row.begin(), row.end(), row.begin(), 0.0);
+  };
+  double variance = 0;
+  for (const std::vector<double>& row : a_) {
+    double total = 0;
+    for (size_t i = 0; i < row.size(); ++i)
+      total += row[i] * row[i] * squares(g_[i]) * squares(b_[i]);
+    variance = std::max(variance, total);
+  }
+  return std::sqrt(variance);
 }
 
 std::vector<Expr> WinogradMatrices::transform_inputs(const std::vector<Expr>& inputs) const {

@@ -24,6 +24,10 @@ class WinogradMatrices {
   /// An element of G.
   [[nodiscard]] double weight(int64_t point, int64_t tap) const { return g_[point][tap]; }
 
+  /// By how much the transforms magnify unrelated relative errors in the products, for inputs of
+  /// magnitude 1 and taps of L2 norm 1.
+  [[nodiscard]] double error_gain() const;
+
   /// B `inputs` and A `products`. The rows for a point and its negative share their partial sums.
   [[nodiscard]] std::vector<Expr> transform_inputs(const std::vector<Expr>& inputs) const;
   [[nodiscard]] std::vector<Expr> transform_products(const std::vector<Expr>& products) const;

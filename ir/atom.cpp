@@ -22,6 +22,7 @@ Interval range_of(const atoms::Binary& binary) {
     case atoms::Function::Remainder: return floor_mod(a, b);
     case atoms::Function::Min: return {std::min(a.low, b.low), std::min(a.high, b.high)};
     case atoms::Function::Max: return {std::max(a.low, b.low), std::max(a.high, b.high)};
+    case atoms::Function::Broadcast: return {std::min(a.low, b.low), std::max(a.high, b.high)};
   }
   internal_error("unknown index function");
 }

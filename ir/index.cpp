@@ -129,6 +129,18 @@ Index extremum(Function function, const Index& a, const Index& b) {
   return Index(make_atom(atoms::Binary{function, in_order ? a : b, in_order ? b : a}));
 }
 
+/// The sizes that `size` is the broadcast of, which may be just itself.
+void add_broadcast_operands(const Index& size, std::vector<Index>& operands) {
+  const bool is_atom = size.terms().size() == 1 && size == Index(size.terms()[0].atom);
+  const auto* binary = is_atom ? std::get_if<atoms::Binary>(&size.terms()[0].atom->kind) : nullptr;
+  if (binary == nullptr || binary->function != Function::Broadcast) {
+    if (size != 1) add_once(operands, size);
+    return;
+  }
+  add_broadcast_operands(binary->a, operands);
+  add_broadcast_operands(binary->b, operands);
+}
+
 int64_t estimate(const Atom& atom) {
   return match(
       atom->kind,
@@ -236,12 +248,32 @@ Index operator*(const Index& a, const Index& b) {
 Index min(const Index& a, const Index& b) { return extremum(Function::Min, a, b); }
 Index max(const Index& a, const Index& b) { return extremum(Function::Max, a, b); }
 
+/// The normal form lists each distinct operand once, in order, with at most one number among them.
+Index broadcast_size(const Index& a, const Index& b) {
+  std::vector<Index> operands;
+  add_broadcast_operands(a, operands);
+  add_broadcast_operands(b, operands);
+  std::ranges::sort(operands, [](const Index& x, const Index& y) { return compare(x, y) < 0; });
+  Index result = 1;
+  for (const Index& next : operands) {
+    if (result == 1) {
+      result = next;
+    } else if (next.is_constant()) {  // Numbers come first, in ascending order.
+      if (result.value() > 0) result = next;
+    } else if (result != 0 || next.bounds().low < 0) {
+      result = Index(make_atom(atoms::Binary{Function::Broadcast, result, next}));
+    }
+  }
+  return result;
+}
+
 Index apply_function(Function function, const Index& a, const Index& b) {
   switch (function) {
     case Function::Quotient: return floor_div(a, b);
     case Function::Remainder: return floor_mod(a, b);
     case Function::Min:
     case Function::Max: return extremum(function, a, b);
+    case Function::Broadcast: return broadcast_size(a, b);
   }
   internal_error("unknown index function");
 }

@@ -109,7 +109,7 @@ struct Product {
   std::vector<Atom> factors;
 };
 
-enum class Function : uint8_t { Quotient, Remainder, Min, Max };
+enum class Function : uint8_t { Quotient, Remainder, Min, Max, Broadcast };
 
 struct Binary {
   Function function = Function::Quotient;
@@ -159,6 +159,9 @@ Index floor_mod(const Index& a, const Index& b);
 Index ceil_div(const Index& a, const Index& b);
 Index min(const Index& a, const Index& b);
 Index max(const Index& a, const Index& b);
+/// Of two sizes that are equal unless one is 1, the one that is not 1. So that the order of the
+/// operands never matters, it is the larger of any two, unless the smaller is 0 or less.
+Index broadcast_size(const Index& a, const Index& b);
 Index apply_function(atoms::Function function, const Index& a, const Index& b);
 
 using Shape = std::vector<Index>;

@@ -184,6 +184,7 @@ class ExprPrinter {
           if (binary.function == atoms::Function::Quotient) return infix(a, "//", b, kProduct);
           if (binary.function == atoms::Function::Remainder) return infix(a, "%", b, kProduct);
           const char* name = binary.function == atoms::Function::Min ? "min" : "max";
+          if (binary.function == atoms::Function::Broadcast) name = "broadcast";
           return Text{fmt::format("{}({}, {})", name, a.text, b.text)};
         });
   }

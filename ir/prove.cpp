@@ -118,7 +118,8 @@ class Prover {
         [&](const atoms::Binary& binary) {
           const auto& [function, a, b] = binary;
           if (function >= Function::Min) {
-            const bool needs_both = (function == Function::Min) == wants_least;
+            const bool needs_both =
+                function == Function::Broadcast || (function == Function::Min) == wants_least;
             return needs_both ? holds_at(a) && holds_at(b) : holds_at(a) || holds_at(b);
           }
           if (!is_positive_divisor(b)) return false;

@@ -77,7 +77,8 @@ template <typename Code>
 nb::class_<Code> bind_code(nb::module_& module, const char* name) {
   return nb::class_<Code>(module, name)
       .def("signature", [](const Code& self) { return as_text(self.signature()); })
-      .def("call", call<Code>);
+      .def("call", call<Code>)
+      .def("synchronize", [](Code& self) { without_gil([&] { self.synchronize(); }); });
 }
 
 }  // namespace

@@ -5,16 +5,21 @@
 static int tw_host_open(tw_context* context) {
   const char* complaint = tw_check_processor(context->model);
   if (complaint) return tw_fail(context, TW_DEVICE_FAILED, "%s", complaint);
+  const int adapts = context->team.threads == 0;
   context->team.threads = tw_team_size(context->team.threads);
   const int is_static = context->model->totals->symbol_count == 0;
   if (is_static && tw_reserve_workspace(context)) return TW_NO_MEMORY;
-  tw_start_team(&context->team);
+  return tw_start_team(&context->team, adapts) ? TW_NO_MEMORY : TW_OK;
+}
+
+static void tw_host_close(tw_context* context) { tw_stop_team(&context->team); }
+
+static int tw_host_begin_call(tw_context* context) {
+  tw_enter_team(&context->team);
   return TW_OK;
 }
 
-static void tw_host_close(tw_context* context) { (void)context; }
-
-static int tw_host_begin(tw_context* context) {
+static int tw_host_begin_phase(tw_context* context) {
   (void)context;
   return TW_OK;
 }
@@ -48,16 +53,16 @@ static int tw_host_read_size(tw_context* context, const void* address, int64_t* 
 }
 
 static int tw_host_end_call(tw_context* context, int status) {
-  (void)context;
+  tw_leave_team(&context->team);
   return status;
 }
 
 const tw_engine* tw_host_engine(void) {
   static const tw_engine engine = {.open = tw_host_open,
                                    .close = tw_host_close,
-                                   .begin_call = tw_host_begin,
+                                   .begin_call = tw_host_begin_call,
                                    .check_device = tw_host_check_device,
-                                   .begin_phase = tw_host_begin,
+                                   .begin_phase = tw_host_begin_phase,
                                    .base = tw_host_base,
                                    .run = tw_host_run,
                                    .read_size = tw_host_read_size,

@@ -18,6 +18,7 @@ typedef struct tw_team {
   int threads;
   char* thread_scratch; /* `threads` blocks, each aligned to 64 bytes. */
   int64_t thread_scratch_stride;
+  struct tw_pool* pool; /* The platform's own. */
 } tw_team;
 
 /* `buffers` holds the inputs, then the outputs; they need only element alignment. `scratch` is

@@ -2,7 +2,6 @@
 #include "cpu.h"
 #include "platform.h"
 #include "system.h"
-#include "team.h"
 
 enum { TW_HUGE_PAGE_BYTES = 2 << 20 };
 
@@ -16,13 +15,6 @@ const char* tw_check_processor(const tw_model* model) {
 const tw_model* tw_choose_model(const tw_model* const* models) {
   while (models[1] && tw_check_processor(models[0])) ++models;
   return models[0];
-}
-
-int tw_team_size(int threads) { return threads == 0 ? tw_available_cores() : threads; }
-
-void tw_start_team(tw_team* team) {
-  team->launch = tw_launch;
-  tw_start_threads(team);
 }
 
 /* A large block starts on a huge page, and asks for them: a kernel's strided reads otherwise miss

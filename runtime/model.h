@@ -23,12 +23,14 @@ enum tw_operation {
   TW_CONSTANT, /* The number `a`. */
   TW_DECIDED,  /* What the last step of the phase before has computed. */
   TW_EXTENT,   /* Value `a`. If that is negative, the call fails with the text `b`. */
+  TW_CHECK,    /* The same, as a run-time check whose whole message is the text `b`. */
   TW_ADD,      /* This and the rest combine two earlier values. */
   TW_MULTIPLY,
   TW_QUOTIENT, /* Division rounds toward minus infinity, and a zero divisor gives 0. */
   TW_REMAINDER,
   TW_MIN,
-  TW_MAX
+  TW_MAX,
+  TW_BROADCAST /* The larger, unless the smaller is 0 or less. */
 };
 
 /* The formulas define the values that follow the symbols, one each. The memory plan is among them,

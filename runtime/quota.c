@@ -1,16 +1,9 @@
 #include "quota.h"
 
+#include "process.h"
 #include "system.h"
 
 enum { TW_PATH_BYTES = 1024 };
-
-/* Reads the start of a file as a string, which is empty if that fails. */
-static void tw_read_text(const char* path, char* text, size_t size) {
-  const int file = open(path, TW_O_CLOEXEC);
-  const long length = file < 0 ? 0 : read(file, text, size - 1);
-  text[length < 0 ? 0 : length] = '\0';
-  if (file >= 0) close(file);
-}
 
 /* The number at `position` in a file, from 0. "max" and a missing file give 0. */
 static long tw_read_number(const char* folder, const char* name, int position) {
@@ -24,7 +17,7 @@ static long tw_read_number(const char* folder, const char* name, int position) {
   return number;
 }
 
-/* Rounded down: threads that spin in a barrier use up the quota, and are then all stopped. */
+/* Rounded down: threads that spin while they wait use up the quota, and are then all stopped. */
 static int tw_within(long quota, long period, int most) {
   if (quota <= 0 || period <= 0 || quota / period >= most) return most;
   return quota < period ? 1 : (int)(quota / period);

@@ -18,6 +18,7 @@ static int tw_combine(int64_t operation, int64_t a, int64_t b, int64_t* result) 
     case TW_MULTIPLY: return TW_PRODUCT_OVERFLOWS(a, b, result);
     case TW_MIN: *result = a < b ? a : b; return 0;
     case TW_MAX: *result = a > b ? a : b; return 0;
+    case TW_BROADCAST: *result = (a < b) == (a <= 0 || b <= 0) ? a : b; return 0;
     default: return tw_divide(operation, a, b, result);
   }
 }
@@ -49,6 +50,10 @@ static int tw_evaluate_formulas(tw_context* context) {
       if (*result >= 0) continue;
       return tw_fail(context, TW_BAD_ARGUMENT, "%s comes out as %lld; use larger inputs",
                      model->text + formula.b, (long long)*result);
+    } else if (formula.operation == TW_CHECK) {
+      if (values[formula.a] >= 0) continue;
+      context->error = model->text + formula.b;
+      return TW_CHECK_FAILED;
     } else if (tw_combine(formula.operation, values[formula.a], values[formula.b], result)) {
       return tw_fail(context, TW_NO_MEMORY,
                      "with these sizes, the model's tensors overflow 64 bits; use smaller inputs");

@@ -1,8 +1,9 @@
 /* Each thread starts on a contiguous range of its own, so that it finds in its cache what it wrote
    in the previous kernel. When that is done it helps with the others' ranges. A slow core then
-   delays little, and nothing is left undone if OpenMP grants fewer threads than were asked for. */
+   delays little, and nothing is left undone if a thread never comes. */
 #include "team.h"
 
+#include "pool.h"
 #include "quota.h"
 #include "system.h"
 
@@ -35,33 +36,22 @@ static void tw_finish_range(const tw_loop* loop, tw_range* range, char* scratch)
   }
 }
 
-static void tw_work(void* data) {
+static void tw_work(void* data, int thread) {
   const tw_loop* loop = data;
-  const int thread = omp_get_thread_num();
   char* scratch = loop->team->thread_scratch + thread * loop->team->thread_scratch_stride;
   for (int i = 0; i < loop->range_count; ++i) {
     tw_finish_range(loop, &loop->ranges[(thread + i) % loop->range_count], scratch);
   }
 }
 
-/* Always the whole team: libgomp ends the threads that a smaller region leaves out. Its idle
-   threads sleep after some milliseconds. LLVM's are told to do so too, unless the program has said
-   otherwise. */
-static void tw_run_on_team(const tw_team* team, void (*body)(void*), void* data) {
-  enum { DEFAULT_SPIN_MS = 200, SPIN_MS = 2 };
-  const int spins_long = kmp_get_blocktime && kmp_get_blocktime() == DEFAULT_SPIN_MS;
-  if (spins_long) kmp_set_blocktime(SPIN_MS);
-  GOMP_parallel(body, data, (unsigned)team->threads, 0);
-  if (spins_long) kmp_set_blocktime(DEFAULT_SPIN_MS);
-}
-
-void tw_launch(tw_team* team, tw_task* task, void* closure, int64_t count) {
+static void tw_launch(tw_team* team, tw_task* task, void* closure, int64_t count) {
   if (count <= 0) return;
-  if (count == 1 || team->threads == 1) {
+  const int threads = count > 1 && team->pool ? tw_summon(team->pool) : 1;
+  if (threads == 1) {
     task(closure, 0, count, team->thread_scratch);
     return;
   }
-  const int range_count = count < team->threads ? (int)count : team->threads;
+  const int range_count = count < threads ? (int)count : threads;
   tw_range ranges[range_count];
   int64_t begin = 0;
   for (int i = 0; i < range_count; ++i) {
@@ -72,16 +62,32 @@ void tw_launch(tw_team* team, tw_task* task, void* closure, int64_t count) {
     begin += length;
   }
   tw_loop loop = {team, task, closure, ranges, range_count};
-  tw_run_on_team(team, tw_work, &loop);
+  tw_share(team->pool, tw_work, &loop);
 }
 
-static void tw_do_nothing(void* data) { (void)data; }
+int tw_start_team(tw_team* team, int adapts) {
+  team->launch = tw_launch;
+  if (team->threads == 1) return 0;
+  team->pool = tw_open_pool(team->threads, adapts);
+  return team->pool == NULL;
+}
 
-void tw_start_threads(const tw_team* team) {
-  if (team->threads == 1) return;
-  /* The threads outlive a dlclose of this library, which must not take their code with it. */
-  if (dlopen) dlopen("libgomp.so.1", TW_RTLD_LAZY | TW_RTLD_NOLOAD | TW_RTLD_NODELETE);
-  tw_run_on_team(team, tw_do_nothing, NULL);
+void tw_stop_team(tw_team* team) { tw_close_pool(team->pool); }
+
+/* The first parallel loop summons the helpers, so a call without one pays nothing. */
+void tw_enter_team(tw_team* team) { (void)team; }
+
+void tw_leave_team(tw_team* team) {
+  if (team->pool) tw_release(team->pool);
+}
+
+/* OpenMP's own default knows no quota, so it exceeds the cores only if the user asked for that. */
+int tw_team_size(int threads) {
+  if (threads != 0) return threads;
+  const int wanted = omp_get_max_threads();
+  const char* setting = getenv("OMP_NUM_THREADS");
+  const int most = setting && strtol(setting, NULL, 10) > 0 ? TW_MAX_THREADS : tw_available_cores();
+  return wanted < most ? wanted : most;
 }
 
 int tw_available_cores(void) {

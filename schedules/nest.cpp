@@ -426,7 +426,12 @@ std::vector<Dimension> region_read(const ScheduledStage& stage,
     std::vector<Index> indices;
     for (const Load& read : reads) add_once(indices, ravel(slice(read.indices, dimension), shape));
     const std::optional<Span> span = span_of(indices, running);
-    if (span && !prove_at_most(dimension.span.count(), span->count())) dimension.span = *span;
+    if (!span) continue;
+    // The whole axis may be shorter than a tile and yet symbolic, as min(n, 10) is. Its loops could
+    // then not be unrolled or vectorized, so a constant span is better even if it is longer.
+    const Index whole = dimension.span.count();
+    const bool fixes_extent = span->count().is_constant() && !whole.is_constant();
+    if (fixes_extent || !prove_at_most(whole, span->count())) dimension.span = *span;
   }
   return region;
 }

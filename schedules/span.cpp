@@ -51,6 +51,7 @@ class RangeFinder {
         [&](const atoms::Loaded& loaded) { return below(loaded.extent); },
         [&](const atoms::Product& product) { return of_product(product); },
         [&](const atoms::Binary& binary) {
+          if (binary.function == Function::Broadcast) return Result();
           return binary.function >= Function::Min ? of_extremum(binary) : of_division(binary);
         });
   }

@@ -10,6 +10,7 @@ struct Provenance {
   /// A reduction inside an expression that `compute` has not seen yet. Its reads are unchecked,
   /// because a select around it may still guard them.
   bool is_pending = false;
+  std::vector<SizeCheck> checks = {};
 };
 
 }  // namespace tilewright

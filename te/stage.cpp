@@ -261,19 +261,19 @@ Program without_dead_stages(Program program) {
   for (const Stage& stage : program.stages) {
     if (stage.decides) deciders.emplace(*stage.decides, stage.tensor);
   }
-  const auto keep_sizes_of = [&](const Stage& stage) {
-    if (deciders.empty()) return;
-    for (const Var& size : stage.sizes()) {
+  const auto keep_deciders = [&](const std::vector<Var>& sizes) {
+    for (const Var& size : sizes) {
       if (deciders.contains(size)) live.insert(deciders.at(size));
     }
   };
+  for (const SizeCheck& check : program.checks) keep_deciders(vars_in(check.condition));
   for (const Stage& stage : program.stages) {
-    if (stage.as<Input>() != nullptr) keep_sizes_of(stage);
+    if (stage.as<Input>() != nullptr) keep_deciders(stage.sizes());
   }
   for (size_t i = program.stages.size(); i-- > 0;) {
     if (!live.contains(program.stages[i].tensor)) continue;
     for (const Buffer& operand : program.stages[i].operands()) live.insert(operand);
-    keep_sizes_of(program.stages[i]);
+    if (!deciders.empty()) keep_deciders(program.stages[i].sizes());
   }
   std::erase_if(program.stages, [&](const Stage& stage) {
     return stage.as<Input>() == nullptr && !live.contains(stage.tensor);

@@ -150,10 +150,18 @@ int64_t operation_count(const Stage& stage);
 /// How often a computed stage evaluates its value, at the typical sizes.
 double iteration_count(const Stage& stage);
 
+/// What the sizes of a call must satisfy, even if it reads no element.
+struct SizeCheck {
+  /// It compares indices that hold only sizes.
+  Expr condition;
+  std::string message;
+};
+
 struct Program {
   /// A stage reads only earlier ones.
   std::vector<Stage> stages;
   std::vector<Buffer> outputs;
+  std::vector<SizeCheck> checks = {};
 
   /// The position of a tensor's stage. Takes linear time.
   [[nodiscard]] size_t position(const Buffer& tensor) const;
@@ -168,8 +176,9 @@ struct Program {
   [[nodiscard]] double operation_count() const;
 };
 
-/// Drops the constants and computed stages that no output needs. Inputs stay. Of several stages
-/// that decide one size, as in programs that were collected apart and joined, the first stays.
+/// Drops the constants and computed stages that no output or check needs. Inputs stay. Of several
+/// stages that decide one size, as in programs that were collected apart and joined, the first
+/// stays.
 Program without_dead_stages(Program program);
 
 /// One line per stage, in the syntax of the kernel language.

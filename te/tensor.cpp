@@ -262,8 +262,11 @@ Tensor constant_tensor(std::string name, Array data) {
 Tensor compute(std::string name, const std::vector<Var>& axes, const Expr& value) {
   const Shape shape = extents_of(axes);
   if (contains(shape, Index(0))) {  // No element is ever evaluated, so nothing is read.
-    return Tensor(define(std::move(name), value.type(), shape,
-                         {Map{axes, Scalar::from_integer(value.type(), 0)}}));
+    Provenance empty{Map{axes, Scalar::from_integer(value.type(), 0)}};
+    for (const Load& read : loads_in(value)) {
+      if (const Provenance* source = read.buffer.provenance()) append(empty.checks, source->checks);
+    }
+    return Tensor(define(std::move(name), value.type(), shape, std::move(empty)));
   }
   if (!has_large_stack()) return run_on_large_stack([&] { return compute(name, axes, value); });
   Finisher finisher(name, axes);
@@ -371,6 +374,19 @@ Index signed_size_from(const std::string& name, const Expr& value, int64_t typic
   return above - size_from("minus_" + name, max(-wide, 0), -typical);
 }
 
+Tensor with_size_check(const Tensor& tensor, SizeCheck check) {
+  if (check.condition.is(1)) return tensor;
+  if (check.condition.is(0)) throw UserError(check.message);
+  const Provenance* own = tensor.buffer().provenance();
+  if (own == nullptr || !std::holds_alternative<Map>(own->definition)) {
+    const std::vector<Var> axes = make_axes(tensor.shape());
+    return with_size_check(compute("checked", axes, tensor(as_indices(axes))), std::move(check));
+  }
+  Provenance checked = *own;
+  checked.checks.push_back(std::move(check));
+  return Tensor(define(tensor.name(), tensor.type(), tensor.shape(), std::move(checked)));
+}
+
 std::vector<Var> make_axes(const Shape& shape) {
   constexpr std::string_view kLetters = "ijklmnpq";
   std::vector<Var> axes;
@@ -457,7 +473,11 @@ Program collect(const std::vector<Tensor>& outputs, const std::vector<Tensor>& i
         continue;
       }
       stack.push_back({tensor, decides, true});
-      const std::vector<Visit> needs = needs_of(stage);
+      std::vector<Visit> needs = needs_of(stage);
+      for (const SizeCheck& check : tensor.provenance()->checks) {
+        append(needs, deciders_of(vars_in(check.condition)));
+        program.checks.push_back(check);
+      }
       stack.insert(stack.end(), needs.rbegin(), needs.rend());
     }
   };

@@ -91,6 +91,11 @@ Index size_from(std::string name, const Expr& value, int64_t typical = Var::kTyp
 /// The same for a value of either sign, such as a pad or a step. Its magnitude must be below 2^63.
 Index signed_size_from(const std::string& name, const Expr& value, int64_t typical = 0);
 
+/// A tensor like `tensor`, for whose sizes the calls of any program that has it are checked before
+/// they compute anything. It takes over the definition, so use it in place of `tensor`. Refuses a
+/// check that can never hold.
+Tensor with_size_check(const Tensor& tensor, SizeCheck check);
+
 /// Axes named i, j, k and so on.
 std::vector<Var> make_axes(const Shape& shape);
 
@@ -142,7 +147,7 @@ Expr argmin(const std::vector<Var>& axes, const Expr& value, Tie tie = Tie::Firs
 Expr argmax(const std::vector<Var>& axes, const Expr& value, Tie tie = Tie::First);
 
 /// The stages that `outputs` need, in an order that can run, after `inputs` in the order given.
-/// They include the stages that decide their sizes.
+/// They include the stages that decide their sizes, and bring their size checks.
 /// A tensor whose definition is not at hand, such as one that a Graph returned, gets no stage.
 Program collect(const std::vector<Tensor>& outputs, const std::vector<Tensor>& inputs = {});
 

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include <fstream>
+#include <regex>
 
 #include "ir/support.h"
 
@@ -24,6 +25,14 @@ bool looks_binary(const std::vector<Line>& lines) {
   const auto has_zero = [](const Line& line) { return contains(line.text, '\0'); };
   return std::ranges::any_of(lines, has_zero) && !lines.front().text.starts_with('{') &&
          std::ranges::none_of(lines, [](const Line& line) { return line.record.has_value(); });
+}
+
+/// As a record does that was cut off, or that a later release wrote.
+bool starts_like_record(const std::string& text) {
+  static const std::regex start(R"re(\{"version":\d+,"k.*)re");
+  constexpr size_t kEnough = 24;
+  const std::string_view usual = R"({"version":2,"k)";
+  return usual.starts_with(text) || std::regex_match(text.substr(0, kEnough), start);
 }
 
 bool write_all(int file, std::string_view text) {
@@ -87,6 +96,20 @@ std::vector<Line> RecordReader::read(LineWarnings& warnings) {
            quote(file_.string()));
   }
   return lines;
+}
+
+void check_is_database(const std::filesystem::path& file) {
+  if (std::error_code ignored; !exists(file, ignored)) return;
+  LineWarnings ignored;
+  const std::vector<Line> lines = RecordReader(file).read(ignored);
+  const auto records =
+      std::ranges::count_if(lines, [](const Line& line) { return line.record.has_value(); });
+  if (lines.empty() || lines.front().record || starts_like_record(lines.front().text) ||
+      2 * records > std::ssize(lines)) {
+    return;
+  }
+  refuse("{} is not a database of tuning records, so nothing is written to it; name another file",
+         quote(file.string()));
 }
 
 RecordWriter::RecordWriter(std::filesystem::path file) : file_(std::move(file)) {

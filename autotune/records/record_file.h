@@ -67,4 +67,8 @@ class RecordWriter {
   Descriptor descriptor_;
 };
 
+/// Refuses a file that holds something else than records, which a writer would damage. One that is
+/// empty or does not exist passes.
+void check_is_database(const std::filesystem::path& file);
+
 }  // namespace tilewright::tuning

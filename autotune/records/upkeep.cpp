@@ -66,7 +66,7 @@ DatabaseChange merge_databases(const std::vector<std::filesystem::path>& sources
   LineWarnings warnings;
   const auto files =
       map_each(sources, [&](const auto& file) { return RecordReader(file).read(warnings); });
-  if (std::error_code ignored; exists(destination, ignored)) RecordReader{destination};
+  check_is_database(destination);
   RecordWriter writer(destination);
   const std::vector<Line> own = RecordReader(destination).read(warnings);
 
@@ -97,6 +97,7 @@ void append_database(const std::filesystem::path& source,
                      const std::filesystem::path& destination) {
   LineWarnings ignored;
   const std::vector<Line> lines = RecordReader(source).read(ignored);
+  check_is_database(destination);
   RecordWriter(destination).append(map_each(lines, std::mem_fn(&Line::text)));
 }
 

@@ -33,7 +33,8 @@ Task::Task(const Program& original, Subject subject_of_records,
   }
   const Budget watch(options);
   Choices choices;
-  Schedule schedule = choose_schedule(kernel, options.target, choices);
+  Schedule schedule = schedule_or_plain(
+      kernel, options.target, [&] { return choose_schedule(kernel, options.target, choices); });
   best = untuned = build_or_throw(Point({choices, std::move(schedule)}, options.target));
   build_seconds = watch.elapsed();
   population.emplace(kernel, options.target, untuned->point, options.controls.search,

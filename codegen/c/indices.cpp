@@ -89,6 +89,11 @@ Fragment IndexSpeller::is_non_negative(const Index& index) {
 Fragment IndexSpeller::binary(const atoms::Binary& binary) {
   using enum atoms::Function;
   const std::vector operands{position(binary.a), position(binary.b)};
+  if (binary.function == Broadcast) {
+    const std::string least = spell_operation(Op::Min, DType::I64, operands).at(Binding::Primary);
+    const std::string most = spell_operation(Op::Max, DType::I64, operands).at(Binding::Primary);
+    return {least + " > 0 ? " + most + " : " + least, Binding::Choice};
+  }
   if (binary.function == Min || binary.function == Max) {
     return spell_operation(binary.function == Min ? Op::Min : Op::Max, DType::I64, operands);
   }

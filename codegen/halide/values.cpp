@@ -155,9 +155,13 @@ HalideValues::Checked HalideValues::translate(const Atom& atom, const Halide::Ty
         const Checked a = translate(binary.a, type);
         const Checked b = translate(binary.b, type);
         const DType result = type.bits() == 32 ? DType::I32 : DType::I64;
-        return Checked{
-            halide_operation(operation_of(binary.function), result, {a.value, b.value}, floats_),
-            first_failure(a.failure, b.failure)};
+        Halide::Expr value =
+            halide_operation(operation_of(binary.function), result, {a.value, b.value}, floats_);
+        if (binary.function == atoms::Function::Broadcast) {
+          const Halide::Expr least = Halide::min(a.value, b.value);
+          value = select(least > 0, value, least);
+        }
+        return Checked{value, first_failure(a.failure, b.failure)};
       },
       [&](const atoms::Loaded& loaded) { return translate(Expr(loaded.value)); });
 }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "codegen/llvm/object.h"
-#include "te/array.h"
+#include "te/stage.h"
 
 namespace tilewright {
 
@@ -48,6 +48,7 @@ struct CompiledModel {
   std::vector<Buffer> outputs;
   /// The tensors that kernels compute. A call is refused if it would give one a negative size.
   std::vector<Buffer> computed;
+  std::vector<SizeCheck> checks;
 
   std::vector<KernelObject> kernels;
   std::vector<KernelCall> calls;

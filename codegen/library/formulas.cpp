@@ -19,6 +19,8 @@ int64_t fold(tw_operation operation, int64_t a, int64_t b) {
     case TW_REMAINDER: return floor_mod(a, b);
     case TW_MIN: return std::min(a, b);
     case TW_MAX: return std::max(a, b);
+    case TW_BROADCAST: return broadcast_size(a, b).value();
+    case TW_CHECK:
     case TW_CONSTANT:
     case TW_DECIDED:
     case TW_EXTENT: break;
@@ -32,6 +34,7 @@ tw_operation operation_for(atoms::Function function) {
     case atoms::Function::Remainder: return TW_REMAINDER;
     case atoms::Function::Min: return TW_MIN;
     case atoms::Function::Max: return TW_MAX;
+    case atoms::Function::Broadcast: return TW_BROADCAST;
   }
   internal_error("an unknown function of indices");
 }
@@ -72,6 +75,20 @@ Value Formulas::of(const Atom& atom) {
       [](const atoms::Loaded&) -> Value { internal_error("a size holds a loaded value"); });
 }
 
+Value Formulas::margin_of(const Expr& condition) {
+  if (const auto* test = condition.as<NonNegative>()) return of(test->index);
+  if (const auto* opposite = condition.operands_of(Op::Not)) {
+    return combine(TW_ADD, number(-1),
+                   combine(TW_MULTIPLY, number(-1), margin_of(opposite->front())));
+  }
+  const auto* operation = condition.as<Operation>();
+  if (operation == nullptr) return number(condition.is(1) ? 0 : -1);
+  ensure(operation->op == Op::And || operation->op == Op::Or, "a check compares sizes");
+  const Value first = margin_of(operation->operands[0]);
+  return combine(operation->op == Op::And ? TW_MIN : TW_MAX, first,
+                 margin_of(operation->operands[1]));
+}
+
 Value Formulas::combine(tw_operation operation, Value a, Value b) {
   if (a.is_constant && b.is_constant) return number(fold(operation, a.number, b.number));
   if (operation == TW_ADD && is_number(a, 0)) return b;
@@ -82,6 +99,10 @@ Value Formulas::combine(tw_operation operation, Value a, Value b) {
 
 void Formulas::require_non_negative(Value size, int64_t text) {
   add_row(TW_EXTENT, position(size), text);
+}
+
+void Formulas::check(const Expr& condition, int64_t message) {
+  add_row(TW_CHECK, position(margin_of(condition)), message);
 }
 
 void Formulas::add_decided(const Var& size) {

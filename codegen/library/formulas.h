@@ -12,7 +12,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "ir/index.h"
+#include "ir/expr.h"
 #include "runtime/model.h"
 
 namespace tilewright {
@@ -34,6 +34,8 @@ class Formulas {
   Value combine(tw_operation operation, Value a, Value b);
   /// Makes a call fail if `size` is negative. `text` is the position of what to call it.
   void require_non_negative(Value size, int64_t text);
+  /// Makes a call fail unless `condition`, which compares sizes, holds.
+  void check(const Expr& condition, int64_t message);
 
   /// Adds the row in which the runtime stores `size`. Later formulas may use it.
   void add_decided(const Var& size);
@@ -45,6 +47,8 @@ class Formulas {
 
  private:
   Value of(const Atom& atom);
+  /// A value that is negative where `condition` is false, and only there.
+  Value margin_of(const Expr& condition);
   int64_t add_row(tw_operation operation, int64_t a, int64_t b);
 
   std::vector<Var> symbols_;

@@ -60,6 +60,8 @@ constexpr std::string_view kStreamEntry = R"(
    at first on the default one. With only device tensors, a call may return before its work is done.
    This waits for the stream that the context had. */
 int {0}_set_stream({0}_context *context, void *stream);
+/* Waits until the work of the context's calls is done. */
+int {0}_synchronize({0}_context *context);
 )";
 
 std::string c_type(DType type) {

@@ -72,6 +72,8 @@ LoadedLibrary::LoadedLibrary(const fs::path& file, const std::string& name, int 
   find("_destroy", destroy);
   find("_call", call_);
   find("_error", error_);
+  synchronize_ = reinterpret_cast<decltype(synchronize_)>(
+      dlsym(library_.get(), (name + "_synchronize").c_str()));
   signature_ = describe();
   context_.reset(create(threads), destroy);
   if (!context_) refuse("{}: {}", file.string(), error_(nullptr));
@@ -85,6 +87,13 @@ void LoadedLibrary::call(const std::vector<tw_tensor>& inputs, std::vector<tw_te
     throw UserError(error_(context_.get()));
   }
   on_return();
+}
+
+void LoadedLibrary::synchronize() {
+  const std::scoped_lock lock(turn_);
+  if (synchronize_ != nullptr && synchronize_(context_.get()) != TW_OK) {
+    throw UserError(error_(context_.get()));
+  }
 }
 
 }  // namespace tilewright

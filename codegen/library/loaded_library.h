@@ -23,11 +23,14 @@ class LoadedLibrary {
   /// another's call can overwrite the outputs that this one described.
   void call(const std::vector<tw_tensor>& inputs, std::vector<tw_tensor>& outputs,
             const std::function<void()>& on_return);
+  /// Waits for the work that calls have left to a GPU.
+  void synchronize();
 
  private:
   std::shared_ptr<void> library_;
   std::shared_ptr<tw_context> context_;
   decltype(&tw_call) call_ = nullptr;
+  int (*synchronize_)(tw_context*) = nullptr;  // Only a CUDA library has it.
   decltype(&tw_error) error_ = nullptr;
   std::string signature_;
   std::mutex turn_;

@@ -25,7 +25,7 @@ tw_tensor as_tensor(DType type, const std::vector<int64_t>& dims, const void* da
           .shape = const_cast<int64_t*>(dims.data())};
 }
 
-LoadedModel::LoadedModel(const CompiledModel& model)
+LoadedModel::LoadedModel(const CompiledModel& model, std::optional<int> threads)
     : outputs_(model.outputs), weights_(model.weights), tables_(make_tables(model)) {
   check_runs_here(model.target);
   for (const KernelObject& object : model.kernels) {
@@ -42,12 +42,18 @@ LoadedModel::LoadedModel(const CompiledModel& model)
             .kernels = kernels_.data(),
             .weights = reinterpret_cast<const char*>(weights_.data()),
             .engine = model.target.is_gpu() ? tw_cuda_engine : tw_host_engine};
-  context_.reset(tw_create(&model_, model.target.threads));
+  context_.reset(tw_create(&model_, threads.value_or(model.target.threads)));
   if (!context_) throw UserError(tw_error(nullptr));
 }
 
 std::vector<Array> LoadedModel::run(const std::vector<Array>& inputs) {
   return copy_out(call(inputs));
+}
+
+void LoadedModel::synchronize() {
+  if (tables_.totals.compute_capability != 0 && tw_synchronize(context_.get()) != TW_OK) {
+    throw UserError(tw_error(context_.get()));
+  }
 }
 
 std::vector<Array> LoadedModel::copy_out(const std::vector<tw_tensor>& outputs) const {

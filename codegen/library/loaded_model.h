@@ -15,8 +15,9 @@ tw_tensor as_tensor(DType type, const std::vector<int64_t>& dims, const void* da
 
 class LoadedModel {
  public:
-  /// Refuses a model that cannot run on this machine. It uses the target's thread count.
-  explicit LoadedModel(const CompiledModel& model);
+  /// Refuses a model that cannot run on this machine. `threads` is as for a library's context;
+  /// without it, the count is the target's.
+  explicit LoadedModel(const CompiledModel& model, std::optional<int> threads = {});
   LoadedModel(const LoadedModel&) = delete;
   LoadedModel& operator=(const LoadedModel&) = delete;
 
@@ -26,6 +27,8 @@ class LoadedModel {
   /// On the caller's memory, as a library's generic entry does.
   void call(const std::vector<tw_tensor>& inputs, std::vector<tw_tensor>& outputs,
             tw_observer* observer = nullptr, void* data = nullptr);
+  /// Waits for the work that calls have left to a GPU.
+  void synchronize();
   /// Outputs that the call described, as arrays that outlive the next one.
   [[nodiscard]] std::vector<Array> copy_out(const std::vector<tw_tensor>& outputs) const;
 

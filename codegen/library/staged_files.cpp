@@ -3,6 +3,8 @@
 #include <cerrno>
 #include <cstdlib>
 #include <fstream>
+#include <mutex>
+#include <set>
 
 #include "ir/error.h"
 
@@ -10,7 +12,24 @@ namespace tilewright {
 
 namespace fs = std::filesystem;
 
-StagedFiles::StagedFiles(const fs::path& destination) : destination_(destination) {
+namespace {
+
+/// The staging folders that exist.
+struct Registry {
+  std::mutex mutex;
+  std::set<fs::path> folders;
+};
+
+Registry& registry() {
+  static Registry all;
+  return all;
+}
+
+}  // namespace
+
+StagedFiles::StagedFiles(const fs::path& destination, std::vector<fs::path> sources)
+    : destination_(destination), sources_(std::move(sources)) {
+  const std::scoped_lock lock(registry().mutex);
   const fs::path folder = destination.empty() ? "." : destination;
   std::error_code error;
   fs::create_directories(folder, error);
@@ -19,6 +38,7 @@ StagedFiles::StagedFiles(const fs::path& destination) : destination_(destination
   if (!error && mkdtemp(pattern.data()) == nullptr) error = {errno, std::generic_category()};
   if (!error) {
     staging_ = pattern;
+    registry().folders.insert(staging_);
     fs::create_directory(scratch(), error);
   }
   if (error) {
@@ -28,11 +48,23 @@ StagedFiles::StagedFiles(const fs::path& destination) : destination_(destination
 }
 
 StagedFiles::~StagedFiles() {
+  const std::scoped_lock lock(registry().mutex);
   std::error_code ignored;
   fs::remove_all(staging_, ignored);
+  registry().folders.erase(staging_);
+}
+
+void StagedFiles::abandon_all() {
+  constexpr int kAttempts = 100;  // A writer may add a file while its folder is being emptied.
+  registry().mutex.lock();
+  std::error_code ignored;
+  for (const fs::path& folder : registry().folders) {
+    for (int i = 0; i < kAttempts && exists(folder, ignored); ++i) fs::remove_all(folder, ignored);
+  }
 }
 
 fs::path StagedFiles::add(const std::string& name) {
+  check_is_no_source(destination_ / name, sources_);
   std::error_code ignored;
   const fs::file_status present = fs::status(destination_ / name, ignored);
   if (fs::exists(present) && !fs::is_regular_file(present)) {
@@ -48,6 +80,7 @@ void StagedFiles::write(const std::string& name, std::string_view bytes) {
 }
 
 std::vector<fs::path> StagedFiles::commit() {
+  const std::scoped_lock lock(registry().mutex);
   std::vector<fs::path> paths;
   for (const std::string& name : names_) {
     paths.push_back(destination_ / name);
@@ -56,6 +89,21 @@ std::vector<fs::path> StagedFiles::commit() {
     if (error) refuse("cannot replace {}: {}", quote(paths.back().string()), error.message());
   }
   return paths;
+}
+
+bool is_same_file(const fs::path& a, const fs::path& b) {
+  if (a.empty() || b.empty()) return false;
+  std::error_code ignored;
+  return fs::equivalent(a, b, ignored) ||
+         absolute(a).lexically_normal() == absolute(b).lexically_normal();
+}
+
+void check_is_no_source(const fs::path& output, const std::vector<fs::path>& sources) {
+  for (const fs::path& source : sources) {
+    if (!is_same_file(output, source)) continue;
+    refuse("writing {} would overwrite {}, which this command reads; write somewhere else",
+           quote(output.string()), quote(source.string()));
+  }
 }
 
 void write_file(const fs::path& path, std::initializer_list<std::string_view> parts) {

@@ -134,6 +134,9 @@ class TableWriter {
     if (!tables_.phases.empty())
       formulas_.add_decided(*model_.calls[tables_.steps.size() - 1].decides);
     add_extent_checks();
+    for (const auto& [condition, message] : model_.checks) {
+      if (is_new(as_indices(vars_in(condition)))) formulas_.check(condition, add_text(message));
+    }
     workspace_.add(phase);
     for (size_t i = 0; i < tables_.ports.size(); ++i) {
       const Buffer& tensor = port_at(model_, i);

@@ -54,7 +54,7 @@ void write_library(const std::string& name, const std::vector<CompiledModel>& mo
 
   std::vector<fs::path> inputs = {archive};
   append(inputs, write_stand_ins(interface.target, files.scratch()));
-  link_shared_library(files.add(name + ".so"), inputs);
+  link_shared_library(files.add(name + ".so"), inputs, name + ".so");
 }
 
 }  // namespace tilewright

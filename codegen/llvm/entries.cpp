@@ -173,7 +173,11 @@ std::string compile_entries(const std::string& name, const std::vector<LibraryPa
     writer.define_run(model.inputs.size() + model.outputs.size(), model.symbols().size());
   }
   for (const char* entry : {"destroy", "error", "call"}) writer.export_as_is(entry);
-  if (model.target.is_gpu()) writer.export_as_is("set_stream");
+  if (model.target.is_gpu()) {
+    for (const char* entry : {"set_stream", "synchronize"}) writer.export_as_is(entry);
+    // A linker that keeps only the libraries that are needed does not count weak references.
+    module->getFunction("dlopen")->setLinkage(GlobalValue::ExternalLinkage);
+  }
   run_llvm_passes(*module, oldest, "globaldce");
   return emit_code(*module, oldest, CodeForm::Object);
 }

@@ -171,6 +171,12 @@ Value* ValueEmitter::emit(const atoms::Binary& binary) {
 
 Value* ValueEmitter::apply(const atoms::Binary& binary, Value* a, Value* b) {
   using atoms::Function;
+  if (binary.function == Function::Broadcast) {
+    Value* least = builder_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, a, b);
+    Value* most = builder_.CreateBinaryIntrinsic(llvm::Intrinsic::smax, a, b);
+    Value* zero = llvm::Constant::getNullValue(a->getType());
+    return builder_.CreateSelect(builder_.CreateICmpSGT(least, zero), most, least);
+  }
   if (binary.function >= Function::Min) {
     const bool wants_least = binary.function == Function::Min;
     return builder_.CreateSelect(builder_.CreateICmpSLT(a, b), wants_least ? a : b,

@@ -156,7 +156,7 @@ std::vector<std::string> Call::texts(const std::string& name) {
 }
 
 Array Call::array(const std::string& name) {
-  return decode(attribute<StoredTensor>(name, std::nullopt), setting_.folder);
+  return decode(attribute<StoredTensor>(name, std::nullopt), setting_.folders);
 }
 
 std::string Call::choice(const std::string& name, const std::vector<std::string>& choices) {

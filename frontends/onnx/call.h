@@ -1,7 +1,6 @@
 // One node as a converter sees it: typed access to its operands and attributes.
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <set>
 #include <string>
@@ -17,7 +16,9 @@ struct Setting {
   /// That of the model, or of the function that the node is in.
   int64_t opset = 0;
   /// Where external data lies.
-  std::filesystem::path folder = {};
+  Folders folders = {};
+  /// The node is a call in a kernel file, whose conversions follow that language.
+  bool is_in_kernel_file = false;
 };
 
 /// Each accessor refuses what is missing or of the wrong kind. A `role` is ONNX's name for an
@@ -29,6 +30,7 @@ class Call {
       : setting_(std::move(setting)), node_(node), inputs_(std::move(inputs)), builder_(builder) {}
 
   [[nodiscard]] int64_t opset() const { return setting_.opset; }
+  [[nodiscard]] bool is_in_kernel_file() const { return setting_.is_in_kernel_file; }
   [[nodiscard]] int64_t output_count() const { return std::ssize(node_.outputs); }
 
   Tensor input(size_t position);

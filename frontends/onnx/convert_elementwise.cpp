@@ -33,7 +33,7 @@ Converter with_alpha(Tensor (*op)(const Tensor&, double), double fallback) {
 Tensor cast_to(Call& call, DType type) {
   call.ignore("saturate");  // These two concern only 8-bit floats.
   call.ignore("round_mode");
-  return ops::cast(call.input(0), type);
+  return (call.is_in_kernel_file() ? ops::cast : ops::wrapping_cast)(call.input(0), type);
 }
 
 Tensor clip(Call& call) {
@@ -50,9 +50,16 @@ Tensor bit_shift(Call& call) {
   return (is_left ? ops::shift_left : ops::shift_right)(call.input(0), call.input(1));
 }
 
-Tensor gelu(Call& call) {
-  const bool is_exact = call.choice("approximate", {"none", "tanh"}) == "none";
-  return (is_exact ? ops::gelu : ops::gelu_tanh)(call.input(0));
+Unary gelu_of(Call& call) {
+  return call.choice("approximate", {"none", "tanh"}) == "none" ? ops::gelu : ops::gelu_tanh;
+}
+
+Tensor geglu(Call& call) { return ops::gated(call.input(0), call.input(1), gelu_of(call)); }
+
+Tensor swiglu(Call& call) {
+  const double alpha = call.real("alpha", 1);
+  return ops::gated(call.input(0), call.input(1),
+                    [=](const Tensor& gate) { return ops::swish(gate, alpha); });
 }
 
 Tensor hard_sigmoid(Call& call) {
@@ -111,8 +118,10 @@ Converters elementwise_converters() {
       {"Equal", binary(ops::equal)},
       {"Erf", unary(ops::erf)},
       {"Exp", unary(ops::exp)},
+      {"Expm1", unary(ops::expm1)},
       {"Floor", unary(ops::floor)},
-      {"Gelu", gelu},
+      {"GeGLU", geglu},
+      {"Gelu", [](Call& call) { return gelu_of(call)(call.input(0)); }},
       {"Greater", binary(ops::greater)},
       {"GreaterOrEqual", binary(ops::greater_equal)},
       {"HardSigmoid", hard_sigmoid},
@@ -123,6 +132,7 @@ Converters elementwise_converters() {
       {"Less", binary(ops::less)},
       {"LessOrEqual", binary(ops::less_equal)},
       {"Log", unary(ops::log)},
+      {"Log1p", unary(ops::log1p)},
       {"Max", variadic(ops::max)},
       {"Mean", [](Call& call) { return ops::average(call.all_inputs()); }},
       {"Min", variadic(ops::min)},
@@ -148,6 +158,7 @@ Converters elementwise_converters() {
       {"Sqrt", unary(ops::sqrt)},
       {"Sub", binary(ops::sub)},
       {"Sum", variadic(ops::add)},
+      {"SwiGLU", swiglu},
       {"Swish", with_alpha(ops::swish, 1)},
       {"Tan", unary(ops::tan)},
       {"Tanh", unary(ops::tanh)},

@@ -8,13 +8,20 @@
 namespace tilewright::onnx {
 namespace {
 
-ops::Combine combine_of(Call& call) {
-  return chosen<ops::Combine>(call, "reduction",
-                              {{"none", std::nullopt},
-                               {"add", Op::Add},
-                               {"mul", Op::Mul},
-                               {"max", Op::Max},
-                               {"min", Op::Min}});
+using Scatter = std::function<Tensor(const Tensor& x, const Tensor& updates, ops::Combine)>;
+
+Tensor with_reduction(Call& call, const Scatter& scatter) {
+  const auto combine = chosen<ops::Combine>(call, "reduction",
+                                            {{"none", std::nullopt},
+                                             {"add", Op::Add},
+                                             {"mul", Op::Mul},
+                                             {"max", Op::Max},
+                                             {"min", Op::Min},
+                                             {"mean", Op::Div}});
+  if (combine != Op::Div) return scatter(call.input(0), call.input(2), combine);
+  return ops::scatter_mean(
+      call.input(0), call.input(2),
+      [&](const Tensor& x, const Tensor& updates) { return scatter(x, updates, Op::Add); });
 }
 
 std::optional<int64_t> optional_axis(Call& call) {
@@ -22,12 +29,15 @@ std::optional<int64_t> optional_axis(Call& call) {
 }
 
 Tensor scatter_elements(Call& call) {
-  return ops::scatter_elements(call.input(0), call.input(1), call.input(2), call.integer("axis", 0),
-                               combine_of(call));
+  return with_reduction(call, [&](const Tensor& x, const Tensor& updates, ops::Combine combine) {
+    return ops::scatter_elements(x, call.input(1), updates, call.integer("axis", 0), combine);
+  });
 }
 
 Tensor scatter_nd(Call& call) {
-  return ops::scatter_points(call.input(0), call.input(1), call.input(2), combine_of(call));
+  return with_reduction(call, [&](const Tensor& x, const Tensor& updates, ops::Combine combine) {
+    return ops::scatter_points(x, call.input(1), updates, combine);
+  });
 }
 
 Tensor tensor_scatter(Call& call) {

@@ -46,23 +46,25 @@ Tensor columns_to_image(Call& call) {
 }
 
 Tensor max_unpool(Call& call) {
-  ops::Window window = window_of(call);
-  if (call.has_input(2)) window.pads.clear();
-  Tensor result = ops::max_unpool(call.input(0), call.input(1), kernel_of(call), window);
-  if (!call.has_input(2)) return result;
-  const Shape shape = ops::sizes_from("size", call.values(2, "output_shape"));
-  ops::expect_rank(result, static_cast<int>(shape.size()), "the input, given output_shape,");
-  std::vector<Index> pads(shape.size());
-  for (size_t i = 0; i < shape.size(); ++i) pads.push_back(shape[i] - result.shape()[i]);
-  return ops::pad(result, pads);
+  std::optional<Shape> image;
+  if (call.has_input(2)) image = ops::sizes_from("size", call.values(2, "output_shape"));
+  return ops::max_unpool(call.input(0), call.input(1), kernel_of(call), window_of(call), image);
 }
 
 Tensor einsum(Call& call) { return ops::einsum(call.text("equation"), call.all_inputs()); }
 
 Tensor gemm(Call& call) {
+  if (call.opset() < 29 && !call.is_in_kernel_file()) {
+    ops::expect_rank(call.input(0), 2, "the first factor");
+  }
   return ops::gemm(
       call.input(0), call.input(1), call.optional_input(2),
       {call.real("alpha", 1), call.real("beta", 1), call.flag("transA"), call.flag("transB")});
+}
+
+Tensor grouped_matmul(Call& call) {
+  return ops::grouped_matmul(call.input(0), call.input(1), call.input(2), call.optional_input(3),
+                             call.flag("transB"));
 }
 
 Results max_pool(Call& call) {
@@ -142,7 +144,10 @@ Tensor lrn(Call& call) {
 }
 
 Tensor mean_variance_norm(Call& call) {
-  return ops::mean_variance_norm(call.input(0), call.integers("axes", ops::Axes{0, 2, 3}));
+  const Tensor x = call.input(0);
+  const ops::Axes axes = call.integers("axes", ops::Axes{0, 2, 3});
+  return ops::mean_variance_norm(x, axes.empty() ? ops::axis_range(0, x.rank()) : axes,
+                                 call.real("epsilon", 1e-9));
 }
 
 Tensor global_lp_pool(Call& call) {
@@ -165,6 +170,7 @@ Converters layer_converters() {
       {"GlobalLpPool", global_lp_pool},
       {"GlobalMaxPool", [](Call& call) { return ops::global_max_pool(call.input(0)); }},
       {"GroupNormalization", group_norm},
+      {"GroupedMatMul", grouped_matmul},
       {"InstanceNormalization", instance_norm},
       {"LRN", lrn},
       {"LayerNormalization", layer_norm},

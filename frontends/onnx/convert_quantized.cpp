@@ -1,6 +1,8 @@
 // Quantisation, and products of quantised tensors.
 #include "frontends/onnx/converters.h"
 #include "frontends/onnx/window_attributes.h"
+#include "ir/error.h"
+#include "te/ops/bit_packing.h"
 #include "te/ops/quantize.h"
 
 namespace tilewright::onnx {
@@ -58,6 +60,28 @@ Tensor quantized_conv(Call& call) {
                              call.integer("group", 1));
 }
 
+ops::Packing packing_of(Call& call) {
+  const int64_t axis = call.integer("axis", -1);
+  if (call.has_attribute("bits") ==
+      (call.has_attribute("radix") || call.has_attribute("group_size"))) {
+    refuse("give either the attribute 'bits', or both 'radix' and 'group_size'");
+  }
+  if (!call.has_attribute("bits")) return {call.integer("radix"), call.integer("group_size"), axis};
+  const int64_t bits = call.integer("bits");
+  if (bits < 1 || bits > 8) refuse("the attribute 'bits' is {}; give 1 to 8", bits);
+  return {int64_t{1} << bits, 1, axis};
+}
+
+Tensor pack(Call& call) {
+  return ops::pack_codes(call.input(0), packing_of(call),
+                         optional_type(call, "output_type").value_or(DType::U8));
+}
+
+Tensor unpack(Call& call) {
+  return ops::unpack_codes(call.input(0), size_from("count", call.value(1, "count")),
+                           packing_of(call));
+}
+
 }  // namespace
 
 Converters quantized_converters() {
@@ -66,9 +90,11 @@ Converters quantized_converters() {
       {"DequantizeLinear", dequantize},
       {"DynamicQuantizeLinear", dynamic_quantize},
       {"MatMulInteger", integer_matmul},
+      {"Pack", pack},
       {"QLinearConv", quantized_conv},
       {"QLinearMatMul", quantized_matmul},
       {"QuantizeLinear", quantize},
+      {"Unpack", unpack},
   };
 }
 

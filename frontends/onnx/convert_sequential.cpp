@@ -16,6 +16,10 @@ Converter running(Tensor (*op)(const Tensor&, int64_t, const ops::RunningOptions
   };
 }
 
+Tensor log_cum_sum_exp(Call& call) {
+  return ops::cumulative_log_sum_exp(call.input(0), call.integer("axis", 0));
+}
+
 Results top_k(Call& call) {
   const Tensor x = call.input(0);
   const int axis = ops::resolve_axis(call.integer("axis", -1), x.rank());
@@ -152,6 +156,7 @@ Converters sequential_converters() {
       {"CumSum", running(ops::cumulative_sum)},
       {"GRU", gru},
       {"LSTM", lstm},
+      {"LogCumSumExp", log_cum_sum_exp},
       {"RNN", rnn},
       {"TopK", top_k},
   };

@@ -120,15 +120,13 @@ Tensor gather_nd(Call& call) {
   return ops::take_points(call.input(0), call.input(1), call.integer("batch_dims", 0));
 }
 
-Tensor depth_to_space(Call& call) {
-  const bool is_block_major = call.choice("mode", {"DCR", "CRD"}) == "DCR";
-  return ops::depth_to_space(
-      call.input(0), call.integer("blocksize"),
-      is_block_major ? ops::BlockOrder::BlockMajor : ops::BlockOrder::ChannelMajor);
-}
-
-Tensor space_to_depth(Call& call) {
-  return ops::space_to_depth(call.input(0), call.integer("blocksize"));
+Converter on_blocks(Tensor (*op)(const Tensor&, int64_t, ops::BlockOrder)) {
+  return [op](Call& call) {
+    return op(call.input(0), call.integer("blocksize"),
+              chosen<ops::BlockOrder>(
+                  call, "mode",
+                  {{"DCR", ops::BlockOrder::BlockMajor}, {"CRD", ops::BlockOrder::ChannelMajor}}));
+  };
 }
 
 Tensor trilu(Call& call) {
@@ -148,7 +146,7 @@ Tensor tile(Call& call) {
 Converters shape_converters() {
   return {
       {"Concat", [](Call& call) { return ops::concat(call.all_inputs(), call.integer("axis")); }},
-      {"DepthToSpace", depth_to_space},
+      {"DepthToSpace", on_blocks(ops::depth_to_space)},
       {"Expand", expand},
       {"Flatten", [](Call& call) { return ops::flatten(call.input(0), call.integer("axis", 1)); }},
       {"Gather", gather},
@@ -157,7 +155,7 @@ Converters shape_converters() {
       {"Pad", pad},
       {"Reshape", reshape},
       {"Slice", slice},
-      {"SpaceToDepth", space_to_depth},
+      {"SpaceToDepth", on_blocks(ops::space_to_depth)},
       {"Split", split},
       {"Squeeze", squeeze},
       {"Tile", tile},

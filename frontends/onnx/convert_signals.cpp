@@ -32,8 +32,9 @@ Tensor stft(Call& call) {
   if (signal.rank() == 2) signal = ops::unsqueeze(signal, {2});  // As PyTorch exports a real one.
   const std::optional<Tensor> window = call.optional_input(2);
   if (window) ops::expect_rank(*window, 1, "the window");
-  if (!window && !call.has_input(3)) refuse("there is no window and no frame_length; give one");
-  const Index length = call.has_input(3) ? size_of(call, 3, "frame_length") : window->shape()[0];
+  ops::expect_rank(signal, 3, "the signal");
+  const Index whole = window ? window->shape()[0] : signal.shape()[1];
+  const Index length = call.has_input(3) ? size_of(call, 3, "frame_length") : whole;
   return ops::short_time_fourier_transform(signal, size_of(call, 1, "frame_step"), length, window,
                                            call.flag("onesided", true));
 }
@@ -43,6 +44,12 @@ Converter cosine_window(std::vector<double> coefficients) {
     return ops::cosine_window(result_type(call), size_of(call, 0, "size"), coefficients,
                               call.flag("periodic", true));
   };
+}
+
+Results hamming_window(Call& call) {
+  const bool is_old = call.opset() < 29;
+  return cosine_window({call.real("alpha", is_old ? 25.0 / 46 : 0.54),
+                        -call.real("beta", is_old ? 21.0 / 46 : 0.46)})(call);
 }
 
 Tensor mel_weight_matrix(Call& call) {
@@ -62,7 +69,7 @@ Converters signal_converters() {
   return {
       {"BlackmanWindow", cosine_window({0.42, -0.5, 0.08})},
       {"DFT", dft},
-      {"HammingWindow", cosine_window({25.0 / 46, -21.0 / 46})},
+      {"HammingWindow", hamming_window},
       {"HannWindow", cosine_window({0.5, -0.5})},
       {"MelWeightMatrix", mel_weight_matrix},
       {"STFT", stft},

@@ -149,7 +149,7 @@ Tensor Evaluator::weight(const FileGraph& graph, size_t position) {
   if (const auto found = weights_.find(&stored); found != weights_.end()) return found->second;
   Tensor tensor = in_context("initializer " + quote(stored.name), [&] {
     if (!stored.sparse_parts.empty()) expansion_.add_bytes(footprint(stored));
-    return builder_.add_constant(stored.name, decode(stored, file_.folder));
+    return builder_.add_constant(stored.name, decode(stored, file_.folders));
   });
   if (&graph == &file_.graph) {
     std::string().swap(file_.graph.initializers[position].bytes);
@@ -269,7 +269,7 @@ Values Evaluator::convert_flow(const Scope& scope, const FileNode& node, Values 
   };
   const auto leave_undecided = [&] { reach_.leave_undecided(node); };
   try {
-    FlowCall call({scope.opset, file_.folder}, node, std::move(operands), builder_,
+    FlowCall call({scope.opset, file_.folders}, node, std::move(operands), builder_,
                   {run, add_made, leave_undecided});
     Values results = flow_converters().at(node.op)(call);
     call.check_all_seen();
@@ -289,29 +289,42 @@ Values Evaluator::convert(const Scope& scope, const FileNode& node, const Values
   // The one ordinary operator that also takes sequences and optionals.
   if (node.op == "Identity" && operands.size() == 1 && !std::holds_alternative<Tensor>(operands[0]))
     return operands;
-  std::vector<Tensor> tensors;
-  try {
-    check_operand_types(node, operands);
-    Call call({scope.opset, file_.folder}, node, tensors_among(operands), builder_);
-    tensors = all_converters().at(node.op)(call).tensors;
-    call.check_all_seen();
-  } catch (const UserError& error) {
-    refuse("{}{}", error.what(), list_inputs(node, operands));
-  }
+  const auto call_with = [&](const HalfPrecision::Operands& inputs) {
+    try {
+      check_operand_types(node, operands);
+      Call call({scope.opset, file_.folders}, node, inputs, builder_);
+      const std::vector<Tensor> tensors = all_converters().at(node.op)(call).tensors;
+      call.check_all_seen();
+      return tensors;
+    } catch (const UserError& error) {
+      refuse("{}{}", error.what(), list_inputs(node, operands));
+    }
+  };
+  const HalfPrecision::Operands inputs = tensors_among(operands);
+  const std::vector<Tensor> declared = call_with(inputs);
+  const std::optional<DType> factor_type = HalfPrecision::factor_type(node.op, inputs);
+  const auto add_cast = [&](const Tensor& cast) {
+    return add(scope, node, {cast}, is_repeat, factor_type).front();
+  };
+  const std::optional<HalfPrecision::Operands> widened = halves_.widen(node.op, inputs, add_cast);
+  const std::vector<Tensor> tensors = widened ? call_with(*widened) : declared;
+
   Values results(std::min(tensors.size(), node.outputs.size()));
   std::vector<Tensor> wanted;
   for (size_t i = 0; i < results.size(); ++i) {
     if (!node.outputs[i].empty()) wanted.push_back(tensors[i]);
   }
-  const std::vector<Tensor> handles = add(scope, node, wanted, is_repeat);
+  const std::vector<Tensor> handles = add(scope, node, wanted, is_repeat, factor_type);
   for (size_t i = 0, next = 0; i < results.size(); ++i) {
-    if (!node.outputs[i].empty()) results[i] = handles[next++];
+    if (node.outputs[i].empty()) continue;
+    results[i] = halves_.narrow(handles[next++], declared[i].type(), add_cast);
   }
   return results;
 }
 
 std::vector<Tensor> Evaluator::add(const Scope& scope, const FileNode& node,
-                                   const std::vector<Tensor>& tensors, bool is_expansion) {
+                                   const std::vector<Tensor>& tensors, bool is_expansion,
+                                   std::optional<DType> factor_type) {
   std::ranges::for_each(tensors, check_formulas);
   const Program added = collect(tensors);
   if (is_expansion) {
@@ -320,7 +333,7 @@ std::vector<Tensor> Evaluator::add(const Scope& scope, const FileNode& node,
       expansion_.add_operations(1 + (static_cast<double>(stage.operands().size()) / 8));
     expansion_.add_bytes(static_cast<double>(node.name.size()));
   }
-  return map_each(builder_.add_stages({scope.path + node.name, node.op}, added),
+  return map_each(builder_.add_stages({scope.path + node.name, node.op, {}, factor_type}, added),
                   [&](const Tensor& handle) { return builder_.settled(handle); });
 }
 

@@ -8,6 +8,7 @@
 
 #include "frontends/model_builder.h"
 #include "frontends/onnx/expansion.h"
+#include "frontends/onnx/half_precision.h"
 #include "frontends/onnx/outline.h"
 #include "frontends/onnx/value.h"
 
@@ -52,7 +53,8 @@ class Evaluator {
   Values convert_flow(const Scope& scope, const FileNode& node, Values operands);
   Values convert(const Scope& scope, const FileNode& node, const Values& operands, bool is_repeat);
   std::vector<Tensor> add(const Scope& scope, const FileNode& node,
-                          const std::vector<Tensor>& tensors, bool is_expansion);
+                          const std::vector<Tensor>& tensors, bool is_expansion,
+                          std::optional<DType> factor_type = {});
 
   ModelFile& file_;
   const Outline& outline_;
@@ -60,6 +62,7 @@ class Evaluator {
   Reach& reach_;
   ModelBuilder builder_;
   Expansion expansion_;
+  HalfPrecision halves_;
   std::unordered_map<const StoredTensor*, Tensor> weights_;
   /// The results of nodes without inputs, which a loop or a second call can use again.
   std::unordered_map<const FileNode*, Values> constants_;

@@ -41,7 +41,8 @@ std::vector<std::filesystem::path> external_files(const ModelFile& file) {
   std::vector<std::filesystem::path> files;
   for (const std::string& location : locations.found) {
     try {
-      if (is_regular_file(locate(location, file.folder))) files.push_back(file.folder / location);
+      const std::filesystem::path path = locate(location, file.folders);
+      if (is_regular_file(path)) files.push_back(path);
     } catch (const UserError&) {
       continue;
     }

@@ -7,7 +7,7 @@
 namespace tilewright::onnx {
 
 constexpr int64_t kOldestOpset = 7;
-constexpr int64_t kNewestOpset = 27;
+constexpr int64_t kNewestOpset = 29;
 
 /// Subgraphs and function calls inside each other. The importer recurses over nothing else.
 constexpr int kDeepestNesting = 64;

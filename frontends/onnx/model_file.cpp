@@ -148,10 +148,11 @@ FileNode take_node(proto::NodeProto& node) {
   return result;
 }
 
-/// Exporters write an open size as nothing, as -1 or as "?".
+/// Exporters write an open size as nothing, as -1, or under a name that says as little.
 DeclaredSize read_size(const proto::TensorShapeProto::Dimension& size) {
   if (size.has_dim_value() && size.dim_value() >= 0) return size.dim_value();
-  return size.dim_param() == "?" ? std::string() : size.dim_param();
+  const std::string& name = size.dim_param();
+  return name == "?" || name == "None" || name == "-1" ? std::string() : name;
 }
 
 FilePort read_port(const proto::ValueInfoProto& value) {
@@ -207,14 +208,14 @@ FileFunction take_function(proto::FunctionProto& function, int64_t model_opset) 
   return result;
 }
 
-ModelFile read_model(std::istream& bytes, int64_t size, const std::filesystem::path& folder) {
+ModelFile read_model(std::istream& bytes, int64_t size, const Folders& folders) {
   check_framing(bytes, size);
   proto::ModelProto model;
   parse(bytes, size, model, "model");
   if (!model.has_graph()) {
     refuse("the file holds no graph, so it is truncated or not an ONNX model; export it again");
   }
-  ModelFile file{folder, model.producer_name(), standard_opset(model, 0),
+  ModelFile file{folders, model.producer_name(), standard_opset(model, 0),
                  take_graph(*model.mutable_graph())};
   if (!file.producer.empty() && !model.producer_version().empty()) {
     file.producer += " " + model.producer_version();
@@ -235,13 +236,13 @@ ModelFile read_model(std::istream& bytes, int64_t size, const std::filesystem::p
 ModelFile read_model_file(const std::filesystem::path& path) {
   check_model_file(path);
   std::ifstream file = open_input(path);
-  return read_model(file, static_cast<int64_t>(file_size(path)), path.parent_path());
+  return read_model(file, static_cast<int64_t>(file_size(path)), folders_of(path));
 }
 
 ModelFile parse_model_file(std::string_view bytes, const std::filesystem::path& folder) {
   check_model_bytes(bytes);
   std::istringstream stream{std::string(bytes)};
-  return read_model(stream, std::ssize(bytes), folder);
+  return read_model(stream, std::ssize(bytes), {folder});
 }
 
 StoredTensor read_tensor_file(const std::filesystem::path& path) {

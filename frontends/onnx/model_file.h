@@ -39,7 +39,7 @@ struct FileFunction {
 };
 
 struct ModelFile {
-  std::filesystem::path folder;
+  Folders folders;
   std::string producer;
   /// The version of ONNX's own operator set, or 0 if the model does not use it.
   int64_t opset = 0;

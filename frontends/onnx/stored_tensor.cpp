@@ -51,9 +51,9 @@ int64_t parse_byte_count(const std::string& text, std::string_view field) {
   return count;
 }
 
-Array read_external(const ExternalData& data, const fs::path& folder, DType type,
+Array read_external(const ExternalData& data, const Folders& folders, DType type,
                     const std::vector<int64_t>& dims, int64_t needed) {
-  const fs::path path = locate(data.location, folder);
+  const fs::path path = locate(data.location, folders);
   std::ifstream file = open_input(path);
   const int64_t offset = data.offset.empty() ? 0 : parse_byte_count(data.offset, "offset");
   const int64_t rest = std::max<int64_t>(static_cast<int64_t>(file_size(path)) - offset, 0);
@@ -81,13 +81,13 @@ Shape checked_shape(const StoredTensor& tensor) {
   return shape;
 }
 
-Array read_elements(const StoredTensor& tensor, const fs::path& folder) {
+Array read_elements(const StoredTensor& tensor, const Folders& folders) {
   const DType type = element_type(tensor.type_code);
   const Shape shape = checked_shape(tensor);
   const int64_t needed = (element_count(shape) * byte_size(type)).value();
   if (tensor.external && needed > 0) {
     return in_context("external data " + quote(tensor.external->location), [&] {
-      return read_external(*tensor.external, folder, type, tensor.dims, needed);
+      return read_external(*tensor.external, folders, type, tensor.dims, needed);
     });
   }
   if (std::ssize(tensor.bytes) != needed) {
@@ -100,12 +100,12 @@ Array read_elements(const StoredTensor& tensor, const fs::path& folder) {
 }
 
 /// The index of a value is its row-major position, or one number for each axis.
-Array read_sparse(const StoredTensor& tensor, const fs::path& folder) {
+Array read_sparse(const StoredTensor& tensor, const Folders& folders) {
   const Shape shape = checked_shape(tensor);
-  const Array values = read_elements(tensor.sparse_parts.at(0), folder);
+  const Array values = read_elements(tensor.sparse_parts.at(0), folders);
   const int64_t count = values.size();
   if (count == 0) return Array(values.type(), tensor.dims);
-  const Array indices = read_elements(tensor.sparse_parts.at(1), folder);
+  const Array indices = read_elements(tensor.sparse_parts.at(1), folders);
   const bool is_flat = indices.dims() == std::vector{count};
   if (indices.type() != DType::I64 ||
       (!is_flat && indices.dims() != std::vector<int64_t>{count, std::ssize(shape)})) {
@@ -145,23 +145,34 @@ std::string type_name(int64_t code) {
   return is_known ? std::string(kTypeNames.at(code)) : fmt::format("number {}", code);
 }
 
-/// Follows links first: a model from a stranger must not copy the user's files into a library.
-fs::path locate(const std::string& location, const fs::path& folder) {
-  if (location.find('\0') != std::string::npos)
-    refuse("that is no file name; export the model again");
-  std::error_code error;
-  const fs::path root = fs::canonical(folder.empty() ? "." : folder, error);
-  fs::path file = error ? root : fs::canonical(root / location, error);
-  if (error) refuse("{}; put the file next to the model", error.message());
-  if (std::ranges::mismatch(root, file).in1 != root.end()) {
-    refuse("the file is outside the model's folder; copy it in, and name it from there");
-  }
-  return file;
+Folders folders_of(const fs::path& file) {
+  Folders folders{file.parent_path()};
+  std::error_code ignored;
+  if (is_symlink(file, ignored)) folders.push_back(fs::canonical(file, ignored).parent_path());
+  return folders;
 }
 
-Array decode(const StoredTensor& tensor, const fs::path& folder) {
+/// Follows links first: a model from a stranger must not copy the user's files into a library.
+fs::path locate(const std::string& location, const Folders& folders) {
+  if (location.find('\0') != std::string::npos)
+    refuse("that is no file name; export the model again");
+  std::error_code error = std::make_error_code(std::errc::no_such_file_or_directory);
+  for (const fs::path& folder : folders) {
+    const fs::path file = fs::canonical(folder / location, error);
+    if (error) continue;
+    const auto holds_file = [&](const fs::path& each) {
+      const fs::path root = fs::canonical(each.empty() ? "." : each, error);
+      return !error && std::ranges::mismatch(root, file).in1 == root.end();
+    };
+    if (std::ranges::any_of(folders, holds_file)) return folder / location;
+    refuse("the file is outside the model's folder; copy it in, and name it from there");
+  }
+  refuse("{}; put the file next to the model", error.message());
+}
+
+Array decode(const StoredTensor& tensor, const Folders& folders) {
   Array array =
-      tensor.sparse_parts.empty() ? read_elements(tensor, folder) : read_sparse(tensor, folder);
+      tensor.sparse_parts.empty() ? read_elements(tensor, folders) : read_sparse(tensor, folders);
   // Kernels count on true being 1.
   for (int64_t i = 0; array.type() == DType::Bool && i < array.size(); ++i)
     array.set(i, array.at(i));

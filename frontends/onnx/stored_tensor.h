@@ -36,9 +36,15 @@ struct StoredTensor {
   std::vector<StoredTensor> sparse_parts;
 };
 
-/// The file at an ExternalData's location, which may only be inside `folder`.
-std::filesystem::path locate(const std::string& location, const std::filesystem::path& folder);
+/// Where a file's external data may lie, in the order in which it is looked for.
+using Folders = std::vector<std::filesystem::path>;
+/// The folder of `file`, and that of the file which it links to. In the Hugging Face cache, a model
+/// and its data are both links into one folder of blobs.
+Folders folders_of(const std::filesystem::path& file);
 
-Array decode(const StoredTensor& tensor, const std::filesystem::path& folder);
+/// The file at an ExternalData's location, which after following links must be inside `folders`.
+std::filesystem::path locate(const std::string& location, const Folders& folders);
+
+Array decode(const StoredTensor& tensor, const Folders& folders);
 
 }  // namespace tilewright::onnx

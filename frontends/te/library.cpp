@@ -13,6 +13,10 @@
 namespace tilewright::te {
 namespace {
 
+/// Kernel files state no opset, so this one fixes their operators' defaults. The operators and
+/// attributes of later ones are open to them all the same.
+constexpr int64_t kOpset = 27;
+
 /// Not one of ONNX's, whose Slice clamps differently from NumPy.
 constexpr std::string_view kStridedSlice = "StridedSlice";
 
@@ -46,6 +50,7 @@ std::vector<std::string> named_inputs_of(const std::string& type) {
       {"GatherND", {"indices"}},
       {"Gemm", {"B", "C"}},
       {"GridSample", {"grid"}},
+      {"GroupedMatMul", {"weights", "group_indices", "bias"}},
       {"LSTM", {"W", "R", "B", "sequence_lens", "initial_h", "initial_c", "P"}},
       {"LayerNormalization", {"Scale", "B"}},
       {"OneHot", {"depth", "values"}},
@@ -63,6 +68,7 @@ std::vector<std::string> named_inputs_of(const std::string& type) {
       {"Tile", {"repeats"}},
       {"TopK", {"K"}},
       {"Trilu", {"k"}},
+      {"Unpack", {"count"}},
       {"Unsqueeze", {"axes"}},
   };
   if (type.starts_with("Reduce")) return {"axes"};
@@ -78,16 +84,18 @@ std::map<std::string, Operator> make_operators() {
   };
   for (const auto& [type, converter] : onnx::all_converters()) add(snake_case(type), type);
   table.erase("constant");  // Literals and 'const' do its job.
-  table.erase("is_na_n");
-  table.erase("p_relu");
+  for (const char* odd : {"ge_glu", "grouped_mat_mul", "is_na_n", "p_relu", "swi_glu"})
+    table.erase(odd);
 
   const std::map<std::string, std::string> short_names = {
       {"argmax", "ArgMax"},
       {"argmin", "ArgMin"},
       {"avg_pool", "AveragePool"},
       {"batch_norm", "BatchNormalization"},
+      {"geglu", "GeGLU"},
       {"global_avg_pool", "GlobalAveragePool"},
       {"group_norm", "GroupNormalization"},
+      {"grouped_matmul", "GroupedMatMul"},
       {"instance_norm", "InstanceNormalization"},
       {"is_nan", "IsNaN"},
       {"layer_norm", "LayerNormalization"},
@@ -96,6 +104,7 @@ std::map<std::string, Operator> make_operators() {
       {"rms_norm", "RMSNormalization"},
       {"silu", "Swish"},
       {"strided_slice", "StridedSlice"},
+      {"swiglu", "SwiGLU"},
       {"take", "Gather"},
   };
   for (const auto& [name, type] : short_names) add(name, type);
@@ -168,7 +177,7 @@ std::vector<Tensor> convert(const Source& source, const std::string& name,
     node.attributes[attribute.name.text] = as_onnx_has_it(attribute);
   }
 
-  onnx::Call call({onnx::kNewestOpset}, node, std::move(inputs), builder);
+  onnx::Call call({.opset = kOpset, .is_in_kernel_file = true}, node, std::move(inputs), builder);
   std::vector<Tensor> results = in_context(name, [&] {
     if (node.op == kStridedSlice) return std::vector{strided_slice(call, builder)};
     return onnx::all_converters().at(node.op)(call).tensors;

@@ -37,7 +37,10 @@ Results shapes(Call& call) {
 Tensor broadcast_args(Call& call) {
   const Shape first = ops::sizes_from("size", call.values(0, "s0"));
   const Shape second = ops::sizes_from("size", call.values(1, "s1"));
-  return ops::cast(ops::size_vector(ops::broadcast_shapes(first, second)), call.input(0).type());
+  const Shape both = ops::broadcast_shapes(first, second);
+  const SizeCheck fit{ops::broadcasts_to(first, both) && ops::broadcasts_to(second, both),
+                      "the shapes do not broadcast; their sizes must be equal, or one of them 1"};
+  return ops::cast(with_size_check(ops::size_vector(both), fit), call.input(0).type());
 }
 
 /// TensorFlow 1's tensordot finds its free axes so.

@@ -128,13 +128,23 @@ Tensor nearest_positions(const Resizing& to, const Index& from, const Index& siz
   });
 }
 
+/// Whether those positions repeat each element `factor` times. Without half pixels, the first copy
+/// lies on the edge between two, and falls short of it if the scale was rounded down too far.
+bool repeats_evenly(const Resizing& to, const Index& factor) {
+  if (to.aligns_corners || to.has_half_pixels) return to.has_half_pixels;
+  if (!factor.is_constant() || factor == 0) return false;
+  const auto copies = static_cast<float>(factor.value());
+  return static_cast<double>(1 / copies) * copies > 1 - 0x1p-25;
+}
+
 Tensor resize_nearest(Call& call) {
   const Resizing to(call);
   Tensor image = to.image;
   for (const int axis : {2, 3}) {
     const Index from = image.shape()[axis];
     const Index& size = to.sizes[axis - 2];
-    const bool repeats = !to.aligns_corners && floor_div(size, from) * from == size;
+    const Index factor = floor_div(size, from);
+    const bool repeats = factor * from == size && repeats_evenly(to, factor);
     image = repeats ? ops::resize(image, {{axis, size}},
                                   {ops::Interpolation::Nearest, ops::Coordinates::Asymmetric,
                                    ops::Rounding::Down})

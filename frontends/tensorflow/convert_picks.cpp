@@ -94,22 +94,25 @@ Tensor gather(Call& call) {
                            batch_axes < 0 ? batch_axes + indices.rank() : batch_axes);
 }
 
-/// The operator library would count a negative index from the end.
-Tensor without_negatives(const Tensor& indices) {
-  if (!is_signed(indices.type())) return indices;
-  return ops::map_elements("checked", indices, [](const Expr& index) {
-    return require(index >= 0, index, "an index is out of range; it must be 0 or more");
-  });
+ops::BadIndices policy_of(const Call& call) {
+  const bool skips =
+      call.choice("bad_indices_policy", {"", "DEFAULT", "ERROR", "IGNORE"}, "") == "IGNORE";
+  return skips ? ops::BadIndices::Skip : ops::BadIndices::Fail;
+}
+
+Tensor points(Call& call, size_t position) {
+  const Tensor indices = call.input(position);
+  return policy_of(call) == ops::BadIndices::Skip ? indices : ops::without_negatives(indices);
 }
 
 Tensor gather_nd(Call& call) {
-  return ops::take_points(call.input(0), without_negatives(call.input(1)));
+  return ops::take_points(call.input(0), points(call, 1), 0, policy_of(call));
 }
 
 Converter scatter_into(ops::Combine combine) {
   return [combine](Call& call) {
-    return ops::scatter_points(call.input(0), without_negatives(call.input(1)), call.input(2),
-                               combine);
+    return ops::scatter_points(call.input(0), points(call, 1), call.input(2), combine,
+                               policy_of(call));
   };
 }
 
@@ -117,8 +120,8 @@ Tensor scatter_into_zeros(Call& call) {
   const Tensor updates = call.input(1);
   const Tensor zeros = ops::full(ops::sizes_from("size", call.values(2, "shape")),
                                  Scalar::from_integer(updates.type(), 0));
-  return ops::scatter_points(zeros, without_negatives(call.input(0)), updates,
-                             updates.type() == DType::Bool ? Op::Max : Op::Add);
+  return ops::scatter_points(zeros, points(call, 0), updates,
+                             updates.type() == DType::Bool ? Op::Max : Op::Add, policy_of(call));
 }
 
 /// A negative index marks nothing, like one that is too large.

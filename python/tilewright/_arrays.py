@@ -1,4 +1,4 @@
-"""New arrays of the kind that the caller uses: PyTorch's if an input is one, and else NumPy's."""
+"""The caller's arrays: lending them to a call, and making new ones of the same kind."""
 
 import sys
 from collections.abc import Iterable, Sequence
@@ -7,6 +7,10 @@ from typing import Any, Protocol
 import numpy as np
 
 from tilewright._core import Error
+
+# DLPack's numbers for CUDA's device memory, and for the stream that a context starts on.
+_CUDA = 2
+_LEGACY_DEFAULT_STREAM = 1
 
 
 class Maker(Protocol):
@@ -51,8 +55,31 @@ def maker_for(arrays: Iterable[Any]) -> Maker:
     return next((Torch(array.device) for array in arrays if _is_torch(array)), NumPy())
 
 
-def exportable(array: Any) -> Any:
-    """Return the same memory in a form that DLPack takes, where the array is not in one."""
+def is_on_gpu(array: Any) -> bool:
     if _is_torch(array):
-        return array.detach().resolve_neg()
+        return bool(array.is_cuda)  # Far quicker than asking through DLPack.
+    return hasattr(array, "__dlpack_device__") and array.__dlpack_device__()[0] == _CUDA
+
+
+def follows_default_stream(array: Any) -> bool:
+    """Tell whether a GPU array is known to be used next on the default stream."""
+    if not _is_torch(array):
+        return False
+    cuda = sys.modules["torch"].cuda
+    return bool(cuda.current_stream(array.device) == cuda.default_stream(array.device))
+
+
+def exportable(array: Any, label: str) -> Any:
+    """Return the same memory in a form that a call takes."""
+    if _is_torch(array):
+        if array.requires_grad and sys.modules["torch"].is_grad_enabled():
+            raise Error(
+                f"{label} requires a gradient, but autograd cannot see through a call; pass "
+                "tensor.detach() or call under torch.no_grad(), or compile the backward pass with "
+                "tw.gradients and join the two in a torch.autograd.Function"
+            )
+        array = array.detach().resolve_neg()
+    if is_on_gpu(array):
+        # The producer then makes that stream wait for its own work on the array.
+        return array.__dlpack__(stream=_LEGACY_DEFAULT_STREAM)
     return np.asarray(array) if isinstance(array, np.generic) else array

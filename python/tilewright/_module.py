@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tilewright import _core
-from tilewright._arrays import exportable, maker_for
+from tilewright._arrays import exportable, follows_default_stream, is_on_gpu, maker_for
 from tilewright._core import Error
 
 Shape = tuple[int, ...]
@@ -45,14 +45,13 @@ class Module:
         a sequence of them, to write to. Other threads run Python meanwhile.
         """
         arrays = self._in_order(inputs, named)
-        given = dict(zip(self._input_labels, map(exportable, arrays), strict=True))
         if out is None:
-            results = self._run_to_new_arrays(given)
+            results = self._run_to_new_arrays(arrays)
         else:
             results = list(out) if isinstance(out, list | tuple) else [out]
             if len(results) != len(self.outputs) or any(each is None for each in results):
                 raise Error(f"`out` must have an array for each of {_names(self.outputs)}")
-            self._code.call(given, self._labelled(results))
+            self._run(arrays, results)
         return results[0] if len(results) == 1 else tuple(results)
 
     def _in_order(self, inputs: Sequence[Any], named: dict[str, Any]) -> list[Any]:
@@ -62,27 +61,34 @@ class Module:
             raise Error(f"the call must have one array for each of {_names(self.inputs)}{extra}")
         return arrays
 
-    def _labelled(self, outputs: Sequence[Any]) -> dict[str, Any]:
-        return dict(zip(self._output_labels, map(exportable, outputs), strict=True))
+    def _run(self, inputs: list[Any], outputs: list[Any]) -> list[tuple[Shape, bytearray]]:
+        """Return a copy of each output that is given as None."""
+        copies = self._code.call(
+            _labelled(self._input_labels, inputs), _labelled(self._output_labels, outputs)
+        )
+        # On another stream, the caller could read an output or free an input too early.
+        if any(is_on_gpu(each) and not follows_default_stream(each) for each in inputs + outputs):
+            self._code.synchronize()
+        return copies
 
-    def _run_to_new_arrays(self, given: dict[str, Any]) -> list[Any]:
+    def _run_to_new_arrays(self, inputs: list[Any]) -> list[Any]:
         """Where a shape is not known beforehand, the model writes to its own memory first."""
-        maker = maker_for(given.values())
-        input_shapes = [tuple(getattr(array, "shape", ())) for array in given.values()]
+        maker = maker_for(inputs)
+        input_shapes = [tuple(getattr(array, "shape", ())) for array in inputs]
         last = self._last_shapes
         shapes = last[1] if last and last[0] == input_shapes else self._foresee(input_shapes)
         results = [
             None if shape is None else maker.empty(shape, port.dtype)
             for port, shape in zip(self.outputs, shapes, strict=True)
         ]
-        copies = iter(self._code.call(given, self._labelled(results)))
+        copies = iter(self._run(inputs, results))
         shapes = list(shapes)
         for n, port in enumerate(self.outputs):
             if results[n] is None:
                 shape, data = next(copies)
                 results[n] = maker.around(data, shape, port.dtype)
                 shapes[n] = None if None in port.shape else shape
-        if all(hasattr(array, "shape") for array in given.values()):
+        if all(hasattr(array, "shape") for array in inputs):
             self._last_shapes = input_shapes, shapes
         return results
 
@@ -98,6 +104,10 @@ class Module:
             for port in self.outputs
         )
         return [None if -1 in shape else shape for shape in shapes]
+
+
+def _labelled(labels: list[str], arrays: list[Any]) -> dict[str, Any]:
+    return {label: exportable(array, label) for label, array in zip(labels, arrays, strict=True)}
 
 
 def _names(ports: Sequence[Port]) -> str:

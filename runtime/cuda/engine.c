@@ -297,17 +297,22 @@ static int tw_cuda_end_call(tw_context* context, int status) {
   return status == TW_OK ? tw_pass_on(context) : status;
 }
 
+int tw_synchronize(tw_context* context) {
+  if (!context) return TW_BAD_ARGUMENT;
+  if (tw_cuda_begin_call(context) == TW_OK) {
+    tw_wait_for_gpu(tw_gpu_of(context));
+    tw_leave_gpu(tw_gpu_of(context));
+  }
+  return tw_pass_on(context);
+}
+
 /* The arena passes from one stream to the next only when the first is done with it. */
 int tw_set_stream(tw_context* context, void* stream) {
   if (!context) return TW_BAD_ARGUMENT;
-  tw_gpu* gpu = tw_gpu_of(context);
-  if (stream == gpu->stream) return TW_OK;
-  if (tw_cuda_begin_call(context) == TW_OK) {
-    tw_wait_for_gpu(gpu);
-    tw_leave_gpu(gpu);
-  }
-  gpu->stream = stream;
-  return tw_pass_on(context);
+  if (stream == tw_gpu_of(context)->stream) return TW_OK;
+  const int status = tw_synchronize(context);
+  tw_gpu_of(context)->stream = stream;
+  return status;
 }
 
 const tw_engine* tw_cuda_engine(void) {

@@ -23,10 +23,6 @@ int tw_check_driver(tw_gpu* gpu, int result, const char* action) {
 
 /* The driver stays loaded: it has threads of its own. */
 static int tw_load_driver(tw_gpu* gpu) {
-  if (!dlopen || !dlsym) {
-    return tw_refuse_gpu(gpu, TW_DEVICE_FAILED,
-                         "the CUDA driver cannot be loaded without dlopen; link with -ldl");
-  }
   void* library = dlopen("libcuda.so.1", TW_RTLD_LAZY | TW_RTLD_NODELETE);
   if (!library) {
     return tw_refuse_gpu(gpu, TW_DEVICE_FAILED,

@@ -51,10 +51,11 @@ int tw_load_kernel(tw_gpu* gpu, tw_kernel* kernel, void** module);
 /* The context has been left. */
 void tw_close_gpu(tw_gpu* gpu);
 
-/* The engine of a CUDA library, what stands behind NAME_set_stream, and the GPU of such a context.
- */
+/* The engine of a CUDA library, what stands behind its two further entries, and the GPU of such a
+   context. */
 const struct tw_engine* tw_cuda_engine(void);
 int tw_set_stream(tw_context* context, void* stream);
+int tw_synchronize(tw_context* context);
 tw_gpu* tw_gpu_of(tw_context* context);
 
 #ifdef __cplusplus

@@ -13,15 +13,31 @@ const char* tw_check_processor(const tw_model* model) {
 #ifdef _OPENMP
 
 int tw_team_size(int threads) {
-  const int wanted = threads == 0 ? omp_get_num_procs() : threads;
+  const int wanted = threads == 0 ? omp_get_max_threads() : threads;
   return wanted < TW_MAX_THREADS ? wanted : TW_MAX_THREADS;
 }
 
-void tw_start_team(tw_team* team) {
+/* OpenMP's threads do not survive fork, and a region in the child would wait for them for ever. */
+void tw_enter_team(tw_team* team) {
+#ifdef __unix__
+  static long first_process;
+  if (team->threads == 1) return;
+  const long process = (long)getpid();
+  if (TW_LOAD(first_process) == 0) TW_STORE(first_process, process);
+  if (TW_LOAD(first_process) != process) team->threads = 1;
+#else
+  (void)team;
+#endif
+}
+
+int tw_start_team(tw_team* team, int adapts) {
+  (void)adapts;
+  tw_enter_team(team);
 #pragma omp parallel num_threads(team->threads)
   {
 #pragma omp barrier
   }
+  return 0;
 }
 
 #define TW_OWN_SCRATCH(team) \
@@ -34,11 +50,21 @@ int tw_team_size(int threads) {
   return 1;
 }
 
-void tw_start_team(tw_team* team) { (void)team; }
+void tw_enter_team(tw_team* team) { (void)team; }
+
+int tw_start_team(tw_team* team, int adapts) {
+  (void)team;
+  (void)adapts;
+  return 0;
+}
 
 #define TW_OWN_SCRATCH(team) ((team)->thread_scratch)
 
 #endif
+
+void tw_leave_team(tw_team* team) { (void)team; }
+
+void tw_stop_team(tw_team* team) { (void)team; }
 
 /* C99 cannot ask for alignment. The byte before the block says how much was skipped to get it. */
 char* tw_allocate_block(int64_t bytes, int64_t* capacity) {

@@ -20,6 +20,9 @@
 #include <string.h>
 #ifdef _OPENMP
 #include <omp.h>
+#ifdef __unix__
+#include <unistd.h>
+#endif
 #endif
 
 #if FLT_RADIX != 2 || FLT_MANT_DIG != 24 || DBL_MANT_DIG != 53

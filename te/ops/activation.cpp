@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "te/ops/broadcast.h"
+#include "te/ops/elementwise.h"
 
 namespace tilewright::ops {
 namespace {
@@ -98,6 +99,16 @@ Tensor gelu_tanh(const Tensor& x) {
   const double factor = 2 * std::sqrt(2 / std::numbers::pi);
   return map_floats(
       "gelu", x, [=](const Expr& v) { return v * sigmoid(factor * (v + 0.044715 * v * v * v)); });
+}
+
+Tensor gated(const Tensor& gate, const Tensor& value,
+             const std::function<Tensor(const Tensor&)>& activation) {
+  expect_float(gate, "the gate");
+  expect_type(value, gate.type(), "the value, like the gate,");
+  const Tensor factor = activation(ops::cast(gate, working_type(gate.type())));
+  return zip_elements(
+      "gated", {factor, conform(value, gate.shape(), "the value, like the gate,")},
+      [&](const std::vector<Expr>& v) { return cast(gate.type(), v[0] * widen(v[1])); });
 }
 
 }  // namespace tilewright::ops

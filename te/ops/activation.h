@@ -1,6 +1,7 @@
 // Activation functions. The defaults are those of ONNX.
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "te/tensor.h"
@@ -33,5 +34,9 @@ Tensor mish(const Tensor& x);
 Tensor gelu(const Tensor& x);
 /// The approximation of `gelu` through tanh.
 Tensor gelu_tanh(const Tensor& x);
+
+/// activation(gate) * value, for two tensors of one shape: SwiGLU, GeGLU and their like.
+Tensor gated(const Tensor& gate, const Tensor& value,
+             const std::function<Tensor(const Tensor&)>& activation);
 
 }  // namespace tilewright::ops

@@ -1,5 +1,7 @@
 #include "te/ops/attention.h"
 
+#include <algorithm>
+
 #include "ir/error.h"
 #include "ir/printer.h"
 #include "te/ops/broadcast.h"
@@ -45,26 +47,46 @@ Expr with_mask(const Expr& score, const Tensor& mask, Shape shape, const Point& 
       fmt::format("the mask {} is longer than the {} keys", type_of(mask), to_string(keys));
   if (fits.is(0)) refuse("{}; shorten its last axis", too_long);
   const Expr entry = read_broadcast(conform_broadcast(mask, shape, "the mask"), at);
-  const Expr masked = entry.type() == DType::Bool ? choose(entry, score, hidden)
-                                                  : score + cast(score.type(), entry);
+  const Expr bias = cast(score.type(), entry);
+  const Expr masked = entry.type() == DType::Bool
+                          ? choose(entry, score, hidden)
+                          : choose(equal(bias, hidden), hidden, score + bias);
   return require(fits, select(at.back() < shape.back(), masked, hidden), too_long);
+}
+
+/// Whether the query and the key of the score `at` lie near enough, and the key is no padding.
+Expr is_in_sight(const Point& at, const Shape& shape, const AttentionOperands& operands,
+                 const AttentionOptions& options) {
+  const Expr key = at[3];
+  Expr place = at[2] + (operands.past_key ? operands.past_key->shape()[2] : 0);
+  Expr is_seen = true;
+  if (operands.key_counts) {
+    const Expr count =
+        within_reach(conform(*operands.key_counts, {shape[0]}, "the key counts")(at[0]));
+    is_seen = key < count;
+    if (!operands.past_key) place = place + count - Expr(shape[2]);
+  }
+  const auto reach = [](int64_t keys) { return Expr(Index(std::min(keys, kBeyondAnyAxis))); };
+  if (options.keys_before) is_seen = is_seen && place - reach(*options.keys_before) <= key;
+  if (options.keys_after) is_seen = is_seen && key <= place + reach(*options.keys_after);
+  return is_seen;
+}
+
+/// Only a limit on the keys after a query always leaves it one.
+bool may_hide_all(const AttentionOperands& operands, const AttentionOptions& options) {
+  return operands.mask || operands.key_counts || options.keys_before;
 }
 
 Tensor hide_keys(const Tensor& scores, const AttentionOperands& operands,
                  const AttentionOptions& options) {
-  if (!operands.mask && !operands.key_counts && !options.is_causal) return scores;
+  if (!may_hide_all(operands, options) && !options.keys_after) return scores;
   return compute("masked", scores.shape(), [&](const Point& at) {
     Expr score = scores(at);
     if (operands.mask) {
       score = with_mask(score, *operands.mask, scores.shape(), at, options.mask_may_be_short);
     }
-    const Index past = operands.past_key ? operands.past_key->shape()[2] : 0;
-    Expr is_seen = options.is_causal ? at[3] <= past + at[2] : true;
-    if (operands.key_counts) {
-      const Tensor counts = conform(*operands.key_counts, {scores.shape()[0]}, "the key counts");
-      is_seen = is_seen && Expr(at[3]) < as_i64(counts(at[0]));
-    }
-    return choose(is_seen, score, Scalar::lowest(score.type()));
+    return choose(is_in_sight(at, scores.shape(), operands, options), score,
+                  Scalar::lowest(score.type()));
   });
 }
 
@@ -97,6 +119,20 @@ Index heads_per_group(const Index& query_heads, const Index& key_heads) {
       to_string(query_heads), to_string(key_heads));
 }
 
+Tensor repeat_heads(const Tensor& x, int64_t heads) {
+  expect_rank(x, 4, "the input");
+  Shape shape = x.shape();
+  if (shape[1] == heads) return x;
+  if (heads < 1 || floor_mod(heads, shape[1]) != 0) {
+    refuse("{} heads cannot be repeated to make {}; give a multiple", to_string(shape[1]), heads);
+  }
+  const Index copies = floor_div(heads, std::exchange(shape[1], heads));
+  return compute("repeated", shape, [&](Point at) {
+    at[1] = floor_div(at[1], copies);
+    return x(at);
+  });
+}
+
 Attention attention(const AttentionOperands& operands, const AttentionOptions& options) {
   check_operands(operands);
   const Tensor& query = operands.query;
@@ -127,7 +163,8 @@ Attention attention(const AttentionOperands& operands, const AttentionOptions& o
   const Tensor capped = options.cap > 0 ? map_elements("capped", scaled, cap) : scaled;
   const Tensor masked = hide_keys(capped, operands, options);
   const DType precise = options.softmax_type == DType::F64 ? DType::F64 : type;
-  const Tensor weights = ops::cast(softmax(ops::cast(masked, precise)), type);
+  const auto normalize = may_hide_all(operands, options) ? softmax_or_zeros : softmax;
+  const Tensor weights = ops::cast(normalize(ops::cast(masked, precise), {-1}), type);
 
   const Var e("e", value_shape[3]);
   const Var k("k", j.extent());

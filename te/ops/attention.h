@@ -16,6 +16,9 @@ Tensor merge_heads(const Tensor& x);
 /// H / G. Refuses counts that leave a remainder.
 Index heads_per_group(const Index& query_heads, const Index& key_heads);
 
+/// [B, G, L, D] as [B, heads, L, D], with each head repeated in place.
+Tensor repeat_heads(const Tensor& x, int64_t heads);
+
 struct AttentionOperands {
   Tensor query;  // [B, H, L, D]
   Tensor key;    // [B, G, S, D]
@@ -30,8 +33,11 @@ struct AttentionOperands {
 struct AttentionOptions {
   /// By default 1 / sqrt(D).
   std::optional<double> scale = {};
-  /// Query i sees the keys up to P + i.
-  bool is_causal = false;
+  /// How many keys before and after its own place a query sees; a causal one sees 0 after. Query i
+  /// stands at P + i. With key counts and no past, the last query stands at the last key that
+  /// counts.
+  std::optional<int64_t> keys_before = {};
+  std::optional<int64_t> keys_after = {};
   /// If positive, a score s becomes cap * tanh(s / cap).
   double cap = 0;
   /// The last axis of the mask does not broadcast, and the keys beyond it are hidden.
@@ -49,6 +55,7 @@ struct Attention {
   std::vector<Tensor> scores;
 };
 
+/// A query that sees no key gives zeros.
 Attention attention(const AttentionOperands& operands, const AttentionOptions& options = {});
 
 /// Rotates pairs among the first `rotated` features of `x` [B, H, L, D]: neighbours if

@@ -1,22 +1,40 @@
 #include "te/ops/broadcast.h"
 
 #include <algorithm>
+#include <array>
+#include <numeric>
 
 #include "ir/error.h"
 #include "ir/formula_size.h"
 #include "ir/printer.h"
+#include "ir/prove.h"
 
 namespace tilewright::ops {
 namespace {
 
-/// Of two sizes that must be equal, the one that says more.
-Index simpler(const Index& a, const Index& b) {
-  if (a.is_constant() || b.is_constant()) return a.is_constant() ? a : b;
+bool is_never_one(const Index& size) {
+  int64_t stride = 0;
+  for (const Term& term : size.terms()) stride = std::gcd(stride, term.coefficient);
+  return certainly_differ(size, 1) || (stride > 1 && floor_mod(size.offset(), stride) != 1);
+}
+
+/// Whether broadcasting `a` with `b` can only give `a`: that is, `a` is 1 only where `b` is too.
+bool prevails(const Index& a, const Index& b) {
+  if (is_never_one(a) || broadcast_size(a, b) == a) return true;
+  if (const std::optional<Var> symbol = a.as_var()) return substitute(b, {{*symbol, 1}}) == 1;
+  return prove_in_range(b - 1, 1, std::array{a - 1, 1 - a});
+}
+
+/// Neither is the number 1. Where either would do, a number goes first, then the shorter formula.
+Index common_size(Index a, Index b) {
   constexpr int64_t kLong = 1000;
-  const auto length = [](const Index& size) {
+  const auto length = [](const Index& size) -> int64_t {
+    if (size.is_constant()) return -1;
     return size.as_var() ? 0 : formula_size(size, kLong);
   };
-  return length(b) < length(a) ? b : a;
+  if (length(b) < length(a)) std::swap(a, b);
+  if (prevails(a, b)) return a;
+  return prevails(b, a) ? b : broadcast_size(a, b);
 }
 
 /// `tensor` in `shape`, where each of its sizes turns out to be the same or 1.
@@ -24,7 +42,7 @@ Tensor repeat_if_one(const Tensor& tensor, const Shape& shape, std::string_view 
   const Shape& own = tensor.shape();
   const std::string message = fmt::format("{} must have the shape {}, or 1 in places, not {}", role,
                                           to_string(shape), type_of(tensor));
-  return compute("repeated", shape, [&](Point at) {
+  const Tensor repeated = compute("repeated", shape, [&](Point at) {
     Expr fits = true;
     std::optional<size_t> last;  // Vectors run along this axis, so it keeps an affine index.
     for (size_t i = 0; i < shape.size(); ++i) {
@@ -40,6 +58,7 @@ Tensor repeat_if_one(const Tensor& tensor, const Shape& shape, std::string_view 
     const Expr value = select(equal(own[*last], shape[*last]), tensor(at), tensor(first));
     return guarded(fits, value, message);
   });
+  return with_size_check(repeated, {broadcasts_to(own, shape), message});
 }
 
 }  // namespace
@@ -58,10 +77,17 @@ Shape broadcast_shapes(const Shape& a, const Shape& b) {
           "be equal, or one of them 1",
           to_string(a), to_string(b), back, to_string(left), to_string(right));
     } else {
-      result[rank - back] = simpler(left, right);
+      result[rank - back] = common_size(left, right);
     }
   }
   return result;
+}
+
+Expr broadcasts_to(const Shape& shape, const Shape& result) {
+  Expr fits = true;
+  auto full = result.end() - std::ssize(shape);
+  for (const Index& size : shape) fits = fits && (equal(size, Index(1)) || equal(size, *full++));
+  return fits;
 }
 
 Tensor conform_broadcast(const Tensor& tensor, const Shape& shape, std::string_view role) {

@@ -1,8 +1,8 @@
 // NumPy's broadcasting, and the mapping of a scalar function over tensors.
 //
-// Where two different symbolic sizes meet, the result takes the shorter formula, or else the first.
-// The other may turn out to be the same or 1. A size for "whichever is not 1" would no longer match
-// any other in the model.
+// Where two different symbolic sizes meet, either may turn out to be 1, and the result has their
+// `broadcast_size`. It keeps one of the two wherever that is provably the same, as with n and
+// min(n, 512), so that it still matches the other sizes of the model.
 #pragma once
 
 #include <functional>
@@ -14,6 +14,8 @@
 namespace tilewright::ops {
 
 Shape broadcast_shapes(const Shape& a, const Shape& b);
+/// Whether each size of `shape` is 1, or that of `result`, which has at least as many axes.
+Expr broadcasts_to(const Shape& shape, const Shape& result);
 
 /// `tensor`, known to broadcast to `shape`, as `conform` knows it.
 Tensor conform_broadcast(const Tensor& tensor, const Shape& shape, std::string_view role);

@@ -14,5 +14,7 @@ struct RunningOptions {
 
 Tensor cumulative_sum(const Tensor& x, int64_t axis, const RunningOptions& options = {});
 Tensor cumulative_product(const Tensor& x, int64_t axis, const RunningOptions& options = {});
+/// log(cumulative_sum(exp(x))), without overflow.
+Tensor cumulative_log_sum_exp(const Tensor& x, int64_t axis);
 
 }  // namespace tilewright::ops

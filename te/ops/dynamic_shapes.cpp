@@ -1,10 +1,11 @@
 #include "te/ops/dynamic_shapes.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "ir/error.h"
-#include "te/ops/broadcast.h"
+#include "ir/prove.h"
 #include "te/ops/reshape.h"
 
 namespace tilewright::ops {
@@ -17,16 +18,36 @@ int64_t moderate_extent(size_t rank) {
   return std::min(Var::kTypicalSize, int64_t{1} << (16 / std::max<size_t>(rank, 1)));
 }
 
+/// Whether `x` is empty whenever `size` is 0.
+bool empties(const Index& size, const Tensor& x) {
+  const Index count = element_count(x.shape());
+  if (const std::optional<Var> symbol = size.as_var())
+    return substitute(count, {{*symbol, 0}}) == 0;
+  const auto is_zero_too = [&](const Index& own) {
+    return prove_non_negative(-own, std::array{-size});
+  };
+  return floor_mod(count, size) == 0 || std::ranges::any_of(x.shape(), is_zero_too);
+}
+
+/// The size that a symbolic entry of the shape stands for, where 0 means `copied`.
+///
+/// A size that empties the input stays as it is, though: no element is at stake, the exporter meant
+/// an empty axis, and each later size of the model would otherwise carry the choice.
+Index size_or_copy(const Index& size, const Index& copied, const Tensor& x) {
+  if (size.is_constant() || prove_at_most(1, size) || empties(size, x)) return size;
+  return max(size, copied * min(1 - size, 1));
+}
+
 std::vector<Expr> with_copied_sizes(std::vector<Expr> shape, const Tensor& x) {
   for (int i = 0; i < std::ssize(shape); ++i) {
     if (i >= x.rank() && shape[i].is(0)) {
       refuse("the 0 at position {} of the shape copies an axis that {} lacks; give the size", i,
              type_of(x));
     }
-    // A symbolic size that turns out to be 0 means an empty axis: the exporter copied it from one.
-    if (i < x.rank() && (shape[i].is(0) || depends_on_data(shape[i]))) {
-      shape[i] = choose(equal(shape[i], 0), Expr(x.shape()[i]), shape[i]);
-    }
+    if (i >= x.rank()) continue;
+    shape[i] = shape[i].is(0) || depends_on_data(shape[i])
+                   ? choose(equal(shape[i], 0), Expr(x.shape()[i]), shape[i])
+                   : size_or_copy(to_index(shape[i]), x.shape()[i], x);
   }
   return shape;
 }
@@ -121,27 +142,15 @@ Tensor dynamic_reshape(const Tensor& x, const std::vector<Expr>& shape, bool zer
 
 Tensor dynamic_expand(const Tensor& x, const std::vector<Expr>& shape) {
   Shape sizes;
-  Expr fits = true;
   for (const Expr& value : map_each(shape, as_i64)) {
     const int64_t axis = x.rank() - std::ssize(shape) + std::ssize(sizes);
     const Index own = axis >= 0 ? x.shape()[axis] : 1;
-    if (!depends_on_data(value)) {
-      sizes.push_back(to_index(value));
-    } else if (own == 1) {
-      sizes.push_back(
-          size_from(numbered("size", sizes.size()), value, moderate_extent(shape.size())));
-    } else {
-      sizes.push_back(own);
-      fits = fits && (equal(value, 1) || equal(value, Expr(own)));
-    }
+    const int64_t typical = own == 1 ? moderate_extent(shape.size()) : estimate(own);
+    sizes.push_back(depends_on_data(value)
+                        ? size_from(numbered("size", sizes.size()), value, typical)
+                        : to_index(value));
   }
-  if (fits.is(1)) return expand(x, sizes);
-  const std::string message = fmt::format(
-      "{} does not broadcast to the shape; on each axis the sizes must be equal, or one of them 1",
-      type_of(x));
-  return expand(
-      map_elements("checked", x, [&](const Expr& value) { return require(fits, value, message); }),
-      sizes);
+  return expand(x, sizes);
 }
 
 Tensor dynamic_range(const Expr& start, const Expr& limit, const Expr& step) {

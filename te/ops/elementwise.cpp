@@ -73,7 +73,8 @@ Tensor mod(const Tensor& a, const Tensor& b) {
   return zip_elements("mod", a, b, [](const Expr& x, const Expr& y) {
     if (!is_float(x.type())) return x % y;
     const Expr rest = fmod(x, y);
-    return choose(rounds_away(x, y, rest), rest + y, rest);
+    const Expr zero = choose(y < 0, constant(x.type(), -0.0), constant(x.type(), 0));
+    return choose(equal(rest, 0), zero, choose(rounds_away(x, y, rest), rest + y, rest));
   });
 }
 
@@ -169,6 +170,18 @@ Tensor where(const Tensor& condition, const Tensor& if_true, const Tensor& if_fa
 Tensor cast(const Tensor& x, DType type) {
   if (x.type() == type) return x;
   return map_elements("cast", x, [type](const Expr& value) { return cast(type, value); });
+}
+
+Tensor wrapping_cast(const Tensor& x, DType type) {
+  if (!is_float(x.type()) || !is_integer(type)) return cast(x, type);
+  const DType via = byte_size(type) < 4 || type == DType::I32 ? DType::I32 : DType::I64;
+  const double limit = via == DType::I32 ? 0x1p31 : 0x1p63;
+  return map_elements("cast", x, [&](const Expr& element) {
+    const Expr value = widen(element);
+    const Expr wrapped = cast(type, choose(value < limit, cast(via, value), Scalar::lowest(via)));
+    if (type != DType::U64) return wrapped;
+    return choose(value >= limit, choose(value < 2 * limit, cast(type, value), 0), wrapped);
+  });
 }
 
 }  // namespace tilewright::ops

@@ -45,6 +45,10 @@ Tensor shift_right(const Tensor& x, const Tensor& bits);
 
 Tensor where(const Tensor& condition, const Tensor& if_true, const Tensor& if_false);
 Tensor cast(const Tensor& x, DType type);
+/// As `cast`, but a float that an integer type cannot hold does not saturate. It goes as it does in
+/// C on x86-64: to i32, or to i64 for a type that i32 does not cover, and then wraps. NaN and what
+/// even those cannot hold become their lowest value first.
+Tensor wrapping_cast(const Tensor& x, DType type);
 /// The same bits as a type of the same size. As a boolean, any byte but 0 is true.
 Tensor bit_cast(const Tensor& x, DType type);
 

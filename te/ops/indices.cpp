@@ -2,6 +2,7 @@
 
 #include "ir/error.h"
 #include "ir/printer.h"
+#include "te/ops/broadcast.h"
 
 namespace tilewright::ops {
 
@@ -22,6 +23,21 @@ Index checked_position(Expr index, const Tensor& x, int axis) {
     index = choose(index < 0, index + size, index);
   }
   return checked_index(index, size, out_of_range(x, axis));
+}
+
+Tensor without_negatives(const Tensor& indices) {
+  if (!is_signed(indices.type())) return indices;
+  return map_elements("checked", indices, [](const Expr& index) {
+    return require(index >= 0, index, "an index is out of range; it must be 0 or more");
+  });
+}
+
+Index position_on(const Tensor& x, int axis, const Expr& index, BadIndices policy,
+                  Expr& is_inside) {
+  if (policy == BadIndices::Fail) return checked_position(index, x, axis);
+  Index position = to_index(within_reach(index));
+  is_inside = is_inside && in_range(position, x.shape()[axis]);
+  return position;
 }
 
 }  // namespace tilewright::ops

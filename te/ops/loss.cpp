@@ -18,10 +18,11 @@ Tensor negative_log_likelihood(const Tensor& log_probabilities, const Tensor& la
   const std::vector<Var> axes = make_axes(shape);
   Point at = as_indices(axes);
   const Expr label = as_i64(conform(labels, shape, "the labels")(at));
-  const std::string rule = fmt::format(
-      "a label is out of range; it must lie in [0, {}), or be the ignored one", to_string(classes));
-  at.insert(at.begin() + 1, checked_index(label, classes, rule));
-
+  const std::string rule =
+      fmt::format("a label is out of range; it must lie in [{}, {}), or be the ignored one",
+                  to_string(-classes), to_string(classes));
+  at.insert(at.begin() + 1,
+            checked_index(choose(label < 0, label + classes, label), classes, rule));
   Expr weight = constant(working_type(x.type()), 1);
   if (options.weights) {
     expect_type(*options.weights, x.type(), "the weights, like the input,");

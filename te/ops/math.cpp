@@ -34,6 +34,8 @@ Tensor ceil(const Tensor& x) { return primitive(Op::Ceil, x); }
 Tensor round(const Tensor& x) { return primitive(Op::Round, x); }
 Tensor exp(const Tensor& x) { return primitive(Op::Exp, x); }
 Tensor log(const Tensor& x) { return primitive(Op::Log, x); }
+Tensor expm1(const Tensor& x) { return primitive(Op::Expm1, x); }
+Tensor log1p(const Tensor& x) { return primitive(Op::Log1p, x); }
 Tensor erf(const Tensor& x) { return primitive(Op::Erf, x); }
 Tensor sin(const Tensor& x) { return primitive(Op::Sin, x); }
 Tensor cos(const Tensor& x) { return primitive(Op::Cos, x); }

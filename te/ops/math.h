@@ -13,7 +13,9 @@ Tensor ceil(const Tensor& x);
 Tensor round(const Tensor& x);
 
 Tensor exp(const Tensor& x);
+Tensor expm1(const Tensor& x);
 Tensor log(const Tensor& x);
+Tensor log1p(const Tensor& x);
 Tensor erf(const Tensor& x);
 
 Tensor sin(const Tensor& x);

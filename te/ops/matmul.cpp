@@ -6,6 +6,7 @@
 #include "ir/error.h"
 #include "ir/printer.h"
 #include "te/ops/broadcast.h"
+#include "te/ops/indices.h"
 
 namespace tilewright::ops {
 namespace {
@@ -71,17 +72,23 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
 
 Tensor gemm(const Tensor& a, const Tensor& b, const std::optional<Tensor>& c,
             const GemmOptions& options) {
-  expect_rank(a, 2, "the first factor");
+  expect_least_rank(a, 1, "the first factor");
   expect_rank(b, 2, "the second factor");
-  const int a_depth = options.transpose_a ? 0 : 1;
+  const int a_depth = std::max(a.rank() - (options.transpose_a ? 2 : 1), 0);
   const int b_depth = options.transpose_b ? 1 : 0;
   const Tensor right = match_depth(a, a_depth, b, b_depth);
-  const Var i("i", a.shape()[1 - a_depth]);
-  const Var j("j", b.shape()[1 - b_depth]);
+  std::vector<Var> axes;
+  for (int axis = 0; axis < a.rank(); ++axis) {
+    if (axis == a_depth) continue;
+    const bool is_row = std::ssize(axes) + 2 == a.rank();
+    axes.emplace_back(is_row ? "i" : fmt::format("b{}", axis), a.shape()[axis]);
+  }
+  Point in_left = as_indices(axes);
+  const Var j = axes.emplace_back("j", b.shape()[1 - b_depth]);
   const Var k("k", a.shape()[a_depth]);
-  const Expr term =
-      (options.transpose_a ? a(k, i) : a(i, k)) * (options.transpose_b ? right(j, k) : right(k, j));
-  Tensor product = compute("matmul", {i, j}, sum({k}, term));
+  in_left.insert(in_left.begin() + a_depth, k);
+  const Expr term = a(in_left) * (options.transpose_b ? right(j, k) : right(k, j));
+  Tensor product = compute("matmul", axes, sum({k}, term));
 
   std::optional<Tensor> bias;
   if (c && options.beta != 0) {  // As in BLAS, a zero beta hides even a NaN.
@@ -93,6 +100,35 @@ Tensor gemm(const Tensor& a, const Tensor& b, const std::optional<Tensor>& c,
     const Expr value = scaled(product(at), options.alpha);
     return bias ? value + scaled(read_broadcast(*bias, at), options.beta) : value;
   });
+}
+
+Tensor grouped_matmul(const Tensor& x, const Tensor& weights, const Tensor& groups,
+                      const std::optional<Tensor>& bias, bool transpose_weights) {
+  expect_float(x, "the input");
+  expect_rank(x, 2, "the input");
+  expect_rank(weights, 3, "the weights");
+  expect_indices(groups);
+  expect_rank(groups, 2, "the group indices");
+  const Tensor matrices = match_depth(x, 1, weights, transpose_weights ? 2 : 1);
+  const Index& count = weights.shape()[0];
+  const Var i("i", x.shape()[0]);
+  const Var s("s", groups.shape()[1]);
+  const Var j("j", weights.shape()[transpose_weights ? 1 : 2]);
+  const Var k("k", x.shape()[1]);
+  const Tensor picks = conform(groups, {i.extent(), s.extent()}, "the group indices");
+  const std::string rule =
+      fmt::format("a group index is out of range; it must lie in [0, {})", to_string(count));
+  const Index group = checked_index(as_i64(picks(i, s)), count, rule);
+  const auto picked = [&](const Expr& element) {
+    return widen(guarded(count >= 1, element, rule));
+  };
+  const Expr weight = picked(transpose_weights ? matrices(group, j, k) : matrices(group, k, j));
+  Expr total = sum({k}, widen(x(i, k)) * weight);
+  if (bias) {
+    expect_type(*bias, x.type(), "the bias, like the input,");
+    total = total + picked(conform(*bias, {count, j.extent()}, "the bias")(group, j));
+  }
+  return compute("matmul", {i, s, j}, cast(x.type(), total));
 }
 
 }  // namespace tilewright::ops

@@ -18,8 +18,14 @@ struct GemmOptions {
   bool transpose_b = false;
 };
 
-/// alpha * a * b + beta * c, where `c` broadcasts to the product of the two matrices.
+/// alpha * a * b + beta * c, where `c` broadcasts to the product. `b` is a matrix, and `a`
+/// may be a vector, a matrix or a batch of them.
 Tensor gemm(const Tensor& a, const Tensor& b, const std::optional<Tensor>& c = {},
             const GemmOptions& options = {});
+
+/// result[m, s] = x[m] * weights[g] + bias[g], with g = groups[m, s], as a mixture of experts has
+/// it. `x` is [M, K], `weights` [G, K, N] or if transposed [G, N, K], and `bias` [G, N].
+Tensor grouped_matmul(const Tensor& x, const Tensor& weights, const Tensor& groups,
+                      const std::optional<Tensor>& bias = {}, bool transpose_weights = false);
 
 }  // namespace tilewright::ops

@@ -4,6 +4,7 @@
 #include "ir/printer.h"
 #include "te/ops/broadcast.h"
 #include "te/ops/reduction.h"
+#include "te/ops/reshape.h"
 #include "te/ops/window.h"
 
 namespace tilewright::ops {
@@ -74,6 +75,9 @@ ReductionAxes trailing_axes(const Tensor& x, int64_t axis) {
 
 Tensor batch_norm(const Tensor& x, const Tensor& scale, const Tensor& bias, const Tensor& mean,
                   const Tensor& variance, double epsilon) {
+  if (x.rank() == 1) {
+    return squeeze(batch_norm(unsqueeze(x, {1}), scale, bias, mean, variance, epsilon), {1});
+  }
   check_image(x);
   const Var c("c", x.shape()[1]);
   const Expr deviation = sqrt(of_channel(variance, x, c, "the variance") + epsilon);
@@ -89,6 +93,12 @@ Tensor batch_norm(const Tensor& x, const Tensor& scale, const Tensor& bias, cons
 TrainedNorm training_batch_norm(const Tensor& x, const Tensor& scale, const Tensor& bias,
                                 const Tensor& mean, const Tensor& variance, double momentum,
                                 double epsilon) {
+  if (x.rank() == 1) {
+    TrainedNorm norm =
+        training_batch_norm(unsqueeze(x, {1}), scale, bias, mean, variance, momentum, epsilon);
+    norm.result = squeeze(norm.result, {1});
+    return norm;
+  }
   check_image(x);
   Axes others = axis_range(0, x.rank());
   std::erase(others, 1);
@@ -142,12 +152,11 @@ Tensor rms_norm(const Tensor& x, const Tensor& scale, int64_t axis, double epsil
   });
 }
 
-Tensor mean_variance_norm(const Tensor& x, const Axes& axes) {
-  constexpr double kEpsilon = 1e-9;  // Fixed by ONNX, which adds it outside the root.
+Tensor mean_variance_norm(const Tensor& x, const Axes& axes, double epsilon) {
   expect_float(x, "the input");
   const auto [mean, variance] = moments(x, ReductionAxes(x.shape(), axes, true));
   return zip_elements("normalized", {x, mean, variance}, [&](const std::vector<Expr>& v) {
-    return cast(x.type(), (widen(v[0]) - v[1]) / (sqrt(v[2]) + kEpsilon));
+    return cast(x.type(), (widen(v[0]) - v[1]) / (sqrt(v[2]) + epsilon));
   });
 }
 

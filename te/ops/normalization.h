@@ -9,8 +9,9 @@ namespace tilewright::ops {
 
 constexpr double kDefaultEpsilon = 1e-5;
 
-/// The parameters have one element per channel. They become the stages `scale` and `shift`, so
-/// that the result is x * scale + shift, which the graph can fold into a convolution.
+/// The parameters have one element per channel, and a vector has one channel. They become the
+/// stages `scale` and `shift`, so that the result is x * scale + shift, which the graph can fold
+/// into a convolution.
 Tensor batch_norm(const Tensor& x, const Tensor& scale, const Tensor& bias, const Tensor& mean,
                   const Tensor& variance, double epsilon = kDefaultEpsilon);
 
@@ -44,7 +45,8 @@ LayerNorm layer_norm(const Tensor& x, const Tensor& scale, const std::optional<T
 Tensor rms_norm(const Tensor& x, const Tensor& scale, int64_t axis = -1,
                 double epsilon = kDefaultEpsilon);
 
-Tensor mean_variance_norm(const Tensor& x, const Axes& axes);
+/// Here `epsilon` is added outside the root.
+Tensor mean_variance_norm(const Tensor& x, const Axes& axes, double epsilon = 1e-9);
 /// Divides by the p-norm along `axis`. A vector of zeros stays zero.
 Tensor lp_norm(const Tensor& x, int64_t axis = -1, int64_t p = 2);
 /// Local response normalisation, over `size` neighbouring channels.

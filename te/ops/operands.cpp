@@ -77,6 +77,14 @@ Expr guarded(const Expr& condition, const Expr& value, std::string message) {
                 require(condition, constant(value.type(), 0), std::move(message)));
 }
 
+Tensor compute_checked(std::string name, const Shape& shape, const SizeCheck& check,
+                       const std::function<Expr(const Point&)>& value) {
+  const auto element = [&](const Point& at) {
+    return guarded(check.condition, value(at), check.message);
+  };
+  return with_size_check(compute(std::move(name), shape, element), check);
+}
+
 Tensor conform(const Tensor& tensor, const Shape& shape, std::string_view role) {
   if (tensor.shape() == shape) return tensor;
   const std::string message =
@@ -87,8 +95,8 @@ Tensor conform(const Tensor& tensor, const Shape& shape, std::string_view role) 
   }
   Expr agrees = true;
   for (size_t i = 0; i < shape.size(); ++i) agrees = agrees && equal(tensor.shape()[i], shape[i]);
-  return compute("checked", shape,
-                 [&](const Point& at) { return guarded(agrees, tensor(at), message); });
+  return compute_checked("checked", shape, {agrees, message},
+                         [&](const Point& at) { return tensor(at); });
 }
 
 DType working_type(DType type) { return is_half(type) ? DType::F32 : type; }

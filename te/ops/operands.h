@@ -2,6 +2,7 @@
 // A `role` names an operand in messages, as in "the bias".
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -43,6 +44,11 @@ bool certainly_differ(const Index& a, const Index& b);
 
 /// `value`, whose reads may rely on `condition`. Where that is false, the call fails.
 Expr guarded(const Expr& condition, const Expr& value, std::string message);
+
+/// tensor[at] = value(at), whose reads may rely on `check`. A call whose sizes fail it is refused,
+/// even if the tensor is empty or only its shape is used.
+Tensor compute_checked(std::string name, const Shape& shape, const SizeCheck& check,
+                       const std::function<Expr(const Point&)>& value);
 
 /// `tensor`, known to have `shape`. It is refused if it cannot have, and checked at run time if
 /// symbolic sizes decide.

@@ -9,6 +9,7 @@
 
 #include "te/ops/activation.h"
 #include "te/ops/attention.h"
+#include "te/ops/bit_packing.h"
 #include "te/ops/conv.h"
 #include "te/ops/conv_transpose.h"
 #include "te/ops/cumulative.h"

@@ -91,6 +91,8 @@ Tensor quantize(const Tensor& x, const Quantization& quantization, DType type,
       level =
           level + cast(level.type(), parameter_at(*zero, quantization, x, at, "the zero point"));
     }
+    // NaN gives the lowest level, as a cast makes it do for an unsigned type.
+    if (is_signed(type)) level = choose(is_nan(level), Scalar::lowest(level.type()), level);
     return cast(type, level);
   });
 }
@@ -120,7 +122,7 @@ Quantized quantize_to_fit(const Tensor& x) {
   const Expr low = min(reduce_min(x, all, false)(), 0);
   const Expr span = max(reduce_max(x, all, false)(), 0) - low;
   const std::vector<Var> no_axes;
-  const Tensor scale = compute("scale", no_axes, choose(equal(span, 0), 1, span) / kSteps);
+  const Tensor scale = compute("scale", no_axes, choose(equal(span, 0), 1, span / kSteps));
   const Tensor zero = compute("zero_point", no_axes, cast(DType::U8, round(-low / scale())));
   return {quantize(x, {scale, zero}, DType::U8), scale, zero};
 }

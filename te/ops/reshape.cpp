@@ -81,10 +81,8 @@ Tensor reshape(const Tensor& x, Shape shape) {
   if (certainly_differ(count, element_count(shape))) {
     refuse("{}; a reshape keeps the element count", message);
   }
-  return compute("reshaped", shape, [&](const Point& at) {
-    return guarded(equal(count, element_count(shape)), x(same_position(at, shape, x.shape())),
-                   message);
-  });
+  return compute_checked("reshaped", shape, {equal(count, element_count(shape)), message},
+                         [&](const Point& at) { return x(same_position(at, shape, x.shape())); });
 }
 
 Tensor flatten(const Tensor& x, int64_t axis) {
@@ -133,8 +131,14 @@ Tensor transpose(const Tensor& x, const Axes& permutation) {
 Tensor expand(const Tensor& x, const Shape& shape) {
   const Shape result = broadcast_shapes(x.shape(), shape);
   Tensor fitted = conform_broadcast(x, result, "the input");
-  if (fitted.shape() == result) return fitted;
-  return compute("expanded", result, [&](const Point& at) { return read_broadcast(fitted, at); });
+  const SizeCheck fits{
+      broadcasts_to(shape, result),
+      fmt::format("{} does not broadcast with the shape {}; on each axis the sizes "
+                  "must be equal, or one of them 1",
+                  type_of(x), to_string(shape))};
+  if (fitted.shape() == result && fits.condition.is(1)) return fitted;
+  const auto element = [&](const Point& at) { return read_broadcast(fitted, at); };
+  return with_size_check(compute("expanded", result, element), fits);
 }
 
 Tensor tile(const Tensor& x, const std::vector<Index>& repeats) {
@@ -165,13 +169,17 @@ Tensor depth_to_space(const Tensor& x, int64_t block, BlockOrder order) {
                  source(axes[0], depth, floor_div(axes[2], block), floor_div(axes[3], block)));
 }
 
-Tensor space_to_depth(const Tensor& x, int64_t block) {
+Tensor space_to_depth(const Tensor& x, int64_t block, BlockOrder order) {
   check_block(x, block);
   const Tensor source = divisible(divisible(x, 2, block), 3, block);
   const Shape& in = source.shape();
   const std::vector<Var> axes =
       image_axes({in[0], in[1] * block * block, floor_div(in[2], block), floor_div(in[3], block)});
-  const Point depth = unravel(axes[1], {block, block, in[1]});
+  Point depth = unravel(axes[1], {block, block, in[1]});
+  if (order == BlockOrder::ChannelMajor) {
+    depth = unravel(axes[1], {in[1], block, block});
+    std::ranges::rotate(depth, depth.begin() + 1);
+  }
   return compute("shuffled", axes,
                  source(axes[0], depth[2], Index(axes[2]) * block + depth[0],
                         Index(axes[3]) * block + depth[1]));

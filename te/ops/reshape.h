@@ -26,6 +26,6 @@ Tensor tile(const Tensor& x, const std::vector<Index>& repeats);
 enum class BlockOrder : uint8_t { BlockMajor, ChannelMajor };
 
 Tensor depth_to_space(const Tensor& x, int64_t block, BlockOrder order = BlockOrder::BlockMajor);
-Tensor space_to_depth(const Tensor& x, int64_t block);
+Tensor space_to_depth(const Tensor& x, int64_t block, BlockOrder order = BlockOrder::BlockMajor);
 
 }  // namespace tilewright::ops

@@ -64,13 +64,13 @@ class AxisMap {
         return real(input_) / 2 * (1 - real(size()) / length) + centre - 0.5;
       case Coordinates::PytorchHalfPixel: return choose(size() > 1, centre - 0.5, 0);
       case Coordinates::HalfPixelUnshifted: return centre;
-      case Coordinates::AlignCorners: return choose(length > 1, real(i) * last / (length - 1), 0);
       case Coordinates::Asymmetric: return real(i) / scale();
+      case Coordinates::AlignCorners:  // Always exact.
       case Coordinates::CropAndResize: break;
     }
     const Expr span = (real(resized_.end) - real(resized_.start)) * last;
     return real(resized_.start) * last +
-           choose(length > 1, real(i) * span / (length - 1), span / 2);
+           choose(size() > 1, real(i) * span / real(size() - 1), span / 2);
   }
 
   /// Whether element `i` takes the extrapolation value.
@@ -88,7 +88,8 @@ class AxisMap {
         case Rounding::Down: return clamped(floor_div(above, below));
         case Rounding::Up: return clamped(ceil_div(above, below));
         case Rounding::UpIfShrinking:
-          if (prove_at_most(input_, size())) return clamped(floor_div(above, below));
+          if (!resized_.scale && prove_at_most(input_, size()))
+            return clamped(floor_div(above, below));
       }
     }
     return clamped(looked_up("nearest", i, [&](const Index& j) { return rounded(position(j)); }));
@@ -127,7 +128,7 @@ class AxisMap {
 
   /// In whole numbers no rounding error can move a position across a tie.
   [[nodiscard]] std::optional<Fraction> exact_position(const Index& i) const {
-    if (resized_.scale) return std::nullopt;
+    if (resized_.scale && options_.coordinates != Coordinates::AlignCorners) return std::nullopt;
     const auto [up, down] = ratio();
     const Index centre = (2 * i + 1) * down;
     switch (options_.coordinates) {

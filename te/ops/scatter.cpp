@@ -2,7 +2,8 @@
 
 #include "ir/error.h"
 #include "ir/printer.h"
-#include "te/ops/indices.h"
+#include "te/ops/elementwise.h"
+#include "te/ops/generate.h"
 
 namespace tilewright::ops {
 namespace {
@@ -51,7 +52,7 @@ Tensor scatter_elements(const Tensor& x, const Tensor& indices, const Tensor& up
 }
 
 Tensor scatter_points(const Tensor& x, const Tensor& indices, const Tensor& updates,
-                      Combine combine) {
+                      Combine combine, BadIndices policy) {
   expect_indices(indices);
   expect_least_rank(indices, 1, "the indices");
   expect_type(updates, x.type(), "the updates, like the data,");
@@ -71,7 +72,8 @@ Tensor scatter_points(const Tensor& x, const Tensor& indices, const Tensor& upda
   for (int axis = 0; axis < length.value(); ++axis) {
     Point entry = as_indices(reduced);
     entry.emplace_back(axis);
-    targets[axis] = checked_position(indices(entry), x, axis);
+    targets[axis] = position_on(x, axis, indices(entry), policy, is_safe);
+    if (policy == BadIndices::Skip) continue;
     is_safe = is_safe && demanded(x.shape()[axis] >= 1, out_of_range(x, axis));
   }
   std::vector<Var> source = reduced;
@@ -81,6 +83,23 @@ Tensor scatter_points(const Tensor& x, const Tensor& indices, const Tensor& upda
   if (reduced.empty()) reduced.emplace_back("r", 1);
   return scatter("scattered", {axes, reduced, x(as_indices(axes)), is_safe,
                                values(as_indices(source)), targets, for_type(combine, x.type())});
+}
+
+Tensor scatter_mean(const Tensor& x, const Tensor& updates,
+                    const std::function<Tensor(const Tensor& x, const Tensor& updates)>& add) {
+  if (x.type() == DType::Bool) refuse("booleans have no mean; convert them to numbers first");
+  expect_type(updates, x.type(), "the updates, like the data,");
+  const auto ones = [](const Tensor& like) {
+    return full(like.shape(), Scalar::from_integer(DType::I64, 1));
+  };
+  // Neither the total nor the count need fit the elements' own type.
+  const DType whole = is_signed(x.type()) ? DType::I64 : DType::U64;
+  const DType wide = is_float(x.type()) ? DType::F64 : whole;
+  const Tensor totals = add(ops::cast(x, wide), ops::cast(updates, wide));
+  const Tensor counts = add(ones(x), ones(updates));
+  return compute("mean", x.shape(), [&](const Point& at) {
+    return cast(x.type(), totals(at) / cast(wide, counts(at)));
+  });
 }
 
 Tensor update_cache(const Tensor& cache, const Tensor& update, const std::optional<Tensor>& starts,

@@ -2,9 +2,10 @@
 // of range makes the call fail.
 #pragma once
 
+#include <functional>
 #include <optional>
 
-#include "te/ops/operands.h"
+#include "te/ops/indices.h"
 
 namespace tilewright::ops {
 
@@ -16,7 +17,12 @@ Tensor scatter_elements(const Tensor& x, const Tensor& indices, const Tensor& up
                         int64_t axis = 0, Combine combine = {});
 /// Writes `updates` where `take_points` would read: ONNX's ScatterND.
 Tensor scatter_points(const Tensor& x, const Tensor& indices, const Tensor& updates,
-                      Combine combine = {});
+                      Combine combine = {}, BadIndices policy = BadIndices::Fail);
+
+/// The mean of each element of `x` and its updates. `add` is one of the above with Op::Add.
+/// Integers round toward minus infinity.
+Tensor scatter_mean(const Tensor& x, const Tensor& updates,
+                    const std::function<Tensor(const Tensor& x, const Tensor& updates)>& add);
 
 /// Writes each sample of `update` along `axis` of `cache`, from that sample's element of `starts`
 /// on, or else from 0: ONNX's TensorScatter. Only if it `wraps` may it run past the end.

@@ -140,7 +140,8 @@ Tensor short_time_fourier_transform(const Tensor& x, const Index& step, const In
         const Expr value = guarded(fits, x(at[0], at[1] * step + at[2], at[3]), rule);
         return window ? value * conform(*window, {length}, "the window")(at[2]) : value;
       });
-  return fourier_transform(frames, 2, {.is_one_sided = is_one_sided});
+  return fourier_transform(with_size_check(frames, {fits, rule}), 2,
+                           {.is_one_sided = is_one_sided});
 }
 
 Tensor cosine_window(DType type, const Index& size, const std::vector<double>& coefficients,

@@ -85,10 +85,11 @@ std::vector<Tensor> split(const Tensor& x, const std::vector<Index>& sizes, int6
   Index first;
   for (const Index& size : sizes) {
     shape[cut] = size;
-    parts.push_back(compute("part", shape, [&](Point at) {
+    const SizeCheck fits{first >= 0 && first + size <= whole.shape()[cut],
+                         "the axis is too short to be split into these parts"};
+    parts.push_back(compute_checked("part", shape, fits, [&](Point at) {
       at[cut] += first;
-      return guarded(first >= 0 && first + size <= whole.shape()[cut], whole(at),
-                     "the axis is too short to be split into these parts");
+      return whole(at);
     }));
     first += size;
   }
@@ -157,9 +158,9 @@ Tensor take(const Tensor& x, const Index& index, int64_t axis) {
   if (is_inside.is(0)) refuse("{}, but it is {}", out_of_range(x, picked), to_string(index));
   Shape shape = x.shape();
   shape.erase(shape.begin() + picked);
-  return compute("taken", shape, [&](Point at) {
+  return compute_checked("taken", shape, {is_inside, out_of_range(x, picked)}, [&](Point at) {
     at.insert(at.begin() + picked, position);
-    return guarded(is_inside, x(at), out_of_range(x, picked));
+    return x(at);
   });
 }
 
@@ -175,13 +176,13 @@ Tensor take_elements(const Tensor& x, const Tensor& indices, int64_t axis) {
       fmt::format("the indices {} reach beyond {}; only on axis {} may they be longer",
                   type_of(indices), type_of(x), picked);
   if (fits.is(0)) throw UserError(message);
-  return compute("taken", indices.shape(), [&](Point at) {
+  return compute_checked("taken", indices.shape(), {fits, message}, [&](Point at) {
     at[picked] = checked_position(indices(at), x, picked);
-    return guarded(fits, guarded(x.shape()[picked] >= 1, x(at), out_of_range(x, picked)), message);
+    return guarded(x.shape()[picked] >= 1, x(at), out_of_range(x, picked));
   });
 }
 
-Tensor take_points(const Tensor& x, const Tensor& indices, int64_t batch_axes) {
+Tensor take_points(const Tensor& x, const Tensor& indices, int64_t batch_axes, BadIndices policy) {
   expect_indices(indices);
   expect_least_rank(indices, 1, "the indices");
   if (batch_axes < 0 || batch_axes >= std::min(x.rank(), indices.rank())) {
@@ -205,12 +206,14 @@ Tensor take_points(const Tensor& x, const Tensor& indices, int64_t batch_axes) {
     Point entry(at.begin(), at.begin() + indices.rank() - 1);
     Point from(at.begin(), at.begin() + batch_axes);
     entry.emplace_back();
+    Expr is_inside = true;
     for (int axis = static_cast<int>(batch_axes); axis < end; ++axis) {
       entry.back() = axis - batch_axes;
-      from.push_back(checked_position(indices(entry), source, axis));
+      from.push_back(position_on(source, axis, indices(entry), policy, is_inside));
     }
     from.insert(from.end(), at.begin() + indices.rank() - 1, at.end());
     Expr value = source(from);
+    if (policy == BadIndices::Skip) return select(is_inside, value, constant(x.type(), 0));
     for (int axis = static_cast<int>(batch_axes); axis < end; ++axis) {
       value = guarded(batched[axis] >= 1, value, out_of_range(source, axis));
     }

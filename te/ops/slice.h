@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "te/ops/operands.h"
+#include "te/ops/indices.h"
 
 namespace tilewright::ops {
 
@@ -39,7 +39,8 @@ Tensor take(const Tensor& x, const Index& index, int64_t axis = 0);
 Tensor take_elements(const Tensor& x, const Tensor& indices, int64_t axis = 0);
 /// The last axis of `indices` holds a position on the leading axes of `x`, after `batch_axes` axes
 /// that the two share: ONNX's GatherND. The indices are treated as by `take`.
-Tensor take_points(const Tensor& x, const Tensor& indices, int64_t batch_axes = 0);
+Tensor take_points(const Tensor& x, const Tensor& indices, int64_t batch_axes = 0,
+                   BadIndices policy = BadIndices::Fail);
 
 /// Keeps what lies on or above (`upper`), or on or below, the given diagonal of the last two axes.
 Tensor triangle(const Tensor& x, bool upper, const Index& diagonal = 0);

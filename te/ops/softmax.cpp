@@ -6,14 +6,28 @@
 #include "te/ops/reduction.h"
 
 namespace tilewright::ops {
+namespace {
 
-Tensor softmax(const Tensor& x, const Axes& axes) {
+Tensor normalized_powers(const Tensor& x, const Axes& axes, bool may_be_zeros) {
   expect_float(x, "the input");
+  const auto unless = [&](const Expr& value, const Expr& spoiler, int replacement) {
+    return may_be_zeros ? choose(equal(value, spoiler), replacement, value) : value;
+  };
   const Tensor powers =
-      zip_elements("exp", x, reduce_max(x, axes, true),
-                   [](const Expr& v, const Expr& peak) { return exp(widen(v) - widen(peak)); });
-  return zip_elements("softmax", powers, reduce_sum(powers, axes, true),
-                      [&](const Expr& v, const Expr& total) { return cast(x.type(), v / total); });
+      zip_elements("exp", x, reduce_max(x, axes, true), [&](const Expr& v, const Expr& peak) {
+        return exp(widen(v) - unless(widen(peak), Scalar::lowest(working_type(x.type())), 0));
+      });
+  return zip_elements(
+      "softmax", powers, reduce_sum(powers, axes, true),
+      [&](const Expr& v, const Expr& total) { return cast(x.type(), v / unless(total, 0, 1)); });
+}
+
+}  // namespace
+
+Tensor softmax(const Tensor& x, const Axes& axes) { return normalized_powers(x, axes, false); }
+
+Tensor softmax_or_zeros(const Tensor& x, const Axes& axes) {
+  return normalized_powers(x, axes, true);
 }
 
 Tensor log_softmax(const Tensor& x, const Axes& axes) {

@@ -19,7 +19,8 @@ Tensor state_or_zeros(const std::optional<Tensor>& state, const Shape& shape, DT
 }  // namespace
 
 Continued causal_conv(const Tensor& x, const Tensor& weights, const std::optional<Tensor>& bias,
-                      const std::optional<Tensor>& state) {
+                      const std::optional<Tensor>& state, int64_t dilation) {
+  if (dilation < 1) refuse("the dilation is {}; give 1 or more", dilation);
   expect_float(x, "the input");
   expect_rank(x, 3, "the input");
   expect_rank(weights, 3, "the weights");
@@ -29,15 +30,16 @@ Continued causal_conv(const Tensor& x, const Tensor& weights, const std::optiona
            type_of(weights));
   }
   if (state) expect_type(*state, x.type(), "the past state, like the input,");
-  const Shape kept = {x.shape()[0], x.shape()[1], weights.shape()[2] - 1};
+  const Shape kept = {x.shape()[0], x.shape()[1], (weights.shape()[2] - 1) * dilation};
   const Tensor history = concat({state_or_zeros(state, kept, x.type()), x}, 2);
-  return {conv(history, weights, bias, {}, channels.value()),
+  return {conv(history, weights, bias, {.dilations = {dilation}}, channels.value()),
           compute("state", kept, [&](const Index& n, const Index& c, const Index& t) {
             return history(n, c, x.shape()[2] + t);
           })};
 }
 
-Continued linear_attention(const LinearAttentionOperands& operands, std::optional<double> scale) {
+LinearAttention linear_attention(const LinearAttentionOperands& operands,
+                                 std::optional<double> scale) {
   const Tensor& query = operands.query;
   expect_float(query, "the queries");
   for (const Tensor& operand : {query, operands.key, operands.value}) {
@@ -85,7 +87,8 @@ Continued linear_attention(const LinearAttentionOperands& operands, std::optiona
   const Expr answer = sum({k}, widen(query(b, h, t, k)) * states(t, b, group, k, e)) * factor;
   const Expr last = cast(past.type(), states(in[2] - 1, b, g, d, e));
   return {compute("attended", {b, h, t, e}, cast(query.type(), answer)),
-          compute("state", {b, g, d, e}, select(in[2] >= 1, last, past(b, g, d, e)))};
+          compute("state", {b, g, d, e}, select(in[2] >= 1, last, past(b, g, d, e))),
+          compute("each_state", {b, t, g, d, e}, cast(past.type(), states(t, b, g, d, e)))};
 }
 
 }  // namespace tilewright::ops

@@ -13,10 +13,10 @@ struct Continued {
 };
 
 /// Depthwise convolution of `x` [n, channels, length] with `weights` [channels, 1, k]. The state is
-/// the k - 1 elements that came before, by default zeros.
+/// the (k - 1) * dilation elements that came before, by default zeros.
 Continued causal_conv(const Tensor& x, const Tensor& weights,
                       const std::optional<Tensor>& bias = {},
-                      const std::optional<Tensor>& state = {});
+                      const std::optional<Tensor>& state = {}, int64_t dilation = 1);
 
 /// The sizes are those of te/ops/attention.h.
 struct LinearAttentionOperands {
@@ -31,9 +31,15 @@ struct LinearAttentionOperands {
   std::optional<Tensor> rate = {};
 };
 
+struct LinearAttention {
+  Tensor result;  // [B, H, L, E]
+  Tensor state;   // [B, G, D, E]
+  Tensor states;  // [B, L, G, D, E]: the state after each step
+};
+
 /// Each step adds the outer product of key and value to the state, and multiplies the query by it.
 /// The scale is 1 / sqrt(D) by default.
-Continued linear_attention(const LinearAttentionOperands& operands,
-                           std::optional<double> scale = {});
+LinearAttention linear_attention(const LinearAttentionOperands& operands,
+                                 std::optional<double> scale = {});
 
 }  // namespace tilewright::ops

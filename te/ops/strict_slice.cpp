@@ -18,9 +18,9 @@ Tensor crop(const Tensor& x, const Point& first, const Shape& shape) {
                   to_string(shape), to_string(first), type_of(x));
   if (is_inside.is(0)) throw UserError(message);
   if (shape == x.shape() && is_inside.is(1)) return x;
-  return compute("slice", shape, [&](Point at) {
+  return compute_checked("slice", shape, {is_inside, message}, [&](Point at) {
     for (int i = 0; i < x.rank(); ++i) at[i] += first[i];
-    return guarded(is_inside, x(at), message);
+    return x(at);
   });
 }
 
@@ -65,7 +65,7 @@ Tensor pad_symmetric(const Tensor& x, const std::vector<Index>& pads) {
   const std::string message = fmt::format("the pads {} are longer than the axes of {}; pad less",
                                           to_string(pads), type_of(x));
   if (fits.is(0)) throw UserError(message);
-  return compute("padded", shape, [&](Point at) {
+  return compute_checked("padded", shape, {fits, message}, [&](Point at) {
     for (int i = 0; i < x.rank(); ++i) {
       if (shape[i] == x.shape()[i]) continue;
       const Index place = at[i] - pads[i];
@@ -73,7 +73,7 @@ Tensor pad_symmetric(const Tensor& x, const std::vector<Index>& pads) {
       // The clamp only makes the range evident.
       at[i] = min(max(min(max(place, -1 - place), 2 * last + 1 - place), 0), last);
     }
-    return guarded(fits, x(at), message);
+    return x(at);
   });
 }
 

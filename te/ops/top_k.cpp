@@ -25,8 +25,11 @@ TopK top_k(const Tensor& x, const Index& k, int64_t given_axis, Order order) {
 
   const Expr position = guarded(k <= extent, sorted(as_indices(axes)), too_many);
   source[axis] = checked_index(position, extent, too_many);
-  const Tensor values = compute("top_k", axes, x(source));
-  return {values, prove_at_most(k, extent) ? sorted : compute("top_k_positions", axes, position)};
+  const auto checked = [&](std::string name, const Expr& value) {
+    return with_size_check(compute(std::move(name), axes, value), {k <= extent, too_many});
+  };
+  const Tensor values = checked("top_k", x(source));
+  return {values, prove_at_most(k, extent) ? sorted : checked("top_k_positions", position)};
 }
 
 }  // namespace tilewright::ops

@@ -3,13 +3,14 @@
 #include "ir/error.h"
 #include "ir/printer.h"
 #include "te/ops/generate.h"
+#include "te/ops/indices.h"
 #include "te/ops/reshape.h"
 #include "te/ops/scatter.h"
 
 namespace tilewright::ops {
 
 Tensor max_unpool(const Tensor& x, const Tensor& positions, const Shape& kernel,
-                  const Window& window) {
+                  const Window& window, const std::optional<Shape>& image) {
   expect_least_rank(x, 3, "the input");
   expect_rank(x, static_cast<int>(kernel.size()) + 2, "the input, given the kernel,");
   const Window given = completed(window, kernel.size());
@@ -18,8 +19,11 @@ Tensor max_unpool(const Tensor& x, const Tensor& positions, const Shape& kernel,
     shape[i + 2] = (shape[i + 2] - 1) * given.strides[i] + (kernel[i] - 1) * given.dilations[i] +
                    1 - given.pads[i] - given.pads[i + kernel.size()];
   }
+  shape = image.value_or(shape);
+  expect_rank(x, static_cast<int>(shape.size()), "the input, like the result,");
   const Shape flat = {element_count(x.shape())};
-  const Tensor targets = conform(positions, x.shape(), "the indices, like the input,");
+  const Tensor targets =
+      without_negatives(conform(positions, x.shape(), "the indices, like the input,"));
   const Tensor zeros = full(shape, Scalar::from_integer(x.type(), 0));
   return reshape(scatter_elements(reshape(zeros, {element_count(shape)}), reshape(targets, flat),
                                   reshape(x, flat)),

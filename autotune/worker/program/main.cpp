@@ -13,10 +13,7 @@
 
 #include "autotune/statistics.h"
 #include "autotune/worker/program/processors.h"
-
-extern "C" {
 #include "runtime/platform.h"
-}
 
 namespace tilewright::tuning {
 namespace {

@@ -6,10 +6,7 @@
 
 #include "codegen/gpu/device.h"
 #include "codegen/llvm/jit.h"
-
-extern "C" {
 #include "runtime/platform.h"
-}
 
 namespace tilewright::tuning {
 namespace {
@@ -28,7 +25,9 @@ class Cpu : public Processor {
     team_.threads = threads;
     team_.thread_scratch = scratch + shared_bytes;
     team_.thread_scratch_stride = thread_bytes;
-    tw_start_team(&team_);
+    if (team_.launch != nullptr) return;
+    if (tw_start_team(&team_, /*adapts=*/0) != 0) throw std::bad_alloc();
+    tw_enter_team(&team_);  // For good, so that each kernel finds the threads as it does in a call.
   }
 
   int64_t time(const Call& call) override {

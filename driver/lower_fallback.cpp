@@ -1,0 +1,44 @@
+#include "driver/lower_fallback.h"
+
+#include "schedules/skip_unwanted.h"
+#include "schedules/space.h"
+
+namespace tilewright {
+namespace {
+
+/// Lowers `program`, and has `kernel` take its inputs and sizes too.
+Function lower_into(Lowered& kernel, const Program& program, const Target& target) {
+  Lowered part = lower(default_schedule(program, target), kernel.function.name);
+  append(kernel.inputs, part.inputs);
+  append(kernel.function.inputs, part.function.inputs);
+  for (const Var& size : part.function.sizes) add_once(kernel.function.sizes, size);
+  return std::move(part.function);
+}
+
+Stmt with_buffer_replaced(const Stmt& stmt, const Buffer& old, const Buffer& replacement) {
+  Rewriter rewriter([&](const Expr& part) {
+    const auto* read = part.as<Load>();
+    return read != nullptr && read->buffer == old ? load(replacement, read->indices) : part;
+  });
+  return rewrite(stmt, rewriter);
+}
+
+}  // namespace
+
+Lowered with_fallback(Lowered kernel, const Fallback& fallback, const Target& target) {
+  const Function test = lower_into(kernel, fallback.test, target);
+  const Function exact = lower_into(kernel, fallback.exact, target);
+  const Buffer& result = kernel.function.outputs.back();
+  Stmt repair = with_buffer_replaced(exact.body, exact.outputs.back(), result);
+  if (test.outputs.size() > 1) {
+    const Layout& layout = fallback.exact.stages.back().layout;
+    repair = skip_unwanted(repair, result, layout, test.outputs.front());
+  }
+  const Expr is_needed = not_equal(load(test.outputs.back(), {}), 0);
+  Stmt& body = kernel.function.body;
+  body = make_block({test.body, body, make_if(is_needed, repair)});
+  for (const Buffer& verdict : test.outputs) body = make_allocate(verdict, body);
+  return kernel;
+}
+
+}  // namespace tilewright

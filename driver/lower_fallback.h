@@ -1,0 +1,17 @@
+// Joins a kernel and its fallback into one function:
+//
+//   the test
+//   the kernel
+//   if the test found anything: the exact program, where the test's mask wants it
+#pragma once
+
+#include "graph/fallbacks.h"
+#include "ir/target.h"
+#include "schedules/lower.h"
+
+namespace tilewright {
+
+/// The fallback gets default schedules. What it reads becomes further inputs, after the kernel's.
+Lowered with_fallback(Lowered kernel, const Fallback& fallback, const Target& target);
+
+}  // namespace tilewright

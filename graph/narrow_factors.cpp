@@ -1,0 +1,77 @@
+#include "graph/narrow_factors.h"
+
+#include <map>
+
+#include "graph/dataflow.h"
+#include "graph/patterns.h"
+
+namespace tilewright {
+namespace {
+
+class Narrower {
+ public:
+  explicit Narrower(const Program& program) : program_(program), flow_(program) {}
+
+  /// `stage` with narrow factors, after the stages that make them.
+  std::vector<Stage> rewrite(Stage stage, DType type) {
+    const std::vector<Expr> factors = map_each(*summed_factors(stage), [&](const Expr& factor) {
+      return cast(DType::F32, narrowed(factor, type));
+    });
+    std::get<Reduce>(stage.definition).values = {factors[0] * factors[1]};
+    added_.push_back(std::move(stage));
+    return std::exchange(added_, {});
+  }
+
+ private:
+  Expr narrowed(const Expr& value, DType type) {
+    if (const auto* read = value.as<Load>())
+      return load(narrowed(read->buffer, type), read->indices);
+    if (const auto* sides = value.operands_of(Op::Select)) {
+      return select(sides->front(), narrowed((*sides)[1], type), narrowed((*sides)[2], type));
+    }
+    const auto* source = value.operands_of(Op::Cast);
+    return source != nullptr && source->front().type() == type ? source->front()
+                                                               : cast(type, value);
+  }
+
+  /// The rounding moves up through padding and reshaping, so that the kernel before can store 16
+  /// bits, and it cancels a conversion from them.
+  Buffer narrowed(const Buffer& tensor, DType type) {
+    if (const auto found = copies_.find({tensor.id(), type}); found != copies_.end()) {
+      return found->second;
+    }
+    const Stage& stage = program_.stages[flow_.positions.at(tensor)];
+    const auto* map = stage.as<Map>();
+    const bool is_free =
+        map != nullptr && (only_moves_data(stage) || map->value.operands_of(Op::Cast) != nullptr);
+    const std::vector<Var> axes = is_free ? map->axes : make_axes(tensor.shape());
+    const Expr value =
+        is_free ? narrowed(map->value, type) : cast(type, load(tensor, as_indices(axes)));
+    const auto* read = value.as<Load>();
+    const bool is_at_hand = read != nullptr && is_pointwise(*read, stage);
+    const Buffer copy =
+        is_at_hand ? read->buffer : Buffer(tensor.name() + "_narrow", type, tensor.shape());
+    if (!is_at_hand) added_.push_back({copy, Map{axes, value}});
+    return copies_.emplace(std::pair(tensor.id(), type), copy).first->second;
+  }
+
+  const Program& program_;
+  Dataflow flow_;
+  std::map<std::pair<int64_t, DType>, Buffer> copies_;
+  std::vector<Stage> added_;
+};
+
+}  // namespace
+
+void narrow_factors(Graph& graph) {
+  Narrower narrower(graph.program);
+  replace_stages(graph, [&](const Stage& stage) -> std::vector<Stage> {
+    if (summed_factors(stage) == nullptr || !is_contraction(stage)) return {};
+    const auto nodes = graph.origins.find(stage.tensor);
+    if (nodes == graph.origins.end() || nodes->second.empty()) return {};
+    const std::optional<DType> type = graph.nodes[nodes->second.front()].factor_type;
+    return type ? narrower.rewrite(stage, *type) : std::vector<Stage>();
+  });
+}
+
+}  // namespace tilewright
