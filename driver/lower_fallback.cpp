@@ -1,5 +1,6 @@
 #include "driver/lower_fallback.h"
 
+#include "ir/extents.h"
 #include "schedules/skip_unwanted.h"
 #include "schedules/space.h"
 
@@ -23,6 +24,13 @@ Stmt with_buffer_replaced(const Stmt& stmt, const Buffer& old, const Buffer& rep
   return rewrite(stmt, rewriter);
 }
 
+/// Repairing any part of so few positions takes most of the time of all, as it reads all weights.
+bool is_small(const Buffer& mask) {
+  constexpr int64_t kFewPositions = 256;
+  const Index count = element_count(mask.shape());
+  return count.is_constant() && count.value() <= kFewPositions;
+}
+
 }  // namespace
 
 Lowered with_fallback(Lowered kernel, const Fallback& fallback, const Target& target) {
@@ -30,13 +38,15 @@ Lowered with_fallback(Lowered kernel, const Fallback& fallback, const Target& ta
   const Function exact = lower_into(kernel, fallback.exact, target);
   const Buffer& result = kernel.function.outputs.back();
   Stmt repair = with_buffer_replaced(exact.body, exact.outputs.back(), result);
-  if (test.outputs.size() > 1) {
+  const bool is_partial = test.outputs.size() > 1 && !is_small(test.outputs.front());
+  if (is_partial) {
     const Layout& layout = fallback.exact.stages.back().layout;
     repair = skip_unwanted(repair, result, layout, test.outputs.front());
   }
   const Expr is_needed = not_equal(load(test.outputs.back(), {}), 0);
   Stmt& body = kernel.function.body;
-  body = make_block({test.body, body, make_if(is_needed, repair)});
+  body = is_partial ? make_block({test.body, body, make_if(is_needed, repair)})
+                    : make_block({test.body, make_if(is_needed, repair, body)});
   for (const Buffer& verdict : test.outputs) body = make_allocate(verdict, body);
   return kernel;
 }

@@ -3,6 +3,8 @@
 //   the test
 //   the kernel
 //   if the test found anything: the exact program, where the test's mask wants it
+//
+// Where the exact program would compute about everything anyway, it runs in place of the kernel.
 #pragma once
 
 #include "graph/fallbacks.h"

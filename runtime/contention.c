@@ -19,7 +19,9 @@ static int64_t tw_read_clock(int clock) {
 int64_t tw_now(void) { return tw_read_clock(TW_CLOCK_MONOTONIC); }
 
 tw_clocks tw_read_clocks(int64_t now) {
-  const tw_clocks clocks = {now, tw_read_clock(TW_CLOCK_THREAD_CPUTIME)};
+  tw_rusage usage = {{0}, 0};
+  getrusage(TW_RUSAGE_THREAD, &usage);
+  const tw_clocks clocks = {now, tw_read_clock(TW_CLOCK_THREAD_CPUTIME), usage.preemptions};
   return clocks;
 }
 
@@ -27,6 +29,7 @@ int64_t tw_time_without_core(tw_clocks* last, int64_t now) {
   const tw_clocks before = *last;
   if (now - before.wall < TW_MILLISECOND) return 0;
   *last = tw_read_clocks(now);
+  if (last->preemptions == before.preemptions) return 0;
   const int64_t lost = (now - before.wall) - (last->cpu - before.cpu);
   /* Less than this is an interrupt, or the time that waking up takes. More than the whole interval
      means that `before` was another thread's. */

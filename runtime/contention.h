@@ -1,8 +1,10 @@
 /* Choosing how many threads to use while other programs compete for the cores.
 
    A thread that works or spins uses CPU time as fast as the wall clock runs, so the difference
-   between the two is time for which it had no core. A team that lacks cores gives up that many
-   threads, and tries all of them again after a pause that grows while the attempts fail. */
+   between the two is time for which it had no core. It counts only if another thread took the
+   core: against a hypervisor's pauses, fewer threads do not help. A team that lacks cores gives up
+   that many threads, and tries all of them again after a pause that grows while the attempts fail.
+ */
 #ifndef TILEWRIGHT_RUNTIME_CONTENTION_H
 #define TILEWRIGHT_RUNTIME_CONTENTION_H
 
@@ -15,10 +17,11 @@ extern "C" {
 /* All times are in nanoseconds. */
 int64_t tw_now(void);
 
-/* One thread's two clocks. */
+/* One thread's two clocks, and how often it has been preempted. */
 typedef struct tw_clocks {
   int64_t wall;
   int64_t cpu;
+  int64_t preemptions;
 } tw_clocks;
 
 tw_clocks tw_read_clocks(int64_t now);

@@ -84,8 +84,9 @@ static void tw_await_signal(tw_pool* pool, int seen, tw_clocks* clocks) {
 }
 
 static void tw_help(tw_pool* pool, int thread) {
-  tw_clocks clocks = {0, 0};
-  if (pool->adapts) clocks = tw_read_clocks(TW_READ(pool->summoned_at)); /* Being late counts. */
+  tw_clocks clocks = {0, 0, 0};
+  if (pool->adapts) clocks = tw_read_clocks(TW_READ(pool->summoned_at));
+  --clocks.preemptions; /* Being late counts as one. */
   for (int seen = TW_READ(pool->signal); !TW_READ(pool->is_dismissed);
        seen = TW_READ(pool->signal)) {
     if (TW_INCREASE(pool->visitors, 1) & TW_JOB_IS_OPEN) pool->job(pool->data, thread);

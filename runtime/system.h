@@ -37,6 +37,13 @@ typedef struct tw_timespec {
 } tw_timespec;
 int clock_gettime(int clock, tw_timespec* time);
 
+enum { TW_RUSAGE_THREAD = 1 };
+typedef struct tw_rusage {
+  long others[17];
+  long preemptions;
+} tw_rusage;
+int getrusage(int who, tw_rusage* usage);
+
 enum { TW_FUTEX_WAIT = 128, TW_FUTEX_WAKE = 129 }; /* Within one process. */
 #ifdef __x86_64__
 enum { TW_SYS_FUTEX = 202 };

@@ -32,7 +32,8 @@ Continued causal_conv(const Tensor& x, const Tensor& weights, const std::optiona
   if (state) expect_type(*state, x.type(), "the past state, like the input,");
   const Shape kept = {x.shape()[0], x.shape()[1], (weights.shape()[2] - 1) * dilation};
   const Tensor history = concat({state_or_zeros(state, kept, x.type()), x}, 2);
-  return {conv(history, weights, bias, {.dilations = {dilation}}, channels.value()),
+  const bool is_empty = x.shape()[2] == 0;  // A convolution needs one whole window.
+  return {is_empty ? x : conv(history, weights, bias, {.dilations = {dilation}}, channels.value()),
           compute("state", kept, [&](const Index& n, const Index& c, const Index& t) {
             return history(n, c, x.shape()[2] + t);
           })};
