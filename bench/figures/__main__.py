@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import tilewright
-from bench.figures import footprint, models, tuning
+from bench.figures import fallback, footprint, load, models, tuning
 from bench.figures.chart import draw_chart
 from bench.figures.kernels import race_kernels
 from bench.figures.table import BUILD, THREADS, Setting, Table
@@ -31,6 +31,8 @@ RACES: Sections = {
     "conv_gradient": ("Gradients of convolutions", partial(race_kernels, "conv_gradient", 0)),
 }
 SECTIONS: Sections = RACES | {
+    "load": ("Latency under load", load.under_load),
+    "fallback": ("Outliers in Winograd's tiles", fallback.fallback_costs),
     "footprint": ("Footprint", footprint.footprints),
     "large_graphs": ("Large graphs", footprint.large_graphs),
     "search": ("Guided and random search", tuning.search),
