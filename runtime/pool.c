@@ -49,7 +49,7 @@ static int tw_spin(const int* word, int old) {
 #ifdef __x86_64__
     __builtin_ia32_pause();
 #else
-    __asm__ volatile("yield");
+    __builtin_arm_yield();
 #endif
   }
   return 0;

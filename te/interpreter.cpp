@@ -398,6 +398,10 @@ std::vector<Array> interpret(const Program& program, const std::vector<Array>& i
     awaited.erase(size);
     check_known_inputs();
   });
+  for (const SizeCheck& check : program.checks) {
+    const Stage holds{Buffer("holds", DType::Bool, {}), Map{{}, check.condition}};
+    if (interpret(holds, {}, sizes).at(0).integer() == 0) refuse("{}", check.message);
+  }
   return map_each(program.outputs, [&](const Buffer& output) { return values.at(output); });
 }
 

@@ -25,5 +25,6 @@ foreach(folder ir te schedules codegen autotune graph frontends driver cli cuda 
     target_link_libraries(${folder}_tests PRIVATE tilewright_${folder})
   endif()
   include(${folder}/needs.cmake OPTIONAL)
-  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600)
+  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600
+    ENVIRONMENT TILEWRIGHT_STRICT=1)
 endforeach()

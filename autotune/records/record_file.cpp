@@ -27,12 +27,14 @@ bool looks_binary(const std::vector<Line>& lines) {
          std::ranges::none_of(lines, [](const Line& line) { return line.record.has_value(); });
 }
 
-/// As a record does that was cut off, or that a later release wrote.
-bool starts_like_record(const std::string& text) {
-  static const std::regex start(R"re(\{"version":\d+,"k.*)re");
+/// As a record does that a later release wrote, or that was cut off.
+bool starts_like_record(const std::vector<Line>& lines) {
+  static const std::regex start(R"re(\{"version": ?\d+(\}|, ?"k).*)re");
   constexpr size_t kEnough = 24;
+  const std::string& text = lines.front().text;
   const std::string_view usual = R"({"version":2,"k)";
-  return usual.starts_with(text) || std::regex_match(text.substr(0, kEnough), start);
+  return (lines.size() == 1 && usual.starts_with(text)) ||
+         std::regex_match(text.substr(0, kEnough), start);
 }
 
 bool write_all(int file, std::string_view text) {
@@ -104,8 +106,8 @@ void check_is_database(const std::filesystem::path& file) {
   const std::vector<Line> lines = RecordReader(file).read(ignored);
   const auto records =
       std::ranges::count_if(lines, [](const Line& line) { return line.record.has_value(); });
-  if (lines.empty() || lines.front().record || starts_like_record(lines.front().text) ||
-      2 * records > std::ssize(lines)) {
+  if (lines.empty() || lines.front().record || starts_like_record(lines) ||
+      2 * records >= std::ssize(lines)) {
     return;
   }
   refuse("{} is not a database of tuning records, so nothing is written to it; name another file",

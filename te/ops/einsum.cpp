@@ -6,6 +6,7 @@
 
 #include "ir/error.h"
 #include "ir/printer.h"
+#include "te/ops/broadcast.h"
 #include "te/ops/operands.h"
 
 namespace tilewright::ops {
@@ -134,7 +135,7 @@ class Contraction {
                label > 0 ? quote(name_of(label)) : "an axis of '...'", to_string(size),
                to_string(own), i, type_of(factor.tensor));
       }
-      if (size == 1 || (own != 1 && own.is_constant())) size = own;
+      size = broadcast_shapes({size}, {own}).front();
     }
   }
 
@@ -147,7 +148,7 @@ class Contraction {
         shape[i] = sizes_.at(factor.labels[i]);
       }
     }
-    factor.tensor = conform(factor.tensor, shape, "an operand");
+    factor.tensor = conform_broadcast(factor.tensor, shape, "an operand");
   }
 
   [[nodiscard]] Labels labels_of(const Group& group) const {

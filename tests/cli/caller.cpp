@@ -45,6 +45,13 @@ Outcome Caller::build(const std::string& compiler, const std::string& library) c
                " -lm -o call");
 }
 
+Outcome Caller::build_for_aarch64(const std::string& flags) {
+  emulator = "qemu-aarch64 -L /usr/aarch64-linux-gnu";
+  return build(
+      TILEWRIGHT_CLANG " --target=aarch64-linux-gnu -fuse-ld=lld -idirafter /usr/include " + flags,
+      "net.a -l:libgomp.so.1");
+}
+
 std::vector<Array> Caller::call(const std::vector<Array>& inputs,
                                 const std::vector<Array>& expected) const {
   Outcome ran =

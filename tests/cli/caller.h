@@ -15,6 +15,8 @@ class Caller : public Sandbox {
   /// Builds tests/cli/programs/call_exactly.c.
   [[nodiscard]] Outcome build(const std::string& compiler,
                               const std::string& library = "net.c") const;
+  /// Builds it for an emulator, which then runs it.
+  [[nodiscard]] Outcome build_for_aarch64(const std::string& flags = "");
 
   /// Runs that program. The results have the types and shapes of `expected`, or the test fails.
   [[nodiscard]] std::vector<Array> call(const std::vector<Array>& inputs,

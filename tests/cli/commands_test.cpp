@@ -146,6 +146,39 @@ TEST_F(Commands, AFailureLeavesEarlierFilesAsTheyWere) {
   EXPECT_THAT(shell("diff -r before out"), succeeds());
 }
 
+TEST_F(Commands, NoOutputReplacesAnInput) {
+  write("k.te", "input x: f32[1, 3]\nconst w = load(\"y.npy\")\noutput y = x * w\n");
+  write("notes.json", "{\n  \"version\": 1\n}\n");
+  ASSERT_THAT(
+      shell("cp x.npy y.npy && ln -s k.te link && mkdir before && cp k.te y.npy notes.json before"),
+      succeeds());
+  for (const std::string arguments :
+       {"tune k.te --time 1s --db k.te", "tune k.te --time 1s --db link",
+        "tune k.te --time 1s --db notes.json", "tune k.te --time 1s --db y.npy",
+        "bench k.te --time 0.1s --json k.te", "bench k.te --time 0.1s --report y.npy",
+        "compile k.te -o other --depfile y.npy", "run k.te --input x=x.npy -o .",
+        "run model.onnx --input x=y.npy -o .",
+        "db merge $SOURCE/tests/data/tuning/format1.jsonl -o k.te"}) {
+    EXPECT_THAT(shell("tilewright " + arguments).err, ContainsRegex("overwrite|database"))
+        << arguments;
+    EXPECT_THAT(shell("for f in k.te y.npy notes.json; do cmp $f before/$f || exit; done"),
+                succeeds())
+        << arguments;
+  }
+}
+
+TEST_F(Commands, ATerminatedCompileLeavesNothingBehind) {
+  write("wide.te", "input x: f32[1, 4096]\nconst w = load(\"w.npy\")\noutput y = matmul(x, w)\n");
+  write("w.npy", encode_npy(random_array(DType::F32, {4096, 4096}, 1)));
+  const Outcome ended = shell(R"sh(
+    mkdir out
+    tilewright compile wide.te -o out/net &
+    until [ -n "$(find out -type f)" ]; do :; done
+    kill -TERM $!; wait $!; echo $?; ls -A out)sh");
+  EXPECT_THAT(ended.out, testing::Not(HasSubstr(".tilewright")));
+  EXPECT_THAT(ended.out, testing::StartsWith("143\n"));
+}
+
 TEST_F(Commands, ALongChainOfOperatorsNeedsNoLargeStackFromTheShell) {
   std::string graph = port("input", "t0", {"1", "3"}) + port("output", "t3000", {"1", "3"});
   for (int i = 0; i < 3000; ++i) {

@@ -51,8 +51,14 @@ TEST_F(Cuda, ALibraryNeedsNothingButLibc) {
   EXPECT_EQ(shell("objdump -p net.so | awk '/NEEDED/ { print $2 }' | xargs").out,
             "libdl.so.2 libm.so.6 libc.so.6\n");
   EXPECT_EQ(shell("nm -Dj --defined-only net.so | xargs").out,
-            "net_call net_create net_destroy net_error net_run net_set_stream net_signature\n");
+            "net_call net_create net_destroy net_error net_run net_set_stream net_signature "
+            "net_synchronize\n");
   EXPECT_THAT(build("gcc", "./net.so"), succeeds());
+}
+
+// A linker drops a library that only weak references need, and older glibc has dlopen in libdl.
+TEST_F(Cuda, TheArchiveInsistsOnDlopen) {
+  EXPECT_EQ(shell("nm -u net.a | grep -E ' dl(open|sym)$' | xargs").out, "U dlopen U dlsym\n");
 }
 
 TEST_F(Cuda, CreateSaysWhatIsMissing) {
@@ -108,6 +114,14 @@ TEST_F(Cuda, APrintedScheduleGivesTheSameLibrary) {
                        tilewright compile model.te $flags -o one/net && cat one/net.schedule >>model.te &&
                        tilewright compile model.te $flags -o two/net && diff -r one two)"),
               succeeds());
+}
+
+TEST_F(Cuda, AnImportedHalfPrecisionProductTakesTensorCores) {
+  const std::string model =
+      "$SOURCE/tests/data/cases/faults/store_overrun_f16_matmul_wide/model.onnx";
+  ASSERT_THAT(shell("tilewright compile " + model + " --target cuda:sm_80 --emit ptx -o half"),
+              succeeds());
+  EXPECT_THAT(read("half.ptx"), HasSubstr("mma.sync"));
 }
 
 TEST_F(Cuda, RefusesFlagsThatDoNotFit) {

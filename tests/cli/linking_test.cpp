@@ -41,9 +41,17 @@ TEST_F(Linking, ClangLinksTwoArchivesWithOnlyOpenMpAndLibm) {
 }
 
 TEST_F(Linking, SharedLibrariesBringTheirOwnDependencies) {
-  expect_two_libraries_work("gcc", "./twice.so ./thrice.so");
+  expect_two_libraries_work("gcc", "twice.so thrice.so -Wl,-rpath,$PWD");
   EXPECT_EQ(shell("objdump -p twice.so | awk '/NEEDED/ { print $2 }' | xargs").out,
             "libgomp.so.1 libm.so.6 libc.so.6\n");
+}
+
+TEST_F(Linking, AProgramFindsASharedLibraryFromAnyFolder) {
+  compile_two_libraries();
+  const Outcome ran = shell("mkdir out elsewhere && mv *.so out && gcc" + strict +
+                            "$SOURCE/tests/cli/programs/two_libraries.c out/twice.so out/thrice.so "
+                            "-Wl,-rpath,'$ORIGIN/out' && cd elsewhere && ../a.out");
+  EXPECT_THAT(ran, succeeds());
 }
 
 TEST_F(Linking, EveryGlobalSymbolStartsWithTheName) {

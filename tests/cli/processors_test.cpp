@@ -9,16 +9,13 @@ namespace {
 
 using testing::HasSubstr;
 
-const std::string kForAarch64 =
-    TILEWRIGHT_CLANG " --target=aarch64-linux-gnu -fuse-ld=lld -idirafter /usr/include";
 const std::string kForX86 = "gcc -fopenmp";
 
 class OtherProcessor : public Caller, public testing::WithParamInterface<std::filesystem::path> {};
 
 TEST_P(OtherProcessor, Aarch64) {
   ASSERT_THAT(compile_case(GetParam(), "--target aarch64"), succeeds());
-  ASSERT_THAT(build(kForAarch64, "net.a -l:libgomp.so.1"), succeeds());
-  emulator = "qemu-aarch64 -L /usr/aarch64-linux-gnu";
+  ASSERT_THAT(build_for_aarch64(), succeeds());
   check_case(GetParam());
 }
 
@@ -33,7 +30,7 @@ class SeveralLevels : public Caller {
 
 TEST_F(SeveralLevels, EachProcessorGetsCodeThatItCanRun) {
   ASSERT_THAT(compile_case(folder, "--target x86-64-v2,x86-64-v3,x86-64-v4"), succeeds());
-  for (const char* library : {"net.a", "./net.so"}) {
+  for (const char* library : {"net.a", "net.so -Wl,-rpath,$PWD"}) {
     ASSERT_THAT(build(kForX86, library), succeeds());
     for (const char* processor : {"", "qemu-x86_64 -cpu Haswell", "qemu-x86_64 -cpu Nehalem"}) {
       SCOPED_TRACE(processor);

@@ -34,6 +34,16 @@ TEST_F(Verify, FindsTheDataSetsBesideTheModel) {
   EXPECT_THAT(shell("tilewright verify model.onnx --atol 1"), succeeds());
 }
 
+TEST_F(Verify, NamesThePassThatChangedAResult) {
+  // The shifts cancel once they are merged, but round the sums away while they are apart.
+  write("shifts.te",
+        "input x: f32[4, 2]\nconst w = [[0.5, 0.25], [0.75, 1.5]]\nconst up = [1e9, 2e9]\n"
+        "output y = matmul(x, w) + up - up\n");
+  EXPECT_THAT(shell("tilewright verify shifts.te"),
+              AllOf(fails(1, "the graph pass fold_scales changes the result"),
+                    testing::Not(fails(1, "expected data"))));
+}
+
 TEST_F(Verify, RefusesDataThatDoesNotFit) {
   write_data_set("short", {2, 4});
   EXPECT_THAT(shell("tilewright verify model.onnx --data short"),

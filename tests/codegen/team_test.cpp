@@ -22,7 +22,7 @@ void launch(Team& team, int64_t count, Body body) {
   tw_task* task = [](void* closure, int64_t begin, int64_t end, char* scratch) {
     (*static_cast<Body*>(closure))(begin, end, scratch);
   };
-  team.get()->launch(team.get(), task, &body, count);
+  team.run([&](tw_team& threads) { threads.launch(&threads, task, &body, count); });
 }
 
 bool covers_once(int threads, int64_t count) {
@@ -77,7 +77,7 @@ TEST(Team, GivesEachThreadAlignedScratchOfItsOwn) {
   for (const auto& [scratch, threads] : users) {
     EXPECT_EQ(threads.size(), 1);
     EXPECT_EQ(reinterpret_cast<uintptr_t>(scratch) % 64, 0);
-    EXPECT_EQ((scratch - team.get()->thread_scratch) % 128, 0);
+    EXPECT_EQ((scratch - users.begin()->first) % 128, 0);
   }
 }
 

@@ -229,8 +229,8 @@ TEST_F(DynamicSizes, ASymbolThatTurnsOutToBeOneIsRepeated) {
   EXPECT_THAT(run({counting({2, 2}), counting({2, 1})})[0].reals(), ElementsAre(0, 1, 3, 4));
   EXPECT_THAT(run({counting({0, 37}), counting({1, 1})})[0].dims(), ElementsAre(0, 37));
   run({counting({3, 37}), counting({3, 37})});
-  run.expect_refusal({counting({3, 2}), counting({2, 2})}, "must have the shape [i, j]");
-  run.expect_refusal({counting({3, 2}), counting({3, 0})}, "must have the shape [i, j]");
+  run.expect_refusal({counting({3, 2}), counting({2, 2})}, "[broadcast(i, k), broadcast(j, l)]");
+  run.expect_refusal({counting({3, 2}), counting({3, 0})}, "[broadcast(i, k), broadcast(j, l)]");
 }
 
 TEST_F(DynamicSizes, ARangeSpansAllOfI64) {
@@ -302,6 +302,42 @@ TEST_F(DynamicSizes, ElementsAndPointsAreTakenFromEitherEnd) {
   EXPECT_THAT(results[2].reals(), ElementsAre(3, 4, 5, 0, 1, 2));
   EXPECT_THAT(run({counting({0, 3}), list({}).reshaped({0, 1})})[2].dims(), ElementsAre(0, 3));
   run.expect_refusal({counting({2, 3}), list({2, 0}).reshaped({2, 1})}, "out of range");
+}
+
+TEST_F(DynamicSizes, EitherOfTwoSymbolsMayBeTheOneThatBroadcasts) {
+  const Tensor y = placeholder("y", DType::F32, {Var::size("m")});
+  const Tensor total = ops::add(x, y);
+  const Tensor length =
+      compute("length", {1}, [&](const Index&) { return Expr(total.shape()[0]); });
+  const Runner run({x, y}, {total, length, ops::expand(x, y.shape())});
+  for (const auto& [left, right] : {std::pair{1, 3}, {3, 1}}) {
+    const std::vector<Array> results = run({counting({left}), counting({right})});
+    EXPECT_THAT(results[0].reals(), ElementsAre(0, 1, 2));
+    EXPECT_THAT(results[1].reals(), ElementsAre(3));
+    EXPECT_THAT(results[2].dims(), ElementsAre(3));
+  }
+  EXPECT_THAT(run({counting({3}), counting({3})})[0].reals(), ElementsAre(0, 2, 4));
+  EXPECT_THAT(run({counting({1}), counting({0})})[0].reals(), IsEmpty());
+  run.expect_refusal({counting({2}), counting({3})}, "broadcast(");
+}
+
+TEST_F(DynamicSizes, EinsumBroadcastsTwoSymbols) {
+  const Tensor y = placeholder("y", DType::F32, {Var::size("m"), 2});
+  const Runner run({x, y}, {ops::einsum("...,...j->...", {x, y})});
+  EXPECT_THAT(run({counting({3}), counting({1, 2})})[0].reals(), ElementsAre(0, 1, 2));
+  EXPECT_THAT(run({counting({1}), counting({3, 2})})[0].reals(), ElementsAre(0, 0, 0));
+  EXPECT_THAT(run({counting({2}), counting({2, 2})})[0].reals(), ElementsAre(0, 5));
+}
+
+TEST_F(DynamicSizes, SizesAreCheckedThoughNoElementIsRead) {
+  const Tensor y = placeholder("y", DType::F32, {Var::size("m")});
+  const Runner sum({x, y}, {ops::add(x, y)});
+  sum.expect_refusal({counting({0}), counting({3})}, "broadcast(");
+  sum.expect_refusal({counting({3}), counting({0})}, "broadcast(");
+  Runner({x, y}, {ops::expand(x, y.shape())})
+      .expect_refusal({counting({3}), counting({2})}, "does not broadcast");
+  Runner({x, y}, {ops::reshape(x, y.shape())})
+      .expect_refusal({counting({3}), counting({0})}, "reshape");
 }
 
 }  // namespace

@@ -1,12 +1,11 @@
-// ONNX's own node tests, compiled and run in this process. scripts/install-deps fetches them.
+// ONNX's own node tests, compiled and run in this process. write_node_suite.py generates them.
 //
 // Many feed axes, pads or scales at run time, where real models hold constants. So a test that is
 // refused gets a second try, with such operands frozen.
 #include <gtest/gtest.h>
 
-#include <cstdlib>
+#include <array>
 #include <iostream>
-#include <set>
 
 #include "codegen/library/loaded_model.h"
 #include "codegen/llvm/targets.h"
@@ -23,28 +22,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Suite {
-  fs::path folder;
-  int least_passes = 0;
-  /// Tests whose data ONNX has since corrected: it stored bf16 as u16.
-  std::set<std::string> outdated = {};
-};
+/// Those of ONNX 1.24 that pass, in each of the shards.
+constexpr std::array kLeastPasses = {484, 488, 484, 491};
 
-fs::path cache_folder() {
-  const char* cache = std::getenv("XDG_CACHE_HOME");
-  if (cache != nullptr && *cache != '\0') return cache;
-  const char* home = std::getenv("HOME");
-  return fs::path(home != nullptr ? home : "") / ".cache";
-}
-
-Suite installed_suite() {
-  const fs::path newest = cache_folder() / "tilewright/onnx-1.22-node-tests";
-  if (is_directory(newest)) return {newest, 1490};
-  return {"/usr/share/libonnx-testdata/data/node",
-          840,
-          {"test_cast_FLOAT_to_BFLOAT16", "test_castlike_FLOAT_to_BFLOAT16",
-           "test_castlike_FLOAT_to_BFLOAT16_expanded"}};
-}
+/// Its expected values are the reference evaluator's, from which ONNX Runtime differs.
+constexpr std::string_view kDisputed =
+    "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True";
 
 std::vector<std::string> port_names(const std::vector<onnx::FilePort>& ports) {
   return map_each(ports, [](const auto& port) { return port.name; });
@@ -136,20 +119,24 @@ class NodeTest {
   onnx::ModelFile file_;
 };
 
-TEST(NodeSuite, PassesEnoughAndGetsNoneWrong) {
-  const Suite suite = installed_suite();
-  ASSERT_TRUE(is_directory(suite.folder)) << "run scripts/install-deps to get ONNX's node tests";
+class NodeSuite : public testing::TestWithParam<size_t> {};
+
+TEST_P(NodeSuite, PassesEnoughAndGetsNoneWrong) {
+  ASSERT_TRUE(fs::is_directory(TILEWRIGHT_NODE_SUITE))
+      << "scripts/test generates ONNX's node tests";
   const Target target = resolve_target("host", 1);
-  const std::vector<fs::path> tests = folders_in(suite.folder);
+  const std::vector<fs::path> tests = folders_in(TILEWRIGHT_NODE_SUITE);
   int passes = 0;
-  for (const fs::path& folder : tests) {
-    if (suite.outdated.contains(folder.filename())) continue;
-    SCOPED_TRACE(folder.filename().string());
-    EXPECT_NO_THROW(passes += NodeTest(folder).passes(target) ? 1 : 0);
+  for (size_t i = GetParam(); i < tests.size(); i += kLeastPasses.size()) {
+    if (tests[i].filename() == kDisputed) continue;
+    SCOPED_TRACE(tests[i].filename().string());
+    EXPECT_NO_THROW(passes += NodeTest(tests[i]).passes(target) ? 1 : 0);
   }
-  std::cout << passes << " of the " << tests.size() << " tests in " << suite.folder << " pass\n";
-  EXPECT_GE(passes, suite.least_passes);
+  std::cout << passes << " tests pass\n";
+  EXPECT_GE(passes, kLeastPasses.at(GetParam()));
 }
+
+INSTANTIATE_TEST_SUITE_P(Shard, NodeSuite, testing::Range(size_t{0}, kLeastPasses.size()));
 
 }  // namespace
 }  // namespace tilewright

@@ -48,4 +48,9 @@ Plan checked_build(const Graph& graph, const Trial& trial) {
   return plan_for(graph, resolve_target("x86-64-v3", 2), {trial.picks, trial.pinned});
 }
 
+CompiledModel host_build(const Graph& graph, const Trial& trial) {
+  const Target target = resolve_target("host", 2);
+  return build_model(plan_for(graph, target, trial), target, {}).model;
+}
+
 }  // namespace tilewright

@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 
+#include "codegen/library/compiled_model.h"
 #include "tests/graph/model.h"
 
 namespace tilewright {
@@ -22,5 +23,8 @@ struct Trial {
 
 /// Runs it for each vector width that this machine has. The plan is that for 256 bits.
 Plan checked_build(const Graph& graph, const Trial& trial = {});
+
+/// Only compiles it, for this machine.
+CompiledModel host_build(const Graph& graph, const Trial& trial = {});
 
 }  // namespace tilewright

@@ -87,7 +87,7 @@ TEST(Winograd, IsRightAtRandomPointsOfItsSpace) {
   }
 }
 
-TEST(Winograd, TurnedOffItKeepsANanInItsWindow) {
+TEST(Winograd, OnOrOffItKeepsANanInItsWindow) {
   const Tensor x = placeholder("x", DType::F32, {1, 32, 24, 24});
   const Tensor w = constant_tensor("w", random_array(DType::F32, {32, 32, 3, 3}, 1));
   const Pipeline pipeline({x}, {ops::conv(x, w, {}, kSame)});
@@ -99,7 +99,7 @@ TEST(Winograd, TurnedOffItKeepsANanInItsWindow) {
     return std::ranges::count_if(y.reals(), [](double value) { return std::isnan(value); });
   };
   EXPECT_EQ(spoiled(false), 32 * 3 * 3);
-  EXPECT_GE(spoiled(true), 32 * 3 * 3);
+  EXPECT_EQ(spoiled(true), 32 * 3 * 3);
   EXPECT_THAT(pipeline.schedule_text(), testing::HasSubstr("products"));
   EXPECT_THAT(pipeline.schedule_text({.winograd = false}),
               testing::Not(testing::HasSubstr("products")));

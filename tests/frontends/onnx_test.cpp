@@ -272,6 +272,26 @@ TEST_F(OnnxImport, ReadsExternalDataOnlyFromItsOwnFolder) {
   EXPECT_THAT(refusal(with_external_data("absent/../link.bin")), HasSubstr("'absent/../link.bin'"));
 }
 
+TEST_F(OnnxImport, ReadsExternalDataFromTheFolderThatItsLinkLeadsTo) {
+  const std::string bytes("?\0\0\x80\x3f\0\0\0\x40", 9);
+  fs::create_directories(folder / "blobs");
+  fs::create_symlink(write("blobs/7c1f", bytes), folder / "model/weights.bin");
+  fs::create_symlink(write("secret.bin", bytes), folder / "model/escape.bin");
+  // As in Hugging Face's cache, where a snapshot's files are links to blobs.
+  const auto cached = [&](const std::string& location) {
+    const fs::path file = with_external_data(location);
+    fs::rename(file, folder / "blobs/09ab");
+    fs::remove(folder / "model/cached.onnx");
+    fs::create_symlink("../blobs/09ab", folder / "model/cached.onnx");
+    return folder / "model/cached.onnx";
+  };
+  EXPECT_THAT(run(load_model(cached("weights.bin")), {2}, {10, 20}), ElementsAre(11, 22));
+  for (const char* location : {"escape.bin", "../secret.bin"}) {
+    EXPECT_THAT(refusal(cached(location)), HasSubstr("outside the model's folder"));
+  }
+  EXPECT_THAT(refusal(with_external_data("weights.bin")), HasSubstr("outside the model's folder"));
+}
+
 TEST_F(OnnxImport, FollowsALongChainWithoutRecursion) {
   constexpr int kLength = 20000;
   std::string nodes;

@@ -7,7 +7,7 @@ foreach(file ${files})
   string(REPLACE _test "" name ${name})
   add_test(NAME Python.${name} COMMAND ${Python_EXECUTABLE} -m pytest --quiet ${file})
   set_tests_properties(Python.${name} PROPERTIES TIMEOUT 1800
-    ENVIRONMENT "TILEWRIGHT_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_BINARY_DIR}/python")
+    ENVIRONMENT "TILEWRIGHT_STRICT=1;TILEWRIGHT_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_BINARY_DIR}/python")
 endforeach()
 # It runs the build scripts.
 set_tests_properties(Python.readme PROPERTIES RUN_SERIAL ON)

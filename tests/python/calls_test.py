@@ -1,3 +1,4 @@
+import multiprocessing
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -51,7 +52,7 @@ def test_pytorch_in_pytorch_out(build):
     x = tw.placeholder("x", (tw.size("N"),), torch.bfloat16)
     net = build(tw.Pipeline([x], [x * 2, x > 0, tw.ops.non_zero(x)]))
     for values in ([1.0, 0.0, -3.0], [0.0]):
-        tensor = torch.tensor(values, dtype=torch.bfloat16, requires_grad=True)
+        tensor = torch.tensor(values, dtype=torch.bfloat16)
         for got, wanted in zip(
             net(tensor), [tensor * 2, tensor > 0, tensor.nonzero().T], strict=True
         ):
@@ -59,6 +60,55 @@ def test_pytorch_in_pytorch_out(build):
     out = torch.zeros(64, 48)
     build(matmul())(torch.ones(64, 32), torch.ones(32, 48), out=out)
     assert (out == 32).all()
+
+
+def test_a_gradient_is_not_dropped_in_silence(build):
+    torch = pytest.importorskip("torch")
+    product = build(matmul())
+    a, b = torch.ones(64, 32, requires_grad=True), torch.ones(32, 48)
+    with pytest.raises(tw.Error, match=r"'a' requires a gradient.*detach"):
+        product(a, b)
+    assert (product(a.detach(), b) == 32).all()
+    with torch.no_grad():
+        assert (product(a, b) == 32).all()
+
+
+def test_a_gpu_array_is_asked_for_the_stream_that_the_call_runs_on():
+    events = []
+
+    class OnGpu:
+        def __dlpack_device__(self):
+            return 2, 0
+
+        def __dlpack__(self, *, stream=None):
+            events.append(stream)
+
+    class Recorder:
+        signature = matmul().jit()._code.signature
+
+        def call(self, inputs, outputs):
+            events.append("call")
+
+        def synchronize(self):
+            events.append("synchronize")
+
+    tw.Module(Recorder())(OnGpu(), OnGpu(), out=OnGpu())
+    assert events == [1, 1, 1, "call", "synchronize"]
+
+
+def test_a_module_works_in_forked_workers(build):
+    product = build(matmul(256, 256, 256))
+    a = random(256, 256)
+    assert_close(product(a, a), a @ a)
+    wanted = product(a, a)
+
+    def work():
+        sys.exit(0 if (product(a, a) == wanted).all() else 1)
+
+    worker = multiprocessing.get_context("fork").Process(target=work, daemon=True)
+    worker.start()
+    worker.join(60)
+    assert worker.exitcode == 0
 
 
 def test_results_outlive_later_calls_whatever_decides_their_shape(build):

@@ -292,12 +292,14 @@ Array run_fenced(const Sample& sample, const Schedule& schedule, const Target& t
   buffers.push_back(allocate(result.bytes()));
 
   Team team(target.threads, 0);
-  team.get()->thread_scratch_stride = number(object.thread_scratch_bytes);
-  team.get()->thread_scratch = allocate(team.get()->thread_scratch_stride * target.threads);
-  JitKernel(object).function()(buffers.data(),
-                               evaluate_shape(as_indices(object.sizes), sizes).data(),
-                               allocate(number(object.shared_scratch_bytes)), team.get());
-  EXPECT_EQ(team.get()->failed_check, 0);
+  team.run([&](tw_team& running) {
+    running.thread_scratch_stride = number(object.thread_scratch_bytes);
+    running.thread_scratch = allocate(running.thread_scratch_stride * target.threads);
+    JitKernel(object).function()(buffers.data(),
+                                 evaluate_shape(as_indices(object.sizes), sizes).data(),
+                                 allocate(number(object.shared_scratch_bytes)), &running);
+    EXPECT_EQ(running.failed_check, 0);
+  });
   std::memcpy(result.data(), buffers.back(), result.bytes());
   const Stage& last = sample.program.stage(sample.program.outputs.front());
   return unpack(result, last.layout, evaluate_shape(last.tensor.shape(), sizes));

@@ -83,7 +83,7 @@ TEST(IndexedOperators, FailOnAnIndexOutOfRange) {
   fails(ops::scatter_points(ones({3}), integers({1, 1}, {-4}), ones({1})), "[-3, 3)");
   fails(ops::update_cache(ones({1, 3}), ones({1, 2}), integers({1}, {2}), 1), "does not fit");
   fails(ops::reverse_sequences(ones({3, 1}), integers({1}, {4}), 0, 1), "[0, 3]");
-  fails(ops::negative_log_likelihood(ones({1, 3}), integers({1}, {-1})), "a label is out of range");
+  fails(ops::negative_log_likelihood(ones({1, 3}), integers({1}, {-4})), "a label is out of range");
   fails(ops::roi_align(ones({1, 1, 2, 2}), ones({1, 4}), integers({1}, {1}), {.samples = 1}),
         "a batch index is out of range");
 }

@@ -267,7 +267,7 @@ TEST(SymbolicSizes, AreComparedAtRunTime) {
   const Array two = Array::of_reals(DType::F32, {2}, {1, 2});
   EXPECT_THAT(interpret(program, {two, two}).front().reals(), ElementsAre(2, 4));
   EXPECT_THAT([&] { interpret(program, {two, Array(DType::F32, {3})}); },
-              refused("must have the shape [m], or 1 in places, not f32[n]"));
+              refused("must have the shape [broadcast(m, n)], or 1 in places, not f32[m]"));
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 /* Calls the library `net` on the tensors that tests/cli/caller.cpp has written to standard input.
    Every tensor gets a block of exactly its size, so that a sanitizer sees any access beyond it.
+   With -DGUARD_AFTER=1 or 0, the block ends or starts at a page that may not be touched.
 
    The input is two counts, then each tensor as type code, bits, rank and sizes, all int64_t; an
    input's elements follow it. An output of rank -1 is left to the library to describe. The elements
@@ -28,6 +29,23 @@ static size_t bytes_of(const DLTensor* tensor) {
   return bytes;
 }
 
+#ifdef GUARD_AFTER
+#include <sys/mman.h>
+
+static void* allocate(size_t bytes) {
+  const size_t page = 1 << 16;
+  const size_t room = (bytes / page + 1) * page;
+  char* block = mmap(NULL, room + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mprotect(block + page, room, PROT_READ | PROT_WRITE) != 0) exit(BAD_REQUEST);
+  return block + page + (GUARD_AFTER ? room - bytes : 0);
+}
+
+static void release(void* memory) { (void)memory; }
+#else
+static void* allocate(size_t bytes) { return malloc(bytes); }
+static void release(void* memory) { free(memory); }
+#endif
+
 static DLTensor read_tensor(int has_elements) {
   const DLTensor nothing = {0};
   DLTensor tensor = {.device = {kDLCPU, 0}, .dtype = {.lanes = 1}};
@@ -37,7 +55,7 @@ static DLTensor read_tensor(int has_elements) {
   if (tensor.ndim < 0) return nothing;
   tensor.shape = malloc(tensor.ndim * sizeof(int64_t));
   read_bytes(tensor.shape, tensor.ndim * sizeof(int64_t));
-  tensor.data = malloc(bytes_of(&tensor));
+  tensor.data = allocate(bytes_of(&tensor));
   if (has_elements) read_bytes(tensor.data, bytes_of(&tensor));
   return tensor;
 }
@@ -56,7 +74,7 @@ int main(int argc, char** argv) {
   if (fails) fputs(net_error(context), stderr);
   for (int i = 0; i < inputs + outputs; ++i) {
     if (i >= inputs && owned[i].data) fwrite(owned[i].data, 1, bytes_of(&owned[i]), stdout);
-    free(owned[i].data);
+    release(owned[i].data);
     free(owned[i].shape);
   }
   net_destroy(context);

@@ -1,0 +1,84 @@
+"""Usage: write_cases.py FOLDER COUNT
+
+Writes seeded random graphs of 3 to 15 nodes, with ONNX Runtime's results, as stored cases.
+"""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import onnx
+from builder import (
+    CHANNELS,
+    FLOATS,
+    INTEGERS,
+    MOST_NODES,
+    SIDES,
+    Builder,
+    Size,
+    describe,
+    make_model,
+)
+from image_steps import IMAGE_STEPS
+from onnx import numpy_helper
+from steps import STEPS
+
+
+def grow(seed: int) -> tuple[Builder, list[str]]:
+    """Return a graph and its outputs."""
+    b = Builder(seed)
+    is_image, open_share = b.chance(0.6), b.pick(0, 0, 0.4, 0.8)
+
+    def size(symbol: str, *options: int) -> Size:
+        return symbol if b.chance(open_share) else b.pick(*options)
+
+    shape = [size("N", 1, 1, 1, 2, 3), b.pick(*CHANNELS), size("H", *SIDES), size("W", *SIDES)]
+    if is_image:
+        shape = b.pick(
+            shape, shape, shape, [*shape[:2], size("W", 9, 40, 67, 130)], [*shape[:3], 3, 5]
+        )
+        dtype = b.pick(*["float32"] * 12, "float16")
+    else:
+        n, c, h, w = shape
+        shape = b.pick([n, h, c], [n, h, c], [h, c], [n, h, w, c], [h, w], [w])
+        dtype = b.pick(*FLOATS, *["float32"] * 6, b.pick(*INTEGERS), b.pick(*INTEGERS))
+    b.pool.append(b.input(shape, dtype))
+    if b.chance(0.25):
+        b.pool.append(b.input(shape, dtype))
+    steps = (
+        STEPS | {step: 2 * weight for step, weight in IMAGE_STEPS.items()} if is_image else STEPS
+    )
+    count = b.between(3, MOST_NODES)
+    for _ in range(300):
+        if len(b.nodes) < count:
+            b.attempt(b.rng.choices(list(steps), list(steps.values()))[0])
+    read = {name for node in b.nodes for name in node.input}
+    made = [name for node in b.nodes for name in node.output]
+    return b, [name for name in made if name not in read or b.chance(0.08)]
+
+
+def write_case(seed: int, folder: Path) -> None:
+    """case.json has the error that each output may have, as a part of its largest magnitude."""
+    builder, names = grow(seed)
+    outputs = [builder.values[name] for name in names]
+    ports = [describe(y.name, y.dtype, [None] * y.rank) for y in outputs]
+    model = make_model(builder.nodes, builder.inputs, ports, builder.constants)
+    inputs = [builder.values[port.name] for port in model.graph.input]
+    folder.mkdir(parents=True)
+    onnx.save(model, folder / "model.onnx")
+    (folder / "case.json").write_text(json.dumps({"errors": [y.error for y in outputs]}))
+    for run in builder.runs:
+        data = folder / f"test_data_set_{run}"
+        data.mkdir()
+        for kind, values in (("input", inputs), ("output", outputs)):
+            for i, value in enumerate(values):
+                onnx.save_tensor(numpy_helper.from_array(value.data[run]), data / f"{kind}_{i}.pb")
+
+
+if __name__ == "__main__":
+    root = Path(sys.argv[1])
+    shutil.rmtree(root, ignore_errors=True)
+    for seed in range(int(sys.argv[2])):
+        write_case(seed, root / str(seed))
+    (root / "complete").touch()
