@@ -22,7 +22,9 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE})
+  # The last two settings let it cache the tests, which use a precompiled header.
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}
+    CCACHE_SLOPPINESS=pch_defines,time_macros CCACHE_PCH_EXTSUM=1 ${CCACHE})
 endif()
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
@@ -46,7 +48,7 @@ find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 
 # A folder may use only those before it; docs/architecture.md has the exact table.
-foreach(folder runtime ir te schedules codegen autotune graph frontends driver cli)
+foreach(folder runtime ir te schedules codegen autotune graph frontends driver api cli)
   add_subdirectory(${folder})
 endforeach()
 

@@ -1,10 +1,11 @@
 // The order of a session. It settles the plan roughly while every schedule is still the default,
-// and then alternates heats, finals and second looks at the plan until the closing race.
+// and then alternates screening, re-measurement and second looks at the plan until the final
+// validation.
 #include "autotune/tuner.h"
 
-#include "autotune/records/turns.h"
-#include "autotune/session/closing.h"
-#include "autotune/session/finals.h"
+#include "autotune/measure/measurement_lock.h"
+#include "autotune/search/remeasurement.h"
+#include "autotune/search/validation.h"
 #include "ir/error.h"
 
 namespace tilewright {
@@ -12,33 +13,34 @@ namespace {
 
 using namespace tuning;
 
-// The most that each may take of the time so far, as long as heats can use it.
-constexpr double kFinalsShare = 0.2;
+// The largest share of the time so far that each may take, as long as screening can use the rest.
+constexpr double kRemeasuringShare = 0.2;
 constexpr double kPlansShare = 0.3;
-// Of the whole budget.
+// Shares of the whole budget.
 constexpr double kOpeningShare = 0.2;
-constexpr double kClosingShare = 0.2;
-/// Before this many rounds, the plan that is ahead is not tuned enough to meet a tuned rival.
-constexpr int kRoundsBeforeRivals = 8;
+constexpr double kValidationShare = 0.2;
+/// Before this many rounds, the plan that is ahead is not tuned enough to be compared with a tuned
+/// alternative.
+constexpr int kRoundsBeforeAlternatives = 8;
 
 class Tuner {
  public:
   Tuner(const Plans& plans, Database& database, const TuneOptions& options)
-      : session_(plans, database, options), heats_(session_), turns_(database.file()) {}
+      : session_(plans, database, options), screening_(session_), lock_(database.file()) {}
 
   TuneStatus run() {
     TuneEnding ending = TuneEnding::TimeIsUp;
     try {
       open();
       if (search()) ending = TuneEnding::Converged;
-      if (is_shared()) {
+      if (is_shard()) {
         estimate();
       } else {
         close();
       }
     } catch (const Abandoned&) {
       if (budget().is_stopped()) ending = TuneEnding::Stopped;
-      if (plan_) session_.record_schedules(course());
+      if (plan_) session_.record_schedules(instance());
       if (plan_) estimate();
     }
     session_.status.ending = ending;
@@ -47,90 +49,92 @@ class Tuner {
 
  private:
   [[nodiscard]] const Budget& budget() const { return session_.budget; }
-  Course& course() { return plan_->course(); }
+  PlanInstance& instance() { return plan_->instance(); }
 
-  [[nodiscard]] bool is_shared() const { return session_.options.controls.share.count > 1; }
+  [[nodiscard]] bool is_shard() const { return session_.options.controls.shard.count > 1; }
 
   /// The moment by which the search must have ended.
   double search_end() {
-    if (is_shared()) return budget().seconds();
+    if (is_shard()) return budget().seconds();
     return budget().seconds() -
-           std::min(closing_seconds(course()), kClosingShare * budget().seconds());
+           std::min(validation_seconds(instance()), kValidationShare * budget().seconds());
   }
 
-  void wait_for_turn(double until) {
+  void wait_for_lock(double until) {
     // Longer than any step of a running session should take.
     const double patience = budget().elapsed() + std::min(budget().seconds() / 4, 30.0);
-    turns_.take([&] { return budget().is_before(std::min(until, patience)); });
+    lock_.take([&] { return budget().is_before(std::min(until, patience)); });
   }
 
   void open() {
-    wait_for_turn(budget().seconds());
+    wait_for_lock(budget().seconds());
     session_.database.refresh();
-    plan_.emplace(session_, heats_);
-    session_.referee.time({Lineup(course())}, 1, 0);
+    plan_.emplace(session_, screening_);
+    session_.measurer.time({Assignment(instance())}, 1, 0);
     const double until = kOpeningShare * budget().seconds();
-    if (budget().is_before(until - course().seconds()))
-      session_.referee.time({Lineup(course())}, 3, until);
-    heats_.place_inherited(course(), until);
-    session_.record_schedules(course());
+    if (budget().is_before(until - instance().seconds()))
+      session_.measurer.time({Assignment(instance())}, 3, until);
+    screening_.measure_inherited(instance(), until);
+    plan_->record_start();
     report();
     while (has_time(until) &&
-           step(plan_seconds_, [&] { return plan_->contest(false, search_end()); })) {
+           timed(plan_seconds_, [&] { return plan_->try_alternative(false, search_end()); })) {
     }
   }
 
-  /// True if it has converged.
+  /// Returns true if the search has converged.
   bool search() {
-    double heats_seconds = 0;
-    double finals_seconds = 0;
-    double last_finals = 0;
-    const auto finals = [&] {
-      const double before = finals_seconds;
+    double screening_seconds = 0;
+    double remeasuring_seconds = 0;
+    double last_remeasuring = 0;
+    const auto remeasure_best = [&] {
+      const double before = remeasuring_seconds;
       const bool has_run =
-          step(finals_seconds, [&] { return run_finals(session_, course(), search_end()); });
-      if (has_run) last_finals = finals_seconds - before;
+          timed(remeasuring_seconds, [&] { return remeasure(session_, instance(), search_end()); });
+      if (has_run) last_remeasuring = remeasuring_seconds - before;
       return has_run;
     };
-    // The last heats would be wasted without finals after them.
-    const auto heats_end = [&] { return search_end() - last_finals; };
-    for (int round = 0; has_time(heats_end()); ++round) {
-      bool is_busy = step(heats_seconds, [&] { return heats_.run(course(), heats_end()); });
-      const bool are_heats_over = !is_busy;
-      if (are_heats_over || finals_seconds <= kFinalsShare * budget().elapsed())
-        is_busy |= finals();
+    // The last screening would be wasted without re-measurement after it.
+    const auto screening_end = [&] { return search_end() - last_remeasuring; };
+    for (int round = 0; has_time(screening_end()); ++round) {
+      bool is_busy =
+          timed(screening_seconds, [&] { return screening_.run(instance(), screening_end()); });
+      const bool is_screening_over = !is_busy;
+      if (is_screening_over || remeasuring_seconds <= kRemeasuringShare * budget().elapsed())
+        is_busy |= remeasure_best();
       const bool is_due =
-          round >= kRoundsBeforeRivals && plan_seconds_ < kPlansShare * budget().elapsed();
-      if ((are_heats_over || is_due) && has_time(heats_end() - longest_contest_)) {
+          round >= kRoundsBeforeAlternatives && plan_seconds_ < kPlansShare * budget().elapsed();
+      if ((is_screening_over || is_due) && has_time(screening_end() - longest_alternative_)) {
         const double before = plan_seconds_;
-        is_busy |= step(plan_seconds_, [&] { return plan_->contest(true, heats_end()); });
-        longest_contest_ = std::max(longest_contest_, plan_seconds_ - before);
+        is_busy |=
+            timed(plan_seconds_, [&] { return plan_->try_alternative(true, screening_end()); });
+        longest_alternative_ = std::max(longest_alternative_, plan_seconds_ - before);
       }
       if (!is_busy) return true;
     }
-    while (has_time(search_end()) && finals()) {
+    while (has_time(search_end()) && remeasure_best()) {
     }
     return false;
   }
 
   void close() {
-    const double until = budget().elapsed() + (2 * closing_seconds(course()));
-    wait_for_turn(budget().seconds() - closing_seconds(course()));
-    if (!budget().is_before(budget().seconds() + 1 - (3 * course().seconds()))) throw Abandoned();
-    close_session(session_, *plan_, std::min(until, budget().seconds()));
-    describe_course();
+    const double until = budget().elapsed() + (2 * validation_seconds(instance()));
+    wait_for_lock(budget().seconds() - validation_seconds(instance()));
+    if (!budget().is_before(budget().seconds() + 1 - (3 * instance().seconds()))) throw Abandoned();
+    validate(session_, *plan_, std::min(until, budget().seconds()));
+    describe_instance();
   }
 
   /// Whether a few runs of the model fit before the moment `until`.
   bool has_time(double until) {
     if (budget().is_stopped()) throw Abandoned();
-    return budget().is_before(until - (4 * course().seconds()));
+    return budget().is_before(until - (4 * instance().seconds()));
   }
 
   /// Runs `work` in this session's turn, and adds its time to `account`.
   template <typename Work>
-  bool step(double& account, const Work& work) {
-    wait_for_turn(search_end());
+  bool timed(double& account, const Work& work) {
+    wait_for_lock(search_end());
     const double start = budget().elapsed();
     const bool has_worked = work();
     account += budget().elapsed() - start;
@@ -138,48 +142,41 @@ class Tuner {
     return has_worked;
   }
 
-  void describe_course() {
-    session_.status.picks = course().picks;
-    session_.status.kernels = map_each(course().distinct, [&](const Task* task) {
-      return TunedKernel{course().uses.at(task), task->trials, task->default_seconds(),
+  void describe_instance() {
+    session_.status.config = instance().config;
+    session_.status.kernels = map_each(instance().distinct, [&](const Task* task) {
+      return TunedKernel{instance().uses.at(task), task->trials, task->default_seconds(),
                          task->seconds};
     });
   }
 
   void estimate() {
-    describe_course();
-    session_.status.best_seconds = course().seconds();
-    session_.status.untuned_seconds = plan_->gain() * course().default_seconds();
+    describe_instance();
+    session_.status.best_seconds = instance().seconds();
+    session_.status.untuned_seconds = plan_->gain() * instance().default_seconds();
   }
 
   void report() {
     estimate();
     const TuneOptions& options = session_.options;
     if (options.on_status) options.on_status(session_.status);
-    if (options.on_progress) options.on_progress(session_.status.kernels, budget().elapsed());
   }
 
   Session session_;
-  Heats heats_;
-  Turns turns_;
+  Screening screening_;
+  MeasurementLock lock_;
   std::optional<PlanSearch> plan_;
   double plan_seconds_ = 0;
-  double longest_contest_ = 0;
+  double longest_alternative_ = 0;
 };
 
 }  // namespace
 
 TuneStatus tune_plans(const Plans& plans, Database& database, const TuneOptions& options) {
-  if (const auto [position, count] = options.controls.share; position >= count) {
-    refuse("there is no share {} of {}; they count from 0", position, count);
+  if (const auto [position, count] = options.controls.shard; position >= count) {
+    refuse("there is no shard {} of {}; they count from 0", position, count);
   }
   return Tuner(plans, database, options).run();
-}
-
-std::vector<TunedKernel> tune_kernels(const std::vector<Program>& kernels, Database& database,
-                                      const TuneOptions& options) {
-  const auto outline = [&](const Picks& /*picks*/) { return PlanOutline{kernels, options.fixed}; };
-  return tune_plans({"", outline}, database, options).kernels;
 }
 
 }  // namespace tilewright

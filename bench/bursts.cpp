@@ -7,7 +7,7 @@
 #include <string>
 #include <thread>
 
-#include "driver/stopwatch.h"
+#include "driver/commands/stopwatch.h"
 
 namespace tilewright {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "autotune/statistics.h"
+#include "autotune/measure/statistics.h"
 
 namespace tilewright {
 

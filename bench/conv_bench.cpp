@@ -48,11 +48,10 @@ Program our_kernel(const Layer& layer, const Target& target) {
 /// By the algorithm that an untuned model would use.
 Program planned(const Program& layer, const Target& target) {
   Graph graph{layer};
-  if (apply_winograd(graph, target, {}, nullptr)) {
-    fold_constants(graph, [&](const Program& weights) {
-      return compile_and_run(default_schedule(weights, target), target, {});
-    });
-  }
+  const auto evaluate = [&](const Program& weights) {
+    return compile_and_run(default_schedule(weights, target), target, {});
+  };
+  apply_winograd(graph, {.target = target, .evaluate_large = evaluate});
   name_stages(graph);
   return graph.program;
 }
@@ -100,9 +99,9 @@ Race race_of(const Layer& layer) {
   return {layer.name(), [=](const Rules& rules) {
             const Program direct = our_kernel(layer, rules.target);
             const Entry ours = enter_kernel(planned(direct, rules.target), rules);
-            return Lineup{layer.operations(),
-                          ours.runner,
-                          {onednn_runner(layer, direct, ours.inputs.front())}};
+            return Runners{layer.operations(),
+                           ours.runner,
+                           {onednn_runner(layer, direct, ours.inputs.front())}};
           }};
 }
 

@@ -61,7 +61,7 @@ Runner onednn_weights_gradient(const Layer& layer, const Operands& arrays) {
                      DNNL_ARG_DIFF_WEIGHTS, Array(DType::F32, arrays.w.dims()));
 }
 
-Lineup line_up(const Layer& layer, bool is_for_data, const Rules& rules) {
+Runners make_runners(const Layer& layer, bool is_for_data, const Rules& rules) {
   const Operands arrays(layer);
   const Tensor x = placeholder("x", DType::F32, arrays.x.shape());
   const Tensor w = placeholder("w", DType::F32, arrays.w.shape());
@@ -81,8 +81,9 @@ std::vector<Race> all_races() {
                                                  {256, 256, 14, 3, 1},
                                                  {512, 128, 28, 1, 1},
                                                  {128, 128, 56, 3, 2}}) {
-      races.push_back({(is_for_data ? "data_" : "weights_") + layer.name(),
-                       [=](const Rules& rules) { return line_up(layer, is_for_data, rules); }});
+      races.push_back(
+          {(is_for_data ? "data_" : "weights_") + layer.name(),
+           [=](const Rules& rules) { return make_runners(layer, is_for_data, rules); }});
     }
   }
   return races;

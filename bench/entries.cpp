@@ -4,9 +4,9 @@
 
 #include "codegen/compiled_kernel.h"
 #include "codegen/library/loaded_model.h"
-#include "driver/build_model.h"
-#include "driver/plan_model.h"
-#include "driver/tune.h"
+#include "driver/commands/tune.h"
+#include "driver/compile/build_model.h"
+#include "driver/compile/plan_model.h"
 #include "schedules/cpu/space.h"
 #include "schedules/lower.h"
 
@@ -20,7 +20,8 @@ Array random_input(const Buffer& tensor, uint64_t seed) {
 Schedule schedule_for(const Program& program, const Rules& rules) {
   Database database(rules.database, /*may_be_new=*/false);
   if (rules.tune_seconds > 0 && !database.find(program, rules.target)) {
-    tune_kernels({program}, database, {rules.target, rules.tune_seconds});
+    const auto outline = [&](const tuning::PlanConfig&) { return tuning::PlanOutline{{program}}; };
+    tune_plans({"", outline}, database, {rules.target, rules.tune_seconds});
   }
   return database.find(program, rules.target).value_or(default_schedule(program, rules.target));
 }

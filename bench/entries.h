@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "api/pipeline.h"
 #include "bench/race.h"
-#include "driver/pipeline.h"
 #include "te/stage.h"
 
 namespace tilewright {

@@ -34,19 +34,19 @@ Runner halide_runner(const Entry& entry, HalideScheduler scheduler, int threads)
   return {std::string(to_string(scheduler)), [=] { kernel->run(); }, [=] { return output; }};
 }
 
-Lineup line_up(const std::string& name, const Rules& rules) {
+Runners make_runners(const std::string& name, const Rules& rules) {
   const int threads = rules.target.threads;
   setenv("HL_NUM_THREADS", std::to_string(threads).c_str(), /*replace=*/1);
   const Entry entry = enter_model(name, rules);
-  Lineup lineup{entry.program.operation_count(), entry.runner};
+  Runners runners{entry.program.operation_count(), entry.runner};
   for (const auto scheduler : {HalideScheduler::Adams2019, HalideScheduler::Mullapudi2016}) {
     try {
-      lineup.peers.push_back(halide_runner(entry, scheduler, threads));
+      runners.peers.push_back(halide_runner(entry, scheduler, threads));
     } catch (const UserError& error) {
       fmt::print(stderr, "{}: {} drops out. {}\n", name, to_string(scheduler), error.what());
     }
   }
-  return lineup;
+  return runners;
 }
 
 }  // namespace
@@ -62,7 +62,7 @@ int main(int argc, char** argv) {
                                        "nearest", "min_plus",   "blur",
                                        "softmax", "layer_norm", "conv"};
   const auto race_of = [](const std::string& name) {
-    return Race{name, [=](const Rules& rules) { return line_up(name, rules); }};
+    return Race{name, [=](const Rules& rules) { return make_runners(name, rules); }};
   };
   fmt::print(stderr, "Halide's target is {}.\n", halide_host_target());
   return run_races(argc, argv, "Halide", map_each(names, race_of));

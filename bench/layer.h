@@ -18,7 +18,7 @@ struct Layer {
   [[nodiscard]] int64_t pad() const { return kernel / 2; }
   [[nodiscard]] int64_t output_size() const { return size / stride; }
 
-  /// For one image.
+  /// The operations for one image.
   [[nodiscard]] double operations() const {
     return 2.0 * static_cast<double>(output_size() * output_size() * filters * channels * kernel *
                                      kernel);

@@ -56,7 +56,7 @@ Runner sgemm_runner(const Array& a, const Array& b) {
 Race race_of(const std::string& name) {
   return {name, [=](const Rules& rules) {
             const auto [program, inputs, ours] = enter_model(name, rules);
-            return Lineup{
+            return Runners{
                 program.operation_count(),
                 ours,
                 {primitive_runner(inputs[0], inputs[1]), sgemm_runner(inputs[0], inputs[1])}};

@@ -9,7 +9,7 @@
 
 #include "bench/bursts.h"
 #include "codegen/llvm/targets.h"
-#include "driver/bench/roofline.h"
+#include "driver/commands/bench/roofline.h"
 #include "ir/error.h"
 #include "ir/support.h"
 
@@ -42,7 +42,7 @@ class Track {
 
   void run(benchmark::State& state, const Race& race) {
     try {
-      measure(state, race.name, race.line_up(rules_));
+      measure(state, race.name, race.make_runners(rules_));
     } catch (const UserError& error) {
       state.SkipWithError(error.what());
       has_failed = true;
@@ -54,8 +54,8 @@ class Track {
   bool has_failed = false;
 
  private:
-  void measure(benchmark::State& state, const std::string& name, const Lineup& lineup) {
-    const auto& [operations, ours, peers] = lineup;
+  void measure(benchmark::State& state, const std::string& name, const Runners& runners) {
+    const auto& [operations, ours, peers] = runners;
     if (peers.empty()) refuse("no peer can run this kernel");
     std::vector<double> times;
     std::vector<std::vector<double>> rounds(peers.size());

@@ -17,7 +17,7 @@ namespace tilewright {
 /// What the flags say.
 struct Rules {
   Target target;
-  /// For each race that has no records yet. 0 for no tuning.
+  /// How long to tune each case that has no records yet, or 0 for no tuning.
   double tune_seconds = 0;
   /// A file of tuning records, which exists.
   std::filesystem::path database;
@@ -30,7 +30,7 @@ struct Runner {
   std::function<Array()> result;
 };
 
-struct Lineup {
+struct Runners {
   double operations;
   Runner ours;
   /// The peer's ways to do the same work. The fastest counts.
@@ -40,7 +40,7 @@ struct Lineup {
 struct Race {
   std::string name;
   /// Compiles and tunes, so it is called only for the races that the filter picks.
-  std::function<Lineup(const Rules&)> line_up;
+  std::function<Runners(const Rules&)> make_runners;
 };
 
 /// A benchmark program's `main`. Besides Google Benchmark's flags it takes `--threads=N`,

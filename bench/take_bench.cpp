@@ -35,7 +35,7 @@ struct Lookup {
   Array id_data = random_array(DType::I64, {kIndices}, 1, kRows);
 };
 
-Lineup take_lineup(const Rules& rules) {
+Runners take_runners(const Rules& rules) {
   const Lookup lookup;
   const Array table = random_array(DType::F32, {kRows, kWidth}, 2);
   Array rows(DType::F32, {kIndices, kWidth});
@@ -56,7 +56,7 @@ Lineup take_lineup(const Rules& rules) {
 }
 
 /// Adding up is serial, as two indices may name one row.
-Lineup gradient_lineup(const Rules& rules) {
+Runners gradient_runners(const Rules& rules) {
   const Lookup lookup;
   const Array d_rows = random_array(DType::F32, {kIndices, kWidth}, 2);
   Array d_table(DType::F32, {kRows, kWidth});
@@ -84,5 +84,5 @@ Lineup gradient_lineup(const Rules& rules) {
 int main(int argc, char** argv) {
   using namespace tilewright;
   return run_races(argc, argv, "plain C++",
-                   {{"take", take_lineup}, {"take_gradient", gradient_lineup}});
+                   {{"take", take_runners}, {"take_gradient", gradient_lineup}});
 }

@@ -15,9 +15,9 @@
 #include "bench/bursts.h"
 #include "codegen/library/loaded_model.h"
 #include "codegen/llvm/targets.h"
-#include "driver/build_model.h"
-#include "driver/model_inputs.h"
-#include "driver/tune.h"
+#include "driver/commands/model_inputs.h"
+#include "driver/commands/tune.h"
+#include "driver/compile/build_model.h"
 #include "ir/large_stack.h"
 
 namespace tilewright {

@@ -1,9 +1,9 @@
 #include "cli/bench_command.h"
 
 #include "cli/output.h"
-#include "driver/bench/json.h"
-#include "driver/bench/page.h"
-#include "driver/reports.h"
+#include "driver/reports/bench/json.h"
+#include "driver/reports/bench/page.h"
+#include "driver/reports/reports.h"
 
 namespace tilewright {
 

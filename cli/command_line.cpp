@@ -4,7 +4,7 @@
 #include <span>
 #include <sstream>
 
-#include "driver/version.h"
+#include "driver/reports/version.h"
 #include "ir/error.h"
 #include "runtime/team.h"
 
@@ -23,6 +23,7 @@ struct Flags {
   std::vector<std::string> outputs;
   std::vector<std::string> gradients;
   std::vector<std::string> listings;
+  std::string dump_folder;
   std::string level;
   bool no_winograd = false;
   bool tf32 = false;
@@ -75,7 +76,7 @@ CLI::App& add_command(CLI::App& app, Flags& flags, const std::string& name, cons
   add_repeatable(command, "--dim", "NAME=N", flags.dims, "Fix a symbolic size");
   add_repeatable(command, "--shape", "INPUT=1x3x8", flags.shapes, "Fix an input's shape");
   add_repeatable(command, "--sample", "NAME=N", flags.samples,
-                 "The typical value of a size that stays symbolic");
+                 "The estimate of a size that stays symbolic");
   add_repeatable(command, "--output", "NAME", flags.outputs,
                  "A tensor to return in place of the model's outputs");
   add_repeatable(command, "--grad", "A,B", flags.gradients,
@@ -85,8 +86,12 @@ CLI::App& add_command(CLI::App& app, Flags& flags, const std::string& name, cons
                  "Also write any of loops,schedule,llvm,asm,ptx")
       ->delimiter(',')
       ->check(CLI::IsMember({"loops", "schedule", "llvm", "asm", "ptx"}).description(""));
+  command
+      .add_option("--dump-passes", flags.dump_folder,
+                  "Write the graph and the loops after each pass")
+      ->type_name("DIR");
   command.add_flag("--no-winograd", flags.no_winograd,
-                   "Direct convolutions: they round better, and keep a NaN in its window");
+                   "Direct convolutions: they round better, and make a smaller library");
   command.add_flag("--tf32", flags.tf32, "Let a GPU's tensor cores round f32 factors to 10 bits");
   command.add_option("-O", flags.level, "-O0: no fusion, no blocked layouts, plain schedules")
       ->check(CLI::IsMember({"0"}).description(""))
@@ -211,7 +216,8 @@ ModelOptions model_options(const Flags& flags) {
                        .assembly = wants("asm"),
                        .ptx = wants("ptx")},
           .lists_schedules = wants("schedule"),
-          .winograd = !flags.no_winograd};
+          .winograd = !flags.no_winograd,
+          .dump_folder = flags.dump_folder};
 }
 
 BenchFiles bench_files(const Flags& flags) {

@@ -6,11 +6,11 @@
 #include <map>
 #include <string>
 
-#include "autotune/records/upkeep.h"
+#include "autotune/database/maintenance.h"
 #include "autotune/tune_options.h"
 #include "cli/flag_values.h"
-#include "driver/compare_arrays.h"
-#include "driver/options.h"
+#include "driver/commands/verify/compare_arrays.h"
+#include "driver/compile/options.h"
 
 namespace tilewright {
 

@@ -10,7 +10,7 @@
 #include "cli/output.h"
 #include "cli/progress_view.h"
 #include "codegen/llvm/targets.h"
-#include "driver/reports.h"
+#include "driver/reports/reports.h"
 
 namespace tilewright {
 namespace {

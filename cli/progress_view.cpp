@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "driver/reports.h"
+#include "driver/reports/reports.h"
 
 namespace tilewright {
 namespace {

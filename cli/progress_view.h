@@ -1,7 +1,7 @@
 // A tuning session as it goes, on standard error.
 #pragma once
 
-#include "driver/tune.h"
+#include "driver/commands/tune.h"
 
 namespace tilewright {
 
@@ -21,7 +21,7 @@ class ProgressView {
 
   bool is_terminal_;
   double next_seconds_ = 0;
-  /// Those on the screen.
+  /// The lines that are on the screen.
   ptrdiff_t lines_ = 0;
 };
 

@@ -1,18 +1,20 @@
-# Copies driver/tilewright.h and all that it includes from SOURCE to OUTPUT. The copies include each
-# other as "tilewright/...", so that folders such as ir/ stay out of a user's include path.
+# Copies api/tilewright.h and all that it includes from SOURCE to OUTPUT. Headers from outside api/ go
+# under internal/, which promises nothing. The copies include each other as "tilewright/...", so that
+# folders such as ir/ stay out of a user's include path.
 cmake_policy(VERSION 3.25)
 file(REMOVE_RECURSE ${OUTPUT})
-set(waiting driver/tilewright.h)
+set(waiting api/tilewright.h)
 while(waiting)
   list(POP_FRONT waiting header)
-  if(EXISTS ${OUTPUT}/${header})
+  string(REPLACE "internal/api/" "" copy "internal/${header}")
+  if(EXISTS ${OUTPUT}/${copy})
     continue()
   endif()
   file(READ ${SOURCE}/${header} text)
   string(REGEX MATCHALL "#include \"[^\"]+" included "${text}")
   list(TRANSFORM included REPLACE "#include \"" "")
   list(APPEND waiting ${included})
-  string(REPLACE "#include \"" "#include \"tilewright/" text "${text}")
-  file(WRITE ${OUTPUT}/${header} "${text}")
+  string(REPLACE "#include \"" "#include \"tilewright/internal/" text "${text}")
+  string(REPLACE "tilewright/internal/api/" "tilewright/" text "${text}")
+  file(WRITE ${OUTPUT}/${copy} "${text}")
 endwhile()
-file(WRITE ${OUTPUT}/tilewright.h "#pragma once\n\n#include \"tilewright/driver/tilewright.h\"\n")

@@ -1,38 +1,35 @@
 #include "codegen/passes.h"
 
+#include <array>
 #include "codegen/loops/flatten_buffers.h"
 #include "codegen/loops/outline_parallel_loops.h"
+#include "codegen/loops/partition_loops.h"
 #include "codegen/loops/place_allocations.h"
 #include "codegen/loops/transpose_tiles.h"
 #include "codegen/loops/unroll_loops.h"
-#include "codegen/loops/version_loops.h"
 #include "codegen/math/expand_math.h"
 #include "codegen/math/widen_halves.h"
 
 namespace tilewright {
-namespace {
 
-Stmt rewrite_nodes(const Stmt& stmt, const Rewriter::ExprRule& rule) {
-  Rewriter rewriter(rule);
-  return rewrite(stmt, rewriter);
+Function refine_loops(Function function, const LoopObserver& after_pass) {
+  constexpr auto kPasses = std::to_array<LoopPass>({
+      {"partition_loops", on_body<partition_loops>},
+  });
+  return run_passes(kPasses, std::move(function), after_pass);
 }
 
-}  // namespace
-
-Function refine_loops(Function function) {
-  function.body = version_loops(function.body);
-  return function;
-}
-
-Function run_loop_passes(Function function) {
-  function = flatten_buffers(std::move(function));
-  function.body = transpose_tiles(function.body);
-  function.body = unroll_loops(function.body);
-  function.body = rewrite_nodes(function.body, widen_halves);
-  function.body = rewrite_nodes(function.body, expand_math);
-  function = place_allocations(std::move(function));
-  function.body = outline_parallel_loops(function.body);
-  return function;
+Function run_loop_passes(Function function, const LoopObserver& after_pass) {
+  constexpr auto kPasses = std::to_array<LoopPass>({
+      {"flatten_buffers", flatten_buffers},
+      {"transpose_tiles", on_body<transpose_tiles>},
+      {"unroll_loops", on_body<unroll_loops>},
+      {"widen_halves", on_body<widen_halves>},
+      {"expand_math", on_body<expand_math>},
+      {"place_allocations", place_allocations},
+      {"outline_parallel_loops", on_body<outline_parallel_loops>},
+  });
+  return run_passes(kPasses, std::move(function), after_pass);
 }
 
 }  // namespace tilewright

@@ -6,6 +6,8 @@
 #include <string>
 
 #include "frontends/input_file.h"
+#include "frontends/protobuf_outline.h"
+#include "ir/support.h"
 
 namespace tilewright {
 namespace {
@@ -56,10 +58,49 @@ bool is_keras_archive(std::string_view head) {
          is_zip_of(head, ".weights.h5");
 }
 
-/// Schema version 1, then a MetaGraphDef that starts with a message.
-bool is_saved_model(std::string_view head) {
-  return head.starts_with("saved_model_schema_version") ||
-         (head.starts_with("\x08\x01\x12") && has_after_length(head, 3, "\x0a"));
+bool is_printable(std::string_view text) {
+  return std::ranges::none_of(text, [](unsigned char c) { return c < ' '; });
+}
+
+/// Its first node has a name, and an op unless the file ends before that.
+bool is_graph(const ProtobufOutline& message) {
+  const ProtobufOutline node = message.inside(1);
+  return !node.content(1).empty() && (!node.content(2).empty() || message.is_cut()) &&
+         is_printable(node.content(1)) && is_printable(node.content(2));
+}
+
+bool is_meta_graph(const ProtobufOutline& message) {
+  return !is_graph(message) && is_graph(message.inside(2));
+}
+
+/// What a protobuf in text form starts with, after its comments.
+std::string_view first_field(std::string_view text) {
+  text = without_byte_order_mark(text);
+  for (;;) {
+    text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+    if (!text.starts_with('#')) return text.substr(0, text.find_first_of(" :{"));
+    text.remove_prefix(std::min(text.find('\n'), text.size()));
+  }
+}
+
+/// In binary it starts with the schema version 1, and then a MetaGraph.
+bool is_saved_model(std::string_view bytes) {
+  return first_field(bytes) == "saved_model_schema_version" ||
+         first_field(bytes) == "meta_graphs" ||
+         (bytes.starts_with("\x08\x01\x12") && has_after_length(bytes, 3, "\x0a")) ||
+         is_meta_graph(ProtobufOutline(bytes).inside(2));
+}
+
+bool is_meta_graph(std::string_view bytes) {
+  return first_field(bytes) == "meta_info_def" || first_field(bytes) == "graph_def" ||
+         is_meta_graph(ProtobufOutline(bytes));
+}
+
+/// Without a byte order mark, it shows by the zero in every other byte of ASCII text.
+bool is_wide_text(std::string_view head) {
+  const auto is_letter = [&](size_t at) { return head[at] >= ' ' && head[at ^ 1U] == 0; };
+  return head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff") ||
+         (head.size() >= 4 && ((is_letter(0) && is_letter(2)) || (is_letter(1) && is_letter(3))));
 }
 
 /// The text file that names the latest one, or a table whose first key is empty.
@@ -73,7 +114,8 @@ bool is_tensorflow_checkpoint(std::string_view head) {
 bool is_safetensors(std::string_view head) { return has_at(head, 4, "\0\0\0\0{"sv); }
 
 bool is_web_page(std::string_view head) {
-  head.remove_prefix(std::min(head.find_first_not_of(" \t\r\n\xef\xbb\xbf"), head.size()));
+  head = without_byte_order_mark(head);
+  head.remove_prefix(std::min(head.find_first_not_of(" \t\r\n"), head.size()));
   const auto starts_with = [&](std::string_view tag) {
     return std::ranges::equal(head.substr(0, tag.size()), tag, {},
                               [](unsigned char letter) { return std::tolower(letter); });
@@ -117,10 +159,17 @@ void check_model_file(const fs::path& path) {
 }
 
 void check_model_bytes(std::string_view bytes) {
+  check_is_fetched(bytes);
+  check_is_not_foreign(bytes);
+}
+
+void check_is_not_foreign(std::string_view bytes) {
   const std::string_view head = bytes.substr(0, kHeadBytes);
-  check_is_fetched(head);
   const auto formats = std::to_array<Format>({
-      {is_saved_model(head), "a TensorFlow SavedModel, not a frozen graph", kFreeze},
+      {is_saved_model(bytes), "a TensorFlow SavedModel, not a frozen graph", kFreeze},
+      {is_meta_graph(bytes), "a TensorFlow MetaGraph, not a frozen graph",
+       "restore it with its checkpoint, freeze it with convert_variables_to_constants, and save "
+       "the GraphDef as a .pb file"},
       {is_safetensors(head), "a safetensors file, which holds weights but no graph",
        "load it into its model, and export that to ONNX"},
       {is_tensorflow_checkpoint(head), kCheckpoint, kFreeze},
@@ -133,6 +182,7 @@ void check_model_bytes(std::string_view bytes) {
       {head.starts_with("\x93NUMPY"), "a NumPy array, not a model", "give it with --input"},
       {head.starts_with("PK\3\4"), "a zip archive", kUnpack},
       {head.starts_with("\x1f\x8b"), "a gzip archive", kUnpack},
+      {is_wide_text(head), "text in UTF-16 or UTF-32", "save it as UTF-8"},
       {is_web_page(head), "an HTML page, perhaps from a download that failed",
        "download the file again, from its raw link"},
   });

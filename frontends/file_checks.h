@@ -14,4 +14,7 @@ void check_model_file(const std::filesystem::path& path);
 /// The same for the first bytes of a file, or all of them.
 void check_model_bytes(std::string_view bytes);
 
+/// The part of that which goes by the content, and lets an empty text pass.
+void check_is_not_foreign(std::string_view bytes);
+
 }  // namespace tilewright

@@ -82,7 +82,7 @@ int64_t typical_value(const std::string& name, const std::vector<DeclaredInput>&
                       const Sizes& samples) {
   if (samples.contains(name)) return samples.at(name);
   const auto is_batch = [&](const DeclaredInput& input) { return is_batch_of(name, input); };
-  return std::ranges::any_of(inputs, is_batch) ? 1 : Var::kTypicalSize;
+  return std::ranges::any_of(inputs, is_batch) ? 1 : Var::kDefaultEstimate;
 }
 
 void check_least(const Sizes& sizes, int64_t least) {

@@ -12,7 +12,7 @@ namespace tilewright {
 
 /// A number, or the name of a symbolic size. An empty name leaves the size open on its own.
 using DeclaredSize = std::variant<int64_t, std::string>;
-/// None if not even the rank is declared.
+/// There is no shape if not even the rank is declared.
 using DeclaredShape = std::optional<std::vector<DeclaredSize>>;
 
 /// "[batch, 3, ?]"

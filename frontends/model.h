@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "graph/graph.h"
-#include "schedules/written_schedule.h"
+#include "schedules/user_schedule.h"
 
 namespace tilewright {
 
@@ -16,7 +16,7 @@ namespace tilewright {
 struct ImportOptions {
   /// --dim: symbolic sizes to fix.
   std::map<std::string, int64_t> dims;
-  /// --sample: the typical values of sizes that stay symbolic.
+  /// --sample: the estimates of sizes that stay symbolic.
   std::map<std::string, int64_t> samples;
   /// --shape: whole shapes, by input name. They also fix the symbols that those inputs use.
   std::map<std::string, std::vector<int64_t>> shapes;
@@ -27,7 +27,7 @@ struct ImportOptions {
 };
 
 struct Model : Graph {
-  std::vector<WrittenSchedule> schedules = {};
+  std::vector<UserSchedule> schedules = {};
   /// What the importer decided for the user, such as which tensors to return.
   std::vector<std::string> warnings = {};
   /// The other files that it takes weights from.

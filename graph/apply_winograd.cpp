@@ -3,12 +3,12 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "graph/fold_constants.h"
 #include "graph/winograd_accuracy.h"
 #include "graph/winograd_costs.h"
 #include "graph/winograd_matrices.h"
 #include "ir/error.h"
 #include "ir/extents.h"
-#include "te/butterfly.h"
 #include "te/recurrence.h"
 
 namespace tilewright {
@@ -18,8 +18,15 @@ using Window = Convolution::Window;
 
 std::string option_for(int size) { return size == 1 ? "direct" : fmt::format("f{}", size); }
 
-std::string stage_name(const Stage& direct, int size, std::string_view role) {
-  return fmt::format("{}_{}_{}", direct.name(), option_for(size), role);
+std::string stage_name(const Stage& direct, int size, std::string_view suffix) {
+  return fmt::format("{}_{}_{}", direct.name(), option_for(size), suffix);
+}
+
+/// `cases[axis]`, as a chain of selects.
+Expr one_of(const Var& axis, const std::vector<Expr>& cases) {
+  Expr value = cases.back();
+  for (size_t i = cases.size() - 1; i-- > 0;) value = select(Index(axis) <= i, cases[i], value);
+  return value;
 }
 
 /// The stages that replace one convolution. All but the first and the last have one axis for each
@@ -63,10 +70,14 @@ class Rewrite {
     return found != conv_.windows.end() ? &*found : nullptr;
   }
 
-  Buffer add(std::string_view role, const std::vector<Var>& axes, Definition definition) {
-    const Shape shape = extents_of(axes);
-    const Buffer tensor(stage_name(direct_, size_, role), direct_.tensor.type(), shape);
-    stages_.push_back({tensor, std::move(definition)});
+  Buffer add(std::string_view suffix, const std::vector<Var>& axes, Definition definition,
+             Role role = Role::None, std::optional<size_t> unrolled_axis = {}) {
+    const Buffer tensor(stage_name(direct_, size_, suffix), direct_.tensor.type(),
+                        extents_of(axes));
+    stages_.push_back({.tensor = tensor,
+                       .definition = std::move(definition),
+                       .role = role,
+                       .unrolled_axis = unrolled_axis});
     return tensor;
   }
 
@@ -114,20 +125,20 @@ class Rewrite {
     for (const Window& window : conv_.windows) {
       const int64_t last = (window.stride * ((window.tiles(size_) * size_) - 1)) +
                            (window.dilation * (window.taps() - 1));
-      shape[window.data_axis] = max(shape[window.data_axis], last + 1);
+      shape[window.axis] = max(shape[window.axis], last + 1);
     }
     if (shape == data.shape()) return data;
     const std::vector<Var> axes = make_axes(shape);
     Expr is_inside = true;
     for (const Window& window : conv_.windows) {
-      is_inside = is_inside && Index(axes[window.data_axis]) < data.shape()[window.data_axis];
+      is_inside = is_inside && Index(axes[window.axis]) < data.shape()[window.axis];
     }
     return add("border", axes, Map{axes, select(is_inside, load(data, as_indices(axes)), 0)});
   }
 
   /// Mixes the elements along one side of each tile. `element` reads them.
   template <typename Element>
-  Buffer add_butterfly(size_t side, const Shape& sides, bool is_input, const Element& element) {
+  Buffer add_transform(size_t side, const Shape& sides, bool is_input, const Element& element) {
     const std::vector<Var> axes = axes_of_tiles(sides, is_input ? conv_.channel : conv_.filter);
     const WinogradMatrices& matrices = matrices_[side];
     std::vector<Index> at = as_indices(axes);
@@ -138,13 +149,14 @@ class Rewrite {
     }
     const auto cases =
         is_input ? matrices.transform_inputs(line) : matrices.transform_products(line);
-    const std::string role =
+    const std::string suffix =
         fmt::format("{}_{}", is_input ? "inputs" : "outputs", side + 1 < sides.size() ? 'h' : 'w');
-    return add(role, axes, Map{axes, one_of(axes[side], cases)});
+    return add(suffix, axes, Map{axes, one_of(axes[side], cases)},
+               is_input ? Role::InputTransform : Role::OutputTransform, side);
   }
 
   Buffer add_inputs(const Buffer& data) {
-    Buffer inputs = add_butterfly(0, points_, true, [&](const std::vector<Index>& at) {
+    Buffer inputs = add_transform(0, points_, true, [&](const std::vector<Index>& at) {
       const size_t sides = points_.size();
       Substitution values = bind_vars(tiled_axes_, unravel(at[sides], tile_counts_));
       for (size_t i = 0; i < sides; ++i) {
@@ -156,7 +168,7 @@ class Rewrite {
       return load(data, substituter(values)(conv_.data.indices));
     });
     for (size_t side = 1; side < points_.size(); ++side) {
-      inputs = add_butterfly(side, points_, true, [&](const auto& at) { return load(inputs, at); });
+      inputs = add_transform(side, points_, true, [&](const auto& at) { return load(inputs, at); });
     }
     return inputs;
   }
@@ -169,7 +181,8 @@ class Rewrite {
     std::vector<Index> weight{axes.back()};
     append(weight, std::span(input).first(points_.size()));
     weight.emplace_back(channel);
-    return add("products", axes, sum(axes, {channel}, load(inputs, input) * load(weights, weight)));
+    return add("products", axes, sum(axes, {channel}, load(inputs, input) * load(weights, weight)),
+               Role::TransformedProduct);
   }
 
   Buffer add_outputs(Buffer outputs) {
@@ -177,7 +190,7 @@ class Rewrite {
     for (size_t side = 0; side < sides.size(); ++side) {
       sides[side] = size_;
       outputs =
-          add_butterfly(side, sides, false, [&](const auto& at) { return load(outputs, at); });
+          add_transform(side, sides, false, [&](const auto& at) { return load(outputs, at); });
     }
     return outputs;
   }
@@ -193,24 +206,24 @@ class Rewrite {
   std::vector<Stage> stages_;
 };
 
-int pinned_size(const Stage& stage, const Convolution& convolution, const Pins& pins) {
+int required_size(const Stage& stage, const Convolution& convolution,
+                  const ScheduleConstraints& constraints) {
   for (const int size : winograd_tiles(convolution)) {
-    if (pins.stages.contains(stage_name(stage, size, "products"))) return size;
+    if (constraints.stages.contains(stage_name(stage, size, "products"))) return size;
   }
   return 1;
 }
 
 int choose_size(const Stage& stage, const Convolution& convolution,
-                const WinogradAccuracy& accuracy, const Target& target, const Decider& decider) {
+                const WinogradAccuracy& accuracy, const PassOptions& options) {
   // In trained networks on photographs, few tiles have a wider spread than this.
   constexpr double kUsualSpread = 6;
   std::vector<int> sizes = winograd_tiles(convolution);
   std::erase_if(
       sizes, [&](int size) { return size > 1 && accuracy.tolerated_spread(size) < kUsualSpread; });
-  sizes = rank_winograd_tiles(sizes, stage, convolution, target);
-  const std::vector<std::string> options = map_each(sizes, option_for);
-  const std::string option = decide(decider, {"algorithm", options, {&stage}, /*suits_all=*/true});
-  return sizes.at(std::ranges::find(options, option) - options.begin());
+  sizes = rank_winograd_tiles(sizes, stage, convolution, options.target);
+  const Knob knob{"algorithm", map_each(sizes, option_for), "direct", {&stage}, /*suits_all=*/true};
+  return sizes.at(std::ranges::find(knob.options, options.choose(knob)) - knob.options.begin());
 }
 
 /// A tile would mix the steps of a recurrence.
@@ -224,13 +237,15 @@ std::unordered_set<Buffer> tensors_in_recurrences(const Program& program) {
 
 }  // namespace
 
-bool apply_winograd(Graph& graph, const Target& target, const Pins& pins, const Decider& decider) {
+void apply_winograd(Graph& graph, const PassOptions& options) {
+  // A C compiler cannot be counted on to unroll the transforms, and a GPU has no schedule for them.
+  if (!options.winograd || options.target.kind != Target::Kind::Cpu) return;
   const std::unordered_set<Buffer> recurrent = tensors_in_recurrences(graph.program);
   std::unordered_map<Buffer, Stage> constants;
   const auto is_constant = [&](const Buffer& tensor) { return constants.contains(tensor); };
-  return replace_stages(graph, [&](const Stage& stage) -> std::vector<Stage> {
+  const bool has_new_weights = replace_stages(graph, [&](const Stage& stage) -> std::vector<Stage> {
     if (stage.as<Constant>() != nullptr) constants.emplace(stage.tensor, stage);
-    if (stage.tensor.type() != DType::F32 || typical_elements(stage.tensor) == 0 ||
+    if (stage.tensor.type() != DType::F32 || estimated_elements(stage.tensor) == 0 ||
         recurrent.contains(stage.tensor)) {
       return {};
     }
@@ -238,13 +253,14 @@ bool apply_winograd(Graph& graph, const Target& target, const Pins& pins, const 
     if (!convolution) return {};
     const Stage& weights = constants.at(convolution->weights.buffer);
     const WinogradAccuracy accuracy(*convolution, weights.as<Constant>()->data);
-    const int size = pins.stages.empty()
-                         ? choose_size(stage, *convolution, accuracy, target, decider)
-                         : pinned_size(stage, *convolution, pins);
+    const int size = options.constraints.stages.empty()
+                         ? choose_size(stage, *convolution, accuracy, options)
+                         : required_size(stage, *convolution, options.constraints);
     if (size == 1) return {};
     graph.approximations.push_back({{weights, stage}, accuracy.test(stage, size)});
     return Rewrite(stage, *convolution, size).run();
   });
+  if (has_new_weights) fold_constants(graph, options);
 }
 
 }  // namespace tilewright

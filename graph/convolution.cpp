@@ -1,6 +1,7 @@
 #include "graph/convolution.h"
 
 #include <algorithm>
+#include "te/contraction.h"
 
 namespace tilewright {
 namespace {
@@ -10,61 +11,49 @@ bool appears_once(const Load& read, const Index& index, const Var& axis) {
   return contains(read.indices, index) && std::ranges::count_if(read.indices, has_axis) == 1;
 }
 
-std::optional<Convolution::Window> find_window(const Load& data, const Var& position,
-                                               const Var& tap) {
-  if (!position.extent().is_constant() || position.extent() == 1 || !tap.extent().is_constant())
-    return std::nullopt;
-  for (size_t axis = 0; axis < data.indices.size(); ++axis) {
-    const int64_t stride = data.indices[axis].coefficient(position);
-    const int64_t dilation = data.indices[axis].coefficient(tap);
-    if (std::min(stride, dilation) != 1 || stride >= tap.extent().value()) continue;
-    const Index index = (Index(position) * stride) + (Index(tap) * dilation);
-    if (appears_once(data, index, position) && appears_once(data, index, tap))
-      return Convolution::Window{position, tap, axis, stride, dilation};
-  }
-  return std::nullopt;
-}
-
-std::optional<Convolution> match_roles(const Reduce& reduce, const Load& data,
-                                       const Load& weights) {
-  std::vector<Var> filters;
-  std::vector<Convolution::Window> windows;
-  std::vector<Var> channels = reduce.reduced;
-  std::erase_if(channels, [](const Var& axis) { return axis.extent() == 1; });
-  for (const Var& axis : reduce.axes) {
-    if (uses(weights, axis)) filters.push_back(axis);
-    for (const Var& tap : channels) {
-      const std::optional<Convolution::Window> window = find_window(data, axis, tap);
-      if (!window) continue;
-      windows.push_back(*window);
-      std::erase(channels, window->tap);
-      break;
-    }
-  }
-  if (filters.size() != 1 || channels.size() != 1 || windows.empty() || windows.size() > 2) {
-    return std::nullopt;
-  }
-  const Convolution found{data, weights, filters[0], channels[0], windows};
-  const bool is_plain =
-      !uses(data, found.filter) && appears_once(data, found.channel, found.channel) &&
-      found.filter.extent().is_constant() && found.channel.extent().is_constant() &&
-      std::ranges::none_of(data.indices, &Index::has_loads) &&
-      std::ranges::none_of(weights.indices, &Index::has_loads);
-  return is_plain ? std::optional(found) : std::nullopt;
+/// Winograd's method needs constant sizes, and neighbouring results that share inputs.
+bool suits_winograd(const Contraction::Window& window, const Load& data) {
+  const Index& results = window.position.extent();
+  const Index& taps = window.tap.extent();
+  const Index& index = data.indices[window.axis];
+  return results.is_constant() && taps.is_constant() && window.stride < taps.value() &&
+         std::min(window.stride, window.dilation) == 1 &&
+         appears_once(data, index, window.position) && appears_once(data, index, window.tap);
 }
 
 }  // namespace
 
 std::optional<Convolution> as_convolution(const Stage& stage,
                                           const std::function<bool(const Buffer&)>& is_constant) {
-  const std::vector<Expr>* factors = summed_factors(stage);
-  if (factors == nullptr) return std::nullopt;
-  const auto* data = (*factors)[0].as<Load>();
-  const auto* weights = (*factors)[1].as<Load>();
+  const Contraction sum = analyze_contraction(stage);
+  if (!sum.sums_float_products()) return std::nullopt;
+  const auto* data = sum.factors[0].as<Load>();
+  const auto* weights = sum.factors[1].as<Load>();
   if (data == nullptr || weights == nullptr) return std::nullopt;
   if (!is_constant(weights->buffer)) std::swap(data, weights);
-  if (!is_constant(weights->buffer)) return std::nullopt;
-  return match_roles(*stage.as<Reduce>(), *data, *weights);
+
+  std::vector<Var> filters = stage.axes();
+  std::erase_if(filters, [&](const Var& axis) { return !uses(*weights, axis); });
+  std::vector<Var> channels = stage.reduced_axes();
+  std::erase_if(channels, [](const Var& axis) { return axis.extent() == 1; });
+  std::vector<Convolution::Window> windows;
+  for (const Contraction::Window& window : sum.windows) {
+    if (window.tensor != data->buffer || !suits_winograd(window, *data)) continue;
+    windows.push_back({window});
+    std::erase(channels, window.tap);
+  }
+  if (filters.size() != 1 || channels.size() != 1 || windows.empty() || windows.size() > 2) {
+    return std::nullopt;
+  }
+
+  const Convolution found{*data, *weights, filters[0], channels[0], windows};
+  const bool is_plain = is_constant(weights->buffer) && !uses(*data, found.filter) &&
+                        appears_once(*data, found.channel, found.channel) &&
+                        found.filter.extent().is_constant() &&
+                        found.channel.extent().is_constant() &&
+                        std::ranges::none_of(data->indices, &Index::has_loads) &&
+                        std::ranges::none_of(weights->indices, &Index::has_loads);
+  return is_plain ? std::optional(found) : std::nullopt;
 }
 
 }  // namespace tilewright

@@ -1,10 +1,11 @@
-// Recognising, from its expression, a convolution that Winograd's method can compute.
+// The contractions that Winograd's method can compute, and how its tiles cover them.
 #pragma once
 
 #include <optional>
 #include <vector>
 
 #include "graph/patterns.h"
+#include "te/contraction.h"
 
 namespace tilewright {
 
@@ -12,15 +13,8 @@ namespace tilewright {
 /// data[batch..., channel, stride * position + dilation * tap...] * weights[filter, channel,
 /// taps...], with the axes of each in any order.
 struct Convolution {
-  struct Window {
-    Var position;
-    Var tap;
-    /// The axis of the data that it slides along.
-    size_t data_axis;
-    /// One of these two is 1.
-    int64_t stride;
-    int64_t dilation;
-
+  /// Its stride or its dilation is 1.
+  struct Window : Contraction::Window {
     [[nodiscard]] int taps() const { return static_cast<int>(tap.extent().value()); }
     /// The inputs that a tile of `size` results reads, and the products that it takes.
     [[nodiscard]] int64_t points(int size) const { return (stride * (size - 1)) + taps(); }

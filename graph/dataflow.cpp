@@ -1,4 +1,5 @@
 #include "graph/dataflow.h"
+#include <algorithm>
 
 namespace tilewright {
 
@@ -7,8 +8,18 @@ Dataflow::Dataflow(const Program& program)
   for (size_t i = 0; i < program.stages.size(); ++i) positions.emplace(program.stages[i].tensor, i);
   for (const Buffer& output : program.outputs) is_output[positions.at(output)] = true;
   for (size_t i = 0; i < program.stages.size(); ++i) {
-    if (program.stages[i].decides) is_output[i] = true;
+    if (program.stages[i].defines_size) is_output[i] = true;
   }
+}
+
+StageGroup Dataflow::results_of(const StageGroup& group) const {
+  StageGroup results = group;
+  std::erase_if(results, [&](size_t member) {
+    const auto is_inside = [&](size_t reader) { return contains(group, reader); };
+    return member != group.back() && !is_output[member] &&
+           std::ranges::all_of(readers[member], is_inside);
+  });
+  return results;
 }
 
 }  // namespace tilewright

@@ -9,6 +9,9 @@
 
 namespace tilewright {
 
+/// The positions of computed stages, in order.
+using StageGroup = std::vector<size_t>;
+
 struct Dataflow {
   explicit Dataflow(const Program& program);
 
@@ -17,6 +20,9 @@ struct Dataflow {
   std::vector<std::vector<size_t>> readers;
   /// Whether a stage is needed outside the kernels: by the caller, or by the runtime as a size.
   std::vector<bool> is_output;
+
+  /// The members that a kernel made of `group` must store, because something outside needs them.
+  [[nodiscard]] StageGroup results_of(const StageGroup& group) const;
 };
 
 }  // namespace tilewright

@@ -38,9 +38,8 @@ FallbackPlanner::FallbackPlanner(const Graph& graph, const Dataflow& flow,
     }
   }
   for (const StageGroup& group : groups) {
-    for (const size_t position : std::span(group).first(group.size() - 1)) {
-      unstored_.insert(stages_[position].tensor);
-    }
+    for (const size_t position : group) unstored_.insert(stages_[position].tensor);
+    for (const size_t result : flow.results_of(group)) unstored_.erase(stages_[result].tensor);
   }
 }
 
@@ -61,9 +60,12 @@ std::optional<Fallback> FallbackPlanner::plan(const StageGroup& group) const {
   }
   tests.push_back({Buffer("needs_fallback", DType::U8, {}), Map{{}, is_any_suspect}});
 
-  Fallback fallback{complete(tests), complete({exact_stage(group.back())})};
-  // Only a written schedule makes a kernel of another form.
-  if (found.size() == 1 && follows_pointwise(fallback.exact, found[0]->exact.back().tensor)) {
+  const auto results = map_each(flow_.results_of(group), [&](size_t i) { return exact_stage(i); });
+  Fallback fallback{complete(tests), complete(results)};
+  fallback.exact.outputs = map_each(results, [](const Stage& result) { return result.tensor; });
+  // Only a user schedule makes a kernel of another form.
+  if (found.size() == 1 && results.size() == 1 &&
+      follows_pointwise(fallback.exact, found[0]->exact.back().tensor)) {
     fallback.test.outputs = {found[0]->test.back().tensor, tests.back().tensor};
   }
   return fallback;
@@ -85,7 +87,8 @@ Program FallbackPlanner::complete(const std::vector<Stage>& stages) const {
       if (added.contains(operand)) continue;
       Stage source = constants_.contains(operand) ? constants_.at(operand)
                                                   : exact_stage(flow_.positions.at(operand));
-      if (source.is_computed() && !unstored_.contains(operand)) source.definition = Input{};
+      if (source.is_computed() && !unstored_.contains(operand))
+        source = {operand, Input{}, source.layout, source.defines_size};
       add(source);
     }
     added.insert(stage.tensor);

@@ -23,7 +23,7 @@ struct Fallback {
   /// Its last output is one u8, which is 1 if any of the kernel's result must be computed again.
   /// If it has another before that, that one broadcasts to the result and says which elements.
   Program test;
-  /// Computes the kernel's result from the stages' own definitions.
+  /// Computes the kernel's results from the stages' own definitions.
   Program exact;
 };
 

@@ -20,7 +20,7 @@ struct Part {
 /// Tensors whose addresses are tied to each other.
 struct Cluster {
   std::vector<Part> members;
-  /// Those of them that are not views. They must not overlap.
+  /// The members that are not views. They must not overlap.
   std::vector<Part> stored;
 };
 
@@ -100,8 +100,9 @@ class ViewFinder {
     const Index distance = view.layout.offset(as_indices(view.axes()), view.tensor.shape()) -
                            source.layout.offset(read.indices, read.buffer.shape());
     const auto is_unfit = [](const Stage& stage) {
-      return stage.as<Constant>() != nullptr || stage.decides ||
-             !decided_sizes(stage.tensor.shape()).empty() || typical_elements(stage.tensor) == 0;
+      return stage.as<Constant>() != nullptr || stage.defines_size ||
+             !data_dependent_sizes(stage.tensor.shape()).empty() ||
+             estimated_elements(stage.tensor) == 0;
     };
     if (!distance.is_constant() || is_unfit(view) || is_unfit(source)) return std::nullopt;
     const int64_t offset = distance.value() * byte_size(view.tensor.type());
@@ -164,13 +165,14 @@ class ViewFinder {
 
 }  // namespace
 
-Views find_views(const Program& program, std::vector<StageGroup>& groups, const Pins& pins,
-                 int64_t alignment) {
+Views find_views(const Program& program, std::vector<StageGroup>& groups,
+                 const ScheduleConstraints& constraints, int64_t alignment) {
   std::unordered_set<size_t> recurrent;
   for (const Recurrence& each : find_recurrences(program))
     recurrent.insert(each.begin(), each.end());
   const auto is_free = [&](size_t position) {
-    return !recurrent.contains(position) && !pins.stages.contains(program.stages[position].name());
+    return !recurrent.contains(position) &&
+           !constraints.stages.contains(program.stages[position].name());
   };
   ViewFinder finder(program, alignment);
   for (StageGroup& group : groups) {

@@ -12,14 +12,14 @@
 #include <vector>
 
 #include "graph/fuse_stages.h"
-#include "graph/pins.h"
+#include "graph/pass_options.h"
 #include "te/storage.h"
 
 namespace tilewright {
 
-/// Removes the views from `groups`, and the groups that this empties. Pinned stages and
-/// those of a recurrence stay. Every tensor starts at a multiple of `alignment` bytes.
-Views find_views(const Program& program, std::vector<StageGroup>& groups, const Pins& pins,
-                 int64_t alignment);
+/// Removes the views from `groups`, and the groups that this empties. Stages that users' schedules
+/// name, and those of a recurrence stay. Every tensor starts at a multiple of `alignment` bytes.
+Views find_views(const Program& program, std::vector<StageGroup>& groups,
+                 const ScheduleConstraints& constraints, int64_t alignment);
 
 }  // namespace tilewright

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "graph/patterns.h"
+#include "te/contraction.h"
 #include "te/interpreter.h"
 
 namespace tilewright {
@@ -41,9 +42,9 @@ bool is_decided(const Stage& stage, const Values& values) {
 
 /// A contraction's operand is worth storing even as a broadcast, because it is then packed.
 bool is_worth_storing(const Stage& stage, bool feeds_contraction) {
-  const double elements = typical_elements(stage.tensor);
+  const double elements = estimated_elements(stage.tensor);
   double sources = 0;
-  for (const Buffer& operand : stage.operands()) sources += typical_elements(operand);
+  for (const Buffer& operand : stage.operands()) sources += estimated_elements(operand);
   if (elements <= std::max(kSmallConstant, kBroadcastGrowth * sources)) return true;
   return elements <= kHugeConstant && (feeds_contraction || !only_moves_data(stage));
 }
@@ -52,7 +53,7 @@ Array evaluate(const Stage& stage, const Values& values, const ConstantEvaluator
   if (is_reshape(stage)) {
     return values.at(stage.operands().front()).reshaped(constant_dims(stage.tensor.shape()));
   }
-  const double work = typical_elements(stage.tensor) * typical_steps(stage);
+  const double work = estimated_elements(stage.tensor) * reduction_length(stage);
   if (work <= kMostInterpreted || !evaluate_large) return interpret(stage, values);
   Program program{{}, {stage.tensor}};
   for (const Buffer& operand : stage.operands()) {
@@ -64,7 +65,7 @@ Array evaluate(const Stage& stage, const Values& values, const ConstantEvaluator
 
 }  // namespace
 
-void fold_constants(Graph& graph, const ConstantEvaluator& evaluate_large) {
+void fold_constants(Graph& graph, const PassOptions& options) {
   Program program = without_dead_stages(std::move(graph.program));
   const std::vector<std::vector<size_t>> readers = program.readers();
   const auto contracts = [&](size_t reader) { return is_contraction(program.stages[reader]); };
@@ -73,9 +74,9 @@ void fold_constants(Graph& graph, const ConstantEvaluator& evaluate_large) {
     Stage& stage = program.stages[i];
     stage = with_literals(stage, values);
     // The runtime takes a size from a kernel, even if that only stores a literal.
-    if (stage.is_computed() && !stage.decides && is_decided(stage, values) &&
+    if (stage.is_computed() && !stage.defines_size && is_decided(stage, values) &&
         is_worth_storing(stage, std::ranges::any_of(readers[i], contracts))) {
-      stage.definition = Constant{evaluate(stage, values, evaluate_large)};
+      stage.definition = Constant{evaluate(stage, values, options.evaluate_large)};
     }
     if (const auto* constant = stage.as<Constant>()) values.emplace(stage.tensor, constant->data);
   }

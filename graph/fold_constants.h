@@ -8,12 +8,11 @@
 // A large broadcast of a small constant stays a stage: it is cheaper to compute than to store.
 #pragma once
 
-#include "graph/graph.h"
-#include "graph/plan.h"
+#include "graph/pass_options.h"
 
 namespace tilewright {
 
-/// Also drops the stages that no output needs. `evaluate_large` may be null.
-void fold_constants(Graph& graph, const ConstantEvaluator& evaluate_large);
+/// Also drops the stages that no output needs.
+void fold_constants(Graph& graph, const PassOptions& options);
 
 }  // namespace tilewright

@@ -7,6 +7,7 @@
 
 #include "graph/dataflow.h"
 #include "graph/patterns.h"
+#include "te/contraction.h"
 #include "te/interpreter.h"
 
 namespace tilewright {
@@ -32,17 +33,17 @@ using Channels = std::vector<Affine>;
 
 std::optional<WeightedSum> as_weighted_sum(const Stage& stage, const Values& constants) {
   const auto* reduce = stage.as<Reduce>();
-  const std::vector<Expr>* factors = summed_factors(stage);
-  if (factors == nullptr) return std::nullopt;
+  const Contraction sum = analyze_contraction(stage);
+  if (!sum.sums_float_products()) return std::nullopt;
   for (const size_t side : {1, 0}) {
-    const auto* weights = (*factors)[side].as<Load>();
+    const auto* weights = sum.factors[side].as<Load>();
     if (weights == nullptr || !constants.contains(weights->buffer)) continue;
     for (size_t axis = reduce->axes.size(); axis-- > 0;) {
       const auto found = std::ranges::find(weights->indices, Index(reduce->axes[axis]));
       if (found == weights->indices.end() || found->is_constant()) continue;
       const auto weights_axis = static_cast<size_t>(found - weights->indices.begin());
       if (reduce->axes[axis].extent() != weights->buffer.shape()[weights_axis]) continue;
-      return WeightedSum{(*factors)[1 - side], *weights, axis, weights_axis};
+      return WeightedSum{sum.factors[1 - side], *weights, axis, weights_axis};
     }
   }
   return std::nullopt;
@@ -123,7 +124,8 @@ bool are_whole(const Array& weights) {
 
 class ScaleFolder {
  public:
-  ScaleFolder(Graph& graph, const Pins& pins) : graph_(graph), pins_(pins), flow_(graph.program) {
+  ScaleFolder(Graph& graph, const ScheduleConstraints& constraints)
+      : graph_(graph), constraints_(constraints), flow_(graph.program) {
     for (const Stage& stage : graph.program.stages) {
       if (const auto* known = stage.as<Constant>()) constants_.emplace(stage.tensor, known->data);
     }
@@ -159,7 +161,8 @@ class ScaleFolder {
       if (!channels) break;
       chain.channels = std::move(*channels);
       chain.maps.push_back(next);
-      if (pins_.stages.contains(stages[next].name())) break;  // Only a chain's last map stays.
+      if (constraints_.stages.contains(stages[next].name()))
+        break;  // Only a chain's last map stays.
       position = next;
     }
     return chain;
@@ -201,7 +204,7 @@ class ScaleFolder {
   }
 
   Graph& graph_;
-  const Pins& pins_;
+  const ScheduleConstraints& constraints_;
   Dataflow flow_;
   Values constants_;
   std::vector<Stage> added_;
@@ -209,6 +212,8 @@ class ScaleFolder {
 
 }  // namespace
 
-void fold_scales(Graph& graph, const Pins& pins) { ScaleFolder(graph, pins).run(); }
+void fold_scales(Graph& graph, const PassOptions& options) {
+  ScaleFolder(graph, options.constraints).run();
+}
 
 }  // namespace tilewright

@@ -9,12 +9,12 @@
 #pragma once
 
 #include "graph/graph.h"
-#include "graph/pins.h"
+#include "graph/pass_options.h"
 
 namespace tilewright {
 
 /// Run `fold_constants` first. The scaled weights are a copy, so other readers keep the original.
 /// They go by its name, so that a schedule can still pack them.
-void fold_scales(Graph& graph, const Pins& pins = {});
+void fold_scales(Graph& graph, const PassOptions& options);
 
 }  // namespace tilewright

@@ -6,7 +6,8 @@
 
 #include "graph/dataflow.h"
 #include "graph/patterns.h"
-#include "te/butterfly.h"
+#include "te/contraction.h"
+#include "te/tuples.h"
 
 namespace tilewright {
 namespace {
@@ -58,9 +59,21 @@ bool stays_near(const Load& read, const Stage& reader) {
   return true;
 }
 
+/// The flow in which the first result of each tuple stands for all of them.
+Dataflow by_first_results(Dataflow flow, const std::vector<size_t>& firsts) {
+  for (auto& [tensor, position] : flow.positions) position = firsts[position];
+  for (size_t i = firsts.size(); i-- > 0;) {
+    std::erase_if(flow.readers[i], [&](size_t reader) { return firsts[reader] != reader; });
+    if (firsts[i] == i) continue;
+    for (const size_t reader : flow.readers[i]) add_once(flow.readers[firsts[i]], reader);
+    if (flow.is_output[i]) flow.is_output[firsts[i]] = true;
+  }
+  return flow;
+}
+
 struct Group {
   StageGroup stages;
-  bool is_heavy = false;
+  bool has_anchor = false;
   bool is_closed = false;
   /// A bound on the depth of the expression that inlining every stage would give.
   int depth = 0;
@@ -88,11 +101,11 @@ struct Membership {
 
 class Fuser {
  public:
-  Fuser(const Program& program, const Decider& decider, const Target* heavy_for)
+  Fuser(const Program& program, const PassOptions& options)
       : stages_(program.stages),
-        decider_(decider),
-        heavy_for_(heavy_for),
-        flow_(program),
+        options_(options),
+        firsts_(first_results(stages_)),
+        flow_(by_first_results(Dataflow(program), firsts_)),
         members_(stages_.size()),
         follows_reduction_(stages_.size()) {}
 
@@ -100,15 +113,18 @@ class Fuser {
     for (const StageGroup& stages : given) start({.stages = stages, .is_closed = true});
     // Latest first, so that each term of a running sum is added by the kernel that computes it.
     for (size_t i = stages_.size(); i-- > 0;) {
-      if (!members_[i] && is_heavy(stages_[i])) start(with_epilogue(i));
+      if (is_free(i) && is_anchor(stages_[i])) start(with_epilogue(i));
     }
     for (size_t i = 0; i < stages_.size(); ++i) {
-      if (!members_[i]) note_light_reduction(i);
+      if (is_free(i)) note_light_reduction(i);
     }
     for (size_t i = stages_.size(); i-- > 0;) {
-      if (stages_[i].is_computed() && !members_[i] && !join_readers(i)) start(alone(i));
+      if (stages_[i].is_computed() && is_free(i) && !join_readers(i)) start(alone(i));
     }
     for (size_t i = stages_.size(); i-- > 0;) merge_into_readers(i);
+    for (size_t i = 0; i < stages_.size(); ++i) {
+      if (firsts_[i] != i) add_once(groups_[members_[firsts_[i]]->group].stages, i);
+    }
     std::vector<StageGroup> result = map_each(groups_, [](const Group& g) { return g.stages; });
     std::erase(result, StageGroup{});
     for (StageGroup& group : result) std::ranges::sort(group);
@@ -117,15 +133,19 @@ class Fuser {
   }
 
  private:
+  [[nodiscard]] bool is_free(size_t position) const {
+    return !members_[position] && firsts_[position] == position;
+  }
+
   [[nodiscard]] Group alone(size_t position) const {
-    Group group{.is_heavy = is_heavy(stages_[position])};
+    Group group{.has_anchor = is_anchor(stages_[position])};
     group.add(position, stages_[position]);
     return group;
   }
 
   void start(Group group) {
     for (const size_t position : group.stages) {
-      members_[position] = {groups_.size(), typical_elements(stages_[position].tensor), 0};
+      members_[position] = {groups_.size(), estimated_elements(stages_[position].tensor), 0};
     }
     groups_.push_back(std::move(group));
   }
@@ -150,8 +170,8 @@ class Fuser {
     if (members_[position] || stage.as<Map>() == nullptr) return false;
     return std::ranges::all_of(stage.reads(), [&](const Load& read) {
       const size_t source = flow_.positions.at(read.buffer);
-      return !contains(group.stages, source) || is_pointwise(read, stage) || is_butterfly(stage) ||
-             (is_butterfly(stages_[source]) && only_moves_data(stage));
+      return !contains(group.stages, source) || is_pointwise(read, stage) ||
+             stage.role == Role::OutputTransform || stages_[source].role == Role::OutputTransform;
     });
   }
 
@@ -173,8 +193,10 @@ class Fuser {
     for (const size_t reader : flow_.readers[position]) {
       const Membership& outer = *members_[reader];
       if (outer.group != place.group) return std::nullopt;
-      const std::vector<Load> reads = reads_of(stages_[reader], stages_[position].tensor);
-      const double uses = typical_steps(stages_[reader]) * static_cast<double>(reads.size());
+      std::vector<Load> reads = stages_[reader].reads();
+      std::erase_if(reads,
+                    [&](const Load& read) { return flow_.positions.at(read.buffer) != position; });
+      const double uses = reduction_length(stages_[reader]) * static_cast<double>(reads.size());
       const int rearranges = std::ranges::all_of(reads, keeps_axes) ? 0 : 1;
       place.evaluations = std::max(place.evaluations, outer.evaluations * uses);
       place.rearrangements = std::max(place.rearrangements, outer.rearrangements + rearranges);
@@ -182,9 +204,9 @@ class Fuser {
     return place;
   }
 
-  [[nodiscard]] bool has_butterflies(const Group& group) const {
-    return group.is_heavy &&
-           std::ranges::any_of(group.stages, [&](size_t i) { return is_butterfly(stages_[i]); });
+  [[nodiscard]] bool uses_winograd(const Group& group) const {
+    return std::ranges::any_of(
+        group.stages, [&](size_t i) { return stages_[i].role == Role::TransformedProduct; });
   }
 
   bool join_readers(size_t position) {
@@ -194,13 +216,13 @@ class Fuser {
     if (!stage.is_piecewise()) return false;
     Group& group = groups_[place->group];
     int64_t repeated = group.repeated_operations;
-    if (is_butterfly(stage) && has_butterflies(group)) {
-      place = {place->group, typical_elements(stage.tensor), 0};  // It is stored, not repeated.
+    if (stage.role == Role::InputTransform && uses_winograd(group)) {
+      place = {place->group, estimated_elements(stage.tensor), 0};  // It is stored, not repeated.
     } else if (follows_reduction_[position]) {
       // The result's loops must also suit the reduction, which is then computed once.
-      if (group.is_heavy || place->rearrangements > 0) return false;
-      place->evaluations = typical_elements(stage.tensor);
-    } else if (place->evaluations >= 2 * typical_elements(stage.tensor)) {
+      if (group.has_anchor || place->rearrangements > 0) return false;
+      place->evaluations = estimated_elements(stage.tensor);
+    } else if (place->evaluations >= 2 * estimated_elements(stage.tensor)) {
       repeated += operation_count(stage) + (kMathFunctionSize * math_functions_in(stage));
     }
     if (repeated > kMaxRepeatedOperations || !group.add(position, stage)) return false;
@@ -212,59 +234,56 @@ class Fuser {
   [[nodiscard]] bool has_only_stencils(const Group& group) const {
     return std::ranges::all_of(group.stages, [&](size_t position) {
       const Stage& stage = stages_[position];
-      if (is_contraction(stage) || (stage.as<Map>() == nullptr && !is_heavy(stage))) return false;
+      if (is_contraction(stage) || (stage.as<Map>() == nullptr && !is_anchor(stage))) return false;
       return std::ranges::all_of(stage.reads(), [&](const Load& read) {
         return !stages_[flow_.positions.at(read.buffer)].is_computed() || stays_near(read, stage);
       });
     });
   }
 
-  /// Its last heavy stage, or else its result.
+  /// Its last anchor, or else its result.
   [[nodiscard]] const Stage& main_stage(const Group& group) const {
     return stages_[std::ranges::max(group.stages, {}, [&](size_t position) {
-      return std::pair(is_heavy(stages_[position]), position);
+      return std::pair(is_anchor(stages_[position]), position);
     })];
   }
 
-  /// Whether one of two heavy groups is a pooling or a depthwise convolution, which spends its time
-  /// on moving the tensor between them.
-  [[nodiscard]] bool has_window(const Group& from, const Group& into) const {
-    const auto slides = [&](size_t i) {
-      return is_heavy(stages_[i]) && !is_contraction(stages_[i]);
-    };
-    return from.is_heavy && into.is_heavy &&
-           (std::ranges::any_of(from.stages, slides) || std::ranges::any_of(into.stages, slides));
+  /// Whether an anchor is a pooling or a depthwise convolution, which spends its time on moving
+  /// data.
+  [[nodiscard]] bool has_window(const Group& group) const {
+    return std::ranges::any_of(group.stages, [&](size_t i) {
+      return is_anchor(stages_[i]) && !is_contraction(stages_[i]);
+    });
   }
 
-  /// Whether `into` takes the tensor at `position` row by row through a light reduction and into a
-  /// product without weights, as attention does its scores. Weights would be fetched for each block
-  /// of rows again.
-  [[nodiscard]] bool attends(size_t position, const Group& from, const Group& into) const {
-    const auto is_unfit = [&](size_t i) {
-      const auto is_constant = [&](const Buffer& operand) {
-        return stages_[flow_.positions.at(operand)].as<Constant>() != nullptr;
-      };
-      return is_heavy(stages_[i]) && (!is_contraction(stages_[i]) ||
-                                      std::ranges::any_of(stages_[i].operands(), is_constant));
-    };
-    const Buffer& scores = stages_[position].tensor;
-    if (!into.is_heavy || scores.rank() < 2 || std::ranges::any_of(from.stages, is_unfit) ||
-        std::ranges::any_of(into.stages, is_unfit))
-      return false;
+  /// Whether an anchor has weights, which each tile would fetch again.
+  [[nodiscard]] bool has_weights(const Group& group) const {
+    return std::ranges::any_of(group.stages, [&](size_t i) {
+      return is_anchor(stages_[i]) &&
+             std::ranges::any_of(stages_[i].operands(), [&](const Buffer& operand) {
+               return stages_[flow_.positions.at(operand)].as<Constant>() != nullptr;
+             });
+    });
+  }
 
-    std::unordered_map<Buffer, size_t> row_axes{{scores, scores.rank() - 2}};
-    bool is_normalized = follows_reduction_[position] && !from.is_heavy;
-    for (const size_t i : std::set(into.stages.begin(), into.stages.end())) {
-      const std::vector<Index> axes = as_indices(stages_[i].axes());
+  /// Whether `group` can take the tensor at `position` in tiles along `axis`: no reduction runs
+  /// along it, and no data decides where it is read.
+  [[nodiscard]] bool shares_axis(const Group& group, size_t position, size_t axis) const {
+    std::set<std::pair<size_t, size_t>> tiled{{position, axis}};  // A stage, and one of its axes.
+    for (const size_t i : std::set(group.stages.begin(), group.stages.end())) {
+      const std::vector<Var> axes = stages_[i].axes();
       for (const Load& read : stages_[i].reads()) {
-        if (!row_axes.contains(read.buffer)) continue;
-        const auto row = std::ranges::find(axes, read.indices[row_axes.at(read.buffer)]);
-        if (row == axes.end()) return false;
-        row_axes.emplace(stages_[i].tensor, row - axes.begin());
-        is_normalized |= follows_reduction_[i];
+        for (size_t j = 0; j < read.indices.size(); ++j) {
+          if (!tiled.contains({flow_.positions.at(read.buffer), j})) continue;
+          for (const Var& var : vars_in(read.indices[j])) {
+            if (!var.is_size() && (!contains(axes, var) || read.indices[j].has_loads()))
+              return false;
+            if (!var.is_size()) tiled.emplace(i, std::ranges::find(axes, var) - axes.begin());
+          }
+        }
       }
     }
-    return is_normalized;
+    return true;
   }
 
   /// Whether to merge the groups, or nothing if they cannot be. `place` is that of the result of
@@ -273,15 +292,25 @@ class Fuser {
                                                  const Group& from, const Group& into) const {
     const std::vector<size_t>& readers = flow_.readers[position];
     const Buffer& between = stages_[position].tensor;
-    const bool is_only_reduced = from.is_heavy && !into.is_heavy && readers.size() == 1 &&
+    const bool is_only_reduced = from.has_anchor && !into.has_anchor && readers.size() == 1 &&
                                  stages_[readers.front()].as<Reduce>() != nullptr &&
                                  place.rearrangements == 0 &&
-                                 place.evaluations <= typical_elements(between);
+                                 place.evaluations <= estimated_elements(between);
     if (is_only_reduced || (has_only_stencils(from) && has_only_stencils(into))) return true;
-    if (heavy_for_ == nullptr) return std::nullopt;
-    if (attends(position, from, into)) return true;
-    if (!has_window(from, into)) return std::nullopt;
-    return estimate(between.bytes()) > heavy_for_->l2_bytes * heavy_for_->threads;
+    // Two anchors in one kernel are tiled for the caches of a CPU.
+    const Target& target = options_.target;
+    if (target.is_gpu() || !into.has_anchor) return std::nullopt;
+    if (has_window(from) || has_window(into)) {
+      if (!from.has_anchor) return std::nullopt;
+      return estimate(between.bytes()) > target.core.l2_bytes * target.threads;
+    }
+    int whole_axes = 0;
+    for (int axis = 0; axis < between.rank(); ++axis)
+      whole_axes += shares_axis(into, position, axis) ? 0 : 1;
+    if (whole_axes > 1 || has_weights(from) || has_weights(into)) return std::nullopt;
+    // The tensor goes row by row. That pays if a light reduction would sweep it several times.
+    const auto sweeps = [&](size_t i) -> bool { return follows_reduction_[i]; };
+    return (!from.has_anchor && sweeps(position)) || std::ranges::any_of(into.stages, sweeps);
   }
 
   /// Makes one kernel of two, if the tensor between them can be made and used tile by tile.
@@ -291,8 +320,8 @@ class Fuser {
     if (!place || place->group == members_[position]->group) return;
     Group& from = groups_[members_[position]->group];
     Group& into = groups_[place->group];
-    // Butterflies need the loops of their kernel to follow their tiles.
-    if (from.is_closed || into.is_closed || has_butterflies(from)) return;
+    // Winograd's transforms need the loops of their kernel to follow their tiles.
+    if (from.is_closed || into.is_closed || uses_winograd(from)) return;
     if (from.stages.size() + into.stages.size() > kMaxGroupStages) return;
     if (from.depth + into.depth > kMaxExprDepth / 2) return;
 
@@ -300,17 +329,17 @@ class Fuser {
     if (!guess) return;
     std::vector<std::string> options = {"fused", "apart"};
     if (!*guess) std::swap(options[0], options[1]);
-    const Decision decision{"fusion", options, {&main_stage(from), &main_stage(into)}};
-    if (decide(decider_, decision) != "fused") return;
+    const Knob knob{"fusion", options, "apart", {&main_stage(from), &main_stage(into)}};
+    if (options_.choose(knob) != "fused") return;
     for (const size_t member : from.stages) members_[member]->group = place->group;
     append(into.stages, std::exchange(from.stages, {}));
     into.depth += from.depth;
-    into.is_heavy |= from.is_heavy;
+    into.has_anchor |= from.has_anchor;
   }
 
   const std::vector<Stage>& stages_;
-  const Decider& decider_;
-  const Target* heavy_for_;
+  const PassOptions& options_;
+  std::vector<size_t> firsts_;
   Dataflow flow_;
   std::vector<Group> groups_;
   std::vector<std::optional<Membership>> members_;
@@ -320,8 +349,8 @@ class Fuser {
 }  // namespace
 
 std::vector<StageGroup> fuse_stages(const Program& program, const std::vector<StageGroup>& given,
-                                    const Decider& decider, const Target* heavy_for) {
-  return Fuser(program, decider, heavy_for).run(given);
+                                    const PassOptions& options) {
+  return Fuser(program, options).run(given);
 }
 
 }  // namespace tilewright

@@ -11,10 +11,10 @@
 namespace tilewright {
 namespace {
 
-/// Up to this many pairs of blocks that are alive together, each block looks at all its rivals.
+/// Up to this many pairs of blocks that are alive together, each block looks at all the others.
 constexpr size_t kMostRivalPairs = size_t{1} << 20U;
 
-/// Where a block lies at the typical sizes.
+/// Where a block lies at the estimated sizes.
 struct Span {
   int64_t offset = 0;
   int64_t end = 0;

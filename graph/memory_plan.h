@@ -6,8 +6,8 @@
 //   1      1024   1-2          4096    0, 2
 //   2      2048   2-3          0
 //
-// Sizes may be symbolic. The plan is chosen at the typical sizes, but says only which block lies on
-// which, and that holds at every size.
+// Sizes may be symbolic. The plan is chosen at the estimated sizes, but says only which block lies
+// on which, and that holds at every size.
 #pragma once
 
 #include <cstddef>
@@ -35,7 +35,7 @@ struct MemoryPlan {
   /// All the blocks, each after those beneath it.
   std::vector<size_t> order;
 
-  // What the rule above gives at the typical sizes, and so always if the sizes are constant.
+  // What the rule above gives at the estimated sizes, and so always if the sizes are constant.
   std::vector<int64_t> offsets;
   int64_t total_bytes = 0;
 };

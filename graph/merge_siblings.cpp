@@ -4,6 +4,7 @@
 
 #include "graph/dataflow.h"
 #include "graph/patterns.h"
+#include "te/contraction.h"
 
 namespace tilewright {
 namespace {
@@ -49,13 +50,8 @@ Array join_arrays(const std::vector<Array>& parts, size_t axis) {
 
 class Merger {
  public:
-  Merger(Graph& graph, const Target& target, const Pins& pins, const Decider& decider)
-      : graph_(graph),
-        stages_(graph.program.stages),
-        flow_(graph.program),
-        target_(target),
-        pins_(pins),
-        decider_(decider) {}
+  Merger(Graph& graph, const PassOptions& options)
+      : graph_(graph), stages_(graph.program.stages), flow_(graph.program), options_(options) {}
 
   void run() {
     std::map<size_t, std::vector<std::vector<Layer>>> families;  // By their source.
@@ -98,8 +94,8 @@ class Merger {
   [[nodiscard]] std::optional<Layer> layer_at(size_t position) const {
     const Stage& stage = stages_[position];
     std::vector<Load> reads = stage.reads();
-    if (summed_factors(stage) == nullptr || reads.size() != 2 || !is_contraction(stage))
-      return std::nullopt;
+    const Contraction sum = analyze_contraction(stage);
+    if (!sum.sums_float_products() || !sum.has_reuse || reads.size() != 2) return std::nullopt;
     if (is_constant(reads[0].buffer)) std::swap(reads[0], reads[1]);
     if (is_constant(reads[0].buffer) || !is_constant(reads[1].buffer)) return std::nullopt;
     const std::vector<Var> axes = stage.axes();
@@ -107,7 +103,8 @@ class Merger {
       return filter_place(reads[1], axis) && !uses(reads[0], axis);
     });
     // Each part of the merged result must start at a whole block.
-    if (filter == axes.end() || filter->extent().value() % target_.lanes(stage.tensor.type()) != 0)
+    if (filter == axes.end() ||
+        filter->extent().value() % options_.target.lanes(stage.tensor.type()) != 0)
       return std::nullopt;
 
     const Stage& data = stage_of(reads[0].buffer);
@@ -123,7 +120,7 @@ class Merger {
   bool add_epilogue(Layer& layer) const {
     for (;;) {
       const size_t last = layer.stages.back();
-      if (flow_.is_output[last] || typical_elements(stages_[last].tensor) == 0) return false;
+      if (flow_.is_output[last] || estimated_elements(stages_[last].tensor) == 0) return false;
       const std::vector<size_t>& readers = flow_.readers[last];
       const auto continues = [&](size_t i) {
         const Stage& reader = stages_[i];
@@ -221,10 +218,11 @@ class Merger {
 
   [[nodiscard]] bool is_wanted(const std::vector<Layer>& family) const {
     const std::string name = merged_name(family.front().stages.back());
-    if (!pins_.stages.empty()) return pins_.stages.contains(name);
+    if (!options_.constraints.stages.empty()) return options_.constraints.stages.contains(name);
     const auto sums = map_each(
         family, [&](const Layer& layer) -> const Stage* { return &stages_[layer.stages.front()]; });
-    return decide(decider_, {"siblings", {"merged", "apart"}, sums, /*suits_all=*/true, {name}}) ==
+    return options_.choose(
+               {"siblings", {"merged", "apart"}, "apart", sums, /*suits_all=*/true, {name}}) ==
            "merged";
   }
 
@@ -290,17 +288,13 @@ class Merger {
   Graph& graph_;
   std::vector<Stage>& stages_;
   Dataflow flow_;
-  const Target& target_;
-  const Pins& pins_;
-  const Decider& decider_;
+  const PassOptions& options_;
   std::vector<Stage> constants_;
   std::map<size_t, std::vector<Stage>> added_;  // By the stage that they go before.
 };
 
 }  // namespace
 
-void merge_siblings(Graph& graph, const Target& target, const Pins& pins, const Decider& decider) {
-  Merger(graph, target, pins, decider).run();
-}
+void merge_siblings(Graph& graph, const PassOptions& options) { Merger(graph, options).run(); }
 
 }  // namespace tilewright

@@ -9,15 +9,12 @@
 //       let v[i, j: 32] = q_merged[i, 64 + j]
 #pragma once
 
-#include "graph/decisions.h"
-#include "graph/graph.h"
-#include "graph/pins.h"
-#include "ir/target.h"
+#include "graph/pass_options.h"
 
 namespace tilewright {
 
-/// The options are "merged" and "apart". Where there are pins, layers stay apart unless the pins
-/// name their merged result. Layouts must not have been planned yet.
-void merge_siblings(Graph& graph, const Target& target, const Pins& pins, const Decider& decider);
+/// The options are "merged" and "apart". Where users' schedules name stages, layers stay apart
+/// unless they name their merged result. Layouts must not have been planned yet.
+void merge_siblings(Graph& graph, const PassOptions& options);
 
 }  // namespace tilewright

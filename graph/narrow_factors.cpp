@@ -4,6 +4,7 @@
 
 #include "graph/dataflow.h"
 #include "graph/patterns.h"
+#include "te/contraction.h"
 
 namespace tilewright {
 namespace {
@@ -14,9 +15,9 @@ class Narrower {
 
   /// `stage` with narrow factors, after the stages that make them.
   std::vector<Stage> rewrite(Stage stage, DType type) {
-    const std::vector<Expr> factors = map_each(*summed_factors(stage), [&](const Expr& factor) {
-      return cast(DType::F32, narrowed(factor, type));
-    });
+    const std::vector<Expr> factors =
+        map_each(analyze_contraction(stage).factors,
+                 [&](const Expr& factor) { return cast(DType::F32, narrowed(factor, type)); });
     std::get<Reduce>(stage.definition).values = {factors[0] * factors[1]};
     added_.push_back(std::move(stage));
     return std::exchange(added_, {});
@@ -63,10 +64,12 @@ class Narrower {
 
 }  // namespace
 
-void narrow_factors(Graph& graph) {
+void narrow_factors(Graph& graph, const PassOptions& options) {
+  if (!options.target.is_gpu()) return;
   Narrower narrower(graph.program);
   replace_stages(graph, [&](const Stage& stage) -> std::vector<Stage> {
-    if (summed_factors(stage) == nullptr || !is_contraction(stage)) return {};
+    const Contraction sum = analyze_contraction(stage);
+    if (!sum.sums_float_products() || !sum.has_reuse) return {};
     const auto nodes = graph.origins.find(stage.tensor);
     if (nodes == graph.origins.end() || nodes->second.empty()) return {};
     const std::optional<DType> type = graph.nodes[nodes->second.front()].factor_type;

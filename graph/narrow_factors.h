@@ -6,11 +6,11 @@
 //                                              f32(b_narrow[k, j]))
 #pragma once
 
-#include "graph/graph.h"
+#include "graph/pass_options.h"
 
 namespace tilewright {
 
 /// Changes the contractions of the nodes that have a `factor_type`.
-void narrow_factors(Graph& graph);
+void narrow_factors(Graph& graph, const PassOptions& options);
 
 }  // namespace tilewright

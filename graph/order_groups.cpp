@@ -9,10 +9,10 @@ namespace tilewright {
 namespace {
 
 struct Job {
-  /// Of its result. The caller's memory counts for nothing.
+  /// The size of its results. The caller's memory counts for nothing.
   double bytes = 0;
   std::set<size_t> operands;
-  /// Those that have not run yet.
+  /// The readers that have not run yet.
   std::set<size_t> readers;
   bool has_run = false;
 };
@@ -30,10 +30,12 @@ std::vector<Job> jobs_of(const Program& program, const std::vector<StageGroup>& 
         jobs[producer->second].readers.insert(i);
       }
     }
-    const Buffer& result = program.stages[groups[i].back()].tensor;
-    producers.emplace(result, i);
-    if (!flow.is_output[groups[i].back()])
-      jobs[i].bytes = typical_elements(result) * byte_size(result.type());
+    for (const size_t position : flow.results_of(groups[i])) {
+      const Buffer& result = program.stages[position].tensor;
+      producers.emplace(result, i);
+      if (!flow.is_output[position])
+        jobs[i].bytes += estimated_elements(result) * byte_size(result.type());
+    }
   }
   return jobs;
 }
@@ -50,8 +52,8 @@ bool can_free_memory(const Job& job, const std::vector<Job>& jobs) {
 }  // namespace
 
 std::vector<StageGroup> order_groups(const Program& program, std::vector<StageGroup> groups) {
-  const auto decides = [](const Stage& stage) { return stage.decides.has_value(); };
-  if (std::ranges::any_of(program.stages, decides)) return groups;
+  const auto defines_size = [](const Stage& stage) { return stage.defines_size.has_value(); };
+  if (std::ranges::any_of(program.stages, defines_size)) return groups;
 
   std::vector<Job> jobs = jobs_of(program, groups);
   std::vector<StageGroup> ordered;

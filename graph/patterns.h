@@ -7,20 +7,18 @@
 
 namespace tilewright {
 
-/// The number of elements at the typical sizes.
-double typical_elements(const Buffer& tensor);
-/// The number of values that go into one element at the typical sizes: 1 unless `stage` reduces.
-double typical_steps(const Stage& stage);
+/// The number of elements at the estimated sizes.
+double estimated_elements(const Buffer& tensor);
+/// The number of values that go into one element at the estimated sizes: 1 unless `stage` reduces.
+double reduction_length(const Stage& stage);
 
 /// The reads that `reader` makes of `tensor`.
 std::vector<Load> reads_of(const Stage& reader, const Buffer& tensor);
 
-/// Whether `stage` is a contraction or slides a window over an operand, as convolution and pooling
-/// do. Such a stage uses each element several times, and decides the loops of its kernel.
-bool is_heavy(const Stage& stage);
-
-/// The two factors, if `stage` is a sum of products of 32- or 64-bit floats. Else null.
-const std::vector<Expr>* summed_factors(const Stage& stage);
+/// Whether `stage` is an anchor: a contraction, or a reduction that slides a window over an
+/// operand, as convolution and pooling do. Such a stage uses each element several times, and
+/// decides the loops of its kernel.
+bool is_anchor(const Stage& stage);
 
 /// Whether `stage` is a map without arithmetic: a reshape, slice, padding or concatenation.
 bool only_moves_data(const Stage& stage);

@@ -3,11 +3,16 @@
 #include <set>
 #include <unordered_set>
 
+#include <array>
+#include <span>
 #include "graph/apply_winograd.h"
 #include "graph/dataflow.h"
 #include "graph/find_views.h"
 #include "graph/fold_constants.h"
 #include "graph/fold_scales.h"
+#include "graph/fuse_stages.h"
+#include "graph/gather_results.h"
+#include "graph/keep_last_steps.h"
 #include "graph/merge_siblings.h"
 #include "graph/name_stages.h"
 #include "graph/narrow_factors.h"
@@ -21,6 +26,44 @@
 
 namespace tilewright {
 namespace {
+
+struct Pass {
+  std::string_view name;
+  void (*run)(Graph&, const PassOptions&);
+  /// Whether it also runs at -O0.
+  bool is_required = false;
+};
+
+template <void (*kPass)(Graph&)>
+void without_options(Graph& graph, const PassOptions& /*options*/) {
+  kPass(graph);
+}
+
+/// A plan record is keyed by the graph that these leave, so they can have no knobs.
+constexpr auto kFoldingPasses = std::to_array<Pass>({
+    {"narrow_factors", narrow_factors},
+    {"fold_constants", fold_constants, true},
+    {"fold_scales", fold_scales},
+});
+
+constexpr auto kPlanningPasses = std::to_array<Pass>({
+    {"merge_siblings", merge_siblings},
+    {"plan_layouts", plan_layouts},
+    {"apply_winograd", apply_winograd},
+    {"split_groups", split_groups},
+    {"restore_outputs", without_options<restore_outputs>, true},
+    {"gather_results", without_options<gather_results>, true},
+    {"keep_last_steps", keep_last_steps},
+    {"name_stages", without_options<name_stages>, true},
+});
+
+void run_passes(std::span<const Pass> passes, Graph& graph, const PassOptions& options) {
+  for (const Pass& pass : passes) {
+    if (!options.optimize && !pass.is_required) continue;
+    pass.run(graph, options);
+    if (options.after_pass) options.after_pass(pass.name, graph);
+  }
+}
 
 std::set<size_t> members_of(const std::vector<StageGroup>& groups) {
   std::set<size_t> members;
@@ -40,23 +83,36 @@ std::vector<StageGroup> separate_stages(const Program& program, std::vector<Stag
 /// A recurrence runs step by step, so it is one kernel, or lies inside one of `given`.
 std::vector<StageGroup> with_recurrences(const Program& program, std::vector<StageGroup> given) {
   const std::set<size_t> taken = members_of(given);
+  const std::vector<StageGroup> together = results_together(program);
   for (const Recurrence& recurrence : find_recurrences(program)) {
-    if (!taken.contains(recurrence.back())) given.push_back(recurrence);
+    if (taken.contains(recurrence.back())) continue;
+    const std::set<size_t> members = members_of({recurrence, together[recurrence.back()]});
+    given.emplace_back(members.begin(), members.end());
   }
   return given;
+}
+
+std::vector<StageGroup> group_stages(const Graph& graph, const PassOptions& options) {
+  const Program& program = graph.program;
+  const std::vector<StageGroup> given = with_recurrences(
+      program, options.user_kernels ? options.user_kernels(graph) : std::vector<StageGroup>());
+  return options.optimize ? order_groups(program, fuse_stages(program, given, options))
+                          : separate_stages(program, given);
 }
 
 Kernel make_kernel(const Graph& graph, const Dataflow& flow, const StageGroup& group) {
   const std::vector<Stage> members =
       map_each(group, [&](size_t position) { return graph.program.stages[position]; });
-  Program program{{}, {members.back().tensor}};
+  Program program;
+  for (const size_t result : flow.results_of(group))
+    program.outputs.push_back(graph.program.stages[result].tensor);
   std::unordered_set<Buffer> declared;
   std::set<size_t> nodes;
   for (const Stage& member : members) {
     for (const Buffer& operand : member.operands()) {
       if (!declared.insert(operand).second) continue;
       Stage outside = graph.program.stages[flow.positions.at(operand)];
-      if (outside.is_computed()) outside.definition = Input{};
+      if (outside.is_computed()) outside = {operand, Input{}, outside.layout, outside.defines_size};
       program.stages.push_back(std::move(outside));
     }
     declared.insert(member.tensor);
@@ -66,10 +122,6 @@ Kernel make_kernel(const Graph& graph, const Dataflow& flow, const StageGroup& g
   }
   append(program.stages, members);
   return {std::move(program), {nodes.begin(), nodes.end()}};
-}
-
-void report(const PlanOptions& options, std::string_view pass, const Graph& graph) {
-  if (options.after_pass) options.after_pass(pass, graph);
 }
 
 /// A blocked layout must never cross the library's interface, whatever the passes did.
@@ -90,50 +142,28 @@ void check_outputs(const Plan& plan) {
 
 }  // namespace
 
-Plan plan_kernels(Graph graph, const PlanOptions& options) {
-  fold_graph(graph, options);
-  return plan_folded(std::move(graph), options);
-}
-
-void fold_graph(Graph& graph, const PlanOptions& options) {
-  if (options.target.is_gpu() && options.optimize) {
-    narrow_factors(graph);
-    report(options, "narrow_factors", graph);
+std::string to_string(const Plan& plan) {
+  std::string text;
+  for (size_t i = 0; i < plan.kernels.size(); ++i) {
+    text += fmt::format("# kernel {}\n{}\n", i, to_string(plan.kernels[i].program));
   }
-  fold_constants(graph, options.evaluate_large);
-  report(options, "fold_constants", graph);
-  if (options.optimize) fold_scales(graph, options.pins);
-  report(options, "fold_scales", graph);
+  if (!plan.views.stages.empty()) text += "# views\n" + to_string(Program{plan.views.stages});
+  return text;
 }
 
-Plan plan_folded(Graph graph, const PlanOptions& options) {
-  const Savings savings = options.optimize ? options.savings : Savings{};
-  if (savings.merged_siblings) merge_siblings(graph, options.target, options.pins, options.decider);
-  report(options, "merge_siblings", graph);
-  if (options.optimize) plan_layouts(graph, options.target, options.pins, options.decider);
-  report(options, "plan_layouts", graph);
-  bool has_new_weights =
-      savings.winograd && apply_winograd(graph, options.target, options.pins, options.decider);
-  report(options, "apply_winograd", graph);
-  has_new_weights |=
-      savings.split_groups && split_groups(graph, options.target, options.pins, options.decider);
-  report(options, "split_groups", graph);
-  if (has_new_weights) fold_constants(graph, options.evaluate_large);
-  restore_outputs(graph);
-  name_stages(graph);
-  const Program& program = graph.program;
-  const std::vector<StageGroup> given = with_recurrences(
-      program, options.choose_kernels ? options.choose_kernels(graph) : std::vector<StageGroup>{});
-  const Target* heavy_for = savings.heavy_fusion ? &options.target : nullptr;
-  std::vector<StageGroup> groups = options.optimize
-                                       ? fuse_stages(program, given, options.decider, heavy_for)
-                                       : separate_stages(program, find_recurrences(program));
-  if (options.optimize) groups = order_groups(program, std::move(groups));
+void fold_graph(Graph& graph, const PassOptions& options) {
+  run_passes(kFoldingPasses, graph, options);
+}
 
+Plan plan_folded(Graph graph, const PassOptions& options) {
+  run_passes(kPlanningPasses, graph, options);
+  std::vector<StageGroup> groups = group_stages(graph, options);
+
+  const Program& program = graph.program;
   const Dataflow flow(program);
   Plan plan{std::move(graph.inputs), std::move(graph.outputs), std::move(graph.nodes)};
   const int64_t alignment = options.target.is_gpu() ? kWidestAccessBytes : 1;
-  if (savings.views) plan.views = find_views(program, groups, options.pins, alignment);
+  if (options.optimize) plan.views = find_views(program, groups, options.constraints, alignment);
   const FallbackPlanner fallbacks(graph, flow, groups);
   for (const StageGroup& group : groups) {
     plan.kernels.push_back(make_kernel(graph, flow, group));

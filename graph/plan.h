@@ -1,15 +1,12 @@
 // From an imported graph to a list of kernels.
 #pragma once
 
-#include <functional>
 #include <string>
 #include <vector>
 
 #include "graph/fallbacks.h"
-#include "graph/fuse_stages.h"
 #include "graph/graph.h"
-#include "graph/pins.h"
-#include "ir/target.h"
+#include "graph/pass_options.h"
 #include "te/storage.h"
 
 namespace tilewright {
@@ -32,50 +29,20 @@ struct Plan {
   /// Each has a tensor of its own, in row-major order.
   std::vector<Port> outputs;
   std::vector<Node> nodes;
-  /// In running order.
+  /// The kernels stand in running order.
   std::vector<Kernel> kernels;
   /// To a kernel that reads one, a view is an input like any other.
   Views views = {};
   std::vector<SizeCheck> checks = {};
 };
 
-/// Runs a program that has no inputs and no symbolic sizes, and returns its outputs.
-using ConstantEvaluator = std::function<std::vector<Array>(const Program&)>;
+/// Each kernel's stages, in the syntax of the kernel language.
+std::string to_string(const Plan& plan);
 
-/// Sees the graph after each pass that rewrites its stages, with the name of the pass.
-using PassObserver = std::function<void(std::string_view pass, const Graph&)>;
+/// Runs the passes that have no knobs, so that several plans of one model can share their work.
+void fold_graph(Graph& graph, const PassOptions& options);
 
-/// Ways to save work that change which kernels a model has. Tuning records of format 1 are for the
-/// kernels that it has without them.
-struct Savings {
-  bool winograd = false;
-  bool merged_siblings = false;
-  /// Of attention, and of a convolution with the window before or after it.
-  bool heavy_fusion = false;
-  bool views = false;
-  bool split_groups = false;
-
-  static Savings all() { return {true, true, true, true, true}; }
-};
-
-struct PlanOptions {
-  Target target;
-  /// False for -O0: constants are still folded, but each stage is a kernel in row-major layout.
-  bool optimize = true;
-  /// For constants that are too large to interpret. If null, they are interpreted anyway.
-  ConstantEvaluator evaluate_large = nullptr;
-  Pins pins = {};
-  /// Sees the graph as the passes leave it, and returns the groups that must become kernels.
-  std::function<std::vector<StageGroup>(const Graph&)> choose_kernels = nullptr;
-  Decider decider = nullptr;
-  Savings savings = {};
-  PassObserver after_pass = nullptr;
-};
-
-Plan plan_kernels(Graph graph, const PlanOptions& options);
-
-/// The two halves of that. The first decides nothing, so several plans can share its work.
-void fold_graph(Graph& graph, const PlanOptions& options);
-Plan plan_folded(Graph graph, const PlanOptions& options);
+/// Runs the other passes on a folded graph, and cuts it into kernels.
+Plan plan_folded(Graph graph, const PassOptions& options);
 
 }  // namespace tilewright

@@ -24,13 +24,14 @@ std::optional<int> followed_axis(const Index& index, const std::vector<Var>& axe
 
 class LayoutPlanner {
  public:
-  LayoutPlanner(Program& program, const Target& target, const Pins& pins, const Decider& decider)
-      : program_(program), flow_(program), target_(target), pins_(pins), decider_(decider) {}
+  LayoutPlanner(Program& program, const PassOptions& options)
+      : program_(program), flow_(program), options_(options) {}
 
   void run() {
     for (Stage& stage : program_.stages) {
-      if (const auto pinned = pins_.layouts.find(stage.name()); pinned != pins_.layouts.end()) {
-        stage.layout = pinned->second;
+      if (const auto required = options_.constraints.layouts.find(stage.name());
+          required != options_.constraints.layouts.end()) {
+        stage.layout = required->second;
         continue;
       }
       std::optional<Blocking> blocking = inherited(stage);
@@ -55,7 +56,8 @@ class LayoutPlanner {
     std::vector<std::string> blocks = {std::to_string(vector.block)};
     if (padded % (2 * vector.block) == 0) blocks.push_back(std::to_string(2 * vector.block));
     if (4 * channels <= 3 * padded) blocks.emplace_back("1");
-    return std::stoll(decide(decider_, {"block", blocks, {&stage}, /*suits_all=*/true}));
+    return std::stoll(
+        options_.choose({"block", blocks, blocks.front(), {&stage}, /*suits_all=*/true}));
   }
 
   /// The blocking of the largest operand whose blocked axis `stage` keeps.
@@ -64,10 +66,10 @@ class LayoutPlanner {
     double largest = -1;
     for (const Load& read : stage.reads()) {
       const std::optional<Layout::Part> inner = source(read).layout.inner_block();
-      if (!inner || typical_elements(read.buffer) <= largest) continue;
+      if (!inner || estimated_elements(read.buffer) <= largest) continue;
       if (const auto axis = followed_axis(read.indices[inner->axis], stage.axes())) {
         best = Blocking{*axis, inner->block};
-        largest = typical_elements(read.buffer);
+        largest = estimated_elements(read.buffer);
       }
     }
     return best;
@@ -77,8 +79,8 @@ class LayoutPlanner {
   /// the data does not depend on, and of those the last.
   [[nodiscard]] std::optional<Blocking> from_weights(const Stage& stage) const {
     if (stage.tensor.rank() < 3 || stage.as<Reduce>() == nullptr) return std::nullopt;
-    // A convolution of one channel with one tap sums a single product, so it is not heavy.
-    if (!is_heavy(stage) && typical_steps(stage) > 1) return std::nullopt;
+    // A convolution of one channel with one tap sums a single product, so it is no anchor.
+    if (!is_anchor(stage) && reduction_length(stage) > 1) return std::nullopt;
     const std::vector<Load> reads = stage.reads();
     const std::vector<Var> axes = stage.axes();
     std::optional<Blocking> best;
@@ -90,7 +92,7 @@ class LayoutPlanner {
         (is_weights ? picks_weights : picks_data) |= uses(read, axes[axis]);
       }
       if (!picks_weights) continue;
-      const Blocking blocking{axis, target_.lanes(stage.tensor.type())};
+      const Blocking blocking{axis, options_.target.lanes(stage.tensor.type())};
       if (!picks_data || !best) best = blocking;
     }
     return best;
@@ -98,15 +100,13 @@ class LayoutPlanner {
 
   Program& program_;
   Dataflow flow_;
-  const Target& target_;
-  const Pins& pins_;
-  const Decider& decider_;
+  const PassOptions& options_;
 };
 
 }  // namespace
 
-void plan_layouts(Graph& graph, const Target& target, const Pins& pins, const Decider& decider) {
-  LayoutPlanner(graph.program, target, pins, decider).run();
+void plan_layouts(Graph& graph, const PassOptions& options) {
+  LayoutPlanner(graph.program, options).run();
 }
 
 }  // namespace tilewright

@@ -9,16 +9,13 @@
 // Any stage can read any layout, so no conversion is ever needed, and only speed is at stake.
 #pragma once
 
-#include "graph/decisions.h"
-#include "graph/graph.h"
-#include "graph/pins.h"
-#include "ir/target.h"
+#include "graph/pass_options.h"
 
 namespace tilewright {
 
 /// Leaves inputs plain, and constants too: a schedule packs those for its own tile.
-/// `decider` may choose two vectors for a block, or no blocks where they would be much padded.
-void plan_layouts(Graph& graph, const Target& target, const Pins& pins = {},
-                  const Decider& decider = nullptr);
+/// The knob `block` may choose two vectors for a block, or no blocks where they would be much
+/// padded.
+void plan_layouts(Graph& graph, const PassOptions& options);
 
 }  // namespace tilewright

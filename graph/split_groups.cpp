@@ -1,7 +1,9 @@
 #include "graph/split_groups.h"
 
+#include "graph/fold_constants.h"
 #include "graph/patterns.h"
 #include "ir/extents.h"
+#include "te/contraction.h"
 
 namespace tilewright {
 namespace {
@@ -10,7 +12,7 @@ constexpr double kLongSum = 128;
 
 struct Grouping {
   Var filter;
-  /// Of one group.
+  /// The sizes of one group.
   int64_t filters;
   int64_t channels;
 
@@ -23,7 +25,8 @@ struct Grouping {
 };
 
 std::optional<Grouping> find_grouping(const Stage& stage) {
-  if (summed_factors(stage) == nullptr || typical_elements(stage.tensor) == 0) return std::nullopt;
+  if (!analyze_contraction(stage).sums_float_products() || estimated_elements(stage.tensor) == 0)
+    return std::nullopt;
   for (const Load& read : stage.reads()) {
     for (const Index& index : read.indices) {
       for (const Term& term : index.terms()) {
@@ -80,29 +83,30 @@ std::vector<Stage> split(const Stage& whole, const Grouping& grouping, const std
   return stages;
 }
 
-bool should_split(const Stage& stage, const Grouping& grouping, const Target& target,
-                  const Decider& decider) {
-  const int64_t lanes = target.lanes(stage.tensor.type());
+bool should_split(const Stage& stage, const Grouping& grouping, const PassOptions& options) {
+  const int64_t lanes = options.target.lanes(stage.tensor.type());
   if (!grouping.suits(lanes)) return true;
   if (grouping.filters < lanes) return false;
   // A contraction's larger register tile must pay for one more pass over the result.
-  std::vector<std::string> options = {"whole", "split"};
-  if (grouping.filters >= 4 * lanes && typical_steps(stage) >= kLongSum)
-    std::swap(options[0], options[1]);
-  return decide(decider, {"groups", options, {&stage}, /*suits_all=*/true}) == "split";
+  Knob knob{"groups", {"whole", "split"}, "whole", {&stage}, /*suits_all=*/true};
+  if (grouping.filters >= 4 * lanes && reduction_length(stage) >= kLongSum)
+    std::ranges::reverse(knob.options);
+  return options.choose(knob) == "split";
 }
 
 }  // namespace
 
-bool split_groups(Graph& graph, const Target& target, const Pins& pins, const Decider& decider) {
-  return replace_stages(graph, [&](const Stage& stage) -> std::vector<Stage> {
+void split_groups(Graph& graph, const PassOptions& options) {
+  const bool has_new_weights = replace_stages(graph, [&](const Stage& stage) -> std::vector<Stage> {
     const std::optional<Grouping> grouping = find_grouping(stage);
     if (!grouping) return {};
     const std::string name = stage.name() + "_groups";
-    const bool is_wanted = pins.stages.empty() ? should_split(stage, *grouping, target, decider)
-                                               : pins.stages.contains(name);
+    const bool is_wanted = options.constraints.stages.empty()
+                               ? should_split(stage, *grouping, options)
+                               : options.constraints.stages.contains(name);
     return is_wanted ? split(stage, *grouping, name) : std::vector<Stage>{};
   });
+  if (has_new_weights) fold_constants(graph, options);
 }
 
 }  // namespace tilewright

@@ -9,16 +9,12 @@
 // With the filters last, the second stage reads whole vectors again.
 #pragma once
 
-#include "graph/decisions.h"
-#include "graph/graph.h"
-#include "graph/pins.h"
-#include "ir/target.h"
+#include "graph/pass_options.h"
 
 namespace tilewright {
 
-/// Where either would do, the options are "whole" and "split". Where there are pins, a stage stays
-/// whole unless they name its new one. The results keep their layouts. Returns whether there are
-/// new constants to fold.
-bool split_groups(Graph& graph, const Target& target, const Pins& pins, const Decider& decider);
+/// Where either would do, the options are "whole" and "split". Where users' schedules name stages,
+/// a stage stays whole unless they name its new one. The results keep their layouts.
+void split_groups(Graph& graph, const PassOptions& options);
 
 }  // namespace tilewright

@@ -24,7 +24,7 @@ constexpr double kLargestPeak = 0x1p100;
 struct WeightPositions {
   int64_t filter_stride;
   int64_t channel_stride;
-  /// Those of the first filter and channel.
+  /// The taps of the first filter and channel.
   std::vector<int64_t> taps;
 };
 
@@ -90,12 +90,12 @@ class TestBuilder {
   Buffer add_peaks() {
     const Load& data = convolution_.data;
     const std::vector<Var> axes =
-        axes_with([&](const Window& window) { return data.buffer.shape()[window.data_axis]; });
+        axes_with([&](const Window& window) { return data.buffer.shape()[window.axis]; });
     const Var channel("c", convolution_.channel.extent());
     Substitution values = bind_vars(stage_.axes(), as_indices(axes));
     values.emplace(convolution_.channel, channel);
     std::vector<Index> at = substituter(values)(data.indices);
-    for (const Window& window : convolution_.windows) at[window.data_axis] = axes[axis_of(window)];
+    for (const Window& window : convolution_.windows) at[window.axis] = axes[axis_of(window)];
     return add_maximum("peak", axes, {channel}, magnitude_bits(load(data.buffer, at)));
   }
 

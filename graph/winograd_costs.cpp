@@ -8,10 +8,6 @@
 namespace tilewright {
 namespace {
 
-/// Bytes of weights that a core gets from main memory in a cycle.
-constexpr double kWeightRate = 5.5;
-/// For one vector at one point of a tile, with its loads and stores.
-constexpr double kTransformCycles = 3.5;
 /// Starting and storing a register tile takes as long as this many steps of its sum.
 constexpr double kStepsPerStore = 6;
 /// Weights that do not stay in the cache are fetched again for each block of about this many tiles.
@@ -30,7 +26,7 @@ double number(const Index& size) { return static_cast<double>(estimate(size)); }
 double cycles_with(int size, const Stage& stage, const Convolution& convolution,
                    const Target& target) {
   const int lanes = target.lanes(stage.tensor.type());
-  double tiles = typical_elements(stage.tensor) / number(convolution.filter.extent());
+  double tiles = estimated_elements(stage.tensor) / number(convolution.filter.extent());
   double points = 1;
   for (const Convolution::Window& window : convolution.windows) {
     const int64_t extent = window.position.extent().value();
@@ -41,10 +37,11 @@ double cycles_with(int size, const Stage& stage, const Convolution& convolution,
   const double filter_vectors = number(ceil_div(convolution.filter.extent(), lanes));
   const double channel_vectors = number(ceil_div(convolution.channel.extent(), lanes));
   const double steps = points * (channels + (size > 1 ? kStepsPerStore : 0));
-  const double products = tiles * steps * filter_vectors / 2;
-  const double bytes = points * channels * filter_vectors * target.vector_bytes;
-  const bool stay = size == 1 || 2 * bytes < static_cast<double>(target.l2_bytes);
-  const double fetching = bytes / kWeightRate * (stay ? 1 : std::max(tiles / kTilesPerBlock, 1.0));
+  const double products = tiles * steps * filter_vectors / target.core.operation_rate;
+  const double bytes = points * channels * filter_vectors * target.core.vector_bytes;
+  const bool stay = size == 1 || 2 * bytes < static_cast<double>(target.core.l2_bytes);
+  const double fetching =
+      bytes / target.core.memory_rate * (stay ? 1 : std::max(tiles / kTilesPerBlock, 1.0));
   // Fetching overlaps the products, but not perfectly.
   const double both = std::cbrt(std::pow(products, 3) + std::pow(fetching, 3));
   // A direct sum with few filters takes its vectors along the channels, and loads both factors.
@@ -53,8 +50,9 @@ double cycles_with(int size, const Stage& stage, const Convolution& convolution,
     return kDirectBonus *
            (convolution.filter.extent().value() < lanes ? std::min(both, across) : both);
   // The larger transforms no longer fit in the registers.
-  const double spilling = points > 1.2 * target.vector_registers ? 1.4 : 1;
-  const double transforms = tiles * points * (channel_vectors + filter_vectors) * kTransformCycles;
+  const double spilling = points > 1.2 * target.core.vector_registers ? 1.4 : 1;
+  const double transforms =
+      tiles * points * (channel_vectors + filter_vectors) * target.core.transform_cycles;
   return (both + (transforms * spilling)) * (points > kAccuratePoints ? kRoundingPenalty : 1);
 }
 

@@ -10,7 +10,7 @@ namespace tilewright {
 
 /// The sizes of tile that `convolution` allows. 1 stands for the direct sum.
 std::vector<int> winograd_tiles(const Convolution& convolution);
-/// Those that are worth measuring, best first. The direct sum is always among them.
+/// Returns the sizes that are worth measuring, best first. The direct sum is always among them.
 std::vector<int> rank_winograd_tiles(const std::vector<int>& candidates, const Stage& stage,
                                      const Convolution& convolution, const Target& target);
 

@@ -33,7 +33,7 @@ std::vector<double> polynomial(const std::vector<double>& roots, size_t size) {
   return coefficients;
 }
 
-/// In one operation for each term but the first.
+/// The sum takes one operation for each term but the first.
 Expr add_up(Terms terms) {
   const auto plain = std::ranges::find(terms, 1.0, &Terms::value_type::first);
   if (plain != terms.end()) std::rotate(terms.begin(), plain, plain + 1);

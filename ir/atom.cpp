@@ -118,13 +118,14 @@ int compare(const Index& a, const Index& b) {
 Var::Var(std::string name, const Index& extent)
     : atom_(make_atom(atoms::Variable{next_id(), std::move(name), extent})) {}
 
-Var Var::size(std::string name, int64_t typical) {
-  return Var(make_atom(atoms::Variable{next_id(), std::move(name), std::nullopt, typical}));
+Var Var::size(std::string name, int64_t estimated) {
+  return Var(make_atom(atoms::Variable{next_id(), std::move(name), std::nullopt, estimated}));
 }
 
-Var Var::decided_size(std::string name, int64_t typical, std::shared_ptr<const ExprNode> source) {
+Var Var::data_dependent_size(std::string name, int64_t estimated,
+                             std::shared_ptr<const ExprNode> source) {
   return Var(make_atom(
-      atoms::Variable{next_id(), std::move(name), std::nullopt, typical, std::move(source)}));
+      atoms::Variable{next_id(), std::move(name), std::nullopt, estimated, std::move(source)}));
 }
 
 std::optional<Var> Var::from(const Atom& atom) {

@@ -12,7 +12,7 @@ inline Shape extents_of(const std::vector<Var>& axes) {
   return map_each(axes, [](const Var& axis) { return axis.extent(); });
 }
 
-/// The points that `axes` span at the typical sizes. As a real number, it cannot overflow.
+/// The points that `axes` span at the estimated sizes. As a real number, it cannot overflow.
 inline double point_count(const std::vector<Var>& axes) {
   double count = 1;
   for (const Var& axis : axes) count *= static_cast<double>(estimate(axis.extent()));

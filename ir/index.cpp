@@ -145,7 +145,7 @@ int64_t estimate(const Atom& atom) {
   return match(
       atom->kind,
       [](const atoms::Variable& var) {
-        return var.extent ? estimate(*var.extent) / 2 : var.typical;
+        return var.extent ? estimate(*var.extent) / 2 : var.estimated;
       },
       [](const atoms::Product& product) {
         int64_t result = 1;
@@ -155,7 +155,7 @@ int64_t estimate(const Atom& atom) {
       [](const atoms::Binary& binary) {
         return apply_function(binary.function, estimate(binary.a), estimate(binary.b)).value();
       },
-      [](const atoms::Loaded&) { return Var::kTypicalSize; });
+      [](const atoms::Loaded&) { return Var::kDefaultEstimate; });
 }
 
 }  // namespace

@@ -28,13 +28,13 @@ class Var {
  public:
   Var(std::string name, const Index& extent);
 
-  /// A symbolic size, zero or more. Schedules are chosen for its `typical` value.
-  static Var size(std::string name, int64_t typical = kTypicalSize);
-  static constexpr int64_t kTypicalSize = 128;
+  /// A symbolic size, zero or more. Schedules are chosen for its `estimated` value.
+  static Var size(std::string name, int64_t estimated = kDefaultEstimate);
+  static constexpr int64_t kDefaultEstimate = 128;
   /// A size that data decides: the value of `source`, which reads a tensor of rank 0. `size_from`
   /// in te/tensor.h makes both.
-  static Var decided_size(std::string name, int64_t typical,
-                          std::shared_ptr<const ExprNode> source);
+  static Var data_dependent_size(std::string name, int64_t estimated,
+                                 std::shared_ptr<const ExprNode> source);
 
   /// The variable that `atom` is, if it is one.
   static std::optional<Var> from(const Atom& atom);
@@ -100,7 +100,7 @@ struct Variable {
   int64_t id = 0;
   std::string name;
   std::optional<Index> extent;  // None for a size.
-  int64_t typical = 0;
+  int64_t estimated = 0;
   std::shared_ptr<const ExprNode> source = nullptr;
 };
 
@@ -171,7 +171,7 @@ Index element_count(const Shape& shape);
 Index ravel(const std::vector<Index>& indices, const Shape& shape);
 std::vector<Index> unravel(const Index& position, const Shape& shape);
 
-/// The value of a size with every symbol at its typical value.
+/// The value of a size with every symbol at its estimate.
 int64_t estimate(const Index& size);
 
 }  // namespace tilewright

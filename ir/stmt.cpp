@@ -163,7 +163,7 @@ Stmt rewrite(const Stmt& stmt, Rewriter& rewriter) {
       return rewrite_element(at.buffer, at.indices, rewriter);
     };
     return make_gpu_op({op->kind, map_each(op->written, element), map_each(op->read, element),
-                        op->count, rewriter(op->condition)});
+                        op->count, rewriter(op->condition), op->instruction});
   }
   if (const auto* branch = stmt.as<If>()) {
     const Expr condition = rewriter(branch->condition);

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "ir/expr.h"
+#include "ir/instruction.h"
 #include "ir/rewrite.h"
 
 namespace tilewright {
@@ -124,8 +125,8 @@ struct GpuOp {
     /// The same into shared memory, at some time before the thread's next FinishCopies.
     StartCopy,
     FinishCopies,
-    /// A warp adds the product of two tiles in shared memory to four totals of each thread. Each
-    /// thread names 16 bytes of a row of each tile, as for PTX's ldmatrix.
+    /// A warp runs `instruction` on two tiles in shared memory and the accumulators of each thread.
+    /// Each thread names 16 bytes of a row of each tile, as for PTX's ldmatrix.
     MatrixProduct,
   };
 
@@ -134,6 +135,7 @@ struct GpuOp {
   std::vector<Load> read = {};
   int64_t count = 0;
   Expr condition = true;
+  const Instruction* instruction = nullptr;
 };
 
 struct StmtNode {

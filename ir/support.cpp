@@ -43,4 +43,10 @@ std::string NameSupply::fresh(std::string_view wanted) {
   return name;
 }
 
+std::string_view without_byte_order_mark(std::string_view text) {
+  constexpr std::string_view kMark = "\xef\xbb\xbf";
+  while (text.starts_with(kMark)) text.remove_prefix(kMark.size());
+  return text;
+}
+
 }  // namespace tilewright

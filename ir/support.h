@@ -58,6 +58,9 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 /// Identity for variables and buffers. Later calls give larger numbers.
 int64_t next_id();
 
+/// UTF-8 text without the byte order marks that some editors put in front of it.
+std::string_view without_byte_order_mark(std::string_view text);
+
 /// Whether `name` is a C identifier.
 bool is_identifier(std::string_view name);
 

@@ -4,8 +4,8 @@
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/string.h>
 
+#include "api/executable.h"
 #include "codegen/library/loaded_library.h"
-#include "driver/executable.h"
 #include "ir/error.h"
 #include "python/bindings.h"
 

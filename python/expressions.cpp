@@ -115,9 +115,9 @@ void bind_classes(nb::module_& module) {
 
 void bind_expressions(nb::module_& module) {
   bind_classes(module);
-  module.def("size", [](const std::string& name, int64_t typical) {
-    if (typical < 0) refuse("the typical value of {} cannot be negative", quote(name));
-    return Expr(Index(Var::size(name, typical)));
+  module.def("size", [](const std::string& name, int64_t estimated) {
+    if (estimated < 0) refuse("the estimate of {} cannot be negative", quote(name));
+    return Expr(Index(Var::size(name, estimated)));
   });
   module.def("axis", [](const std::string& name, nb::handle extent) {
     return Axis(Var(name, as_extent(extent)));

@@ -1,6 +1,6 @@
 #include <filesystem>
 
-#include "driver/version.h"
+#include "driver/reports/version.h"
 #include "ir/error.h"
 #include "python/bindings.h"
 

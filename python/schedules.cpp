@@ -5,7 +5,7 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
-#include "driver/schedule_writer.h"
+#include "api/schedule_writer.h"
 #include "ir/error.h"
 #include "python/bindings.h"
 

@@ -33,7 +33,7 @@ class Session {
                 uint64_t shares) {
     const TuneControls controls{.seed = seed,
                                 .should_stop = [this] { return is_stopped_.load(); },
-                                .share = {share, shares}};
+                                .shard = {share, shares}};
     const auto note = [this](const TuneProgress& progress) {
       const std::scoped_lock lock(mutex_);
       news_ = progress;
@@ -45,7 +45,7 @@ class Session {
     return nb::make_tuple(fields, as_texts(result.warnings));
   }
 
-  /// None if nothing has happened since the last time.
+  /// Returns None if nothing has happened since the last time.
   nb::object take_news() {
     std::unique_lock lock(mutex_);
     const std::optional<TuneProgress> news = std::exchange(news_, std::nullopt);

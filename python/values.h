@@ -23,7 +23,7 @@ Expr as_expr(nb::handle object);
 /// Also None, a string, or a list or tuple of scalars.
 te::Argument as_argument(nb::handle object);
 
-/// Of a tensor or an axis.
+/// Reads the extent of a tensor or an axis.
 Index as_extent(nb::handle object);
 /// What `axis` returned.
 Var as_axis(nb::handle object);

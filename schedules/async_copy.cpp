@@ -41,7 +41,8 @@ bool can_copy_async(const Nest& nest, const std::vector<Nest>& nests) {
   const Expr value = replace_loads(nest.values.front(), [&](const Load& read) {
     const Nest& source = nest_of(nests, read.buffer);
     is_global &= std::ranges::none_of(source.enclosing, is_bound_loop, &For::kind);
-    return load(source.storage.buffer, source.storage.locate(read.indices));
+    const Load stored = source.in_storage(read);
+    return load(stored.buffer, stored.indices);
   });
   return is_global && as_async_copy(nest, value).has_value();
 }

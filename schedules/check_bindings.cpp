@@ -7,7 +7,7 @@
 #include "ir/lanes.h"
 #include "ir/printer.h"
 #include "schedules/async_copy.h"
-#include "schedules/tensor_core.h"
+#include "schedules/tensorize.h"
 
 namespace tilewright {
 namespace {
@@ -104,7 +104,7 @@ class Checker {
            to_string(trips), kMostBlocks);
   }
 
-  /// The threads along a reduction lie in one warp, and combine their totals once.
+  /// The threads along a reduction lie in one warp, and combine their accumulators once.
   void check_threads(const Nest& nest, size_t position, const Index& threads) {
     const std::vector<Loop>& loops = nest.stage->loops;
     const Loop& loop = loops[position];
@@ -138,7 +138,8 @@ class Checker {
   }
 
   void check_shared_memory(const Nest& nest) {
-    const Index bytes = nest.storage.buffer.bytes();
+    Index bytes = nest.storage.buffer.bytes();
+    for (const Storage& other : nest.other_storage) bytes += other.buffer.bytes();
     int64_t& used = shared_bytes_[*launch_of(nest)];
     if (bytes.is_constant())
       used += round_up(std::min(bytes.value(), kMostBlocks), kWidestAccessBytes);
@@ -152,7 +153,7 @@ class Checker {
   void check_private(const Nest& nest) const {
     const std::optional<Var> owner = innermost_thread(nest.enclosing);
     for (const Nest& reader : nests_) {
-      if (!owner || reader.reads_of(nest.stage->stage.tensor).empty()) continue;
+      if (!owner || reader.reads_of(*nest.stage).empty()) continue;
       expect(innermost_thread(all_loops(reader)) == owner, step_that_placed(nest),
              "the threads compute {1} together, but each has its own {0}; bind a loop of {0} to "
              "threads too, or inline it",
@@ -164,7 +165,7 @@ class Checker {
   void check_doubling(const Nest& nest) const {
     const auto [is_async, step] = *nest.stage->doubling;
     const std::string& name = nest.stage->name;
-    expect(nest.is_shared() && innermost_thread(nest.loops) && !nest.stage->home &&
+    expect(nest.is_shared() && innermost_thread(nest.loops) && !nest.stage->storage_scope &&
                !is_bound_loop(nest.enclosing.back().kind),
            step,
            "{} must be computed at a serial loop inside a block, with a loop of its own bound to "
@@ -193,7 +194,7 @@ class Checker {
   }
 
   void check_tensor_cores(const Nest& nest, int step) const {
-    const std::string obstacle = tensor_core_obstacle(nest, nests_);
+    const std::string obstacle = tensorize_obstacle(nest, nests_);
     expect(obstacle.empty(), step, "{}", obstacle);
     expect(
         trips_of(of_kind(all_loops(nest), LoopKind::Threads)) == block_sizes_.at(*launch_of(nest)),
@@ -221,11 +222,13 @@ std::string obstacle_for(const Step& step, const Schedule& schedule, const Targe
     return "a GPU has no such loop; bind it to blocks or threads";
   if (std::holds_alternative<steps::Prefetch>(step))
     return "a GPU takes no such hint; use double_buffer";
-  if (target.sm < kFirstAsyncSm &&
-      (tensorize != nullptr || (doubling != nullptr && doubling->is_async)))
-    return fmt::format("it needs sm_{} or later; remove it, or raise the target", kFirstAsyncSm);
-  if (tensorize != nullptr && !target.allows_tf32 &&
-      tensor_core_type(schedule.find(tensorize->loop.stage)->stage) == DType::F32)
+  const Instruction* instruction =
+      tensorize != nullptr ? find_instruction(*schedule.find(tensorize->loop.stage)) : nullptr;
+  int first_sm = instruction != nullptr ? instruction->first_sm : 0;
+  if (doubling != nullptr && doubling->is_async) first_sm = kFirstAsyncSm;
+  if (target.sm < first_sm)
+    return fmt::format("it needs sm_{} or later; remove it, or raise the target", first_sm);
+  if (instruction != nullptr && !contains(target.instructions, instruction))
     return "tensor cores would round its f32 operands to 10 bits; allow that with --tf32";
   return "";
 }

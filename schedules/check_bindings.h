@@ -13,7 +13,7 @@ constexpr int64_t kWarpThreads = 32;
 constexpr int64_t kMostThreads = 1024;
 constexpr int64_t kMostBlocks = (int64_t{1} << 31) - 1;
 constexpr int64_t kMostSharedBytes = int64_t{48} << 10;
-/// The first compute capability with `mma.sync` for these types, and with `cp.async`.
+/// The first compute capability with `cp.async`.
 constexpr int kFirstAsyncSm = 80;
 
 /// Throws ScheduleError.

@@ -11,22 +11,22 @@
 
 namespace tilewright {
 
-/// A space is a function that asks named questions, each with its options ranked best guess first.
-/// Unanswered questions take the first option, so empty choices give the default schedule, and a
-/// tuner explores by changing one answer at a time.
+/// A space is a function that offers named knobs, each with its options ranked best guess first. A
+/// config gives the rank of each knob's option. A knob that it leaves out takes the first, so the
+/// empty config gives the default schedule, and a tuner explores by changing one knob at a time.
 class Choices {
  public:
-  using Answers = std::map<std::string, int>;
+  using Config = std::map<std::string, int>;
 
-  struct Question {
+  struct Knob {
     std::string name;
     int options;
-    int answer;
+    int rank;
   };
 
   Choices() = default;
-  explicit Choices(Answers answers) : answers_(std::move(answers)) {}
-  /// Any option of each question, with equal chances.
+  explicit Choices(Config config) : config_(std::move(config)) {}
+  /// Takes any option of each knob, with equal chances.
   static Choices at_random(uint64_t seed) {
     Choices choices;
     choices.seed_ = seed;
@@ -36,28 +36,28 @@ class Choices {
   template <typename Option>
   Option pick(const std::string& name, const std::vector<Option>& ranked) {
     const int options = static_cast<int>(ranked.size());
-    const auto given = answers_.find(name);
-    int answer = given == answers_.end() ? 0 : std::min(given->second, options - 1);
-    if (seed_) answer = static_cast<int>(mix_hash(*seed_, asked_.size()) % ranked.size());
-    if (options > 1) asked_.push_back({name, options, answer});
-    return ranked.at(answer);
+    const auto given = config_.find(name);
+    int rank = given == config_.end() ? 0 : std::min(given->second, options - 1);
+    if (seed_) rank = static_cast<int>(mix_hash(*seed_, knobs_.size()) % ranked.size());
+    if (options > 1) knobs_.push_back({name, options, rank});
+    return ranked.at(rank);
   }
 
-  [[nodiscard]] const std::vector<Question>& asked() const { return asked_; }
+  [[nodiscard]] const std::vector<Knob>& knobs() const { return knobs_; }
 
-  /// What was answered. First options are left out, so that each point has one spelling.
-  [[nodiscard]] Answers answers() const {
-    Answers answers;
-    for (const Question& question : asked_) {
-      if (question.answer != 0) answers[question.name] = question.answer;
+  /// The options that were taken. First options are left out, so that each point has one spelling.
+  [[nodiscard]] Config config() const {
+    Config config;
+    for (const Knob& knob : knobs_) {
+      if (knob.rank != 0) config[knob.name] = knob.rank;
     }
-    return answers;
+    return config;
   }
 
  private:
-  Answers answers_;
+  Config config_;
   std::optional<uint64_t> seed_;
-  std::vector<Question> asked_;
+  std::vector<Knob> knobs_;
 };
 
 }  // namespace tilewright

@@ -1,4 +1,4 @@
-// A reduction keeps its running totals in a small buffer that is indexed only by unrolled and
+// A reduction keeps its accumulators in a small buffer that is indexed only by unrolled and
 // vectorized loops, so that it ends up in registers:
 //
 //   for each outer loop:
@@ -10,13 +10,14 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include <map>
 #include "ir/error.h"
 #include "ir/extents.h"
 #include "schedules/async_copy.h"
 #include "schedules/lower_sort.h"
 #include "schedules/nest.h"
 #include "schedules/prefetch.h"
-#include "schedules/tensor_core.h"
+#include "schedules/tensorize.h"
 
 namespace tilewright {
 namespace {
@@ -62,13 +63,14 @@ struct Elements {
   }
 };
 
-/// Folds the last axis of `totals` into its first element, by halves.
-Stmt fold_lanes(const Elements& totals, const Reducer& reducer) {
+/// Folds the last axis of `accumulators` into its first element, by halves.
+Stmt fold_lanes(const Elements& accumulators, const Reducer& reducer) {
   std::vector<Stmt> rounds;
-  for (int64_t count = totals.buffers[0].shape().back().value(); count > 1; count -= count / 2) {
+  for (int64_t count = accumulators.buffers[0].shape().back().value(); count > 1;
+       count -= count / 2) {
     const Var lane("lane", count / 2);
-    Elements low = totals;
-    Elements high = totals;
+    Elements low = accumulators;
+    Elements high = accumulators;
     low.indices.back() = lane;
     high.indices.back() = Index(lane) + (count - (count / 2));
     rounds.push_back(
@@ -77,20 +79,20 @@ Stmt fold_lanes(const Elements& totals, const Reducer& reducer) {
   return make_block(rounds);
 }
 
-/// Gives each of `count` neighbouring threads the fold of all their totals.
-Stmt fold_threads(const Elements& totals, const Reducer& reducer, int64_t count) {
+/// Gives each of `count` neighbouring threads the fold of all their accumulators.
+Stmt fold_threads(const Elements& accumulators, const Reducer& reducer, int64_t count) {
   Elements others;
-  for (const Buffer& total : totals.buffers)
+  for (const Buffer& total : accumulators.buffers)
     others.buffers.emplace_back("other", total.type(), Shape{});
   std::vector<Stmt> rounds;
   for (int64_t distance = count / 2; distance > 0; distance /= 2) {
-    for (size_t i = 0; i < totals.buffers.size(); ++i) {
+    for (size_t i = 0; i < accumulators.buffers.size(); ++i) {
       rounds.push_back(make_gpu_op({GpuOp::Kind::Shuffle,
                                     {{others.buffers[i]}},
-                                    {{totals.buffers[i], totals.indices}},
+                                    {{accumulators.buffers[i], accumulators.indices}},
                                     distance}));
     }
-    rounds.push_back(totals.write(reducer.combine(totals.read(), others.read())));
+    rounds.push_back(accumulators.write(reducer.combine(accumulators.read(), others.read())));
   }
   return with_allocations(others.buffers, make_block(rounds));
 }
@@ -104,11 +106,19 @@ Stmt bound_loop(std::span<const For> loops, const Stmt& body) {
   return make_for(all, loops[0].kind, substitute(body, bind_vars(vars, unravel(all, extents))));
 }
 
-Stmt with_storage(const std::vector<const Nest*>& nests, Stmt body) {
-  for (size_t i = nests.size(); i-- > 0;) {
-    body = make_allocate({nests[i]->storage.buffer, body, std::nullopt, nests[i]->is_shared()});
+/// The results of `nest` at its current element, by the member of the tuple that each holds.
+std::map<size_t, Load> result_elements(const Nest& nest) {
+  std::map<size_t, Load> elements;
+  for (const ScheduledStage::Result& result : nest.stage->results()) {
+    elements.emplace(result.member, nest.in_storage({result.tensor, nest.element}));
   }
-  return body;
+  return elements;
+}
+
+Stmt store_members(const std::map<size_t, Load>& elements, const Reducer::Tuple& values) {
+  return make_store(map_each(elements, [&](const auto& entry) {
+    return Write{entry.second.buffer, entry.second.indices, values[entry.first]};
+  }));
 }
 
 std::vector<Index> guards_of(const Nest& nest) {
@@ -121,7 +131,11 @@ class Lowering {
       : schedule_(schedule),
         nests_(plan_nests(schedule)),
         hints_(plan_prefetches(schedule, nests_)) {
-    for (const Nest& nest : nests_) storage_.emplace(nest.stage->stage.tensor, &nest.storage);
+    for (const Nest& nest : nests_) {
+      for (const auto& result : nest.stage->results()) {
+        storage_.emplace(result.tensor, &nest.storage_of(result.tensor));
+      }
+    }
   }
 
   Lowered run(const std::string& name) {
@@ -149,14 +163,24 @@ class Lowering {
       const Stage& stage = nest.stage->stage;
       const bool is_here = nest.enclosing.empty() ? !site : site == nest.enclosing.back().var;
       if (!is_here || !stage.is_computed() || nest.stage->doubling) continue;
-      if (!nest.stage->home && !contains(schedule_.outputs(), stage.tensor)) {
-        stored.push_back(&nest);
-      }
+      if (!nest.stage->storage_scope) stored.push_back(&nest);
       statements.push_back(lower_stage(nest));
     }
     if (site && hints_.contains(*site)) append(statements, hints_.at(*site));
     statements.push_back(rest);
     return with_storage(stored, make_block(statements));
+  }
+
+  /// `body` inside the allocations for those results of `nests` that are not outputs.
+  [[nodiscard]] Stmt with_storage(const std::vector<const Nest*>& nests, Stmt body) const {
+    for (size_t i = nests.size(); i-- > 0;) {
+      for (const auto& result : nests[i]->stage->results()) {
+        if (contains(schedule_.outputs(), result.tensor)) continue;
+        body = make_allocate(
+            {storage_.at(result.tensor)->buffer, body, std::nullopt, nests[i]->is_shared()});
+      }
+    }
+    return body;
   }
 
   /// The stages at `loop` for which `setting` is set.
@@ -218,7 +242,7 @@ class Lowering {
     for (size_t i = loops.size(); i-- > 0;) {
       const Var& var = loops[i].var;
       const std::vector<const Nest*> none;
-      const auto rolling = is_main ? stages_at(var, &ScheduledStage::home) : none;
+      const auto rolling = is_main ? stages_at(var, &ScheduledStage::storage_scope) : none;
       const auto doubled = is_main ? stages_at(var, &ScheduledStage::doubling) : none;
       if (is_main && rolling.empty()) body = with_stages_at(var, body);
       body = with_due_guards(guards, [&](const Index& guard) { return uses(guard, var); }, body);
@@ -243,7 +267,8 @@ class Lowering {
     const Stage& stage = nest.stage->stage;
     if (const auto* scatter = stage.as<Scatter>()) return lower_scatter(nest, *scatter);
     if (const auto* sort = stage.as<Sort>()) return lower_rows(nest, *sort);
-    return stage.as<Reduce>() != nullptr ? lower_reduction(nest) : lower_map(nest);
+    const bool copies_tuple = !nest.other_storage.empty() && stage.reduced_axes().empty();
+    return stage.as<Reduce>() != nullptr && !copies_tuple ? lower_reduction(nest) : lower_map(nest);
   }
 
   Stmt lower_rows(const Nest& nest, const Sort& sort) {
@@ -290,8 +315,8 @@ class Lowering {
   }
 
   Stmt lower_map(const Nest& nest) {
-    const Elements result{{nest.storage.buffer}, nest.storage.locate(nest.element)};
-    return nest_loops(nest.loops, guards_of(nest), result.write(values_of(nest)), true);
+    const Stmt store = store_members(result_elements(nest), values_of(nest));
+    return nest_loops(nest.loops, guards_of(nest), store, true);
   }
 
   /// A reduction's loops and guards, sorted by where they stand.
@@ -340,52 +365,50 @@ class Lowering {
     std::vector<For> lanes = sections.tile;
     if (sections.reduced_lanes) lanes.push_back(*sections.reduced_lanes);
     const Shape shape = map_each(lanes, [](const For& loop) { return loop.var.extent(); });
-    Elements totals{{}, vars_of(lanes)};
+    Elements accumulators{{}, vars_of(lanes)};
     // Between passes, the whole tuple waits in memory.
-    Elements stored{{}, nest.storage.locate(nest.element)};
+    std::map<size_t, Load> stored = result_elements(nest);
     std::vector<Buffer> extras;
     for (size_t i = 0; i < reducer.identities.size(); ++i) {
       const DType type = reducer.identities[i].type();
       const std::string name = result.name() + "_total" + (i > 0 ? std::to_string(i) : "");
-      totals.buffers.emplace_back(name, type, shape);
-      if (i == reducer.result) {
-        stored.buffers.push_back(result);
-      } else if (resumes) {
-        stored.buffers.push_back(extras.emplace_back(name + "_kept", type, result.shape()));
-      }
+      accumulators.buffers.emplace_back(name, type, shape);
+      if (!resumes || stored.contains(i)) continue;
+      extras.emplace_back(name + "_kept", type, result.shape());
+      stored.emplace(i, Load{extras.back(), nest.storage.locate(nest.element)});
     }
-    Elements folded = totals;
+    Elements folded = accumulators;
     if (sections.reduced_lanes) folded.indices.back() = 0;
     const auto over_tile = [&](const Stmt& body) {
       return nest_loops(sections.tile, sections.tile_guards, body, false);
     };
 
     const Reducer::Tuple identities(reducer.identities.begin(), reducer.identities.end());
-    const Stmt start = nest_loops(lanes, {}, totals.write(identities), false);
+    const Stmt start = nest_loops(lanes, {}, accumulators.write(identities), false);
+    const auto earlier = map_each(
+        stored, [](const auto& entry) { return load(entry.second.buffer, entry.second.indices); });
     const Stmt resume =
-        resumes ? make_if(sections.pass > 0, over_tile(folded.write(stored.read(), true))) : Stmt();
-    const Stmt update =
-        totals.write(reducer.combine(totals.read(), values_of(nest)), !sections.reduced_lanes);
-    const std::optional<GpuOp> product =
-        as_matrix_product(nest, values_of(nest).front(), {totals.buffers[0], totals.indices});
+        resumes ? make_if(sections.pass > 0, over_tile(folded.write(earlier, true))) : Stmt();
+    const Stmt update = accumulators.write(reducer.combine(accumulators.read(), values_of(nest)),
+                                           !sections.reduced_lanes);
+    const std::optional<GpuOp> product = as_matrix_product(
+        nest, values_of(nest).front(), {accumulators.buffers[0], accumulators.indices});
     const Stmt updates =
-        product ? nest_loops(sections.inner.first(sections.inner.size() - kTensorCoreLoops),
+        product ? nest_loops(sections.inner.first(sections.inner.size() - kTensorizedLoops),
                              sections.update_guards, make_gpu_op(*product), true)
                 : nest_loops(sections.inner, sections.update_guards, update, true);
-    const Stmt fold = sections.reduced_lanes ? fold_lanes(totals, reducer) : Stmt();
-    const Reducer::Tuple kept =
-        resumes ? folded.read() : std::vector{folded.read()[reducer.result]};
-    Stmt finish = over_tile(make_block({fold, stored.write(kept)}));
+    const Stmt fold = sections.reduced_lanes ? fold_lanes(accumulators, reducer) : Stmt();
+    Stmt finish = over_tile(make_block({fold, store_members(stored, folded.read())}));
     if (const std::optional<Var>& thread = sections.reduced_threads) {
       std::vector<For> each = lanes;  // A shuffle moves one element.
       for (For& loop : each) loop.kind = LoopKind::Unrolled;
-      const Stmt across = fold_threads(totals, reducer, thread->extent().value());
+      const Stmt across = fold_threads(accumulators, reducer, thread->extent().value());
       finish =
           make_block({nest_loops(each, {}, across, false), make_if(Index(*thread) <= 0, finish)});
     }
 
     const Stmt tile =
-        with_allocations(totals.buffers, make_block({start, resume, updates, finish}));
+        with_allocations(accumulators.buffers, make_block({start, resume, updates, finish}));
     return with_allocations(extras, nest_loops(sections.outer, sections.outer_guards, tile, true));
   }
 

@@ -8,6 +8,7 @@
 #include "ir/printer.h"
 #include "ir/prove.h"
 #include "schedules/check_bindings.h"
+#include "te/recurrence.h"
 
 namespace tilewright {
 namespace {
@@ -156,23 +157,42 @@ class NestPlanner {
       enclosing = loops_around(*attachment);
       region = region_at(stage, enclosing.back().var, attachment->step);
     }
-    if (stage.home) roll(stage, enclosing, region);
+    if (stage.storage_scope) roll(stage, enclosing, region);
     const Shape shape = enclosing.empty() ? tensor.shape() : region_shape(region);
-    const Layout& layout = stage.stage.layout;
-    Shape stored = layout.physical_shape(shape);
     std::optional<Index> half;
-    if (stage.doubling && !enclosing.empty()) {
-      stored.insert(stored.begin(), 2);
-      half = floor_mod(enclosing.back().var, 2);
-    }
-    const Buffer buffer(stage.name, tensor.type(), stored);
-    Nest nest{
-        &stage, {buffer, layout, tensor.shape(), std::move(region), half}, std::move(enclosing)};
+    if (stage.doubling && !enclosing.empty()) half = floor_mod(enclosing.back().var, 2);
+
+    const auto all = map_each(stage.results(), [&](const ScheduledStage::Result& result) {
+      const std::optional<size_t> steps = alternating_axis(stage, result.tensor);
+      Shape stored = shape;
+      if (steps) stored[*steps] = 2;
+      stored = result.layout.physical_shape(stored);
+      if (half) stored.insert(stored.begin(), 2);
+      const Buffer buffer(result.name, result.tensor.type(), stored);
+      return Storage{buffer, result.layout, tensor.shape(), region, half, steps};
+    });
+    Nest nest{&stage, all.front(), std::move(enclosing)};
+    nest.other_storage.assign(all.begin() + 1, all.end());
     if (stage.stage.is_computed()) {
       add_loops(nest, shape);
       check_loops(nest);
     }
     return nest;
+  }
+
+  /// A step needs only the one before it. So two steps of a state are enough, unless it is an
+  /// output or a later stage reads more than its last step.
+  [[nodiscard]] std::optional<size_t> alternating_axis(const ScheduledStage& stage,
+                                                       const Buffer& state) const {
+    const auto* scan = stage.stage.as<Scan>();
+    if (scan == nullptr || contains(schedule_.outputs(), state)) return std::nullopt;
+    for (const Nest& later : nests_) {
+      for (const Load& read : later.stage->stage.reads()) {
+        if (read.buffer == state && read.indices[scan->step] != last_step(*scan))
+          return std::nullopt;
+      }
+    }
+    return scan->step;
   }
 
   [[nodiscard]] const Nest& nest_of(const std::string& stage) const {
@@ -215,14 +235,14 @@ class NestPlanner {
                                                  int step) const {
     std::vector<const Nest*> readers;
     for (const Nest& reader : nests_) {
-      if (reader.reads_of(stage.stage.tensor).empty()) continue;
+      if (reader.reads_of(stage).empty()) continue;
       if (!reader.loops_inside(site)) {
         schedule_.reject(step,
                          fmt::format("{0} reads {1} outside that loop; compute {0} there too, or "
                                      "choose a loop around both",
                                      reader.stage->name, stage.name));
       }
-      const auto is_stage = [&](const Load& read) { return read.buffer == stage.stage.tensor; };
+      const auto is_stage = [&](const Load& read) { return stage.computes(read.buffer); };
       if (reader.stage->has_own_loops() &&
           std::ranges::any_of(loads_in(reader.values.front()), is_stage)) {
         schedule_.reject(
@@ -238,7 +258,7 @@ class NestPlanner {
   void roll(const ScheduledStage& stage, const std::vector<For>& enclosing,
             std::vector<Dimension>& region) const {
     const auto expect = [&](bool holds, const std::string& reason) {
-      if (!holds) schedule_.reject(stage.home->step, reason);
+      if (!holds) schedule_.reject(stage.storage_scope->step, reason);
     };
     expect(!enclosing.empty(), fmt::format("{0} is computed whole; add compute_at({0}, ...) with "
                                            "the loop that its buffer should roll along",
@@ -261,7 +281,7 @@ class NestPlanner {
         parent = {host.stage->name, loop.var.name()};
       }
     }
-    expect(stage.home->loop == parent,
+    expect(stage.storage_scope->loop == parent,
            fmt::format("a buffer rolls along one loop, here {}, and lives directly outside it; "
                        "write {}",
                        name, to_string(steps::StoreAt{stage.name, parent})));
@@ -371,6 +391,7 @@ std::vector<Index> Storage::locate(const std::vector<Index>& indices) const {
                                 ? floor_mod(position + dimension.travel, dimension.span.count())
                                 : position;
   }
+  if (alternating_axis) local[*alternating_axis] = floor_mod(local[*alternating_axis], 2);
   local = layout.physical_indices(local);
   if (half) local.insert(local.begin(), *half);
   return local;
@@ -396,13 +417,24 @@ std::optional<std::vector<For>> Nest::loops_inside(const Var& outer) const {
   return std::vector(found + 1, all.end());
 }
 
-std::vector<Load> Nest::reads_of(const Buffer& tensor) const {
+std::vector<Load> Nest::reads_of(const ScheduledStage& source) const {
   std::vector<Load> reads;
   for (const Expr& value : values) {
     std::ranges::copy_if(loads_in(value), std::back_inserter(reads),
-                         [&](const Load& read) { return read.buffer == tensor; });
+                         [&](const Load& read) { return source.computes(read.buffer); });
   }
   return reads;
+}
+
+const Storage& Nest::storage_of(const Buffer& tensor) const {
+  const auto& others = stage->other_results;
+  const auto found = std::ranges::find(others, tensor, &ScheduledStage::Result::tensor);
+  return found != others.end() ? other_storage[found - others.begin()] : storage;
+}
+
+Load Nest::in_storage(const Load& read) const {
+  const Storage& place = storage_of(read.buffer);
+  return {place.buffer, place.locate(read.indices)};
 }
 
 std::vector<Dimension> region_read(const ScheduledStage& stage,
@@ -410,7 +442,7 @@ std::vector<Dimension> region_read(const ScheduledStage& stage,
   std::vector<Load> reads;
   std::vector<Var> running;
   for (const Nest* reader : readers) {
-    append(reads, reader->reads_of(stage.stage.tensor));
+    append(reads, reader->reads_of(stage));
     const std::vector<For> inside = reader->loops_inside(site).value();
     for (const For& loop : inside) add_once(running, loop.var);
     if (std::ranges::count(stage.loops, LoopKind::Threads, &Loop::kind) == 0) continue;
@@ -474,8 +506,8 @@ size_t first_accumulating_loop(const ScheduledStage& stage) {
 }
 
 const Nest& nest_of(const std::vector<Nest>& nests, const Buffer& tensor) {
-  return *std::ranges::find(nests, tensor,
-                            [](const Nest& nest) { return nest.stage->stage.tensor; });
+  return *std::ranges::find_if(nests,
+                               [&](const Nest& nest) { return nest.stage->computes(tensor); });
 }
 
 std::vector<Nest> plan_nests(const Schedule& schedule) { return NestPlanner(schedule).run(); }

@@ -33,6 +33,8 @@ struct Storage {
   std::vector<Dimension> region;
   /// For a double buffer: the half that is in use, which is its first index.
   std::optional<Index> half = {};
+  /// For the state of a scan of which only two steps are kept: the axis of the steps.
+  std::optional<size_t> alternating_axis = {};
 
   /// The indices in `buffer` of the tensor's element at `indices`.
   [[nodiscard]] std::vector<Index> locate(const std::vector<Index>& indices) const;
@@ -60,6 +62,8 @@ struct Nest {
   std::vector<Index> element;
   std::vector<Expr> values;
   std::vector<Guard> guards;
+  /// The storage of the stage's other results. All have the same region.
+  std::vector<Storage> other_storage = {};
 
   /// Whether it lies in the shared memory of a GPU's block.
   [[nodiscard]] bool is_shared() const;
@@ -67,7 +71,11 @@ struct Nest {
   [[nodiscard]] const Var& var(const std::string& loop) const;
   /// The loops around its innermost statement that lie inside `outer`; none if `outer` is not one.
   [[nodiscard]] std::optional<std::vector<For>> loops_inside(const Var& outer) const;
-  [[nodiscard]] std::vector<Load> reads_of(const Buffer& tensor) const;
+  /// Its reads of any result of `source`.
+  [[nodiscard]] std::vector<Load> reads_of(const ScheduledStage& source) const;
+  /// `tensor` is one of the stage's results, and so is what `read` takes an element of.
+  [[nodiscard]] const Storage& storage_of(const Buffer& tensor) const;
+  [[nodiscard]] Load in_storage(const Load& read) const;
 };
 
 /// What `readers`, which all run inside the loop `site`, read of `stage` in one iteration. For a
@@ -81,7 +89,7 @@ bool make_rolling(std::vector<Storage::Dimension>& region, const Var& site);
 /// The extent of a region along each axis. A joined dimension lies along its last axis.
 Shape region_shape(const std::vector<Storage::Dimension>& region);
 
-/// The first of the loops whose running totals fit in registers: from there on, each loop is a
+/// The first of the loops whose accumulators fit in registers: from there on, each loop is a
 /// reduction loop, unrolled or vectorized.
 size_t first_accumulating_loop(const ScheduledStage& stage);
 

@@ -23,7 +23,8 @@ std::optional<Reading> find_reading(const std::vector<Nest>& nests, const Nest& 
     // The fill of a scatter has loops of its own.
     if (!loops || nests[i].stage->has_own_loops()) continue;
     Reading reading{*loops};
-    for (const Load& read : nests[i].reads_of(source.stage->stage.tensor)) {
+    for (const Load& read : nests[i].reads_of(*source.stage)) {
+      if (read.buffer != source.stage->stage.tensor) continue;
       reading.offsets.push_back(
           ravel(source.storage.locate(read.indices), source.storage.buffer.shape()));
     }

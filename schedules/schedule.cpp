@@ -1,25 +1,26 @@
-// Applying steps. Each handler states its legality condition, checks it, and only then changes
-// the schedule.
 #include "schedules/schedule.h"
 
 #include <algorithm>
+#include <span>
 
 #include "ir/error.h"
-#include "schedules/factor_reduction.h"
-#include "schedules/matrix_form.h"
+#include "schedules/apply_step.h"
 #include "te/recurrence.h"
-#include "te/tensor.h"
+#include "te/tuples.h"
 
 namespace tilewright {
 namespace {
-
-/// A block pads its axis, so an absurd one would cost memory however small the tensor.
-constexpr int64_t kLargestBlock = 4096;
 
 ScheduleError refusal(size_t position, const Step& step, std::string_view reason) {
   return {static_cast<int>(position),
           fmt::format("step {}, {}: {}", position + 1, to_string(step), reason)};
 }
+
+bool computes_any(const ScheduledStage& stage, const std::vector<Buffer>& tensors) {
+  return std::ranges::any_of(tensors, [&](const Buffer& each) { return stage.computes(each); });
+}
+
+}  // namespace
 
 ScheduledStage unscheduled(Stage stage, std::string name) {
   ScheduledStage result{std::move(stage), std::move(name)};
@@ -49,476 +50,45 @@ ScheduledStage unscheduled(Stage stage, std::string name) {
   return result;
 }
 
-/// The loops of a scan that are made of its free axes alone.
-std::vector<std::string> free_loops(const ScheduledStage& stage) {
-  std::vector<std::string> names = map_each(stage.stage.as<Scan>()->free_axes,
-                                            [&](size_t axis) { return stage.axis_names[axis]; });
-  const auto is_free = [&](const std::string& name) { return contains(names, name); };
-  for (const auto& change : stage.history) {
-    match(
-        change,
-        [&](const steps::Split& split) {
-          if (is_free(split.loop.loop)) append(names, std::vector{split.outer, split.inner});
-        },
-        [&](const steps::Fuse& fuse) {
-          if (std::ranges::all_of(fuse.loops, is_free)) names.push_back(fuse.fused);
-        });
-  }
-  return names;
-}
-
-void check_not_step_loop(const ScheduledStage& stage, const std::string& loop) {
-  if (stage.step_loop() != loop) return;
-  refuse("each step along {} needs the one before it; leave that loop as it is", loop);
-}
-
-std::vector<std::string> names_of(const auto& items) {
-  return map_each(items, [](const auto& item) { return item.name; });
-}
-
-std::vector<std::string> reduced_names(std::vector<Loop> loops) {
-  std::erase_if(loops, [](const Loop& loop) { return !loop.is_reduced; });
-  return names_of(loops);
-}
-
-void check_factor(int64_t factor) {
-  if (factor < 1 || factor > steps::Split::kLargestFactor) {
-    refuse("the factor must lie between 1 and {}", steps::Split::kLargestFactor);
-  }
-}
-
-/// Every name that a loop of `stage` has had.
-std::vector<std::string> used_loop_names(const ScheduledStage& stage) {
-  std::vector<std::string> names = stage.axis_names;
-  for (const auto& change : stage.history) {
-    match(
-        change,
-        [&](const steps::Split& split) { append(names, std::vector{split.outer, split.inner}); },
-        [&](const steps::Fuse& fuse) { names.push_back(fuse.fused); });
-  }
-  return names;
-}
-
-}  // namespace
-
-class StepApplier {
- public:
-  explicit StepApplier(Schedule& schedule)
-      : schedule_(schedule), step_(static_cast<int>(schedule.steps_.size()) - 1) {}
-
-  /// The loop is still plain, and the new names are free.
-  void operator()(const steps::Split& split) {
-    ScheduledStage& stage = computed(split.loop.stage);
-    const size_t position = plain_loop(stage, split.loop.loop);
-    check_factor(split.factor);
-    check_new_loop(stage, split.outer);
-    check_new_loop(stage, split.inner);
-    if (split.outer == split.inner) refuse("the two new loops need different names");
-    const bool is_reduced = stage.loops[position].is_reduced;
-    stage.loops[position] = {split.inner, is_reduced, LoopKind::Serial, step_};
-    stage.loops.insert(stage.loops.begin() + static_cast<ptrdiff_t>(position),
-                       {split.outer, is_reduced, LoopKind::Serial, step_});
-    stage.history.emplace_back(split);
-  }
-
-  /// The loops are plain, follow each other, and are all reduced or all not.
-  void operator()(const steps::Fuse& fuse) {
-    ScheduledStage& stage = computed(fuse.stage);
-    if (fuse.loops.size() < 2) refuse("name at least two loops to fuse");
-    const size_t first = plain_loop(stage, fuse.loops.front());
-    const bool is_reduced = stage.loops[first].is_reduced;
-    for (size_t i = 1; i < fuse.loops.size(); ++i) {
-      if (plain_loop(stage, fuse.loops[i]) != first + i) {
-        refuse("{} does not lie directly inside {}; the order is {}, so reorder first",
-               fuse.loops[i], fuse.loops[i - 1], join(names_of(stage.loops)));
-      }
-      if (stage.loops[first + i].is_reduced != is_reduced) {
-        refuse("only one of {} and {} is a reduction loop; fuse each kind on its own",
-               fuse.loops.front(), fuse.loops[i]);
-      }
-    }
-    check_new_loop(stage, fuse.fused);
-    const auto start = stage.loops.begin() + static_cast<ptrdiff_t>(first);
-    *start = {fuse.fused, is_reduced, LoopKind::Serial, step_};
-    stage.loops.erase(start + 1, start + std::ssize(fuse.loops));
-    stage.history.emplace_back(fuse);
-  }
-
-  /// Any order is legal: elements are independent, and a reducer is associative and commutative.
-  /// But where a scatter replaces elements, its updates keep their order, and only a scan's free
-  /// axes may lie outside its steps.
-  void operator()(const steps::Reorder& reorder) {
-    ScheduledStage& stage = computed(reorder.stage);
-    std::vector<size_t> places;
-    for (const std::string& name : reorder.loops) {
-      const size_t position = find_loop(stage, name);
-      if (contains(places, position)) refuse("{} is listed twice", name);
-      places.push_back(position);
-    }
-    const std::vector<Loop> moved = map_each(places, [&](size_t i) { return stage.loops[i]; });
-    std::ranges::sort(places);
-    std::vector<Loop> loops = stage.loops;
-    for (size_t i = 0; i < places.size(); ++i) loops[places[i]] = moved[i];
-    const auto* scatter = stage.stage.as<Scatter>();
-    if (scatter != nullptr && !scatter->combine &&
-        reduced_names(loops) != reduced_names(stage.loops)) {
-      refuse("the last update of an element of {} wins, so keep the order {}", stage.name,
-             join(reduced_names(stage.loops)));
-    }
-    for (size_t i = 0; stage.step_loop() && loops[i].name != stage.step_loop(); ++i) {
-      if (contains(free_loops(stage), loops[i].name)) continue;
-      refuse("a step of {} mixes the elements along {}, so keep that loop inside {}", stage.name,
-             loops[i].name, *stage.step_loop());
-    }
-    stage.loops = std::move(loops);
-  }
-
-  /// The lanes of a scatter write different elements.
-  void operator()(const steps::Vectorize& step) {
-    const ScheduledStage& stage = computed(step.loop.stage);
-    if (stage.stage.as<Sort>() != nullptr) {
-      refuse("{} sorts one row at a time; run its rows in parallel instead", stage.name);
-    }
-    if (stage.stage.as<Scatter>() != nullptr &&
-        stage.loops[find_loop(stage, step.loop.loop)].is_reduced) {
-      refuse(
-          "the updates along {} may hit the same element; vectorize one of the tensor's own axes",
-          step.loop.loop);
-    }
-    set_kind(step.loop, LoopKind::Vectorized);
-  }
-
-  void operator()(const steps::Unroll& step) { set_kind(step.loop, LoopKind::Unrolled); }
-
-  /// Each iteration writes elements of its own.
-  void operator()(const steps::Parallel& step) {
-    const ScheduledStage& stage = computed(step.loop.stage);
-    if (stage.loops[find_loop(stage, step.loop.loop)].is_reduced) {
-      refuse(
-          "the iterations of the reduction loop {} update the same elements; run another loop in "
-          "parallel, or make one with rfactor",
-          step.loop.loop);
-    }
-    set_kind(step.loop, LoopKind::Parallel);
-  }
-
-  /// The stage is an intermediate, and the loop belongs to a later stage.
-  void operator()(const steps::ComputeAt& step) {
-    ScheduledStage& stage = intermediate(step.stage);
-    const ScheduledStage& host = computed(step.loop.stage);
-    find_loop(host, step.loop.loop);
-    check_piecewise(stage);
-    if (&host <= &stage) {
-      refuse("{} does not read {}; name a loop of a stage that does", host.name, stage.name);
-    }
-    stage.attachment = {step.loop, step_};
-  }
-
-  /// The stage is an intermediate. `plan_nests` checks that its region slides.
-  void operator()(const steps::StoreAt& step) {
-    ScheduledStage& stage = intermediate(step.stage);
-    if (step.loop) find_loop(computed(step.loop->stage), step.loop->loop);
-    stage.home = {step.loop, step_};
-  }
-
-  /// The loop is a reduced axis of a stage that no step has given loops.
-  void operator()(const steps::RFactor& step) {
-    ScheduledStage& stage = computed(step.loop.stage);
-    const size_t position = find_loop(stage, step.loop.loop);
-    if (!stage.loops[position].is_reduced) {
-      refuse("{} is no reduction loop; split it, and run the outer loop in parallel",
-             step.loop.loop);
-    }
-    if (stage.stage.as<Reduce>() == nullptr) {
-      refuse("{} is {}; run one of the tensor's own axes in parallel", stage.name,
-             stage.stage.describe_kind());
-    }
-    check_factor(step.factor);
-    check_untouched(stage, "rfactor");
-    replace(stage, factor_reduction(stage.stage, position - stage.stage.tensor.rank(), step.factor,
-                                    step.partial));
-  }
-
-  /// The stage is an intermediate map that no step has given loops.
-  void operator()(const steps::Inline& step) {
-    const ScheduledStage& stage = intermediate(step.stage);
-    if (stage.stage.as<Reduce>() != nullptr) {
-      refuse("{} is a reduction; use compute_at to put it inside its reader", stage.name);
-    }
-    check_piecewise(stage);
-    check_untouched(stage, "inline");
-    std::vector<std::pair<Stage*, Stage>> changes;
-    for (ScheduledStage& reader : schedule_.stages_) {
-      if (!contains(reader.stage.operands(), stage.stage.tensor)) continue;
-      changes.emplace_back(&reader.stage, reader.stage.with_inlined(stage.stage));
-    }
-    for (auto& [reader, changed] : changes) *reader = std::move(changed);
-    schedule_.stages_.erase(place_of(stage));
-  }
-
-  /// The reader reads the tensor.
-  void operator()(const steps::CacheRead& step) {
-    const Stage source = any_stage(step.tensor).stage;
-    ScheduledStage& reader = computed(step.reader);
-    check_new_stage(step.copy);
-    if (&any_stage(step.tensor) >= &reader && source.as<Scan>() != nullptr) {
-      refuse("{} is still being computed when {} reads it; read it in place", step.tensor,
-             reader.name);
-    }
-    if (!contains(reader.stage.operands(), source.tensor)) {
-      const auto name_of = [&](const Buffer& tensor) { return schedule_.stage(tensor).name; };
-      refuse("{} does not read {}; it reads {}", reader.name, step.tensor,
-             join(map_each(reader.stage.operands(), name_of)));
-    }
-    const Buffer copy(step.copy, source.tensor.type(), source.tensor.shape());
-    const std::vector<Var> axes = source.is_computed() ? source.axes() : make_axes(copy.shape());
-    reader.stage = reader.stage.with_loads([&](const Load& read) {
-      return read.buffer == source.tensor ? std::optional(load(copy, read.indices)) : std::nullopt;
-    });
-    const Map definition{axes, load(source.tensor, as_indices(axes))};
-    schedule_.stages_.insert(place_of(reader),
-                             unscheduled({copy, definition, source.layout}, step.copy));
-  }
-
-  /// No step has given the stage loops.
-  void operator()(const steps::CacheWrite& step) {
-    ScheduledStage& stage = computed(step.stage);
-    check_new_stage(step.local);
-    if (stage.step_loop()) refuse("{} is a scan, which reads what it wrote; leave it", stage.name);
-    check_untouched(stage, "cache_write");
-    Stage local = stage.stage;
-    local.tensor = Buffer(step.local, local.tensor.type(), local.tensor.shape());
-    const Map copy{local.axes(), load(local.tensor, as_indices(local.axes()))};
-    stage = unscheduled({stage.stage.tensor, copy, local.layout}, stage.name);
-    schedule_.stages_.insert(place_of(stage), unscheduled(std::move(local), step.local));
-  }
-
-  /// Nothing outside the kernel sees the tensor.
-  void operator()(const steps::SetLayout& step) {
-    Stage& stage = any_stage(step.tensor).stage;
-    if (stage.as<Input>() != nullptr || contains(schedule_.outputs_, stage.tensor)) {
-      refuse("the caller fixes the layout of {}; make a copy with {} and lay that out", step.tensor,
-             stage.is_computed() ? "cache_write" : "cache_read");
-    }
-    const Layout layout(step.parts);
-    const auto is_outer = [](const Layout::Part& part) { return part.role != Layout::Role::Inner; };
-    if (std::ranges::count_if(step.parts, is_outer) != stage.tensor.rank()) {
-      refuse("{} has rank {}; list each of its axes", step.tensor, stage.tensor.rank());
-    }
-    for (const Layout::Part& part : step.parts) {
-      if (part.block > kLargestBlock) refuse("a block may hold at most {} elements", kLargestBlock);
-    }
-    stage.layout = layout;
-  }
-
-  void operator()(const steps::Prefetch& step) {
-    any_stage(step.tensor);
-    ScheduledStage& host = computed(step.loop.stage);
-    find_loop(host, step.loop.loop);
-    host.prefetches.push_back({step.tensor, step.loop.loop, step_});
-  }
-
-  /// Only the threads of a block can combine their totals. `plan_nests` checks the rest.
-  void operator()(const steps::Bind& step) {
-    const ScheduledStage& stage = computed(step.loop.stage);
-    const bool is_threads = step.to == steps::Bind::To::Threads;
-    if (stage.loops[find_loop(stage, step.loop.loop)].is_reduced &&
-        (!is_threads || stage.stage.as<Reduce>() == nullptr)) {
-      refuse("the iterations of {} update the same elements; bind another loop{}", step.loop.loop,
-             is_threads ? "" : ", or make one with rfactor");
-    }
-    set_kind(step.loop, is_threads ? LoopKind::Threads : LoopKind::Blocks);
-  }
-
-  /// The stage is a contraction of two operands, and at most its loops' order has changed.
-  void operator()(const steps::AsMatrix& step) {
-    ScheduledStage& stage = computed(step.stage);
-    const std::optional<MatrixForm> form = matrix_form(stage.stage);
-    if (!form) {
-      refuse(
-          "{} is not a reduction of two operands that each have an axis of their own; bind its "
-          "loops as they are",
-          stage.name);
-    }
-    if (step.depth > 1 && !form->ignores_zeros) {
-      refuse("zeros would change {}, which is no sum of products; give the depth 1", stage.name);
-    }
-    for (const int64_t factor : {step.rows, step.columns, step.depth}) check_factor(factor);
-    ScheduledStage in_order = stage;
-    const auto place = [&](const Loop& loop) {
-      return std::ranges::find(stage.axis_names, loop.name) - stage.axis_names.begin();
-    };
-    std::ranges::sort(in_order.loops, {}, place);
-    check_untouched(in_order, "as_matrix");
-
-    std::vector<Var> depth;
-    for (const Loop& loop : stage.loops) {
-      if (loop.is_reduced)
-        depth.push_back(stage.stage.reduced_axes()[place(loop) - stage.stage.tensor.rank()]);
-    }
-    replace(stage, as_matrices(stage.stage, *form, depth, step));
-  }
-
-  /// The stage is an intermediate map. `plan_nests` checks where it stands.
-  void operator()(const steps::DoubleBuffer& step) {
-    ScheduledStage& stage = intermediate(step.stage);
-    if (stage.stage.as<Map>() == nullptr) {
-      refuse("{} is {}, and only a map is fetched ahead; cache_read makes one", stage.name,
-             stage.stage.describe_kind());
-    }
-    stage.doubling = {step.is_async, step_};
-  }
-
-  /// The loop is one of a reduction. `plan_nests` checks that the tile fits the instruction.
-  void operator()(const steps::Tensorize& step) {
-    const ScheduledStage& stage = computed(step.loop.stage);
-    if (stage.stage.as<Reduce>() == nullptr ||
-        !stage.loops[find_loop(stage, step.loop.loop)].is_reduced) {
-      refuse("{} is no loop of a sum; name the innermost reduction loop of a product",
-             step.loop.loop);
-    }
-    set_kind(step.loop, LoopKind::Tensorized);
-  }
-
- private:
-  std::vector<ScheduledStage>::iterator place_of(const ScheduledStage& stage) {
-    return schedule_.stages_.begin() + (&stage - schedule_.stages_.data());
-  }
-
-  /// The last of `stages` is the new definition of `stage`, and the others are new.
-  void replace(ScheduledStage& stage, std::vector<Stage> stages) {
-    Stage last = std::move(stages.back());
-    stages.pop_back();
-    for (const Stage& added : stages) check_new_stage(added.name());
-    const auto added = map_each(stages, [](const Stage& s) { return unscheduled(s, s.name()); });
-    stage = unscheduled(std::move(last), stage.name);
-    schedule_.stages_.insert(place_of(stage), added.begin(), added.end());
-  }
-
-  ScheduledStage& any_stage(const std::string& name) {
-    if (const ScheduledStage* found = schedule_.find(name)) return *place_of(*found);
-    const std::vector<std::string> known = names_of(schedule_.stages_);
-    refuse("there is no stage {}{} (the stages are {})", quote(name), suggest(name, known),
-           join(known));
-  }
-
-  ScheduledStage& computed(const std::string& name) {
-    ScheduledStage& stage = any_stage(name);
-    if (!stage.stage.is_computed()) {
-      refuse("{} is given, not computed, so it has no loops; cache_read makes a copy that has",
-             name);
-    }
-    return stage;
-  }
-
-  ScheduledStage& intermediate(const std::string& name) {
-    ScheduledStage& stage = computed(name);
-    if (contains(schedule_.outputs_, stage.stage.tensor)) {
-      refuse("{} is an output and must be written whole; cache_write gives a stage that can move",
-             name);
-    }
-    return stage;
-  }
-
-  static size_t find_loop(const ScheduledStage& stage, const std::string& name) {
-    const auto found = std::ranges::find(stage.loops, name, &Loop::name);
-    if (found != stage.loops.end()) return found - stage.loops.begin();
-    const std::vector<std::string> known = names_of(stage.loops);
-    refuse("{} has no loop {}{} (its loops are {})", stage.name, quote(name), suggest(name, known),
-           known.empty() ? "none" : join(known));
-  }
-
-  /// The first step that depends on the loop staying as it is, if there is one.
-  [[nodiscard]] std::optional<int> claim_on(const ScheduledStage& stage, const Loop& loop) const {
-    if (loop.kind != LoopKind::Serial) return loop.step;
-    for (const ScheduledStage::Hint& hint : stage.prefetches) {
-      if (hint.loop == loop.name) return hint.step;
-    }
-    for (const ScheduledStage& other : schedule_.stages_) {
-      if (other.attachment && other.attachment->loop == LoopName{stage.name, loop.name}) {
-        return other.attachment->step;
-      }
-      if (other.home && other.home->loop == LoopName{stage.name, loop.name})
-        return other.home->step;
-    }
-    return std::nullopt;
-  }
-
-  [[nodiscard]] size_t plain_loop(const ScheduledStage& stage, const std::string& name) const {
-    const size_t position = find_loop(stage, name);
-    check_not_step_loop(stage, name);
-    if (const auto claim = claim_on(stage, stage.loops[position])) {
-      refuse("{} already uses {}; split and fuse loops before other steps name them",
-             to_string(schedule_.steps_[*claim]), name);
-    }
-    return position;
-  }
-
-  void check_untouched(const ScheduledStage& stage, std::string_view verb) const {
-    const bool has_claims = std::ranges::any_of(
-        stage.loops, [&](const Loop& loop) { return claim_on(stage, loop).has_value(); });
-    if (has_claims || stage.attachment || stage.home || stage.doubling ||
-        names_of(stage.loops) != names_of(unscheduled(stage.stage, "").loops)) {
-      refuse("earlier steps have scheduled the loops of {}; {} must come before them", stage.name,
-             verb);
-    }
-  }
-
-  static void check_piecewise(const ScheduledStage& stage) {
-    if (stage.stage.is_piecewise()) return;
-    refuse("{} is {}, and no part of it can be computed alone; leave it whole", stage.name,
-           stage.stage.describe_kind());
-  }
-
-  static void check_new_loop(const ScheduledStage& stage, const std::string& name) {
-    if (!is_identifier(name) || contains(used_loop_names(stage), name)) {
-      refuse("{} cannot name a new loop of {}; choose an identifier that it has not used",
-             quote(name), stage.name);
-    }
-  }
-
-  void check_new_stage(const std::string& name) const {
-    if (!is_identifier(name) || schedule_.find(name) != nullptr) {
-      refuse("{} cannot name a new stage; choose an identifier that is not in use", quote(name));
-    }
-  }
-
-  void set_kind(const LoopName& name, LoopKind kind) {
-    ScheduledStage& stage = computed(name.stage);
-    Loop& loop = stage.loops[find_loop(stage, name.loop)];
-    check_not_step_loop(stage, name.loop);
-    if (loop.kind != LoopKind::Serial) {
-      refuse("it conflicts with {}; split the loop and give each part one of the two",
-             to_string(schedule_.steps_[loop.step]));
-    }
-    loop.kind = kind;
-    loop.step = step_;
-  }
-
-  Schedule& schedule_;
-  int step_;
-};
-
 std::optional<std::string> ScheduledStage::step_loop() const {
   const auto* scan = stage.as<Scan>();
   return scan != nullptr ? std::optional(axis_names[scan->step]) : std::nullopt;
 }
 
+std::vector<ScheduledStage::Result> ScheduledStage::results() const {
+  std::vector<Result> all{{name, stage.tensor, stage.layout, tuple_member(stage)}};
+  append(all, other_results);
+  return all;
+}
+
+bool ScheduledStage::computes(const Buffer& tensor) const {
+  return stage.tensor == tensor || std::ranges::count(other_results, tensor, &Result::tensor) > 0;
+}
+
 Schedule::Schedule(const Program& program) : outputs_(program.outputs), sizes_(program.sizes()) {
-  NameSupply names;
-  for (const Stage& stage : program.stages) {
-    stages_.push_back(unscheduled(stage, names.fresh(stage.name())));
-  }
+  std::vector<Stage> stages = program.stages;
   for (const Recurrence& recurrence : find_recurrences(program)) {
-    Stage& carry = stages_[recurrence.front()].stage;
-    carry = close_loop(carry, program.stages[recurrence.back()]);
+    const std::vector<Stage> steps = closed_steps(program, recurrence);
+    for (size_t i = 0; i < recurrence.size(); ++i) stages[recurrence[i]] = steps[i];
+    append(stages, std::span(steps).subspan(recurrence.size()));
+  }
+  NameSupply names;
+  const std::vector<size_t> firsts = first_results(stages);
+  for (size_t i = 0; i < stages.size(); ++i) {
+    const Stage& each = stages[i];
+    if (firsts[i] == i) {
+      stages_.push_back(unscheduled(each, names.fresh(each.name())));
+    } else {
+      stages_[&stage(stages[firsts[i]].tensor) - stages_.data()].other_results.push_back(
+          {names.fresh(each.name()), each.tensor, each.layout, tuple_member(each)});
+    }
   }
 }
 
 Schedule& Schedule::apply(const Step& step) {
   steps_.push_back(step);
   try {
-    std::visit(StepApplier(*this), step);
+    apply_step(*this, step);
   } catch (const UserError& error) {
     steps_.pop_back();
     throw refusal(steps_.size(), step, error.what());
@@ -538,23 +108,38 @@ const ScheduledStage* Schedule::find(const std::string& name) const {
 
 const ScheduledStage& Schedule::stage(const Buffer& tensor) const {
   const auto found = std::ranges::find_if(
-      stages_, [&](const ScheduledStage& stage) { return stage.stage.tensor == tensor; });
+      stages_, [&](const ScheduledStage& stage) { return stage.computes(tensor); });
   ensure(found != stages_.end(), "a tensor from another schedule");
   return *found;
 }
 
+bool Schedule::is_output(const ScheduledStage& stage) const {
+  return computes_any(stage, outputs_);
+}
+
+std::vector<const ScheduledStage*> Schedule::readers_of(const Buffer& tensor) const {
+  const ScheduledStage& source = stage(tensor);
+  std::vector<const ScheduledStage*> readers;
+  for (const ScheduledStage& each : stages_) {
+    if (computes_any(source, each.stage.operands())) readers.push_back(&each);
+  }
+  return readers;
+}
+
 std::optional<LoopName> Schedule::step_loop_around(const ScheduledStage& stage) const {
-  const ScheduledStage* const own =
-      &this->stage(stage.stage.tensor);  // The caller's may be a copy.
+  // The caller's stage may be a copy.
+  const ScheduledStage* const own = &this->stage(stage.stage.tensor);
   for (const ScheduledStage* scan = &stages_.back(); scan > own; --scan) {
     if (!scan->step_loop()) continue;
-    std::vector<Buffer> dependent{scan->stage.tensor};
+    std::vector<const ScheduledStage*> dependent{scan};
     for (const ScheduledStage* each = stages_.data(); each <= own; ++each) {
-      if (std::ranges::find_first_of(dependent, each->stage.operands()) != dependent.end()) {
-        dependent.push_back(each->stage.tensor);
-      }
+      const std::vector<Buffer> operands = each->stage.operands();
+      const auto is_read = [&](const ScheduledStage* source) {
+        return computes_any(*source, operands);
+      };
+      if (std::ranges::any_of(dependent, is_read)) dependent.push_back(each);
     }
-    if (dependent.back() == stage.stage.tensor) return LoopName{scan->name, *scan->step_loop()};
+    if (dependent.back() == own) return LoopName{scan->name, *scan->step_loop()};
   }
   return std::nullopt;
 }

@@ -27,7 +27,7 @@ struct ScheduledStage {
     LoopName loop;
     int step;
   };
-  struct Home {
+  struct StorageScope {
     std::optional<LoopName> loop;
     int step;
   };
@@ -42,6 +42,14 @@ struct ScheduledStage {
     int step;
   };
 
+  /// A tensor that the stage's loops compute: one member of its definition's tuple.
+  struct Result {
+    std::string name;
+    Buffer tensor;
+    Layout layout;
+    size_t member;
+  };
+
   Stage stage;
   /// The names that steps use for the stage, and for its axes followed by its reduced axes.
   std::string name;
@@ -53,10 +61,18 @@ struct ScheduledStage {
   std::vector<Loop> loops;
   std::optional<Attachment> attachment;
   /// Set if the stage has a rolling buffer.
-  std::optional<Home> home;
+  std::optional<StorageScope> storage_scope;
   std::vector<Hint> prefetches;
   /// Set if the stage has two buffers.
   std::optional<Doubling> doubling = {};
+  /// The name that `tensorize` gave, if any.
+  std::string instruction = {};
+  /// The further results of a reduction or a scan. Steps reach them only through this stage.
+  std::vector<Result> other_results = {};
+
+  /// Its own tensor, and then the others.
+  [[nodiscard]] std::vector<Result> results() const;
+  [[nodiscard]] bool computes(const Buffer& tensor) const;
 
   /// Whether it reads inside loops that no step can name, as a scatter and a sort do.
   [[nodiscard]] bool has_own_loops() const {
@@ -65,6 +81,9 @@ struct ScheduledStage {
   /// For a scan: the loop over its steps.
   [[nodiscard]] std::optional<std::string> step_loop() const;
 };
+
+/// `stage` with one serial loop for each axis.
+ScheduledStage unscheduled(Stage stage, std::string name);
 
 class Schedule {
  public:
@@ -82,12 +101,17 @@ class Schedule {
   /// that reads a later stage.
   [[nodiscard]] const std::vector<ScheduledStage>& stages() const { return stages_; }
   [[nodiscard]] const std::vector<Buffer>& outputs() const { return outputs_; }
+  /// Whether any result of `stage` is an output.
+  [[nodiscard]] bool is_output(const ScheduledStage& stage) const;
   /// The program's symbolic sizes, in its order.
   [[nodiscard]] const std::vector<Var>& sizes() const { return sizes_; }
 
   /// Null if there is none.
   [[nodiscard]] const ScheduledStage* find(const std::string& name) const;
+  /// The stage that gives or computes `tensor`.
   [[nodiscard]] const ScheduledStage& stage(const Buffer& tensor) const;
+  /// The stages that read any result of that stage.
+  [[nodiscard]] std::vector<const ScheduledStage*> readers_of(const Buffer& tensor) const;
   /// For a stage that is part of a scan's step: the loop at which it is computed unless a step
   /// moves it further in.
   [[nodiscard]] std::optional<LoopName> step_loop_around(const ScheduledStage& stage) const;

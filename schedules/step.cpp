@@ -69,7 +69,8 @@ class StepReader {
          }},
         {"double_buffer", [](R& r) { return r.close(DoubleBuffer{r.name(), false}); }},
         {"copy_async", [](R& r) { return r.close(DoubleBuffer{r.name(), true}); }},
-        {"tensorize", [](R& r) { return r.close(Tensorize{r.loop()}); }},
+        {"tensorize",
+         [](R& r) { return r.close(Tensorize{r.loop(), r.accept(",") ? r.name() : ""}); }},
     };
     return table;
   }
@@ -215,7 +216,10 @@ std::string to_string(const Step& step) {
       [](const DoubleBuffer& s) {
         return format("{}({})", s.is_async ? "copy_async" : "double_buffer", s.stage);
       },
-      [](const Tensorize& s) { return format("tensorize({})", spell(s.loop)); });
+      [](const Tensorize& s) {
+        return format("tensorize({}{}{})", spell(s.loop), s.instruction.empty() ? "" : ", ",
+                      s.instruction);
+      });
 }
 
 Step parse_step(std::string_view text) { return StepReader(text).read(); }

@@ -112,7 +112,7 @@ struct Prefetch {
 };
 
 /// Runs the iterations of `loop` on a GPU's blocks, or on the threads of one. The threads along a
-/// reduction loop then combine their totals.
+/// reduction loop then combine their accumulators.
 struct Bind {
   enum class To : uint8_t { Blocks, Threads };
 
@@ -137,9 +137,11 @@ struct DoubleBuffer {
   bool is_async = false;
 };
 
-/// Has a warp's tensor cores do `loop` and the two inside it.
+/// Replaces `loop` and the two inside it by a row of the instruction table.
 struct Tensorize {
   LoopName loop;
+  /// If empty, the first row that fits the stage's types.
+  std::string instruction = {};
 };
 
 }  // namespace steps

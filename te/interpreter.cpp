@@ -272,8 +272,7 @@ Array allocate(const Stage& stage, const SizeValues& sizes) {
 
 void run_recurrence(const Program& program, const Recurrence& recurrence, Arrays& values,
                     const SizeValues& sizes) {
-  std::vector<Stage> stages = map_each(recurrence, [&](size_t i) { return program.stages[i]; });
-  stages.front() = close_loop(stages.front(), stages.back());
+  const std::vector<Stage> stages = closed_steps(program, recurrence);
   for (const Stage& stage : stages) values.emplace(stage.tensor, allocate(stage, sizes));
   const Scan& scan = *stages.back().as<Scan>();
   const int64_t count = values.at(stages.back().tensor).dims()[scan.step];
@@ -341,7 +340,9 @@ void interpret_slice(const Stage& stage, const std::unordered_map<Buffer, Array>
       [&](const Map& map) { run_map(map, machine, sizes, result); },
       [&](const Reduce& reduce) { run_reduction(reduce, machine, sizes, result); },
       [&](const Scatter& scatter) { run_scatter(scatter, machine, sizes, result); },
-      [&](const Scan& scan) { run_map({scan.axes, scan.value}, machine, sizes, result); },
+      [&](const Scan& scan) {
+        run_map({scan.axes, scan.values[scan.result]}, machine, sizes, result);
+      },
       [&](const Sort& sort) { run_sort(sort, machine, sizes, result); },
       [](const Carry&) { internal_error("a carry is computed together with its scan"); });
 }
@@ -363,14 +364,15 @@ void interpret_stages(const Program& program, std::unordered_map<Buffer, Array>&
   for (size_t position = 0; position < program.stages.size(); ++position) {
     const Stage& stage = program.stages[position];
     if (const auto found = recurrence_of.find(position); found != recurrence_of.end()) {
-      if (position == found->second->back()) run_recurrence(program, *found->second, values, sizes);
+      const bool is_first_result = stage.as<Scan>() != nullptr && !values.contains(stage.tensor);
+      if (is_first_result) run_recurrence(program, *found->second, values, sizes);
       continue;
     }
     const Array result = interpret(stage, values, sizes);
     values.emplace(stage.tensor, result);
-    if (!stage.decides) continue;
-    sizes[*stage.decides] = result.at(0).integer();
-    if (on_size) on_size(*stage.decides);
+    if (!stage.defines_size) continue;
+    sizes[*stage.defines_size] = result.at(0).integer();
+    if (on_size) on_size(*stage.defines_size);
   }
 }
 
@@ -382,12 +384,12 @@ std::vector<Array> interpret(const Program& program, const std::vector<Array>& i
   SizeValues sizes = sizes_in(declared, inputs);
   std::unordered_set<Var> awaited;
   for (const Stage& stage : program.stages) {
-    if (stage.decides) awaited.insert(*stage.decides);
+    if (stage.defines_size) awaited.insert(*stage.defines_size);
   }
   const auto check_known_inputs = [&] {
     const auto is_awaited = [&](const Var& size) { return awaited.contains(size); };
     for (size_t i = 0; i < inputs.size(); ++i) {
-      if (std::ranges::any_of(decided_sizes(declared[i].shape()), is_awaited)) continue;
+      if (std::ranges::any_of(data_dependent_sizes(declared[i].shape()), is_awaited)) continue;
       check_input(declared[i], inputs[i], sizes);
     }
   };

@@ -33,27 +33,36 @@ std::vector<Recurrence> find_recurrences(const Program& program) {
         "part of the state, and read the scan's result",
         quote(tensor.name()));
   };
-  const auto is_closed = [&](const Recurrence& recurrence) {
-    return program.stages[recurrence.back()].as<Scan>() != nullptr;
+  const auto is_result = [&](const Stage& stage, const Recurrence& of) {
+    const auto* scan = stage.as<Scan>();
+    return scan != nullptr && scan->id == program.stages[of.front()].as<Carry>()->scan;
   };
+  const auto is_closed = [&](const Recurrence& recurrence) {
+    return is_result(program.stages[recurrence.back()], recurrence);
+  };
+
   for (size_t position = 0; position < program.stages.size(); ++position) {
     const Stage& stage = program.stages[position];
-    std::optional<size_t> owner;
-    if (stage.as<Carry>() != nullptr) {
-      owner = found.size();
-      found.push_back({position});
+    std::optional<size_t> own;
+    if (const auto* carry = stage.as<Carry>()) {
+      const auto is_own = [&](const Recurrence& each) {
+        return !is_closed(each) && program.stages[each.front()].as<Carry>()->scan == carry->scan;
+      };
+      own = std::ranges::find_if(found, is_own) - found.begin();
+      if (own == found.size()) found.push_back({position});
     }
     for (const Buffer& operand : inside.empty() ? std::vector<Buffer>{} : stage.operands()) {
       const auto member = inside.find(operand);
       if (member == inside.end()) continue;
-      if (is_closed(found[member->second]) || (owner && owner != member->second)) {
+      const Recurrence& source = found[member->second];
+      if ((is_closed(source) && !is_result(stage, source)) || (own && own != member->second)) {
         refuse_outside_read(operand);
       }
-      owner = member->second;
+      own = member->second;
     }
-    if (!owner) continue;
-    add_once(found[*owner], position);
-    if (stage.as<Scan>() == nullptr) inside.emplace(stage.tensor, *owner);
+    if (!own) continue;
+    add_once(found[*own], position);
+    if (!is_result(stage, found[*own])) inside.emplace(stage.tensor, *own);
   }
   for (const Buffer& output : program.outputs) {
     if (inside.contains(output)) refuse_outside_read(output);
@@ -71,9 +80,9 @@ std::vector<size_t> check_last_scan(const Program& program) {
   const Recurrence recurrence = own != all.end() ? *own : Recurrence{program.stages.size() - 1};
   for (size_t i = 1; i + 1 < recurrence.size(); ++i) {
     const Stage& stage = program.stages[recurrence[i]];
-    if (stage.is_piecewise() && !stage.decides) continue;
+    if ((stage.is_piecewise() && !stage.defines_size) || stage.as<Carry>() != nullptr) continue;
     refuse("{} is {}, but the step of {} can hold only maps and reductions", quote(stage.name()),
-           stage.decides ? "a size" : stage.describe_kind(), quote(last.name()));
+           stage.defines_size ? "a size" : stage.describe_kind(), quote(last.name()));
   }
   const size_t step = last.as<Scan>()->step;
   if (const Stage* stage = find_crossing(program, recurrence, step)) {
@@ -90,7 +99,8 @@ std::vector<size_t> check_last_scan(const Program& program) {
 }
 
 Stage close_loop(const Stage& carry, const Stage& scan) {
-  const auto& [axes, initial] = *carry.as<Carry>();
+  const std::vector<Var>& axes = carry.as<Carry>()->axes;
+  const Expr& initial = carry.as<Carry>()->initial;
   std::vector<Index> before = as_indices(axes);
   const Scan& steps = *scan.as<Scan>();
   Index& step = before[steps.step];
@@ -98,6 +108,30 @@ Stage close_loop(const Stage& carry, const Stage& scan) {
   const Expr exists = in_range(step, axes[steps.step].extent());
   return {carry.tensor, Map{axes, select(exists, load(scan.tensor, before), initial)},
           carry.layout};
+}
+
+std::vector<Stage> closed_steps(const Program& program, const Recurrence& recurrence) {
+  std::vector<Stage> stages = map_each(recurrence, [&](size_t i) { return program.stages[i]; });
+  for (size_t i = 0; i < recurrence.size(); ++i) {
+    const Stage& stage = program.stages[recurrence[i]];
+    const auto* carry = stage.as<Carry>();
+    if (carry == nullptr) continue;
+    const auto holds_state = [&](const Stage& each) {
+      return each.as<Scan>() != nullptr && each.as<Scan>()->result == carry->state;
+    };
+    if (std::ranges::none_of(stages, holds_state)) {
+      Scan scan = *stages.back().as<Scan>();
+      scan.result = carry->state;
+      stages.push_back(
+          {Buffer(stage.name() + "_next", stage.tensor.type(), stage.tensor.shape()), scan});
+    }
+    stages[i] = close_loop(stage, *std::ranges::find_if(stages, holds_state));
+  }
+  return stages;
+}
+
+Index last_step(const Scan& scan) {
+  return scan.sense == Order::Ascending ? scan.axes[scan.step].extent() - 1 : Index(0);
 }
 
 }  // namespace tilewright

@@ -17,7 +17,7 @@ struct Reducer {
   std::string name;
   std::vector<Scalar> identities;
   std::function<Tuple(const Tuple& total, const Tuple& next)> combine;
-  /// The member of the tuple that is the result.
+  /// The member of the tuple that a stage holds. See te/tuples.h for several of them.
   size_t result = 0;
 };
 

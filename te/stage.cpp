@@ -7,17 +7,9 @@
 #include "ir/error.h"
 #include "ir/extents.h"
 #include "ir/printer.h"
-#include "te/butterfly.h"
 
 namespace tilewright {
 namespace {
-
-std::string declare_axes(const std::vector<Var>& axes) {
-  const auto declare = [](const Var& axis) {
-    return axis.name() + ": " + to_string(axis.extent());
-  };
-  return "[" + join(map_each(axes, declare)) + "]";
-}
 
 int64_t operations_in(const Expr& value) {
   int64_t count = 0;
@@ -72,7 +64,7 @@ std::vector<Expr> Stage::values() const {
       [](const Map& map) { return Values{map.value}; },
       [](const Reduce& reduce) { return reduce.values; },
       [](const Carry& carry) { return Values{carry.initial}; },
-      [](const Scan& scan) { return Values{scan.value}; },
+      [](const Scan& scan) { return scan.values; },
       [](const Sort& sort) { return Values{sort.key}; },
       [](const Scatter& scatter) {
         Values all{scatter.initial, scatter.condition, scatter.value};
@@ -133,7 +125,9 @@ Stage Stage::rewritten(Rewriter& rewriter) const {
       result.definition, [](Input&) {}, [](Constant&) {},
       [&](Map& map) { map.value = rewriter(map.value); },
       [&](Carry& carry) { carry.initial = rewriter(carry.initial); },
-      [&](Scan& scan) { scan.value = rewriter(scan.value); },
+      [&](Scan& scan) {
+        for (Expr& value : scan.values) value = rewriter(value);
+      },
       [&](Sort& sort) { sort.key = rewriter(sort.key); },
       [&](Reduce& reduce) {
         for (Expr& value : reduce.values) value = rewriter(value);
@@ -163,7 +157,7 @@ Stage Stage::with_inlined(const Stage& producer) const {
   });
 }
 
-std::vector<Var> decided_sizes(const Shape& shape) {
+std::vector<Var> data_dependent_sizes(const Shape& shape) {
   std::vector<Var> found;
   for (const Index& extent : shape) {
     for (const Var& size : vars_in(extent)) {
@@ -175,31 +169,6 @@ std::vector<Var> decided_sizes(const Shape& shape) {
 
 bool is_pointwise(const Load& read, const Stage& reader) {
   return read.buffer.shape() == reader.tensor.shape() && read.indices == as_indices(reader.axes());
-}
-
-bool is_contraction(const Stage& stage) {
-  const auto* reduce = stage.as<Reduce>();
-  if (reduce == nullptr) return false;
-  std::vector<Load> reads = stage.reads();
-  std::erase_if(reads, [&](const Load& read) {
-    return std::ranges::none_of(reduce->reduced, [&](const Var& axis) { return uses(read, axis); });
-  });
-  const auto is_reused = [&](const Load& read) {
-    return std::ranges::any_of(
-        reduce->axes, [&](const Var& axis) { return axis.extent() != 1 && !uses(read, axis); });
-  };
-  if (reads.size() < 2) return false;
-  if (std::ranges::all_of(reads, is_reused)) return true;
-  // A matrix times a vector reuses only the vector, which then depends on no output axis. A
-  // weighted window looks alike, but its other operand slides along a reduced axis.
-  const auto slides = [&](const Load& read) {
-    return std::ranges::any_of(read.indices, [&](const Index& index) {
-      const auto is_used = [&](const Var& axis) { return uses(index, axis); };
-      return std::ranges::any_of(reduce->axes, is_used) &&
-             std::ranges::any_of(reduce->reduced, is_used);
-    });
-  };
-  return std::ranges::any_of(reads, is_reused) && std::ranges::none_of(reads, slides);
 }
 
 int64_t operation_count(const Stage& stage) {
@@ -247,9 +216,9 @@ double Program::operation_count() const {
   double total = 0;
   for (const Stage& stage : stages) {
     double count = static_cast<double>(tilewright::operation_count(stage)) * iteration_count(stage);
-    // A butterfly's expression holds all of its cases.
-    if (const auto axis = butterfly_axis(stage))
-      count /= static_cast<double>(stage.tensor.shape()[*axis].value());
+    // The expression holds all the cases, of which each element evaluates one.
+    if (stage.unrolled_axis)
+      count /= static_cast<double>(stage.tensor.shape()[*stage.unrolled_axis].value());
     total += count;
   }
   return total;
@@ -257,70 +226,28 @@ double Program::operation_count() const {
 
 Program without_dead_stages(Program program) {
   std::unordered_set<Buffer> live(program.outputs.begin(), program.outputs.end());
-  std::unordered_map<Var, Buffer> deciders;
+  std::unordered_map<Var, Buffer> sources;
   for (const Stage& stage : program.stages) {
-    if (stage.decides) deciders.emplace(*stage.decides, stage.tensor);
+    if (stage.defines_size) sources.emplace(*stage.defines_size, stage.tensor);
   }
-  const auto keep_deciders = [&](const std::vector<Var>& sizes) {
+  const auto keep_sources = [&](const std::vector<Var>& sizes) {
     for (const Var& size : sizes) {
-      if (deciders.contains(size)) live.insert(deciders.at(size));
+      if (sources.contains(size)) live.insert(sources.at(size));
     }
   };
-  for (const SizeCheck& check : program.checks) keep_deciders(vars_in(check.condition));
+  for (const SizeCheck& check : program.checks) keep_sources(vars_in(check.condition));
   for (const Stage& stage : program.stages) {
-    if (stage.as<Input>() != nullptr) keep_deciders(stage.sizes());
+    if (stage.as<Input>() != nullptr) keep_sources(stage.sizes());
   }
   for (size_t i = program.stages.size(); i-- > 0;) {
     if (!live.contains(program.stages[i].tensor)) continue;
     for (const Buffer& operand : program.stages[i].operands()) live.insert(operand);
-    if (!deciders.empty()) keep_deciders(program.stages[i].sizes());
+    if (!sources.empty()) keep_sources(program.stages[i].sizes());
   }
   std::erase_if(program.stages, [&](const Stage& stage) {
     return stage.as<Input>() == nullptr && !live.contains(stage.tensor);
   });
   return program;
-}
-
-std::string to_string(const Program& program) {
-  std::string text;
-  for (const Stage& stage : program.stages) {
-    const std::string type = describe_type(stage.tensor.type(), stage.tensor.shape());
-    const std::string head =
-        fmt::format("{} {}{}", program.is_output(stage.tensor) ? "output" : "let", stage.name(),
-                    declare_axes(stage.axes()));
-    const std::string values =
-        join(map_each(stage.values(), [](const Expr& value) { return to_string(value); }));
-    text += match(
-        stage.definition,
-        [&](const Input&) { return fmt::format("input {}: {}\n", stage.name(), type); },
-        [&](const Constant&) { return fmt::format("const {}: {}\n", stage.name(), type); },
-        [&](const Map&) {
-          const std::string note = stage.decides ? "  # the size " + stage.decides->name() : "";
-          return fmt::format("{} = {}{}\n", head, values, note);
-        },
-        [&](const Reduce& reduce) {
-          return fmt::format("{} = {}{}({})\n", head, reduce.reducer.name,
-                             declare_axes(reduce.reduced), values);
-        },
-        [&](const Carry&) { return fmt::format("{} = carry({})\n", head, values); },
-        [&](const Scan& scan) {
-          return fmt::format("{} = scan[{}{}]({})\n", head,
-                             scan.sense == Order::Ascending ? "" : "-", scan.axes[scan.step].name(),
-                             values);
-        },
-        [&](const Sort& sort) {
-          return fmt::format("{} = {}{}({}) along {}\n", head,
-                             sort.order == Order::Ascending ? "ascending" : "descending",
-                             declare_axes({sort.candidate}), values, sort.axes[sort.axis].name());
-        },
-        [&](const Scatter& scatter) {
-          const Expr element = load(stage.tensor, scatter.targets);
-          return fmt::format("{} = {}; for {} if {}: {} = {}\n", head, to_string(scatter.initial),
-                             declare_axes(scatter.reduced), to_string(scatter.condition),
-                             to_string(element), to_string(scatter.updated(element)));
-        });
-  }
-  return text;
 }
 
 }  // namespace tilewright

@@ -61,20 +61,28 @@ struct Scatter {
 
 enum class Order : uint8_t { Ascending, Descending };
 
-/// What a later scan held one step earlier, and `initial` at its first step. See te/recurrence.h.
+/// What one state of a later scan held one step earlier, and `initial` at the first step. See
+/// te/recurrence.h.
 struct Carry {
   std::vector<Var> axes;
   Expr initial;
+  /// The scan's `id`, and the position of the state among its values.
+  int64_t scan = 0;
+  size_t state = 0;
 };
 
-/// tensor[axes] = value, for one position along the axis `step` after another. The value depends on
-/// a carry. Along a free axis no element depends on another, so only those run outside the steps.
+/// The states become `values`, for one position along the axis `step` after another, and the tensor
+/// holds the state at position `result`. The values depend on carries. Along a free axis no element
+/// depends on another, so only those axes run outside the steps.
 struct Scan {
   std::vector<Var> axes;
   size_t step;
-  Expr value;
+  std::vector<Expr> values;
   Order sense = Order::Ascending;
   std::vector<size_t> free_axes = {};
+  /// Tells the carries and results of this scan from those of any other.
+  int64_t id = 0;
+  size_t result = 0;
 };
 
 /// Along `axis`, the tensor lists the values of `candidate` in the order of their keys, as i64, for
@@ -92,12 +100,27 @@ struct Sort {
 
 using Definition = std::variant<Input, Constant, Map, Reduce, Scatter, Carry, Scan, Sort>;
 
+/// What a graph pass made a stage for, where fusion or the schedule space must know.
+enum class Role : uint8_t {
+  None,
+  /// The parts of Winograd's method; see graph/apply_winograd.h.
+  InputTransform,
+  TransformedProduct,
+  OutputTransform,
+  /// A copy of a scan's last step; see graph/keep_last_steps.h.
+  LastStep
+};
+
 struct Stage {
   Buffer tensor;
   Definition definition;
   Layout layout = {};
   /// The size that this stage's one element is. Computed stages that use it come later.
-  std::optional<Var> decides = {};
+  std::optional<Var> defines_size = {};
+  Role role = Role::None;
+  /// Set for a map that selects among a few cases by this short axis. Unrolling the axis removes
+  /// the selects, and lets the cases share their loads and partial sums.
+  std::optional<size_t> unrolled_axis = {};
 
   template <typename Kind>
   [[nodiscard]] const Kind* as() const {
@@ -134,20 +157,16 @@ struct Stage {
 };
 
 /// The sizes in `shape` that data decides.
-std::vector<Var> decided_sizes(const Shape& shape);
+std::vector<Var> data_dependent_sizes(const Shape& shape);
 
 /// Whether `read` takes the element at the reader's own position from a tensor of its own shape.
 bool is_pointwise(const Load& read, const Stage& reader);
-
-/// Whether `stage` reduces with reuse: no operand depends on all of its output axes, as in a
-/// matrix product, a convolution or a table of distances. Such a stage wants a register tile.
-bool is_contraction(const Stage& stage);
 
 /// Arithmetic operations for one element, or for one step of a reduction. Moving data is free,
 /// a fused multiply-add counts two, and a math function one.
 int64_t operation_count(const Stage& stage);
 
-/// How often a computed stage evaluates its value, at the typical sizes.
+/// How often a computed stage evaluates its value, at the estimated sizes.
 double iteration_count(const Stage& stage);
 
 /// What the sizes of a call must satisfy, even if it reads no element.
@@ -172,7 +191,7 @@ struct Program {
   [[nodiscard]] std::vector<std::vector<size_t>> readers() const;
   /// The symbolic sizes that the program mentions, in order of first use.
   [[nodiscard]] std::vector<Var> sizes() const;
-  /// Arithmetic operations in one run at the typical sizes.
+  /// Arithmetic operations in one run at the estimated sizes.
   [[nodiscard]] double operation_count() const;
 };
 

@@ -8,7 +8,7 @@
 
 namespace tilewright {
 
-/// With the padding of its blocks.
+/// The size of a tensor, with the padding of its blocks.
 inline Index stored_bytes(const Buffer& tensor, const Layout& layout) {
   return element_count(layout.physical_shape(tensor.shape())) * byte_size(tensor.type());
 }
@@ -24,7 +24,7 @@ struct Views {
 
   /// In the program's order.
   std::vector<Stage> stages;
-  /// Of the views and their operands. An input or output of the model is its own home.
+  /// Where the views and their operands lie. An input or output of the model is its own home.
   std::unordered_map<Buffer, Site> sites;
 
   [[nodiscard]] Site site_of(const Buffer& tensor) const {

@@ -221,18 +221,17 @@ Expr find_extreme(Reducer reducer, const std::vector<Var>& axes, const Expr& val
 /// A tensor on its way into a program.
 struct Visit {
   Buffer tensor;
-  std::optional<Var> decides = {};
+  std::optional<Var> defines_size = {};
   bool is_ready = false;  // What it needs has been visited.
 };
 
 /// The stages that decide the sizes among `sizes` that data decides.
-std::vector<Visit> deciders_of(const std::vector<Var>& sizes) {
-  std::vector<Visit> deciders;
+std::vector<Visit> size_sources(const std::vector<Var>& sizes) {
+  std::vector<Visit> sources;
   for (const Var& size : sizes) {
-    if (size.source() != nullptr)
-      deciders.push_back({Expr(size.source()).as<Load>()->buffer, size});
+    if (size.source() != nullptr) sources.push_back({Expr(size.source()).as<Load>()->buffer, size});
   }
-  return deciders;
+  return sources;
 }
 
 /// What must come before a computed stage.
@@ -241,9 +240,9 @@ std::vector<Visit> needs_of(const Stage& stage) {
   std::vector<Var> sizes = stage.sizes();
   for (const Buffer& operand : stage.operands()) {
     needs.push_back({operand});
-    append(sizes, decided_sizes(operand.shape()));
+    append(sizes, data_dependent_sizes(operand.shape()));
   }
-  append(needs, deciders_of(sizes));
+  append(needs, size_sources(sizes));
   return needs;
 }
 
@@ -312,28 +311,56 @@ Tensor scatter(std::string name, Scatter definition) {
 
 Tensor scan(std::string name, const std::vector<Var>& axes, size_t step, const Expr& initial,
             const std::function<Tensor(const Tensor& previous)>& next, Order sense) {
+  const auto next_of_one = [&](const std::vector<Tensor>& previous) {
+    return std::vector{next(previous.front())};
+  };
+  return scan({{std::move(name), initial}}, axes, step, next_of_one, sense).front();
+}
+
+std::vector<Tensor> scan(
+    const std::vector<ScanState>& states, const std::vector<Var>& axes, size_t step,
+    const std::function<std::vector<Tensor>(const std::vector<Tensor>& previous)>& next,
+    Order sense) {
+  if (states.empty()) refuse("a scan needs at least one state");
   const Shape shape = extents_of(axes);
   if (step >= axes.size()) {
-    refuse("{} has rank {}, so it cannot step along axis {}", quote(name), axes.size(), step);
+    refuse("{} has rank {}, so it cannot step along axis {}", quote(states[0].name), axes.size(),
+           step);
   }
-  Tensor previous = compute(name + "_previous", axes, initial);
+  Scan definition{.axes = axes, .step = step, .sense = sense, .id = next_id()};
   const bool has_later_steps = !contains(shape, Index(0)) && shape[step] != 1;
-  if (has_later_steps) {
-    const auto* start = std::get_if<Map>(&previous.buffer().provenance()->definition);
-    const Carry carry{axes, start != nullptr ? start->value : previous(as_indices(axes))};
-    previous = Tensor(define(previous.name(), previous.type(), shape, {carry}));
+  std::vector<Tensor> previous;
+  for (const auto& [name, initial] : states) {
+    Tensor& first = previous.emplace_back(compute(name + "_previous", axes, initial));
+    if (!has_later_steps) continue;
+    const auto* start = std::get_if<Map>(&first.buffer().provenance()->definition);
+    const Carry carry{axes, start != nullptr ? start->value : first(as_indices(axes)),
+                      definition.id, previous.size() - 1};
+    first = Tensor(define(first.name(), first.type(), shape, {carry}));
   }
-  Tensor result = next(previous);
-  if (result.type() != previous.type() || result.shape() != shape) {
-    refuse("a step of {} returns {}, but its state is {}; make them alike", quote(name),
-           describe_type(result.type(), result.shape()), describe_type(previous.type(), shape));
-  }
-  if (!has_later_steps) return result;
 
-  Scan definition{axes, step, result(as_indices(axes)), sense};
-  const Tensor draft(define(name, result.type(), shape, {definition}));
-  definition.free_axes = check_last_scan(collect({draft}));
-  return Tensor(define(std::move(name), result.type(), shape, {std::move(definition)}));
+  std::vector<Tensor> results = next(previous);
+  if (results.size() != states.size()) {
+    refuse("a step of {} returns {} tensors, but the scan has {} states; return one for each",
+           quote(states[0].name), results.size(), states.size());
+  }
+  for (size_t i = 0; i < states.size(); ++i) {
+    if (results[i].type() != previous[i].type() || results[i].shape() != shape) {
+      refuse("a step of {} returns {}, but its state is {}; make them alike", quote(states[i].name),
+             describe_type(results[i].type(), results[i].shape()),
+             describe_type(previous[i].type(), shape));
+    }
+    definition.values.push_back(results[i](as_indices(axes)));
+  }
+  if (!has_later_steps) return results;
+
+  const auto define_result = [&](size_t i) {
+    definition.result = i;
+    return Tensor(define(states[i].name, previous[i].type(), shape, {definition}));
+  };
+  definition.free_axes = check_last_scan(collect({define_result(0)}));
+  for (size_t i = 0; i < states.size(); ++i) results[i] = define_result(i);
+  return results;
 }
 
 Tensor sort(std::string name, Sort definition) {
@@ -355,7 +382,7 @@ Tensor sort(std::string name, Sort definition) {
   return Tensor(define(std::move(name), DType::I64, shape, {std::move(definition)}));
 }
 
-Index size_from(std::string name, const Expr& value, int64_t typical) {
+Index size_from(std::string name, const Expr& value, int64_t estimated) {
   Index index = to_index(value);
   if (!index.has_loads() && !index.has_axes() && prove_non_negative(index)) return index;
   const std::string message = fmt::format("the size {} is negative", quote(name));
@@ -363,15 +390,16 @@ Index size_from(std::string name, const Expr& value, int64_t typical) {
   const Expr wide = as_i64(value);
   const Tensor source = compute(name, std::vector<Var>(),
                                 require(wide >= 0, wide, message + "; it must be 0 or more"));
-  return Var::decided_size(std::move(name), std::max<int64_t>(typical, 0), source().node());
+  return Var::data_dependent_size(std::move(name), std::max<int64_t>(estimated, 0),
+                                  source().node());
 }
 
-Index signed_size_from(const std::string& name, const Expr& value, int64_t typical) {
+Index signed_size_from(const std::string& name, const Expr& value, int64_t estimated) {
   Index index = to_index(value);
   if (!index.has_loads() && !index.has_axes()) return index;
   const Expr wide = as_i64(value);
-  const Index above = size_from(name, max(wide, 0), typical);
-  return above - size_from("minus_" + name, max(-wide, 0), -typical);
+  const Index above = size_from(name, max(wide, 0), estimated);
+  return above - size_from("minus_" + name, max(-wide, 0), -estimated);
 }
 
 Tensor with_size_check(const Tensor& tensor, SizeCheck check) {
@@ -434,6 +462,15 @@ Expr reduce(Reducer reducer, const std::vector<Var>& axes, std::vector<Expr> val
   return load(define_reduction(std::move(name), std::move(reduction), true), std::move(indices));
 }
 
+std::vector<Expr> reduce_tuple(Reducer reducer, const std::vector<Var>& axes,
+                               const std::vector<Expr>& values) {
+  std::vector<Expr> members;
+  for (reducer.result = 0; reducer.result < reducer.identities.size(); ++reducer.result) {
+    members.push_back(reduce(reducer, axes, values));
+  }
+  return members;
+}
+
 Expr sum(const std::vector<Var>& axes, const Expr& value) {
   return accumulate(sum_reducer, axes, value);
 }
@@ -463,19 +500,19 @@ Program collect(const std::vector<Tensor>& outputs, const std::vector<Tensor>& i
   std::unordered_set<Buffer> seen;
   const auto add = [&](const Visit& root) {
     for (std::vector<Visit> stack = {root}; !stack.empty();) {
-      const auto [tensor, decides, is_ready] = stack.back();
+      const auto [tensor, defines_size, is_ready] = stack.back();
       stack.pop_back();
       if (tensor.provenance() == nullptr || (!is_ready && !seen.insert(tensor).second)) continue;
-      const Stage stage{tensor.detached(), tensor.provenance()->definition, {}, decides};
+      const Stage stage{tensor.detached(), tensor.provenance()->definition, {}, defines_size};
       if (is_ready || !stage.is_computed()) {
         program.stages.push_back(stage.with_loads(
             [](const Load& read) { return load(read.buffer.detached(), read.indices); }));
         continue;
       }
-      stack.push_back({tensor, decides, true});
+      stack.push_back({tensor, defines_size, true});
       std::vector<Visit> needs = needs_of(stage);
       for (const SizeCheck& check : tensor.provenance()->checks) {
-        append(needs, deciders_of(vars_in(check.condition)));
+        append(needs, size_sources(vars_in(check.condition)));
         program.checks.push_back(check);
       }
       stack.insert(stack.end(), needs.rbegin(), needs.rend());
@@ -483,7 +520,7 @@ Program collect(const std::vector<Tensor>& outputs, const std::vector<Tensor>& i
   };
   for (const Tensor& input : inputs) add({input.buffer()});
   for (const Tensor& input : inputs) {
-    std::ranges::for_each(deciders_of(decided_sizes(input.shape())), add);
+    std::ranges::for_each(size_sources(data_dependent_sizes(input.shape())), add);
   }
   for (const Tensor& output : outputs) add({output.buffer()});
   program.outputs = map_each(outputs, [](const Tensor& out) { return out.buffer().detached(); });

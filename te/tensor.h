@@ -77,19 +77,31 @@ Tensor scan(std::string name, const std::vector<Var>& axes, size_t step, const E
             const std::function<Tensor(const Tensor& previous)>& next,
             Order sense = Order::Ascending);
 
+struct ScanState {
+  std::string name;
+  Expr initial;
+};
+
+/// The same for several states, which have one shape and may differ in type. A state that nothing
+/// reads afterwards, or only at the last step, is stored for two steps and no more.
+std::vector<Tensor> scan(
+    const std::vector<ScanState>& states, const std::vector<Var>& axes, size_t step,
+    const std::function<std::vector<Tensor>(const std::vector<Tensor>& previous)>& next,
+    Order sense = Order::Ascending);
+
 /// See Sort in te/stage.h. Where there is room for more than all the candidates, their count fills
 /// the rest.
 Tensor sort(std::string name, Sort definition);
 
 /// A size that data decides: the integer `value`, which uses no axis. A small stage computes it
 /// before anything that uses it runs, and from there on it is a symbolic size like any other. A
-/// negative value makes the call fail. Schedules are chosen for the `typical` value.
+/// negative value makes the call fail. Schedules are chosen for the `estimated` value.
 ///
 ///   const Index kept = size_from("kept", min(limit(), Expr(x.shape()[0])));
 ///   const Tensor head = compute("head", {kept}, [&](Index i) { return x(i); });
-Index size_from(std::string name, const Expr& value, int64_t typical = Var::kTypicalSize);
+Index size_from(std::string name, const Expr& value, int64_t estimated = Var::kDefaultEstimate);
 /// The same for a value of either sign, such as a pad or a step. Its magnitude must be below 2^63.
-Index signed_size_from(const std::string& name, const Expr& value, int64_t typical = 0);
+Index signed_size_from(const std::string& name, const Expr& value, int64_t estimated = 0);
 
 /// A tensor like `tensor`, for whose sizes the calls of any program that has it are checked before
 /// they compute anything. It takes over the definition, so use it in place of `tensor`. Refuses a
@@ -138,6 +150,9 @@ Tensor compute(std::string name, const Shape& shape, const Body& body) {
 /// Reductions may stand anywhere in the value given to `compute`, which makes a stage of each.
 /// Sums and products of 16-bit floats accumulate in f32.
 Expr reduce(Reducer reducer, const std::vector<Var>& axes, std::vector<Expr> values);
+/// Every member of the reducer's tuple. The stages that are made of them share one pass.
+std::vector<Expr> reduce_tuple(Reducer reducer, const std::vector<Var>& axes,
+                               const std::vector<Expr>& values);
 Expr sum(const std::vector<Var>& axes, const Expr& value);
 Expr product(const std::vector<Var>& axes, const Expr& value);
 Expr minimum(const std::vector<Var>& axes, const Expr& value);

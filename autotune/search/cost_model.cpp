@@ -34,10 +34,10 @@ std::shared_ptr<void> matrix_of(const std::vector<float>& rows) {
 
 }  // namespace
 
-CostModel::CostModel(const std::vector<Experience>& kernels) {
+CostModel::CostModel(const std::vector<TrainingSet>& kernels) {
   std::vector<float> rows;
   std::vector<float> labels;
-  for (const Experience& kernel : kernels) {
+  for (const TrainingSet& kernel : kernels) {
     for (const auto& [features, relative] : kernel.samples) {
       add_row(kernel.of_default, features, rows);
       labels.push_back(static_cast<float>(std::log(std::min(relative, kSlowest))));

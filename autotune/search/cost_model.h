@@ -7,15 +7,15 @@
 #include <memory>
 #include <vector>
 
-#include "autotune/search/features.h"
+#include "autotune/space/features.h"
 
 namespace tilewright::tuning {
 
 /// The timed trials of one kernel.
-struct Experience {
+struct TrainingSet {
   struct Sample {
     Features features;
-    /// Its time over the default's.
+    /// The schedule's time over the default's.
     double relative;
   };
 
@@ -25,14 +25,14 @@ struct Experience {
 
 class CostModel {
  public:
-  /// One that knows nothing.
+  /// An untrained model.
   CostModel() = default;
   /// Trains on one thread. With too few samples it stays untrained.
-  explicit CostModel(const std::vector<Experience>& kernels);
+  explicit CostModel(const std::vector<TrainingSet>& kernels);
 
   [[nodiscard]] bool is_trained() const { return booster_ != nullptr; }
 
-  /// The logarithm of each one's time over the default's.
+  /// The logarithm of each candidate's time over the default's.
   [[nodiscard]] std::vector<double> predict(const Features& of_default,
                                             const std::vector<Features>& candidates) const;
 

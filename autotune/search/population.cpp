@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "autotune/search/code_key.h"
+#include "autotune/space/code_key.h"
 #include "ir/error.h"
 #include "schedules/lower.h"
 #include "schedules/space.h"
@@ -15,9 +15,10 @@ constexpr size_t kOffspringPerTrial = 3;
 constexpr size_t kLargestPool = 48;
 constexpr size_t kMeasuredParents = 8;
 constexpr size_t kUnmeasuredParents = 3;
-/// One trial in this many is any point of the pool, so that the model learns where it is wrong.
-constexpr uint64_t kTrialsPerGamble = 10;
-/// Without this, the model would keep choosing near copies of the best. A point at least `kFar`
+/// One trial in this many is a random candidate of the pool, so that the model learns where it is
+/// wrong.
+constexpr uint64_t kTrialsPerRandomPick = 10;
+/// Without this, the model would keep choosing near copies of the best. A candidate at least `kFar`
 /// from every trial counts as this much faster than it is predicted to be.
 constexpr double kNoveltyBonus = 0.04;
 constexpr double kFar = 0.3;
@@ -27,28 +28,29 @@ constexpr int kPatience = 100;
 constexpr double kMostGrowth = 16;
 constexpr double kAlwaysSmall = 2000;
 
-bool is_in(const Share& share, const Choices::Answers& answers) {
+bool is_in(const Shard& shard, const Choices::Config& config) {
   uint64_t hash = 0;
-  for (const auto& [question, rank] : answers) {
-    hash = mix_hash(mix_hash(hash, std::hash<std::string>()(question)), rank);
+  for (const auto& [knob, rank] : config) {
+    hash = mix_hash(mix_hash(hash, std::hash<std::string>()(knob)), rank);
   }
-  return hash % share.count == share.position;
+  return hash % shard.count == shard.position;
 }
 
 }  // namespace
 
-Point::Point(Proposal proposal, const Target& target)
-    : choices(std::move(proposal.choices)), schedule(std::move(proposal.schedule)) {
+Candidate::Candidate(Choices chosen, Schedule steps, const Target& target)
+    : choices(std::move(chosen)), schedule(std::move(steps)) {
   const Function loops = lower(schedule, "point").function;
   code = code_key(loops);
   features = describe_loops(loops, target);
   size = unrolled_size(loops);
 }
 
-std::optional<Point> locate(const Program& kernel, const Target& target, Choices choices) {
+std::optional<Candidate> make_candidate(const Program& kernel, const Target& target,
+                                        Choices choices) {
   try {
     Schedule schedule = choose_schedule(kernel, target, choices);
-    return Point({std::move(choices), std::move(schedule)}, target);
+    return Candidate(std::move(choices), std::move(schedule), target);
   } catch (const ScheduleError&) {
     return std::nullopt;
   } catch (const UserError&) {
@@ -56,31 +58,30 @@ std::optional<Point> locate(const Program& kernel, const Target& target, Choices
   }
 }
 
-Population::Population(const Program& kernel, const Target& target, const Point& of_default,
-                       Search search, uint64_t seed, Share share)
+Population::Population(const Candidate& of_default, Search search, uint64_t seed, Shard shard)
     : search_(search),
-      share_(share),
-      explorer_(kernel, target, seed + share.position),
+      shard_(shard),
+      explorer_(seed + shard.position),
       of_default_(of_default.features),
       most_size_(std::max(kMostGrowth * of_default.size, kAlwaysSmall)),
       codes_{of_default.code} {
   explorer_.claim({});
   move_to(of_default);
-  if (of_default.choices.asked().empty()) repeats_ = kPatience;
+  if (of_default.choices.knobs().empty()) duplicates_ = kPatience;
 }
 
 /// The fastest trials, and then the best of the pool.
-std::vector<Choices::Answers> Population::parents() const {
+std::vector<Choices::Config> Population::parents() const {
   std::vector<const TrialRecord*> timed;
   for (const TrialRecord& trial : trials_) {
-    if (trial.verdict == Verdict::Timed) timed.push_back(&trial);
+    if (trial.status == TrialStatus::Timed) timed.push_back(&trial);
   }
   std::ranges::sort(
       timed, {}, [](const TrialRecord* trial) { return std::pair(trial->relative, trial->code); });
   timed.resize(std::min(timed.size(), kMeasuredParents));
-  auto parents = map_each(timed, [](const TrialRecord* trial) { return trial->answers; });
+  auto parents = map_each(timed, [](const TrialRecord* trial) { return trial->config; });
   for (size_t i = 0; i < std::min(pool_.size(), kUnmeasuredParents); ++i) {
-    parents.push_back(pool_[i].choices.answers());
+    parents.push_back(pool_[i].choices.config());
   }
   if (parents.empty()) parents.emplace_back();
   return parents;
@@ -92,49 +93,51 @@ std::vector<Choices> Population::breed(size_t count) {
     while (offspring.size() < count) offspring.push_back(Choices::at_random(explorer_.random()()));
     return offspring;
   }
-  const std::vector<Choices::Answers> ranked = parents();
+  const std::vector<Choices::Config> ranked = parents();
   const auto parent = [&] { return ranked[explorer_.draw_rank(ranked.size())]; };
-  while (offspring.size() < count * kOffspringPerTrial && repeats_ < kPatience) {
+  while (offspring.size() < count * kOffspringPerTrial && duplicates_ < kPatience) {
     const uint64_t way = explorer_.random()() % 8;
     if (way == 0) {
       offspring.push_back(Choices::at_random(explorer_.random()()));
       continue;
     }
-    std::optional<Choices::Answers> answers = way <= 2 ? explorer_.neighbour() : std::nullopt;
+    std::optional<Choices::Config> config = way <= 2 ? explorer_.neighbour() : std::nullopt;
     if (way == 3) {
-      const Choices::Answers mother = parent();
-      answers = explorer_.child(mother, parent());
+      const Choices::Config mother = parent();
+      config = explorer_.child(mother, parent());
     }
-    if (!answers) answers = explorer_.mutant(parent());
-    if (explorer_.claim(*answers) && is_in(share_, *answers)) offspring.emplace_back(*answers);
+    if (!config) config = explorer_.mutant(parent());
+    if (explorer_.claim(*config) && is_in(shard_, *config)) offspring.emplace_back(*config);
   }
   return offspring;
 }
 
-void Population::admit(std::optional<Point> point) {
-  ++repeats_;
-  if (!point) return;
-  explorer_.note(point->choices);
-  explorer_.claim(point->choices.answers());
-  if (point->size > most_size_ || !codes_.insert(point->code).second) return;
-  repeats_ = 0;
-  pool_.push_back(std::move(*point));
+void Population::admit(std::optional<Candidate> candidate) {
+  ++duplicates_;
+  if (!candidate) return;
+  explorer_.note(candidate->choices);
+  explorer_.claim(candidate->choices.config());
+  if (candidate->size > most_size_ || !codes_.insert(candidate->code).second) return;
+  duplicates_ = 0;
+  pool_.push_back(std::move(*candidate));
 }
 
 /// Lower is better. An untrained model leaves it to the space's own ranking.
 std::vector<double> Population::scores(const CostModel& model) const {
   if (model.is_trained()) {
-    return model.predict(of_default_, map_each(pool_, [](const Point& p) { return p.features; }));
+    return model.predict(of_default_,
+                         map_each(pool_, [](const Candidate& p) { return p.features; }));
   }
-  return map_each(pool_, [](const Point& point) {
+  return map_each(pool_, [](const Candidate& candidate) {
     double score = 0;
-    for (const auto& [question, rank] : point.choices.answers()) score += 0.02 * std::log1p(rank);
+    for (const auto& [knob, rank] : candidate.choices.config()) score += 0.02 * std::log1p(rank);
     return score;
   });
 }
 
-std::vector<Point> Population::select(size_t count, const CostModel& model) {
-  std::erase_if(pool_, [&](const Point& point) { return positions_.contains(point.code); });
+std::vector<Candidate> Population::select(size_t count, const CostModel& model) {
+  std::erase_if(pool_,
+                [&](const Candidate& candidate) { return positions_.contains(candidate.code); });
   if (search_ == Search::Random) return std::exchange(pool_, {});
 
   const std::vector<double> predicted = scores(model);
@@ -154,13 +157,13 @@ std::vector<Point> Population::select(size_t count, const CostModel& model) {
   count = std::min(count, order.size());
   for (auto next = order.begin(); next != order.begin() + count; ++next) {
     std::ranges::sort(next, order.end(), {}, score);
-    if (explorer_.random()() % kTrialsPerGamble == 0) {
+    if (explorer_.random()() % kTrialsPerRandomPick == 0) {
       std::iter_swap(next, next + (explorer_.random()() % (order.end() - next)));
     }
     note_trial(pool_[*next].features);
   }
-  std::vector<Point> selected;
-  std::vector<Point> waiting;
+  std::vector<Candidate> selected;
+  std::vector<Candidate> waiting;
   for (const size_t i : order) {
     if (waiting.size() == kLargestPool) codes_.erase(pool_[i].code);
     if (waiting.size() == kLargestPool) continue;
@@ -172,7 +175,7 @@ std::vector<Point> Population::select(size_t count, const CostModel& model) {
 
 bool Population::learn(const TrialRecord& trial) {
   codes_.insert(trial.code);
-  explorer_.claim(trial.answers);
+  explorer_.claim(trial.config);
   const auto [position, is_new] = positions_.try_emplace(trial.code, trials_.size());
   if (is_new) trials_.emplace_back();
   trials_[position->second] = trial;
@@ -184,6 +187,6 @@ const TrialRecord* Population::find(uint64_t code) const {
   return position != positions_.end() ? &trials_[position->second] : nullptr;
 }
 
-bool Population::is_exhausted() const { return pool_.empty() && repeats_ >= kPatience; }
+bool Population::is_exhausted() const { return pool_.empty() && duplicates_ >= kPatience; }
 
 }  // namespace tilewright::tuning

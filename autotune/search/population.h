@@ -7,16 +7,19 @@
 
 #include <unordered_map>
 
-#include "autotune/explorer.h"
-#include "autotune/records/record.h"
+#include <unordered_set>
+#include "autotune/database/record.h"
 #include "autotune/search/cost_model.h"
+#include "autotune/space/explorer.h"
 #include "autotune/tune_options.h"
+#include "ir/target.h"
+#include "schedules/schedule.h"
 
 namespace tilewright::tuning {
 
-/// A schedule, and what lowering it shows.
-struct Point {
-  Point(Proposal proposal, const Target& target);
+/// A schedule from the space, and what lowering it shows.
+struct Candidate {
+  Candidate(Choices chosen, Schedule steps, const Target& target);
 
   Choices choices;
   Schedule schedule;
@@ -25,47 +28,47 @@ struct Point {
   double size = 0;
 };
 
-/// None if the space's steps do not lower. Any number of threads may call it.
-std::optional<Point> locate(const Program& kernel, const Target& target, Choices choices);
+/// Returns nothing if the space's steps do not lower. Any number of threads may call it.
+std::optional<Candidate> make_candidate(const Program& kernel, const Target& target,
+                                        Choices choices);
 
 class Population {
  public:
-  /// `kernel` and `target` must outlive it.
-  Population(const Program& kernel, const Target& target, const Point& of_default, Search search,
-             uint64_t seed, Share share = {});
+  Population(const Candidate& of_default, Search search, uint64_t seed, Shard shard = {});
 
-  /// What to `locate` and `admit`, so that `count` points can be selected.
+  /// Returns the choices to `make_candidate` and `admit`, so that `count` candidates can be
+  /// selected.
   std::vector<Choices> breed(size_t count);
-  /// Drops one whose code has been seen before.
-  void admit(std::optional<Point> point);
-  /// Takes up to `count` points out of the pool.
-  std::vector<Point> select(size_t count, const CostModel& model);
+  /// Drops a candidate whose code has been seen before.
+  void admit(std::optional<Candidate> candidate);
+  /// Takes up to `count` candidates out of the pool.
+  std::vector<Candidate> select(size_t count, const CostModel& model);
 
   /// A later trial of the same code replaces the earlier. Returns whether the code is new.
   bool learn(const TrialRecord& trial);
-  void move_to(const Point& best) { explorer_.move_to(best.choices); }
+  void move_to(const Candidate& best) { explorer_.move_to(best.choices); }
 
   [[nodiscard]] const TrialRecord* find(uint64_t code) const;
   [[nodiscard]] const std::vector<TrialRecord>& trials() const { return trials_; }
   [[nodiscard]] bool is_exhausted() const;
 
  private:
-  [[nodiscard]] std::vector<Choices::Answers> parents() const;
+  [[nodiscard]] std::vector<Choices::Config> parents() const;
   [[nodiscard]] std::vector<double> scores(const CostModel& model) const;
 
   Search search_;
-  Share share_;
+  Shard shard_;
   Explorer explorer_;
   Features of_default_;
   double most_size_;
 
-  /// As the model ranked it last, best first; then the newcomers.
-  std::vector<Point> pool_;
+  /// The candidates that the cost model has ranked, best first, and then the newcomers.
+  std::vector<Candidate> pool_;
   std::vector<TrialRecord> trials_;
   std::unordered_map<uint64_t, size_t> positions_;
   std::unordered_set<uint64_t> codes_;
-  /// Offspring in a row that were nothing new.
-  int repeats_ = 0;
+  /// How many offspring in a row were nothing new.
+  int duplicates_ = 0;
 };
 
 }  // namespace tilewright::tuning

@@ -90,9 +90,9 @@ class Race:
     def milliseconds(self, engine: str) -> float:
         return 1e3 * statistics.median(self.rounds[engine])
 
-    def speed(self, engine: str, *rivals: str) -> float:
-        """Return the engine's speed over that of the fastest rival, comparing within rounds."""
-        return min(float(np.median(np.divide(self.rounds[r], self.rounds[engine]))) for r in rivals)
+    def speed(self, engine: str, *peers: str) -> float:
+        """Return the engine's speed over that of the fastest peer, comparing within rounds."""
+        return min(float(np.median(np.divide(self.rounds[r], self.rounds[engine]))) for r in peers)
 
     def error(self, engine: str, reference: str) -> float:
         """Return the largest relative L2 error of an output, and refuse one that is too large."""

@@ -29,7 +29,7 @@ class IndexSpeller {
   IndexSpeller(Names& names, std::function<Fragment(const Expr&)> spell_part)
       : names_(names), spell_part_(std::move(spell_part)) {}
 
-  /// For an element's position or a loop's extent.
+  /// Writes an element's position or a loop's extent.
   Fragment position(const Index& index);
   /// For a user's arithmetic, where even a product of sizes may wrap.
   Fragment value(const Index& index);

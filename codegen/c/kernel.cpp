@@ -254,10 +254,14 @@ class KernelWriter {
 
 KernelObject compile_kernel(const Function& lowered, const ListingOptions& listings) {
   KernelObject object{"tw_" + lowered.name, "", lowered.inputs, lowered.outputs, lowered.sizes};
-  Function function = refine_loops(lowered);
+  Function function = refine_loops(lowered, listings.after_pass);
   if (listings.loops) object.loops = to_string(function);
-  function.body = simplify_loops(function.body);
-  function = place_allocations(flatten_buffers(std::move(function)));
+  constexpr auto kPasses = std::to_array<LoopPass>({
+      {"simplify_loops", on_body<simplify_loops>},
+      {"flatten_buffers", flatten_buffers},
+      {"place_allocations", place_allocations},
+  });
+  function = run_passes(kPasses, std::move(function), listings.after_pass);
   KernelWriter(function, object).write();
   return object;
 }

@@ -14,7 +14,7 @@ namespace tilewright::c {
 
 class Names {
  public:
-  /// In the order of first use.
+  /// What a function uses, in the order of first use.
   struct Uses {
     std::vector<Buffer> read;
     std::vector<Buffer> written;

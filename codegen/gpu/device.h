@@ -49,7 +49,7 @@ class Device {
   [[nodiscard]] std::string name() const { return gpu_.name; }
   [[nodiscard]] tw_gpu& handle() { return gpu_; }
 
-  /// With every bit set.
+  /// The new memory has every bit set.
   Memory allocate(size_t bytes);
   void upload(char* to, const void* from, size_t bytes);
   void download(void* to, const char* from, size_t bytes);

@@ -1,5 +1,6 @@
 #include "codegen/gpu/passes.h"
 
+#include <array>
 #include "codegen/gpu/outline_launches.h"
 #include "codegen/gpu/place_barriers.h"
 #include "codegen/gpu/place_memory.h"
@@ -12,21 +13,25 @@
 
 namespace tilewright::gpu {
 
-Function refine_loops(Function function) {
-  function.body = outline_launches(function.body);
-  function.body = sink_guards(function.body);
-  function.body = place_barriers(function.body);
-  return function;
+Function refine_loops(Function function, const LoopObserver& after_pass) {
+  constexpr auto kPasses = std::to_array<LoopPass>({
+      {"outline_launches", on_body<outline_launches>},
+      {"sink_guards", on_body<sink_guards>},
+      {"place_barriers", on_body<place_barriers>},
+  });
+  return run_passes(kPasses, std::move(function), after_pass);
 }
 
-Function run_loop_passes(Function function) {
-  function = flatten_buffers(std::move(function));
-  function.body = unroll_loops(split_lanes(function.body));
-  for (const Rewriter::ExprRule rule : {widen_halves_by_casts, expand_math}) {
-    Rewriter rewriter(rule);
-    function.body = rewrite(function.body, rewriter);
-  }
-  return place_memory(std::move(function));
+Function run_loop_passes(Function function, const LoopObserver& after_pass) {
+  constexpr auto kPasses = std::to_array<LoopPass>({
+      {"flatten_buffers", flatten_buffers},
+      {"split_lanes", on_body<split_lanes>},
+      {"unroll_loops", on_body<unroll_loops>},
+      {"widen_halves_by_casts", on_body<widen_halves_by_casts>},
+      {"expand_math", on_body<expand_math>},
+      {"place_memory", place_memory},
+  });
+  return run_passes(kPasses, std::move(function), after_pass);
 }
 
 }  // namespace tilewright::gpu

@@ -25,7 +25,7 @@ struct HalideExport {
   std::vector<Halide::Func> stages;
 };
 
-/// Layouts are ignored. The autoschedulers get the typical sizes as estimates.
+/// Layouts are ignored. The autoschedulers get the estimated sizes as estimates.
 HalideExport export_to_halide(const Program& program, HalideFloats floats = HalideFloats::Exact);
 
 /// A buffer that shares the elements of `array`, and does not keep them alive.

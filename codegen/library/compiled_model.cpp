@@ -19,12 +19,12 @@ std::vector<Var> CompiledModel::symbols() const {
 }
 
 size_t CompiledModel::phase_of(const std::vector<Index>& sizes) const {
-  std::vector<Var> awaited = decided_sizes(sizes);
+  std::vector<Var> awaited = data_dependent_sizes(sizes);
   size_t phase = 0;
   for (auto call = calls.begin(); !awaited.empty(); ++call) {
     ensure(call != calls.end(), "a call decides each size that data decides");
-    if (!call->decides) continue;
-    std::erase(awaited, *call->decides);
+    if (!call->defines_size) continue;
+    std::erase(awaited, *call->defines_size);
     ++phase;
   }
   return phase;
@@ -32,7 +32,7 @@ size_t CompiledModel::phase_of(const std::vector<Index>& sizes) const {
 
 bool CompiledModel::has_typed_entry() const {
   return std::ranges::all_of(
-      outputs, [](const Buffer& output) { return decided_sizes(output.shape()).empty(); });
+      outputs, [](const Buffer& output) { return data_dependent_sizes(output.shape()).empty(); });
 }
 
 }  // namespace tilewright

@@ -38,7 +38,7 @@ struct KernelCall {
   Index thread_scratch_bytes;
   std::vector<std::string> check_messages;
   /// The size that the call computes into its last buffer. Such a call ends a phase.
-  std::optional<Var> decides = {};
+  std::optional<Var> defines_size = {};
 };
 
 struct CompiledModel {

@@ -105,7 +105,7 @@ void Formulas::check(const Expr& condition, int64_t message) {
   add_row(TW_CHECK, position(margin_of(condition)), message);
 }
 
-void Formulas::add_decided(const Var& size) {
+void Formulas::add_data_dependent(const Var& size) {
   const int64_t row = add_row(TW_DECIDED, std::ssize(decided_), 0);
   decided_.emplace(size, row);
 }

@@ -38,7 +38,7 @@ class Formulas {
   void check(const Expr& condition, int64_t message);
 
   /// Adds the row in which the runtime stores `size`. Later formulas may use it.
-  void add_decided(const Var& size);
+  void add_data_dependent(const Var& size);
 
   /// Where the runtime will find `value`.
   int64_t position(Value value);

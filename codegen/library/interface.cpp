@@ -83,7 +83,7 @@ Json describe_ports(const std::vector<Buffer>& tensors) {
   return map_each(tensors, [](const Buffer& tensor) {
     const auto shape = map_each(tensor.shape(), [](const Index& extent) {
       if (extent.is_constant()) return Json(extent.value());
-      if (!decided_sizes({extent}).empty()) return Json(nullptr);
+      if (!data_dependent_sizes({extent}).empty()) return Json(nullptr);
       const std::optional<Var> symbol = extent.as_var();
       return Json(symbol ? symbol->name() : to_string(extent));
     });
@@ -130,7 +130,7 @@ TypedEntry typed_entry(const std::string& name, const CompiledModel& model) {
 }
 
 std::string header_text(const std::string& name, const CompiledModel& model) {
-  const std::string usage = is_c(model.target)
+  const std::string usage = model.target.is_c()
                                 ? fmt::format("Build {}.c, and link with -lm.", name)
                                 : fmt::format("Link with {0}.so, or with {0}.a {1}.", name,
                                               model.target.is_gpu() ? "-ldl" : "-fopenmp -lm");

@@ -18,7 +18,7 @@ using Value = Formulas::Value;
 /// What becomes known in one phase, and what runs in it. Each member holds positions in the model.
 struct Phase {
   std::vector<size_t> temporaries;
-  /// Those of the inputs followed by the outputs that need a home.
+  /// The ports that need a home, as positions among the inputs followed by the outputs.
   std::vector<size_t> ports;
   std::vector<size_t> calls;
 };
@@ -32,7 +32,7 @@ std::vector<Phase> phases_of(const CompiledModel& model) {
   std::vector<Phase> phases(1);
   for (size_t i = 0; i < model.calls.size(); ++i) {
     phases.back().calls.push_back(i);
-    if (model.calls[i].decides) phases.emplace_back();
+    if (model.calls[i].defines_size) phases.emplace_back();
   }
   for (size_t i = 0; i < model.temporaries.size(); ++i) {
     phases[model.phase_of({model.temporaries[i].bytes})].temporaries.push_back(i);
@@ -132,7 +132,7 @@ class TableWriter {
   /// The formulas that it adds are those that the runtime evaluates when the phase starts.
   void add_phase(const Phase& phase) {
     if (!tables_.phases.empty())
-      formulas_.add_decided(*model_.calls[tables_.steps.size() - 1].decides);
+      formulas_.add_data_dependent(*model_.calls[tables_.steps.size() - 1].defines_size);
     add_extent_checks();
     for (const auto& [condition, message] : model_.checks) {
       if (is_new(as_indices(vars_in(condition)))) formulas_.check(condition, add_text(message));

@@ -25,7 +25,7 @@ struct ModelTables {
 
 ModelTables make_tables(const CompiledModel& model);
 
-/// What a context allocates at the typical sizes, with the target's thread count.
+/// What a context allocates at the estimated sizes, with the target's thread count.
 int64_t workspace_bytes(const CompiledModel& model);
 
 /// DLPack's code for the family of `type`.

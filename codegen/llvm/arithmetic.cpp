@@ -24,7 +24,7 @@ bool is_number(const Expr& expr) {
 /// `a` where that is NaN, else `other`.
 Value* pass_on_nan(Builder& builder, const Target& target, Value* a, Value* other) {
   llvm::Type* type = a->getType();
-  const bool is_avx512 = target.vector_bytes == 64 && type->getPrimitiveSizeInBits() == 512;
+  const bool is_avx512 = target.core.vector_bytes == 64 && type->getPrimitiveSizeInBits() == 512;
   if (!is_avx512) return builder.CreateSelect(builder.CreateFCmpORD(a, a), other, a);
   // One instruction, which runs beside the minimum. The table takes `a` for both kinds of NaN.
   const unsigned bits = type->getScalarSizeInBits();

@@ -3,6 +3,7 @@
 #include <llvm/IR/IntrinsicsNVPTX.h>
 
 #include <bit>
+#include "ir/error.h"
 
 namespace tilewright {
 namespace {
@@ -85,40 +86,37 @@ class OperationEmitter {
           builder_.CreateSelect(is_inside, builder_.getInt32(bytes()), builder_.getInt32(0))});
   }
 
-  /// The registers of one operand, in the types that the instruction takes them.
-  void load_fragment(const Load& row, unsigned registers, std::vector<Value*>& arguments) {
-    Value* from = address(row);
-    Value* words =
-        builder_.CreateIntrinsic(registers == 4 ? Intrinsic::nvvm_ldmatrix_sync_aligned_m8n8_x4_b16
-                                                : Intrinsic::nvvm_ldmatrix_sync_aligned_m8n8_x2_b16,
-                                 {from->getType()}, {from});
+  /// Appends the registers of one operand, in the types that `intrinsic` takes them.
+  void load_fragment(size_t side, Intrinsic::ID intrinsic, std::vector<Value*>& arguments) {
+    const Instruction& instruction = *op_.instruction;
+    // Each register takes one matrix of 8 rows of 16 bytes.
+    const auto registers = static_cast<unsigned>(
+        instruction.sides[side].extent() * instruction.depth * byte_size(instruction.input) / 128);
+    constexpr std::array kByCount{Intrinsic::nvvm_ldmatrix_sync_aligned_m8n8_x2_b16,
+                                  Intrinsic::nvvm_ldmatrix_sync_aligned_m8n8_x4_b16};
+    Value* from = address(op_.read[side]);
+    Value* words = builder_.CreateIntrinsic(kByCount.at(registers / 4), {from->getType()}, {from});
+    const llvm::FunctionType* type = Intrinsic::getType(builder_.getContext(), intrinsic);
     for (unsigned i = 0; i < registers; ++i) {
       Value* word = builder_.CreateExtractValue(words, i);
-      if (row.buffer.type() == DType::F16) {
-        word = builder_.CreateBitCast(word, llvm::FixedVectorType::get(builder_.getHalfTy(), 2));
-      } else if (row.buffer.type() == DType::F32) {
-        word =
-            call(Intrinsic::nvvm_f2tf32_rna, {builder_.CreateBitCast(word, builder_.getFloatTy())});
+      if (!instruction.llvm_rounding.empty()) {
+        word = call(Intrinsic::lookupIntrinsicID(instruction.llvm_rounding),
+                    {builder_.CreateBitCast(word, builder_.getFloatTy())});
       }
-      arguments.push_back(word);
+      arguments.push_back(builder_.CreateBitCast(word, type->getParamType(arguments.size())));
     }
   }
 
   void multiply() {
+    const Intrinsic::ID intrinsic = Intrinsic::lookupIntrinsicID(op_.instruction->llvm_intrinsic);
+    ensure(intrinsic != Intrinsic::not_intrinsic, "the instruction table names LLVM's intrinsics");
     std::vector<Value*> arguments;
-    load_fragment(op_.read[0], 4, arguments);
-    load_fragment(op_.read[1], 2, arguments);
-    for (const Load& total : op_.written)
-      arguments.push_back(builder_.CreateLoad(builder_.getFloatTy(), address(total)));
-    const DType type = op_.read[0].buffer.type();
-    const Intrinsic::ID for_halves = type == DType::F16
-                                         ? Intrinsic::nvvm_mma_m16n8k16_row_col_f32_f32
-                                         : Intrinsic::nvvm_mma_m16n8k16_row_col_bf16;
-    Value* totals =
-        call(is_half(type) ? for_halves : Intrinsic::ID{Intrinsic::nvvm_mma_m16n8k8_row_col_tf32},
-             arguments);
+    for (const size_t side : {0, 1}) load_fragment(side, intrinsic, arguments);
+    for (const Load& accumulator : op_.written)
+      arguments.push_back(builder_.CreateLoad(type_of(accumulator), address(accumulator)));
+    Value* sums = call(intrinsic, arguments);
     for (unsigned i = 0; i < op_.written.size(); ++i) {
-      builder_.CreateStore(builder_.CreateExtractValue(totals, i), address(op_.written[i]));
+      builder_.CreateStore(builder_.CreateExtractValue(sums, i), address(op_.written[i]));
     }
   }
 

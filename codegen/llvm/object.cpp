@@ -24,7 +24,7 @@ constexpr const char* kPipeline =
 
 void set_attributes(llvm::Module& module, const Target& target) {
   // Without these, LLVM splits 512-bit vectors in two on the processors that prefer 256.
-  const std::string vector_bits = std::to_string(target.vector_bytes * 8);
+  const std::string vector_bits = std::to_string(target.core.vector_bytes * 8);
   for (llvm::Function& function : module) {
     if (function.isDeclaration()) continue;
     function.addFnAttr("prefer-vector-width", vector_bits);
@@ -36,7 +36,7 @@ void set_attributes(llvm::Module& module, const Target& target) {
 }
 
 bool lacks_fma(const Target& target) {
-  return !target.is_gpu() && !is_aarch64(target) && target.vector_bytes < 64 &&
+  return !target.is_gpu() && !is_aarch64(target) && target.core.vector_bytes < 64 &&
          required_features(target).find(" fma ") == std::string::npos;
 }
 
@@ -46,11 +46,12 @@ KernelObject compile_kernel(const Function& lowered, const Target& target,
                             const ListingOptions& listings) {
   KernelObject object{lowered.name, "", lowered.inputs, lowered.outputs};
   object.is_for_gpu = target.is_gpu();
-  Function function = target.is_gpu() ? gpu::refine_loops(lowered) : refine_loops(lowered);
+  Function function = target.is_gpu() ? gpu::refine_loops(lowered, listings.after_pass)
+                                      : refine_loops(lowered, listings.after_pass);
   if (listings.loops) object.loops = to_string(function);
   if (lacks_fma(target)) function.body = unfuse_sums(function.body);
-  function = target.is_gpu() ? gpu::run_loop_passes(std::move(function))
-                             : run_loop_passes(std::move(function));
+  function = target.is_gpu() ? gpu::run_loop_passes(std::move(function), listings.after_pass)
+                             : run_loop_passes(std::move(function), listings.after_pass);
   object.sizes = function.sizes;
   object.shared_scratch_bytes = function.shared_scratch_bytes;
   object.thread_scratch_bytes = function.thread_scratch_bytes;

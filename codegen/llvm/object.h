@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "codegen/loop_pass.h"
 #include "ir/stmt.h"
 #include "ir/target.h"
 
@@ -15,6 +16,7 @@ struct ListingOptions {
   bool llvm = false;
   bool assembly = false;
   bool ptx = false;
+  LoopObserver after_pass = nullptr;
 };
 
 /// A relocatable ELF object that defines `symbol` as a tw_kernel (see runtime/kernel.h), and all

@@ -158,7 +158,8 @@ std::string canonical_name(const Processor& processor) {
 }
 
 Target describe_processor(const Processor& processor) {
-  Target target{canonical_name(processor), processor.triple, processor.cpu, processor.features()};
+  Target target{Target::Kind::Cpu, canonical_name(processor), processor.triple, processor.cpu,
+                processor.features()};
   const std::set<std::string> has = enabled_features(target.triple, target.cpu, target.features);
   const bool is_usable = is_aarch64(target)
                              ? has.contains("neon")
@@ -170,15 +171,15 @@ Target describe_processor(const Processor& processor) {
            kSpellings);
   }
   if (is_aarch64(target)) {
-    target.vector_bytes = 16;
-    target.vector_registers = 32;
-    target.l1_bytes = int64_t{64} << 10;
+    target.core.vector_bytes = 16;
+    target.core.vector_registers = 32;
+    target.core.l1_bytes = int64_t{64} << 10;
   } else if (has.contains("avx512f")) {
-    target.vector_bytes = 64;
-    target.vector_registers = 32;
-    target.l2_bytes = int64_t{1} << 20;
+    target.core.vector_bytes = 64;
+    target.core.vector_registers = 32;
+    target.core.l2_bytes = int64_t{1} << 20;
   } else if (!has.contains("avx")) {
-    target.vector_bytes = 16;
+    target.core.vector_bytes = 16;
   }
   return target;
 }
@@ -186,15 +187,17 @@ Target describe_processor(const Processor& processor) {
 /// Only the host's caches are looked up, so a named target gives the same code on every machine.
 Target describe_host() {
   Target target = describe_processor(host_processor());
-  if (const int64_t bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE); bytes > 0) target.l1_bytes = bytes;
-  if (const int64_t bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0) target.l2_bytes = bytes;
+  if (const int64_t bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE); bytes > 0)
+    target.core.l1_bytes = bytes;
+  if (const int64_t bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0) target.core.l2_bytes = bytes;
   return target;
 }
 
 /// C is scheduled for the vectors that every 64-bit processor has, and that a C compiler uses when
 /// it is given no flags.
 Target describe_c() {
-  return {.name = "c", .triple = "", .cpu = "", .vector_bytes = 16, .vector_registers = 16};
+  return {
+      .kind = Target::Kind::C, .name = "c", .triple = "", .cpu = "", .core = {.vector_bytes = 16}};
 }
 
 /// The host is of this machine's architecture, at its oldest level.
@@ -211,12 +214,18 @@ Target describe_cuda(const std::string& spelling) {
         "cuda:sm_80 or cuda:sm_90",
         quote(spelling));
   }
-  return {.name = spelling,
-          .triple = host_triple(),
-          .cpu = host_triple() == kX86 ? "x86-64" : "generic",
-          .vector_bytes = 16,
-          .sm = sm,
-          .allows_tf32 = allows_tf32};
+  Target target{.kind = Target::Kind::Gpu,
+                .name = spelling,
+                .triple = host_triple(),
+                .cpu = host_triple() == kX86 ? "x86-64" : "generic",
+                .sm = sm,
+                .core = {.vector_bytes = 16}};
+  for (const Instruction& instruction : instruction_table()) {
+    if (sm >= instruction.first_sm && (instruction.llvm_rounding.empty() || allows_tf32)) {
+      target.instructions.push_back(&instruction);
+    }
+  }
+  return target;
 }
 
 Target describe(const std::string& spelling) {
@@ -280,7 +289,7 @@ Target target_to_run(const std::string& spelling, int threads) {
 }
 
 void check_runs_here(const Target& target) {
-  if (is_c(target)) {
+  if (target.is_c()) {
     refuse(
         "the target 'c' gives source code, which needs a C compiler before it can run; write it "
         "with `compile` and build it yourself, or use --target host");
@@ -295,10 +304,8 @@ std::string llvm_version() { return LLVM_VERSION_STRING; }
 
 bool is_aarch64(const Target& target) { return target.triple == kAarch64; }
 
-bool is_c(const Target& target) { return target.name == "c"; }
-
 std::string required_features(const Target& target) {
-  if (is_c(target)) return "";
+  if (target.is_c()) return "";
   const std::set<std::string> has = enabled_features(target.triple, target.cpu, target.features);
   return " " + join({has.begin(), has.end()}, " ") + " ";
 }

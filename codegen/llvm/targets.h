@@ -24,13 +24,10 @@ void check_runs_here(const Target& target);
 /// record passes its times off as a GPU's.
 Target target_to_run(const std::string& spelling, int threads);
 
-/// Of the LLVM that generates the code: "22.1.0".
+/// The version of the LLVM that generates the code, as in "22.1.0".
 std::string llvm_version();
 
 bool is_aarch64(const Target& target);
-/// Whether the target is C source, which codegen/c writes. It has no triple and runs nowhere.
-bool is_c(const Target& target);
-
 /// The instruction sets that the target's code may use, as runtime/cpu.h wants them: " avx fma ".
 std::string required_features(const Target& target);
 

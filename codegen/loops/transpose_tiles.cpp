@@ -75,7 +75,7 @@ class Transposer {
  public:
   Transposer(const Tile& tile, Var row) : tile_(tile), row_(std::move(row)), lane_(tile.lane) {}
 
-  /// None if no access runs across this row axis.
+  /// Returns nothing if no access runs across this row axis.
   std::optional<Stmt> run() {
     std::unordered_set<Expr> seen;
     std::vector<Load> loads;

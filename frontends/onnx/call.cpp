@@ -19,16 +19,38 @@ std::string_view kind_of(const Attribute& attribute) {
   return kKinds.at(attribute.index());
 }
 
-void expect_one_element(const Tensor& tensor, std::string_view role) {
-  if (element_count(tensor.shape()) == 1) return;
-  refuse("'{}' must hold one element, not {}; give a scalar", role, ops::type_of(tensor));
+/// ONNX tells 1 from 1.0 and from [1], but a person writes alpha=1 or axes=1.
+template <typename Value>
+std::optional<Value> as_meant(const Attribute& attribute) {
+  const auto* whole = std::get_if<int64_t>(&attribute);
+  if constexpr (std::same_as<Value, double>) {
+    if (whole != nullptr) return static_cast<double>(*whole);
+  } else if constexpr (std::same_as<Value, std::vector<int64_t>>) {
+    if (whole != nullptr) return Value{*whole};
+  } else if constexpr (std::same_as<Value, std::vector<double>>) {
+    if (const auto* list = std::get_if<std::vector<int64_t>>(&attribute))
+      return Value(list->begin(), list->end());
+  }
+  return std::nullopt;
 }
 
 }  // namespace
 
 Tensor Call::input(size_t position) {
   if (std::optional<Tensor> tensor = optional_input(position)) return *tensor;
-  refuse("input {} is missing; in opset {} this operator requires it", position, opset());
+  refuse_missing(name_of(position));
+}
+
+void Call::refuse_missing(const std::string& what) const {
+  if (is_in_kernel_file()) refuse("{} is missing; add it to the call", what);
+  refuse("{} is missing; in opset {} this operator requires it", what, opset());
+}
+
+void Call::expect_one_element(size_t position) {
+  const Tensor tensor = input(position);
+  if (element_count(tensor.shape()) == 1) return;
+  refuse("{} must hold one element, not {}; give a scalar", name_of(position),
+         ops::type_of(tensor));
 }
 
 std::optional<Tensor> Call::optional_input(size_t position) {
@@ -46,53 +68,54 @@ bool Call::has_input(size_t position) const {
   return position < inputs_.size() && inputs_[position].has_value();
 }
 
-Tensor Call::integer_list(size_t position, std::string_view role) {
+Tensor Call::integer_list(size_t position) {
   constexpr int64_t kLongestList = 1 << 16;
   Tensor tensor = input(position);
   if (tensor.type() != DType::I64 && tensor.type() != DType::I32) {
-    refuse("'{}' must hold i64 or i32, but {} is {}; cast it", role, quote(node_.inputs[position]),
-           ops::type_of(tensor));
+    refuse("{} must hold i64 or i32, but {} is {}; cast it", name_of(position),
+           quote(node_.inputs[position]), ops::type_of(tensor));
   }
   if (tensor.rank() > 1 || element_count(tensor.shape()).bounds().low > kLongestList) {
-    refuse("'{}' must be a list of at most {} numbers, but {} is {}; check the order of the inputs",
-           role, kLongestList, quote(node_.inputs[position]), ops::type_of(tensor));
+    refuse("{} must be a list of at most {} numbers, but {} is {}; check the order of the inputs",
+           name_of(position), kLongestList, quote(node_.inputs[position]), ops::type_of(tensor));
   }
   return tensor;
 }
 
-std::vector<Expr> Call::values(size_t position, std::string_view role) {
-  if (auto elements = builder_.values_of(integer_list(position, role))) return *elements;
-  refuse("'{}' must have a constant length of at most {}, but {} is {}; fix its size with --dim",
-         role, ModelBuilder::kMostElements, quote(node_.inputs[position]),
+std::vector<Expr> Call::values(size_t position) {
+  if (auto elements = builder_.values_of(integer_list(position))) return *elements;
+  refuse("{} must have a constant length of at most {}, but {} is {}; fix its size with --dim",
+         name_of(position), ModelBuilder::kMostElements, quote(node_.inputs[position]),
          ops::type_of(input(position)));
 }
 
-Expr Call::value(size_t position, std::string_view role) {
-  expect_one_element(input(position), role);
-  return values(position, role).front();
+Expr Call::value(size_t position) {
+  expect_one_element(position);
+  return values(position).front();
 }
 
-std::vector<int64_t> Call::numbers(size_t position, std::string_view role) {
-  const auto known = builder_.indices_of(integer_list(position, role));
-  if (!known) refuse_unknown(position, role);
+std::vector<int64_t> Call::numbers(size_t position) {
+  const auto known = builder_.indices_of(integer_list(position));
+  if (!known) refuse_unknown(position);
   if (is_static(*known)) return constant_dims(*known);
-  refuse("'{}' is {}, but must be constant; fix those sizes with --dim", role, to_string(*known));
+  refuse("{} is {}, but must be constant; fix those sizes with --dim", name_of(position),
+         to_string(*known));
 }
 
-std::optional<Expr> Call::scalar(size_t position, std::string_view role) {
+std::optional<Expr> Call::scalar(size_t position) {
   const std::optional<Tensor> tensor = optional_input(position);
   if (!tensor) return std::nullopt;
-  expect_one_element(*tensor, role);
+  expect_one_element(position);
   if (const std::optional<Array> value = builder_.value_of(*tensor)) return value->at(0);
   return (*tensor)(std::vector<Index>(tensor->rank()));
 }
 
-std::vector<Expr> Call::elements(size_t position, std::string_view role) {
+std::vector<Expr> Call::elements(size_t position) {
   const Tensor tensor = input(position);
   const Index length = element_count(tensor.shape());
   if (tensor.rank() != 1 || !length.is_constant() || length.value() > ModelBuilder::kMostElements) {
-    refuse("'{}' must be a list of a constant length of at most {}, not {}; reshape it", role,
-           ModelBuilder::kMostElements, ops::type_of(tensor));
+    refuse("{} must be a list of a constant length of at most {}, not {}; reshape it",
+           name_of(position), ModelBuilder::kMostElements, ops::type_of(tensor));
   }
   const std::optional<Array> known = builder_.value_of(tensor);
   std::vector<Expr> list;
@@ -101,11 +124,11 @@ std::vector<Expr> Call::elements(size_t position, std::string_view role) {
   return list;
 }
 
-Scalar Call::known_scalar(size_t position, std::string_view role) {
+Scalar Call::known_scalar(size_t position) {
   const Tensor tensor = input(position);
-  expect_one_element(tensor, role);
+  expect_one_element(position);
   if (const std::optional<Array> value = builder_.value_of(tensor)) return value->at(0);
-  refuse_unknown(position, role);
+  refuse_unknown(position);
 }
 
 std::optional<Index> Call::known_index(size_t position) {
@@ -121,9 +144,11 @@ Value Call::attribute(const std::string& name, std::optional<Value> fallback) {
   const auto found = node_.attributes.find(name);
   if (found == node_.attributes.end()) {
     if (fallback) return *std::move(fallback);
-    refuse("the attribute '{}' is missing; in opset {} this operator requires it", name, opset());
+    refuse_missing("the attribute " + quote(name));
   }
   if (const auto* value = std::get_if<Value>(&found->second)) return *value;
+  if (auto meant = as_meant<Value>(found->second); meant && is_in_kernel_file())
+    return *std::move(meant);
   refuse("the attribute '{}' is {}, but must be {}; correct its value", name,
          kind_of(found->second), kind_of(Value()));
 }
@@ -170,7 +195,7 @@ bool Call::has_attribute(const std::string& name) const { return node_.attribute
 std::optional<std::vector<int64_t>> Call::moved_list(const std::string& name, size_t position,
                                                      int64_t since) {
   if (opset() < since) return has_attribute(name) ? std::optional(integers(name)) : std::nullopt;
-  return has_input(position) ? std::optional(numbers(position, name)) : std::nullopt;
+  return has_input(position) ? std::optional(numbers(position)) : std::nullopt;
 }
 
 void Call::check_all_seen() const {
@@ -187,11 +212,11 @@ void Call::check_all_seen() const {
   }
 }
 
-void Call::refuse_unknown(size_t position, std::string_view role) const {
+void Call::refuse_unknown(size_t position) const {
   refuse(
-      "'{}' must be known at compile time, but {} is not; make it a constant, or fix the sizes "
+      "{} must be known at compile time, but {} is not; make it a constant, or fix the sizes "
       "that it comes from with --dim",
-      role, quote(node_.inputs[position]));
+      name_of(position), quote(node_.inputs[position]));
 }
 
 }  // namespace tilewright::onnx

@@ -8,6 +8,7 @@
 
 #include "frontends/model_builder.h"
 #include "frontends/onnx/file_node.h"
+#include "frontends/signatures.h"
 
 namespace tilewright::onnx {
 
@@ -17,12 +18,13 @@ struct Setting {
   int64_t opset = 0;
   /// Where external data lies.
   Folders folders = {};
-  /// The node is a call in a kernel file, whose conversions follow that language.
+  /// The node is a call in a kernel file, which knows nothing of opsets. Its conversions follow
+  /// that language, and a whole number may stand for a float or for a list of one.
   bool is_in_kernel_file = false;
 };
 
-/// Each accessor refuses what is missing or of the wrong kind. A `role` is ONNX's name for an
-/// input.
+/// Each accessor refuses what is missing or of the wrong kind. Messages call an input by its
+/// name in frontends/signatures.h.
 class Call {
  public:
   Call(Setting setting, const FileNode& node, std::vector<std::optional<Tensor>> inputs,
@@ -40,17 +42,17 @@ class Call {
 
   /// The elements of an integer list, as i64: indices if constants and symbolic sizes decide them,
   /// else reads. Its length must be constant.
-  std::vector<Expr> values(size_t position, std::string_view role);
+  std::vector<Expr> values(size_t position);
   /// The same, of an input with one element.
-  Expr value(size_t position, std::string_view role);
+  Expr value(size_t position);
   /// The elements of an integer input that constants decide.
-  std::vector<int64_t> numbers(size_t position, std::string_view role);
+  std::vector<int64_t> numbers(size_t position);
   /// An optional input with one element: a literal if constants decide it, else a read.
-  std::optional<Expr> scalar(size_t position, std::string_view role);
+  std::optional<Expr> scalar(size_t position);
   /// The elements of a short list of any type: literals if constants decide them, else reads.
-  std::vector<Expr> elements(size_t position, std::string_view role);
+  std::vector<Expr> elements(size_t position);
   /// A required input with one element that constants decide.
-  Scalar known_scalar(size_t position, std::string_view role);
+  Scalar known_scalar(size_t position);
   /// The index that an integer input of rank 0 is, if that is known.
   std::optional<Index> known_index(size_t position);
 
@@ -81,10 +83,15 @@ class Call {
   [[nodiscard]] const std::set<std::string>& seen_attributes() const { return seen_attributes_; }
 
  private:
-  Tensor integer_list(size_t position, std::string_view role);
+  [[nodiscard]] std::string name_of(size_t position) const {
+    return signature_of(node_.op).describe(position);
+  }
+  [[noreturn]] void refuse_missing(const std::string& what) const;
+  void expect_one_element(size_t position);
+  Tensor integer_list(size_t position);
   template <typename Value>
   Value attribute(const std::string& name, std::optional<Value> fallback);
-  [[noreturn]] void refuse_unknown(size_t position, std::string_view role) const;
+  [[noreturn]] void refuse_unknown(size_t position) const;
 
   Setting setting_;
   const FileNode& node_;

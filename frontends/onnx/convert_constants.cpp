@@ -31,7 +31,7 @@ Array constant_value(Call& call) {
 Tensor constant_of_shape(Call& call) {
   const Array value = call.has_attribute("value") ? call.array("value") : Array(DType::F32, {});
   if (value.size() != 1) refuse("'value' has {} elements; give exactly one", value.size());
-  return ops::full(ops::sizes_from("size", call.values(0, "input")), value.at(0));
+  return ops::full(ops::sizes_from("size", call.values(0)), value.at(0));
 }
 
 Tensor shape(Call& call) {
@@ -54,13 +54,13 @@ Tensor range(Call& call) {
   ops::expect_type(call.input(1), type, "the limit, like the start,");
   ops::expect_type(call.input(2), type, "the delta, like the start,");
   // Through `value`, an integer is an index wherever symbolic sizes decide it.
-  const auto operand = [&](size_t position, std::string_view role) {
-    if (type == DType::I64 || type == DType::I32) return call.value(position, role);
-    return call.scalar(position, role).value();
+  const auto operand = [&](size_t position) {
+    if (type == DType::I64 || type == DType::I32) return call.value(position);
+    return call.scalar(position).value();
   };
-  const Expr start = operand(0, "start");
-  const Expr limit = operand(1, "limit");
-  const Expr delta = operand(2, "delta");
+  const Expr start = operand(0);
+  const Expr limit = operand(1);
+  const Expr delta = operand(2);
   return convert_range(type, start, limit, delta);
 }
 
@@ -75,8 +75,8 @@ Results dropout(Call& call) {
   call.ignore("ratio");
   call.ignore("seed");
   call.optional_input(1);
-  const bool is_training = call.has_input(2) && call.known_scalar(2, "training_mode").is_true();
-  if (is_training && (!call.has_input(1) || call.known_scalar(1, "ratio").is_true())) {
+  const bool is_training = call.has_input(2) && call.known_scalar(2).is_true();
+  if (is_training && (!call.has_input(1) || call.known_scalar(1).is_true())) {
     refuse("in training mode the result is random; export the model in evaluation mode");
   }
   const Tensor x = call.input(0);

@@ -38,7 +38,7 @@ Tensor cast_to(Call& call, DType type) {
 
 Tensor clip(Call& call) {
   const auto bound = [&](const std::string& name, size_t position) -> std::optional<Expr> {
-    if (call.opset() >= 11) return call.scalar(position, name);
+    if (call.opset() >= 11) return call.scalar(position);
     return call.has_attribute(name) ? std::optional<Expr>(call.real(name)) : std::nullopt;
   };
   return ops::clip(call.input(0), bound("min", 1), bound("max", 2));

@@ -50,8 +50,8 @@ Tensor one_hot(Call& call) {
   const DType type = call.input(1).type();
   // Through `value`, an integer is an index wherever symbolic sizes decide it.
   const Expr depth = type == DType::I64 || type == DType::I32
-                         ? call.value(1, "depth")
-                         : cast(DType::I64, call.scalar(1, "depth").value());
+                         ? call.value(1)
+                         : cast(DType::I64, call.scalar(1).value());
   return ops::one_hot(call.input(0), size_from("depth", depth), call.input(2),
                       call.integer("axis", -1));
 }
@@ -77,8 +77,7 @@ Tensor non_max_suppression(Call& call) {
   }
   return ops::non_max_suppression(
       call.input(0), call.input(1),
-      {call.has_input(2) ? call.value(2, "max_output_boxes_per_class") : 0,
-       call.scalar(3, "iou_threshold").value_or(0.0), call.scalar(4, "score_threshold"),
+      {call.has_input(2) ? call.value(2) : 0, call.scalar(3).value_or(0.0), call.scalar(4),
        call.flag("center_point_box")});
 }
 

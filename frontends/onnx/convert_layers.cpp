@@ -40,14 +40,13 @@ Tensor deform_conv(Call& call) {
 }
 
 Tensor columns_to_image(Call& call) {
-  return ops::columns_to_image(
-      call.input(0), ops::sizes_from("image", call.values(1, "image_shape")),
-      ops::sizes_from("block", call.values(2, "block_shape"), 2), window_of(call));
+  return ops::columns_to_image(call.input(0), ops::sizes_from("image", call.values(1)),
+                               ops::sizes_from("block", call.values(2), 2), window_of(call));
 }
 
 Tensor max_unpool(Call& call) {
   std::optional<Shape> image;
-  if (call.has_input(2)) image = ops::sizes_from("size", call.values(2, "output_shape"));
+  if (call.has_input(2)) image = ops::sizes_from("size", call.values(2));
   return ops::max_unpool(call.input(0), call.input(1), kernel_of(call), window_of(call), image);
 }
 

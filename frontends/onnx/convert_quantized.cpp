@@ -78,8 +78,7 @@ Tensor pack(Call& call) {
 }
 
 Tensor unpack(Call& call) {
-  return ops::unpack_codes(call.input(0), size_from("count", call.value(1, "count")),
-                           packing_of(call));
+  return ops::unpack_codes(call.input(0), size_from("count", call.value(1)), packing_of(call));
 }
 
 }  // namespace

@@ -22,7 +22,7 @@ bool has_list(Call& call, size_t position) {
 
 std::vector<Expr> floats(Call& call, size_t position, std::string_view role) {
   ops::expect_float(call.input(position), quote(role));
-  return call.elements(position, role);
+  return call.elements(position);
 }
 
 void expect_length(size_t length, size_t wanted, std::string_view role) {
@@ -37,7 +37,7 @@ ops::Axes listed_axes(Call& call, const Tensor& x) {
 /// The sizes that an input lists for `axes` of `x`. One that data decides typically stays.
 Shape listed_sizes(Call& call, size_t position, std::string_view role, const Tensor& x,
                    const ops::Axes& axes) {
-  const std::vector<Expr> values = call.values(position, role);
+  const std::vector<Expr> values = call.values(position);
   expect_length(values.size(), axes.size(), role);
   Shape sizes;
   for (size_t i = 0; i < axes.size(); ++i) {
@@ -153,7 +153,7 @@ Tensor grid_sample(Call& call) {
 }
 
 Tensor affine_grid(Call& call) {
-  return ops::affine_grid(call.input(0), ops::sizes_from("size", call.values(1, "size")),
+  return ops::affine_grid(call.input(0), ops::sizes_from("size", call.values(1)),
                           call.flag("align_corners"));
 }
 

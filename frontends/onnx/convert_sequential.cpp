@@ -10,7 +10,7 @@ namespace {
 Converter running(Tensor (*op)(const Tensor&, int64_t, const ops::RunningOptions&)) {
   return [op](Call& call) {
     const Tensor x = call.input(0);
-    const std::vector<int64_t> axis = call.numbers(1, "axis");
+    const std::vector<int64_t> axis = call.numbers(1);
     if (axis.size() != 1) refuse("'axis' holds {} numbers; give one", axis.size());
     return op(x, axis.front(), {call.flag("exclusive"), call.flag("reverse")});
   };
@@ -24,7 +24,7 @@ Results top_k(Call& call) {
   const Tensor x = call.input(0);
   const int axis = ops::resolve_axis(call.integer("axis", -1), x.rank());
   const Index k = call.opset() < 10 ? call.integer("k")
-                                    : size_from("k", call.value(1, "K"),
+                                    : size_from("k", call.value(1),
                                                 std::min<int64_t>(estimate(x.shape()[axis]), 16));
   call.ignore("sorted");  // They always are.
   const Order order = call.flag("largest", true) ? Order::Descending : Order::Ascending;

@@ -16,12 +16,12 @@ std::vector<Expr> as_values(const std::vector<int64_t>& numbers) {
 /// A list that is an attribute before opset `since`, and an input from then on.
 std::vector<Expr> moved_values(Call& call, const std::string& name, size_t position,
                                int64_t since) {
-  return call.opset() >= since ? call.values(position, name) : as_values(call.integers(name));
+  return call.opset() >= since ? call.values(position) : as_values(call.integers(name));
 }
 
 Tensor reshape(Call& call) {
   const Tensor x = call.input(0);
-  const std::vector<Expr> shape = call.values(1, "shape");
+  const std::vector<Expr> shape = call.values(1);
   return ops::dynamic_reshape(x, shape, /*zero_copies=*/!call.flag("allowzero"));
 }
 
@@ -32,8 +32,7 @@ Tensor squeeze(Call& call) {
 }
 
 Tensor unsqueeze(Call& call) {
-  return ops::unsqueeze(call.input(0),
-                        call.opset() < 13 ? call.integers("axes") : call.numbers(1, "axes"));
+  return ops::unsqueeze(call.input(0), call.opset() < 13 ? call.integers("axes") : call.numbers(1));
 }
 
 Tensor transpose(Call& call) {
@@ -51,7 +50,7 @@ Tensor slice(Call& call) {
   const std::vector<Expr> axes = has_axes ? moved_values(call, "axes", 3, 10)
                                           : as_values(ops::axis_range(0, static_cast<int>(count)));
   const bool has_steps = call.opset() >= 10 && call.has_input(4);
-  const std::vector<Expr> steps = has_steps ? call.values(4, "steps") : std::vector<Expr>(count, 1);
+  const std::vector<Expr> steps = has_steps ? call.values(4) : std::vector<Expr>(count, 1);
   if (ends.size() != count || axes.size() != count || steps.size() != count) {
     refuse("there are {} starts, {} ends, {} axes and {} steps; give as many of each", count,
            ends.size(), axes.size(), steps.size());
@@ -74,15 +73,16 @@ Results split(Call& call) {
            call.output_count());
   }
   if (!has_sizes) return ops::split_evenly(x, count, axis);
-  const int64_t typical = floor_div(estimate(x.shape()[ops::resolve_axis(axis, x.rank())]), count);
-  return ops::split(x, ops::sizes_from("part", sizes, typical), axis);
+  const int64_t estimated =
+      floor_div(estimate(x.shape()[ops::resolve_axis(axis, x.rank())]), count);
+  return ops::split(x, ops::sizes_from("part", sizes, estimated), axis);
 }
 
 /// The pads of all axes, of which the node may list only some.
 std::vector<Index> pads_of(Call& call, int rank) {
   std::vector<Index> listed = ops::offsets_from("pad", moved_values(call, "pads", 1, 11));
   if (!call.has_input(3)) return listed;
-  const ops::Axes axes = ops::resolve_axes(call.numbers(3, "axes"), rank);
+  const ops::Axes axes = ops::resolve_axes(call.numbers(3), rank);
   if (listed.size() != 2 * axes.size()) {
     refuse("there are {} pads for {} axes; give two for each", listed.size(), axes.size());
   }
@@ -101,8 +101,8 @@ Tensor pad(Call& call) {
   if (name == "edge") mode = ops::PadMode::Edge;
   if (name == "reflect") mode = ops::PadMode::Reflect;
   if (name == "wrap") mode = ops::PadMode::Wrap;
-  const std::optional<Expr> fill = call.opset() < 11 ? constant(x.type(), call.real("value", 0))
-                                                     : call.scalar(2, "constant_value");
+  const std::optional<Expr> fill =
+      call.opset() < 11 ? constant(x.type(), call.real("value", 0)) : call.scalar(2);
   return ops::pad(x, pads_of(call, x.rank()), mode, fill);
 }
 
@@ -130,15 +130,15 @@ Converter on_blocks(Tensor (*op)(const Tensor&, int64_t, ops::BlockOrder)) {
 }
 
 Tensor trilu(Call& call) {
-  const Expr diagonal = call.has_input(1) ? call.value(1, "k") : 0;
+  const Expr diagonal = call.has_input(1) ? call.value(1) : 0;
   return ops::triangle(call.input(0), call.flag("upper", true),
                        ops::offsets_from("k", {diagonal}).front());
 }
 
-Tensor expand(Call& call) { return ops::dynamic_expand(call.input(0), call.values(1, "shape")); }
+Tensor expand(Call& call) { return ops::dynamic_expand(call.input(0), call.values(1)); }
 
 Tensor tile(Call& call) {
-  return ops::tile(call.input(0), ops::sizes_from("repeats", call.values(1, "repeats"), 2));
+  return ops::tile(call.input(0), ops::sizes_from("repeats", call.values(1), 2));
 }
 
 }  // namespace

@@ -8,7 +8,7 @@ namespace tilewright::onnx {
 namespace {
 
 Index size_of(Call& call, size_t position, const std::string& role) {
-  return size_from(role, call.value(position, role));
+  return size_from(role, call.value(position));
 }
 
 DType result_type(Call& call) { return element_type(call.integer("output_datatype", 1)); }
@@ -17,7 +17,7 @@ int64_t fourier_axis(Call& call) {
   if (call.opset() < 20) return call.integer("axis", 1);
   if (!call.has_input(2)) return -2;
   ops::expect_type(call.input(2), DType::I64, "the axis");
-  return call.known_scalar(2, "axis").integer();
+  return call.known_scalar(2).integer();
 }
 
 Tensor dft(Call& call) {
@@ -55,11 +55,11 @@ Results hamming_window(Call& call) {
 Tensor mel_weight_matrix(Call& call) {
   const auto edge = [&](size_t position, std::string_view role) {
     ops::expect_float(call.input(position), role);
-    return call.scalar(position, role).value();
+    return call.scalar(position).value();
   };
   const Index bands = size_of(call, 0, "num_mel_bins");
   const Index length = size_of(call, 1, "dft_length");
-  return ops::mel_weights(result_type(call), bands, length, call.value(2, "sample_rate"),
+  return ops::mel_weights(result_type(call), bands, length, call.value(2),
                           edge(3, "lower_edge_hertz"), edge(4, "upper_edge_hertz"));
 }
 

@@ -84,7 +84,7 @@ Shape part_sizes(FlowCall& call, const Index& whole) {
     const std::optional<Index> chunk = call.index_of(call.operand(1), kRole);
     return chunks_of(call, whole, chunk ? *chunk : call.number(chunk, kRole));
   }
-  const std::vector<Expr> sizes = call.values(1, "split");
+  const std::vector<Expr> sizes = call.values(1);
   check_iterations(std::ssize(sizes));
   return ops::sizes_from("part", sizes, estimate(whole) / std::max<int64_t>(std::ssize(sizes), 1));
 }

@@ -1,7 +1,7 @@
 #include "frontends/onnx/model_file.h"
 
 #include <google/protobuf/io/zero_copy_stream_impl.h>
-#include <onnx/onnx_pb.h>
+#include <model.pb.h>
 
 #include <cstring>
 #include <limits>
@@ -16,13 +16,8 @@
 namespace tilewright::onnx {
 namespace {
 
-namespace proto = ::onnx;
+namespace proto = schema;
 namespace protobuf = google::protobuf;
-
-/// Fields that are newer than the schema which we may be built with.
-constexpr int kNodeOverload = 8;
-constexpr int kFunctionDefaults = 11;
-constexpr int kFunctionOverload = 13;
 
 void parse(std::istream& file, int64_t size, protobuf::Message& message, std::string_view kind) {
   if (size >= std::numeric_limits<int32_t>::max()) {
@@ -35,25 +30,6 @@ void parse(std::istream& file, int64_t size, protobuf::Message& message, std::st
   if (!message.ParseFromCodedStream(&input) || !input.ConsumedEntireMessage()) {
     refuse("the file is corrupt, truncated, or not an ONNX {}; export or download it again", kind);
   }
-}
-
-/// The encoded values of a field of strings or messages, whether or not the schema has it.
-std::vector<std::string> newer_field(const protobuf::Message& message, int number) {
-  const protobuf::Reflection& reflection = *message.GetReflection();
-  std::vector<std::string> values;
-  const protobuf::FieldDescriptor* known = message.GetDescriptor()->FindFieldByNumber(number);
-  if (known != nullptr && !known->is_repeated()) return {reflection.GetString(message, known)};
-  for (int i = 0; known != nullptr && i < reflection.FieldSize(message, known); ++i) {
-    values.push_back(reflection.GetRepeatedMessage(message, known, i).SerializeAsString());
-  }
-  const protobuf::UnknownFieldSet& unknown = reflection.GetUnknownFields(message);
-  for (int i = 0; i < unknown.field_count(); ++i) {
-    const protobuf::UnknownField& field = unknown.field(i);
-    if (field.number() == number && field.type() == protobuf::UnknownField::TYPE_LENGTH_DELIMITED) {
-      values.emplace_back(field.length_delimited());
-    }
-  }
-  return values;
 }
 
 /// The low `width` bytes of each number. ONNX keeps all narrow types in a list of int32.
@@ -130,14 +106,14 @@ Attribute take_attribute(proto::AttributeProto& attribute) {
 bool is_standard(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
 
 std::string full_name(const std::string& domain, const std::string& type,
-                      const std::vector<std::string>& overloads) {
+                      const std::string& overload) {
   const std::string name = is_standard(domain) ? type : domain + "." + type;
-  return overloads.empty() || overloads.back().empty() ? name : name + ":" + overloads.back();
+  return overload.empty() ? name : name + ":" + overload;
 }
 
 FileNode take_node(proto::NodeProto& node) {
   FileNode result{node.name().empty() && node.output_size() > 0 ? node.output(0) : node.name(),
-                  full_name(node.domain(), node.op_type(), newer_field(node, kNodeOverload)),
+                  full_name(node.domain(), node.op_type(), node.overload()),
                   {node.input().begin(), node.input().end()},
                   {node.output().begin(), node.output().end()}};
   for (proto::AttributeProto& attribute : *node.mutable_attribute()) {
@@ -191,9 +167,8 @@ int64_t standard_opset(const Owner& owner, int64_t fallback) {
 FileFunction take_function(proto::FunctionProto& function, int64_t model_opset) {
   FileFunction result{standard_opset(function, model_opset),
                       {function.attribute().begin(), function.attribute().end()}};
-  for (const std::string& bytes : newer_field(function, kFunctionDefaults)) {
-    proto::AttributeProto attribute;
-    if (!attribute.ParseFromString(bytes) || !attribute.ref_attr_name().empty()) {
+  for (proto::AttributeProto& attribute : *function.mutable_attribute_proto()) {
+    if (!attribute.ref_attr_name().empty()) {
       refuse("function {} has a corrupt default for an attribute; export the model again",
              quote(function.name()));
     }
@@ -221,8 +196,7 @@ ModelFile read_model(std::istream& bytes, int64_t size, const Folders& folders) 
     file.producer += " " + model.producer_version();
   }
   for (proto::FunctionProto& function : *model.mutable_functions()) {
-    const std::string name =
-        full_name(function.domain(), function.name(), newer_field(function, kFunctionOverload));
+    const std::string name = full_name(function.domain(), function.name(), function.overload());
     if (!file.functions.emplace(name, take_function(function, file.opset)).second) {
       refuse("the function {} is defined twice; give each a name or overload of its own",
              quote(name));

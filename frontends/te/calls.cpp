@@ -30,7 +30,7 @@ onnx::Attribute as_attribute(const std::string& name, const Argument& argument) 
 std::optional<DType> data_type(const Operator& op, const std::vector<Argument>& operands) {
   std::vector<Expr> elements;
   for (size_t i = 0; i < operands.size(); ++i) {
-    if (op.takes_indices(i)) continue;
+    if (op.signature().has_own_type(i)) continue;
     match(
         operands[i], [&](const Expr& scalar) { elements.push_back(scalar); },
         [&](const std::vector<Expr>& list) { append(elements, list); },
@@ -91,26 +91,23 @@ std::vector<Tensor> call_operator(const std::string& name, std::vector<Argument>
                                   size_t result_count) {
   const Operator& op = find_operator({name});
   Arguments arguments{.result_count = result_count};
-  const size_t positional = operands.size();
+  std::vector<bool> given(operands.size(), true);
   for (const auto& [label, value] : named) {
-    const auto input = std::ranges::find(op.named_inputs, label);
-    if (input == op.named_inputs.end()) {
+    const std::optional<size_t> position = place_by_name(op, label, given);
+    operands.resize(given.size());
+    if (position) {
+      operands[*position] = value;
+    } else {
       arguments.attributes.push_back({{label}, as_attribute(label, value)});
-      continue;
     }
-    const size_t position = input - op.named_inputs.begin() + 1;
-    if (position < positional) {
-      refuse("{} is operand {} already; remove one of the two", quote(label), position + 1);
-    }
-    operands.resize(std::max(operands.size(), position + 1));
-    operands[position] = value;
   }
 
   ModelBuilder builder;
   const std::optional<DType> type = data_type(op, operands);
   arguments.operands.resize(operands.size());
   for (size_t i = 0; i < operands.size(); ++i) {
-    const auto tensor = as_operand(operands[i], op.takes_indices(i) ? std::nullopt : type);
+    const auto tensor =
+        as_operand(operands[i], op.signature().has_own_type(i) ? std::nullopt : type);
     if (!tensor) continue;
     show_if_known(*tensor, builder);
     arguments.operands[i] = {*tensor};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include <ranges>
 #include "frontends/input_file.h"
 #include "frontends/onnx/converters.h"
 #include "frontends/onnx/importer.h"
@@ -32,55 +33,12 @@ std::string snake_case(const std::string& type) {
   return name;
 }
 
-std::vector<std::string> named_inputs_of(const std::string& type) {
-  static const std::map<std::string, std::vector<std::string>> table = {
-      {"Attention", {"K", "V", "attn_mask", "past_key", "past_value"}},
-      {"CenterCropPad", {"shape"}},
-      {"Clip", {"min", "max"}},
-      {"Conv", {"W", "B"}},
-      {"ConvTranspose", {"W", "B"}},
-      {"CumProd", {"axis"}},
-      {"CumSum", {"axis"}},
-      {"DFT", {"dft_length", "axis"}},
-      {"DequantizeLinear", {"x_scale", "x_zero_point"}},
-      {"Expand", {"shape"}},
-      {"GRU", {"W", "R", "B", "sequence_lens", "initial_h"}},
-      {"Gather", {"indices"}},
-      {"GatherElements", {"indices"}},
-      {"GatherND", {"indices"}},
-      {"Gemm", {"B", "C"}},
-      {"GridSample", {"grid"}},
-      {"GroupedMatMul", {"weights", "group_indices", "bias"}},
-      {"LSTM", {"W", "R", "B", "sequence_lens", "initial_h", "initial_c", "P"}},
-      {"LayerNormalization", {"Scale", "B"}},
-      {"OneHot", {"depth", "values"}},
-      {"Pad", {"pads", "constant_value", "axes"}},
-      {"QuantizeLinear", {"y_scale", "y_zero_point"}},
-      {"RNN", {"W", "R", "B", "sequence_lens", "initial_h"}},
-      {"Reshape", {"shape"}},
-      {"Resize", {"roi", "scales", "sizes"}},
-      {"ScatterElements", {"indices", "updates"}},
-      {"ScatterND", {"indices", "updates"}},
-      {"Slice", {"starts", "ends", "axes", "steps"}},
-      {"Split", {"split"}},
-      {"Squeeze", {"axes"}},
-      {"StridedSlice", {"begin", "end", "strides"}},
-      {"Tile", {"repeats"}},
-      {"TopK", {"K"}},
-      {"Trilu", {"k"}},
-      {"Unpack", {"count"}},
-      {"Unsqueeze", {"axes"}},
-  };
-  if (type.starts_with("Reduce")) return {"axes"};
-  return table.contains(type) ? table.at(type) : std::vector<std::string>();
-}
-
 std::map<std::string, Operator> make_operators() {
   const onnx::Converters elementwise = onnx::elementwise_converters();
   std::map<std::string, Operator> table;
   const auto add = [&](const std::string& name, const std::string& type,
                        std::optional<int> rank = {}) {
-    table.emplace(name, Operator{type, named_inputs_of(type), rank, elementwise.contains(type)});
+    table.emplace(name, Operator{type, rank, elementwise.contains(type)});
   };
   for (const auto& [type, converter] : onnx::all_converters()) add(snake_case(type), type);
   table.erase("constant");  // Literals and 'const' do its job.
@@ -144,7 +102,11 @@ void check_all_seen(const Source& source, const std::string& name, const Argumen
                      "{} takes no further operand; remove it, or give it as name=value",
                      quote(name));
   }
-  std::vector<std::string> known = all_operators().at(name).named_inputs;
+  std::vector<std::string> known;
+  for (const Signature::Input& input :
+       all_operators().at(name).signature().inputs | std::views::drop(1)) {
+    known.push_back(input.name);
+  }
   append(known, call.seen_attributes());
   for (const auto& [label, value] : arguments.attributes) {
     if (contains(known, label.text)) continue;
@@ -152,16 +114,6 @@ void check_all_seen(const Source& source, const std::string& name, const Argumen
                      quote(label.text), known.empty() ? "none" : join(known),
                      suggest(label.text, known));
   }
-}
-
-/// ONNX tells 1 from 1.0, but a person writes alpha=1.
-onnx::Attribute as_onnx_has_it(const Arguments::Attribute& attribute) {
-  static const std::vector<std::string> floats = {
-      "alpha", "beta",  "bias",  "clip",    "epsilon",      "extrapolation_value",
-      "gamma", "lambd", "scale", "softcap", "spatial_scale"};
-  const auto* whole = std::get_if<int64_t>(&attribute.value);
-  if (whole == nullptr || !contains(floats, attribute.name.text)) return attribute.value;
-  return static_cast<double>(*whole);
 }
 
 std::vector<Tensor> convert(const Source& source, const std::string& name,
@@ -174,7 +126,7 @@ std::vector<Tensor> convert(const Source& source, const std::string& name,
   }
   node.outputs.resize(arguments.result_count);
   for (const Arguments::Attribute& attribute : arguments.attributes) {
-    node.attributes[attribute.name.text] = as_onnx_has_it(attribute);
+    node.attributes[attribute.name.text] = attribute.value;
   }
 
   onnx::Call call({.opset = kOpset, .is_in_kernel_file = true}, node, std::move(inputs), builder);
@@ -187,13 +139,6 @@ std::vector<Tensor> convert(const Source& source, const std::string& name,
 }
 
 }  // namespace
-
-bool Operator::takes_indices(size_t position) const {
-  static const std::vector<std::string> data = {"min",   "max", "constant_value", "W", "B", "C",
-                                                "Scale", "roi", "scales"};
-  return position > 0 && position <= named_inputs.size() &&
-         !contains(data, named_inputs[position - 1]);
-}
 
 const std::map<std::string, Operator>& all_operators() {
   static const std::map<std::string, Operator> table = make_operators();
@@ -215,21 +160,29 @@ const Operator& find_operator(const syntax::Call& call) {
          hint.empty() ? "; docs/language.md lists them, and a tensor is read as x[i]" : hint);
 }
 
+std::optional<size_t> place_by_name(const Operator& op, const std::string& label,
+                                    std::vector<bool>& given) {
+  const std::optional<size_t> position = op.signature().position_of(label);
+  if (!position) return std::nullopt;
+  given.resize(std::max(given.size(), *position + 1));
+  if (given[*position])
+    refuse("{} is operand {} already; remove one of the two", quote(label), *position + 1);
+  given[*position] = true;
+  return position;
+}
+
 Arrangement arrange(const Source& source, const Operator& op, const syntax::Call& call) {
   Arrangement parts{map_each(call.operands, [](const syntax::Expression& one) { return &one; })};
-  for (const syntax::Labelled& labelled : call.attributes) {
-    const auto found = std::ranges::find(op.named_inputs, labelled.name.text);
-    if (found == op.named_inputs.end()) {
-      parts.attributes.push_back(&labelled);
-      continue;
+  std::vector<bool> given(parts.operands.size(), true);
+  for (const syntax::Labelled& one : call.attributes) {
+    const std::optional<size_t> position =
+        source.blaming(one.name.at, [&] { return place_by_name(op, one.name.text, given); });
+    parts.operands.resize(given.size());
+    if (position) {
+      parts.operands[*position] = &one.value;
+    } else {
+      parts.attributes.push_back(&one);
     }
-    const size_t position = found - op.named_inputs.begin() + 1;
-    if (position < call.operands.size()) {
-      source.refuse_at(labelled.name.at, "{} is operand {} already; remove one of the two",
-                       quote(*found), position + 1);
-    }
-    parts.operands.resize(std::max(parts.operands.size(), position + 1));
-    parts.operands[position] = &labelled.value;
   }
   return parts;
 }

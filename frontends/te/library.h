@@ -9,6 +9,7 @@
 
 #include "frontends/model_builder.h"
 #include "frontends/onnx/model_file.h"
+#include "frontends/signatures.h"
 #include "frontends/te/syntax.h"
 
 namespace tilewright::te {
@@ -16,15 +17,11 @@ namespace tilewright::te {
 struct Operator {
   /// ONNX's name.
   std::string type;
-  /// ONNX's names for the inputs after the first, where a call may give them by name.
-  std::vector<std::string> named_inputs = {};
   /// The rank that the first operand must have, if the name promises one.
   std::optional<int> rank = {};
   bool is_elementwise = false;
 
-  /// Whether the input holds positions or sizes. A literal for any other is data, and takes the
-  /// type of the other operands.
-  [[nodiscard]] bool takes_indices(size_t position) const;
+  [[nodiscard]] const Signature& signature() const { return signature_of(type); }
 };
 
 const std::map<std::string, Operator>& all_operators();
@@ -33,16 +30,20 @@ const std::map<std::string, Operator>& all_operators();
 /// operator.
 const Operator& find_operator(const syntax::Call& call);
 
+/// The position of the input that `label` names, or nothing if it names an attribute. `given` says
+/// which operands the call has already; none may be given twice.
+std::optional<size_t> place_by_name(const Operator& op, const std::string& label,
+                                    std::vector<bool>& given);
+
 /// The parts of a call, with the inputs that were given by name in their positions.
 struct Arrangement {
-  /// Null for an input that is left out.
+  /// An input that is left out is null.
   std::vector<const syntax::Expression*> operands;
   std::vector<const syntax::Labelled*> attributes;
 };
-
 Arrangement arrange(const Source& source, const Operator& op, const syntax::Call& call);
 
-/// As ONNX has them. A type becomes its number.
+/// Attributes as ONNX has them. A type becomes its number.
 onnx::Attribute attribute_of(const Scalar& number);
 onnx::Attribute attribute_of(const std::vector<Scalar>& numbers);
 onnx::Attribute attribute_of(DType type);

@@ -79,7 +79,7 @@ Step parse_one_step(TokenReader& tokens) {
 syntax::Schedule parse_schedule(TokenReader& tokens) {
   const Source& source = tokens.source();
   const syntax::Name result = tokens.name("the name of the kernel's result");
-  WrittenSchedule written{result.text, {}, source.place(result.at)};
+  UserSchedule written{result.text, {}, source.place(result.at)};
   if (tokens.sees(Kind::LineEnd) && tokens.peek(1).text == "{") tokens.take();
   const Offset opening = tokens.peek().at;
   tokens.expect("{", "'{' and the steps");
@@ -113,6 +113,13 @@ syntax::File parse(const Source& source) {
     tokens.expect_line_end("the end of the statement");
   }
   return file;
+}
+
+std::vector<UserSchedule> parse_schedules(std::string_view text) {
+  const syntax::File file = parse(Source("", text));
+  if (!file.statements.empty())
+    refuse("expected only 'schedule NAME {{ ... }}' blocks, but found a statement");
+  return map_each(file.schedules, [](const syntax::Schedule& block) { return block.written; });
 }
 
 }  // namespace tilewright::te

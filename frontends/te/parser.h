@@ -13,4 +13,7 @@ namespace tilewright::te {
 
 syntax::File parse(const Source& source);
 
+/// Reads text that is in no file, and holds only schedules.
+std::vector<UserSchedule> parse_schedules(std::string_view text);
+
 }  // namespace tilewright::te

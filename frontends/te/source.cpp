@@ -2,25 +2,17 @@
 
 #include <algorithm>
 
+#include "frontends/file_checks.h"
 #include "frontends/input_file.h"
 #include "frontends/te/characters.h"
 #include "frontends/te/limits.h"
+#include "ir/support.h"
 
 namespace tilewright::te {
 namespace {
 
-/// Without a byte order mark, it shows by the zero in every other byte of ASCII text.
-bool is_utf16(std::string_view bytes) {
-  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) return true;
-  const auto alternates = [&](size_t zero) {
-    const size_t letter = 1 - zero;
-    return bytes[zero] == 0 && bytes[zero + 2] == 0 && bytes[letter] != 0 && bytes[letter + 2] != 0;
-  };
-  return bytes.size() >= 4 && (alternates(0) || alternates(1));
-}
-
 void check_is_text(std::string_view bytes) {
-  if (is_utf16(bytes)) refuse("the file is in UTF-16 or UTF-32; save it as UTF-8");
+  check_is_not_foreign(bytes);
   if (bytes.find('\0') != std::string_view::npos) {
     refuse("this is a binary file, but a .te file is text; check the path and its ending");
   }
@@ -42,10 +34,8 @@ std::string with_plain_line_ends(std::string_view bytes) {
 }  // namespace
 
 Source::Source(std::filesystem::path path, std::string_view bytes) : path_(std::move(path)) {
-  in_context(path_.string(), [&] { check_is_text(bytes); });
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  while (bytes.starts_with(kByteOrderMark)) bytes.remove_prefix(kByteOrderMark.size());
-  text_ = with_plain_line_ends(bytes);
+  if (!path_.empty()) in_context(path_.string(), [&] { check_is_text(bytes); });
+  text_ = with_plain_line_ends(without_byte_order_mark(bytes));
   for (Offset at = 0; at < text_.size(); at = text_.find('\n', at) + 1) line_starts_.push_back(at);
 }
 
@@ -62,6 +52,7 @@ size_t Source::line(Offset at) const {
 }
 
 SourcePlace Source::place(Offset at) const {
+  if (path_.empty()) return {};
   const Offset start = line_starts_[line(at) - 1];
   const std::string_view whole = text().substr(start, text_.find('\n', start) - start);
   const size_t column = count_characters(whole.substr(0, at - start)) + 1;

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "ir/error.h"
-#include "schedules/written_schedule.h"
+#include "schedules/user_schedule.h"
 
 namespace tilewright::te {
 
@@ -26,7 +26,7 @@ class SourceError : public UserError {
 
 class Source {
  public:
-  /// Refuses bytes that are not text, or too many. Without a path, refusals point nowhere.
+  /// Refuses a file that is not text, or too long. Without a path, refusals point nowhere.
   Source(std::filesystem::path path, std::string_view bytes);
   static Source read(const std::filesystem::path& path);
 

@@ -90,7 +90,7 @@ struct Const {
 /// let y[i: N] = value, or output a, b = value
 struct Let {
   std::vector<Name> names;
-  /// None if the value is a whole tensor.
+  /// There are no axes if the value is a whole tensor.
   std::optional<std::vector<Labelled>> axes;
   Expression value;
   bool is_output = false;
@@ -101,7 +101,7 @@ using Statement = std::variant<Input, Const, Let>;
 /// schedule y { steps }
 struct Schedule {
   Name result;
-  WrittenSchedule written;
+  UserSchedule written;
 };
 
 struct File {

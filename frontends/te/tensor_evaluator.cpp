@@ -93,7 +93,7 @@ std::vector<Tensor> TensorEvaluator::apply_operator(const syntax::Call& call, co
   for (size_t i = 0; i < operands.size(); ++i) {
     if (operands[i] == nullptr) continue;
     values[i] = evaluate(*operands[i]);
-    if (!op.takes_indices(i)) data.push_back(*values[i]);
+    if (!op.signature().has_own_type(i)) data.push_back(*values[i]);
   }
   const std::optional<DType> data_type = literal_type(data);
 
@@ -102,7 +102,7 @@ std::vector<Tensor> TensorEvaluator::apply_operator(const syntax::Call& call, co
     arguments.operands.emplace_back();
     if (operands[i] == nullptr) continue;
     const Offset at = operands[i]->at;
-    const std::optional<DType> type = op.takes_indices(i) ? std::nullopt : data_type;
+    const std::optional<DType> type = op.signature().has_own_type(i) ? std::nullopt : data_type;
     arguments.operands[i] = {source_.blaming(at, [&] { return to_tensor(*values[i], type); }), at};
   }
   for (const syntax::Labelled* one : attributes) {

@@ -1,5 +1,4 @@
-// Telling what a .pb or .pbtxt file is when it is no frozen graph. Protobuf files have no
-// signature, so this goes by their outermost fields.
+// Tells text from binary graphs, and says why a file that should be one is not.
 #pragma once
 
 #include <string_view>
@@ -10,9 +9,7 @@ bool is_text(std::string_view bytes);
 
 /// Refuses first bytes that can start neither text nor a protobuf message.
 void check_start(std::string_view head);
-/// Refuses the text of a SavedModel or a MetaGraph.
-void check_is_graph_text(std::string_view text);
-/// Says why bytes that did not give a graph do not.
+/// Refuses bytes that could not be parsed as a graph, with the likeliest cause.
 [[noreturn]] void refuse_binary(std::string_view bytes);
 
 }  // namespace tilewright::tensorflow

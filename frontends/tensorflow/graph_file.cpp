@@ -192,10 +192,8 @@ class FirstError : public protobuf::io::ErrorCollector {
 };
 
 GraphFile parse_text(const std::string& path, std::string_view text) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   constexpr int kDeepest = 64;
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  check_is_graph_text(text);
+  text = without_byte_order_mark(text);
   FirstError error(path);
   protobuf::TextFormat::ParseInfoTree places;
   protobuf::TextFormat::Parser parser;

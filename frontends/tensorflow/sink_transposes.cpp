@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "graph/patterns.h"
+#include "te/contraction.h"
 
 namespace tilewright::tensorflow {
 namespace {
@@ -14,7 +15,7 @@ using Buffers = std::unordered_set<Buffer>;
 const Load* view_read(const Stage& stage) {
   const auto* map = stage.as<Map>();
   const auto* read = map != nullptr ? map->value.as<Load>() : nullptr;
-  if (read == nullptr || stage.decides) return nullptr;
+  if (read == nullptr || stage.defines_size) return nullptr;
   const Shape& from = read->buffer.shape();
   for (size_t i = 0; i < from.size(); ++i) {
     const std::optional<Var> axis = read->indices[i].as_var();
@@ -95,7 +96,7 @@ class TransposeSinker {
   /// A matrix product gives its channels last, and a sum with one stays so: after the convolutions
   /// at the front of a transformer, no other follows.
   [[nodiscard]] bool can_sink_past(const Stage& stage) const {
-    if (!stage.is_piecewise() || is_heavy(stage)) return false;
+    if (!stage.is_piecewise() || is_anchor(stage)) return false;
     bool reads_feature_map = false;
     for (const Load& read : stage.reads()) {
       if (read.buffer.rank() != stage.tensor.rank()) continue;
@@ -109,7 +110,7 @@ class TransposeSinker {
 
   /// Whether a contraction should read a transposition or its result is for fusion to decide.
   [[nodiscard]] Stage past_views(const Stage& stage) const {
-    const bool is_light = stage.is_piecewise() && !is_heavy(stage);
+    const bool is_light = stage.is_piecewise() && !is_anchor(stage);
     return stage.with_loads([&](const Load& read) -> std::optional<Expr> {
       const View* view = find_view(read.buffer);
       if (view == nullptr || !(view->is_copy || (view->is_feature_map && is_light))) return {};

@@ -12,7 +12,7 @@ namespace tilewright::tensorflow {
 struct StoredType {
   /// TensorFlow's name: "DT_FLOAT".
   std::string name;
-  /// None if it is not supported.
+  /// Our own type, if this one is supported.
   std::optional<DType> known;
 
   /// Refuses a type that is not supported.

@@ -5,8 +5,8 @@
 #include <numeric>
 #include <set>
 
-#include "schedules/cpu/footprint.h"
-#include "schedules/cpu/ranking.h"
+#include "schedules/common/footprint.h"
+#include "schedules/common/ranking.h"
 
 namespace tilewright {
 namespace {
@@ -16,7 +16,7 @@ using Extents = std::vector<int64_t>;
 
 constexpr size_t kBlockingsOffered = 24;
 constexpr double kTaskCycles = 100;
-/// For one vector of an operand that is packed.
+/// The time to pack one vector of an operand.
 constexpr double kCopyCycles = 6;
 /// What it costs to start on a new run of memory, before the prefetcher follows.
 constexpr double kRunCycles = 30;
@@ -101,7 +101,8 @@ class BlockingModel {
     blocking.cycles = cycles_on(blocking, 1);
     if (may_be_parallel_ && !task_loops.empty()) {
       // A library that was scheduled for one thread may still be run on more.
-      const double shared = cycles_on(blocking, std::max(target_.threads, 2)) + kLaunchCycles;
+      const double shared =
+          cycles_on(blocking, std::max(target_.threads, 2)) + target_.core.launch_cycles;
       blocking.is_parallel = shared < blocking.cycles;
       if (blocking.is_parallel && target_.threads > 1) blocking.cycles = shared;
       if (blocking.is_parallel && target_.threads == 1)
@@ -134,8 +135,8 @@ class BlockingModel {
     }
     const auto [levels, my_extents] = levels_of(blocking, threads);
     cycles += waiting_for_weights(blocking, extents, my_extents, tile_.cycles * my_share);
-    cycles += cache_traffic(levels, target_.l1_bytes) / kL1FillRate;
-    cycles += cache_traffic(levels, target_.l2_bytes) / kL2FillRate;
+    cycles += cache_traffic(levels, target_.core.l1_bytes) / target_.core.l1_fill_rate;
+    cycles += cache_traffic(levels, target_.core.l2_bytes) / target_.core.l2_fill_rate;
     const bool is_natural =
         inner_loops(blocking, blocking.inner_order) == inner_loops(blocking, natural_);
     if (is_natural) return cycles;
@@ -158,7 +159,7 @@ class BlockingModel {
         const int64_t rows = sweeps ? in_task[axis] : tile_.extent_along(axis);
         overlap *= static_cast<double>(rows) / static_cast<double>(in_thread[axis]);
       }
-      const double fetching = footprint(work_, access, in_thread) / kMemoryRate;
+      const double fetching = footprint(work_, access, in_thread) / target_.core.memory_rate;
       waiting += fetching * fetching / (fetching + overlap);
     }
     return waiting;
@@ -172,7 +173,7 @@ class BlockingModel {
     const double per_element = is_copied ? kCopyCycles / work_.lanes : access.cycles_per_element;
     if (per_element == 0) return 0;
     const double per_byte = per_element / byte_size(access.tensor.type());
-    const double spill = 2 / kL2FillRate;
+    const double spill = 2 / target_.core.l2_fill_rate;
 
     const double bytes = footprint(work_, access, extents);
     double again = bytes * my_tasks * per_byte;
@@ -182,11 +183,11 @@ class BlockingModel {
         if (extents[axis] < work_.axes[axis].extent)
           again *= 1 + 2 / static_cast<double>(extents[axis]);
       }
-      if (2 * bytes > static_cast<double>(target_.l2_bytes)) again += bytes * my_tasks * spill;
+      if (2 * bytes > static_cast<double>(target_.core.l2_bytes)) again += bytes * my_tasks * spill;
     }
     const double once =
         static_cast<double>(access.tensor.bytes().value()) * (1.2 * per_byte + spill);
-    return std::min(again, once / threads + 2 * kLaunchCycles);
+    return std::min(again, once / threads + 2 * target_.core.launch_cycles);
   }
 
   /// Into how many separate pieces of the result a task writes.

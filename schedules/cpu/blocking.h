@@ -21,13 +21,8 @@ struct Blocking {
   double cycles = 0;
 };
 
-/// Bytes that a core can bring into its first- and second-level cache in a cycle, without stalling.
-constexpr double kL1FillRate = 128;
-constexpr double kL2FillRate = 24;
-/// The same from main memory.
-constexpr double kMemoryRate = 6;
-
-/// Best first, and never empty. `passes` is the number of pieces into which the reduction is cut.
+/// Returns at least one blocking, best first. `passes` is the number of pieces into which the
+/// reduction is cut.
 std::vector<Blocking> rank_blockings(const Workload& work, const RegisterTile& tile, int64_t passes,
                                      bool may_be_parallel, const Target& target);
 

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
+#include "schedules/common/ranking.h"
 #include "schedules/cpu/blocking.h"
-#include "schedules/cpu/ranking.h"
 #include "schedules/nest.h"
+#include "te/contraction.h"
 
 namespace tilewright {
 namespace {
@@ -36,7 +37,7 @@ class Placer {
 
   std::vector<Placement> rank() {
     Placement whole{std::nullopt, groups_, joined_shape(stage_.stage.tensor.shape(), groups_)};
-    if (contains(schedule_.outputs(), stage_.stage.tensor)) return {whole};
+    if (schedule_.is_output(stage_)) return {whole};
 
     find_readers();
     std::vector<Placement> options{outermost(std::move(whole))};
@@ -58,7 +59,7 @@ class Placer {
   void find_readers() {
     nests_ = plan_nests(schedule_);
     for (const Nest& nest : nests_) {
-      if (!nest.reads_of(stage_.stage.tensor).empty()) readers_.push_back(&nest);
+      if (!nest.reads_of(stage_).empty()) readers_.push_back(&nest);
     }
   }
 
@@ -82,7 +83,8 @@ class Placer {
     const double alone = piece_cycles(placement);
     // What one thread writes, another may read, and that goes through the shared cache.
     const double shared =
-        (alone + bytes_of(placement) / kL2FillRate) / target_.threads + kLaunchCycles;
+        (alone + bytes_of(placement) / target_.core.l2_fill_rate) / target_.threads +
+        target_.core.launch_cycles;
     placement.cycles = std::min(alone, shared);
     if (step_) placement.cycles *= elements / std::max(size_of(placement.region), 1.0);
     return placement;
@@ -189,8 +191,10 @@ class Placer {
         bytes = std::max(bytes, footprint(work, access, extents));
     }
     double cycles = rank_register_tiles(work, target_, 1).front().cycles + kPieceCycles;
-    if (2 * bytes > static_cast<double>(target_.l1_bytes)) cycles += 2 * bytes / kL1FillRate;
-    if (2 * bytes > static_cast<double>(target_.l2_bytes)) cycles += 2 * bytes / kL2FillRate;
+    if (2 * bytes > static_cast<double>(target_.core.l1_bytes))
+      cycles += 2 * bytes / target_.core.l1_fill_rate;
+    if (2 * bytes > static_cast<double>(target_.core.l2_bytes))
+      cycles += 2 * bytes / target_.core.l2_fill_rate;
     return cycles + waiting_cycles(work, extents);
   }
 
@@ -201,15 +205,15 @@ class Placer {
       return reader->stage.as<Map>() == nullptr;
     };
     if (work.has_reduction ||
-        std::ranges::any_of(readers_of(schedule_, stage_.stage.tensor), reduces))
+        std::ranges::any_of(schedule_.readers_of(stage_.stage.tensor), reduces))
       return 0;
     double bytes = 0;
     for (const Workload::Access& access : work.accesses) {
       const bool is_far = access.source == Workload::Source::Input &&
-                          access.tensor.bytes().value() > target_.l2_bytes * target_.threads;
+                          access.tensor.bytes().value() > target_.core.l2_bytes * target_.threads;
       if (is_far) bytes = std::max(bytes, footprint(work, access, extents));
     }
-    return bytes > kOverlappedBytes ? bytes / kMemoryRate : 0;
+    return bytes > kOverlappedBytes ? bytes / target_.core.memory_rate : 0;
   }
 
   const Schedule& schedule_;

@@ -20,11 +20,12 @@ struct Placement {
   double cycles = 0;
 };
 
-/// Best first. The readers of `stage` have their loops already, and it has none.
+/// Returns the placements, best first. The readers of `stage` have their loops already, and it has
+/// none.
 std::vector<Placement> rank_placements(const Schedule& schedule, const ScheduledStage& stage,
                                        const Target& target);
 
-/// At a loop that the caller has chosen, around all of the readers.
+/// The placement at a loop that the caller has chosen, around all of the readers.
 Placement placement_at(const Schedule& schedule, const ScheduledStage& stage, const LoopName& loop,
                        const Target& target);
 

@@ -4,7 +4,7 @@
 #include <bit>
 #include <set>
 
-#include "schedules/cpu/ranking.h"
+#include "schedules/common/ranking.h"
 
 namespace tilewright {
 namespace {
@@ -13,16 +13,33 @@ using Access = Workload::Access;
 using Source = Workload::Source;
 
 constexpr size_t kTilesOffered = 12;
-constexpr double kLatency = 4;
 constexpr int64_t kMostVectors = 8;
 /// The shuffles that one vector takes when a tile is transposed in registers.
 constexpr double kTransposeOperations = 5;
 /// Without reuse between rows, a tile only has to hide latency.
-constexpr int64_t kMostPlainTotals = 14;
+constexpr int64_t kMostPlainAccumulators = 14;
 /// The rows of a stencil's tile are as many streams of memory, and may all fall into one cache set.
 constexpr int64_t kStencilRows = 8;
 /// Copying an operand pays once each of its elements is used this often.
 constexpr double kReuseWorthPacking = 16;
+
+// Cycles that a tile takes beside its loads and arithmetic.
+/// For each load in a step, because loads and arithmetic do not overlap perfectly.
+constexpr double kCyclesPerLoad = 0.1;
+/// For setting up the accumulators and the loop of a reduction.
+constexpr double kSetUpCycles = 20;
+/// For one iteration of a map's loop, which only breaks ties.
+constexpr double kLoopCycles = 0.01;
+
+// Factors on the time of a tile.
+/// Rows along an outer axis lie far apart in memory.
+constexpr double kFarRowsPenalty = 1.1;
+/// A partial panel makes the tasks uneven.
+constexpr double kPartialPanelPenalty = 1.02;
+/// For each vector of a map, which gains little from a larger tile while its code grows.
+constexpr double kCodeGrowthPenalty = 0.01;
+/// For each vector of a reduction without reuse: one more stream for the prefetcher to follow.
+constexpr double kStreamPenalty = 0.03;
 
 double reuse_of(const Workload& work, const Access& access) {
   double reuse = 1;
@@ -76,7 +93,7 @@ std::vector<bool> find_overlaps(const Workload& work, const Workload::Axis& axis
 class TileFamily {
  public:
   TileFamily(const Workload& work, const Target& target, std::optional<size_t> vector_axis)
-      : work_(work), registers_(target.vector_registers), base_{vector_axis} {
+      : work_(work), core_(target.core), base_{vector_axis} {
     if (vector_axis) {
       const Workload::Axis& axis = work.axes[*vector_axis];
       const auto whole = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(axis.extent)));
@@ -124,7 +141,7 @@ class TileFamily {
   void add_taller_tiles(RegisterTile tile, size_t axis, std::vector<RegisterTile>& tiles) const {
     tile.row_axis = axis;
     const int64_t most_rows =
-        std::min<int64_t>(extent_of(axis), is_across_ ? kMostVectors : registers_);
+        std::min<int64_t>(extent_of(axis), is_across_ ? kMostVectors : core_.vector_registers);
     for (tile.rows = 2; tile.rows <= most_rows; ++tile.rows) {
       const bool is_square = tile.rows == std::min(base_.lanes, most_rows);
       const int64_t plain_rows = fits_in_registers(axis) ? most_rows : kStencilRows;
@@ -183,13 +200,14 @@ class TileFamily {
   }
 
   void add_if_it_fits(RegisterTile tile, std::vector<RegisterTile>& tiles) const {
-    const int64_t totals = tile.vectors * tile.rows * work_.registers_per_total;
+    const int64_t accumulators = tile.vectors * tile.rows * work_.registers_per_accumulator;
     const int64_t operands = (tile.rows > 1 ? tile.vectors : 1) + 1;
-    const int64_t temporaries = work_.step_instructions > 1 ? registers_ / 8 : 0;
+    const int64_t temporaries = work_.step_instructions > 1 ? core_.vector_registers / 8 : 0;
     const bool always_fits = tile.vectors * tile.rows == 1 || !work_.has_reduction;
-    if (!always_fits && totals + operands + temporaries > registers_) return;
-    const int64_t most_plain = std::min<int64_t>(kMostPlainTotals, registers_ / 2);
-    if (!always_fits && !work_.is_contraction && totals > most_plain) return;
+    if (!always_fits && accumulators + operands + temporaries > core_.vector_registers) return;
+    const int64_t most_plain =
+        std::min<int64_t>(kMostPlainAccumulators, core_.vector_registers / 2);
+    if (!always_fits && !work_.is_contraction && accumulators > most_plain) return;
     tile.cycles = total_cycles(tile);
     tiles.push_back(tile);
   }
@@ -213,15 +231,13 @@ class TileFamily {
         cycles += static_cast<double>(across * down) * one_tile(tile, vectors, rows);
       }
     }
-    // Rows along an outer axis lie far apart in memory.
-    if (tile.row_axis && tile.row_axis != row_axes_.front()) cycles *= 1.1;
-    // A partial panel also makes the tasks uneven.
-    if (all_vectors % tile.vectors != 0) cycles *= 1.02;
+    if (tile.row_axis && tile.row_axis != row_axes_.front()) cycles *= kFarRowsPenalty;
+    if (all_vectors % tile.vectors != 0) cycles *= kPartialPanelPenalty;
     return cycles * others + packing_cycles_;
   }
 
   [[nodiscard]] double one_tile(const RegisterTile& tile, int64_t vectors, int64_t rows) const {
-    const auto totals = static_cast<double>(vectors * rows);
+    const auto accumulators = static_cast<double>(vectors * rows);
     double hot_moves = 0;
     double cold_moves = 0;
     double hot_vectors = 0;
@@ -241,32 +257,34 @@ class TileFamily {
       if (access.is_hot && tile.vector_axis && access.uses(work_.axes[*tile.vector_axis]))
         hot_vectors += moves;
     }
-    const double elements = is_across_ ? static_cast<double>(rows) : totals;
-    const double finish = (elements * work_.element_instructions + cold_moves) / 2;
-    // A map gains nothing from a larger tile but less loop overhead, and its code grows.
-    if (!work_.has_reduction) return finish * (1 + 0.01 * static_cast<double>(vectors)) + 0.01;
+    const double elements = is_across_ ? static_cast<double>(rows) : accumulators;
+    const double finish = (elements * work_.element_instructions / core_.operation_rate) +
+                          (cold_moves / core_.access_rate);
+    if (!work_.has_reduction)
+      return finish * (1 + kCodeGrowthPenalty * static_cast<double>(vectors)) + kLoopCycles;
 
-    const double arithmetic = totals * work_.step_instructions / 2;
+    const double arithmetic = accumulators * work_.step_instructions / core_.operation_rate;
     // A contraction streams its vectors from the second-level cache; broadcasts reuse their lines.
-    const double streaming = work_.is_contraction ? 2 * hot_vectors : 0;
+    const double streaming = work_.is_contraction ? core_.streaming_cycles * hot_vectors : 0;
     const double step =
-        std::max({arithmetic, hot_moves / 2, streaming, kLatency}) + 0.1 * hot_moves;
-    double steps = work_.steps();
-    double overhead = 20;
+        std::max({arithmetic, hot_moves / core_.access_rate, streaming, core_.latency}) +
+        kCyclesPerLoad * hot_moves;
+    double steps = work_.reduction_length();
+    double overhead = kSetUpCycles;
     if (is_across_) {
       const int64_t extent = extent_of(tile.vector_axis);
       const int64_t width = tile.lanes * tile.vectors;
       steps *= static_cast<double>(ceil_div(extent, width)) / static_cast<double>(extent);
-      overhead +=
-          (static_cast<double>(rows) + kLatency) * std::bit_width(static_cast<uint64_t>(width));
+      overhead += (static_cast<double>(rows) + core_.latency) *
+                  std::bit_width(static_cast<uint64_t>(width));
     }
-    // Without reuse, vectors side by side are just more streams for the prefetcher to follow.
-    const double streams = work_.is_contraction ? 1 : 1 + 0.03 * static_cast<double>(vectors);
+    const double streams =
+        work_.is_contraction ? 1 : 1 + kStreamPenalty * static_cast<double>(vectors);
     return (steps * step + overhead + finish) * streams;
   }
 
   const Workload& work_;
-  int registers_;
+  const CoreModel& core_;
   RegisterTile base_;
   bool is_across_ = false;        // The lanes run across the reduction.
   std::vector<size_t> row_axes_;  // Innermost first.
@@ -306,7 +324,7 @@ std::vector<RegisterTile> rank_register_tiles(const Workload& work, const Target
     for (size_t axis = 0; axis < work.spatial_axes(); ++axis) {
       count *= static_cast<double>(ceil_div(work.axes[axis].extent, tile.extent_along(axis)));
     }
-    const bool leaves_threads_idle = count < threads && tile.cycles > 4 * kLaunchCycles;
+    const bool leaves_threads_idle = count < threads && tile.cycles > 4 * target.core.launch_cycles;
     if (leaves_threads_idle) tile.cycles *= threads / count;
   }
   tiles = cheapest(tiles, kTilesOffered);

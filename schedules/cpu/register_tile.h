@@ -1,6 +1,5 @@
 // The block of elements that a nest holds in vector registers: some vectors along one axis, times
-// some rows along another. Tiles are ranked by a model of a core that starts two vector operations
-// and two loads in each cycle, and waits four cycles for a result.
+// some rows along another. Tiles are ranked by the target's model of a core.
 #pragma once
 
 #include <optional>
@@ -17,17 +16,14 @@ struct RegisterTile {
   int64_t lanes = 1;
   int64_t vectors = 1;
   int64_t rows = 1;
-  /// For the whole workload, on one core, with all data at hand.
+  /// The time of the whole workload, on one core, with all data at hand.
   double cycles = 0;
 
   /// How many elements it covers along an axis.
   [[nodiscard]] int64_t extent_along(size_t axis) const;
 };
 
-/// Waking the other threads and waiting for them.
-constexpr double kLaunchCycles = 4000;
-
-/// Best first, and never empty. There should be enough tiles to share among `threads`.
+/// Returns at least one tile, best first. There should be enough tiles to share among `threads`.
 std::vector<RegisterTile> rank_register_tiles(const Workload& work, const Target& target,
                                               int threads);
 

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include "schedules/common/stage_loops.h"
 #include "schedules/cpu/register_tile.h"
-#include "schedules/cpu/stage_loops.h"
+#include "te/contraction.h"
 
 namespace tilewright {
 namespace {
@@ -34,11 +35,11 @@ void build_serial_nest(Schedule& schedule, const std::string& name, const Target
   const ScheduledStage stage = *schedule.find(name);
   const Buffer& tensor = stage.stage.tensor;
   const bool is_sort = stage.stage.as<Sort>() != nullptr;
-  const int lanes = is_sort ? 1 : target.vector_bytes / std::max(byte_size(tensor.type()), 4);
+  const int lanes = is_sort ? 1 : target.core.vector_bytes / std::max(byte_size(tensor.type()), 4);
   const double vectors = (iteration_count(stage.stage) +
                           static_cast<double>(estimate(element_count(tensor.shape())))) /
                          lanes;
-  const bool is_large = vectors > 2 * kLaunchCycles;
+  const bool is_large = vectors > 2 * target.core.launch_cycles;
 
   StageLoops loops(schedule, name);
   StageLoops::Names tasks;
@@ -63,7 +64,7 @@ void build_serial_nest(Schedule& schedule, const std::string& name, const Target
         std::min(ceil_div(extent, int64_t{lanes} * threads), steps::Split::kLargestFactor);
     // Strips narrower than a pair of cache lines would have the threads fight over them.
     if (place == Place::Outside && is_large && task_count < threads &&
-        strip * target.vector_bytes >= 128) {
+        strip * target.core.vector_bytes >= 128) {
       vector.front() = loops.split_off(loop, strip, "strip");
       tasks.push_back(loop);
     }

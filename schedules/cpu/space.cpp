@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <set>
 
-#include "schedules/cpu/inlining.h"
+#include "schedules/common/inlining.h"
+#include "schedules/common/stage_loops.h"
 #include "schedules/cpu/placement.h"
 #include "schedules/cpu/serial_nest.h"
-#include "schedules/cpu/stage_loops.h"
 #include "schedules/cpu/tiled_nest.h"
-#include "schedules/cpu/transformed_product.h"
+#include "schedules/cpu/winograd_nest.h"
 
 namespace tilewright {
 namespace {
@@ -46,12 +46,12 @@ void factor_long_reductions(Schedule& schedule, const Target& target, Choices& c
 
 Schedule cpu_schedule(const Program& kernel, const Target& target, Choices& choices) {
   Schedule schedule(kernel);
-  const std::optional<TransformedProduct> chain = find_transformed_product(schedule);
+  const std::optional<WinogradStages> chain = find_winograd_stages(schedule);
   inline_maps(schedule, choices, chain ? chain->stored() : std::set<std::string>());
   if (!chain) factor_long_reductions(schedule, target, choices);
   // Readers first: their loops decide where a stage can go, and how much of it is needed there.
   std::set<std::string> done;
-  if (chain) done = build_transformed_product(schedule, *chain, target, choices);
+  if (chain) done = build_winograd_nest(schedule, *chain, target, choices);
   while (const ScheduledStage* next = last_left(schedule, done)) {
     const std::string name = *done.insert(next->name).first;
     if (!next->stage.is_piecewise()) {

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <map>
 
+#include "schedules/common/stage_loops.h"
 #include "schedules/cpu/blocking.h"
-#include "schedules/cpu/stage_loops.h"
 
 namespace tilewright {
 namespace {
@@ -27,34 +27,34 @@ struct TileLoops {
 
 class NestBuilder {
  public:
-  NestBuilder(Schedule& schedule, const std::string& owner, const Placement& placement,
+  NestBuilder(Schedule& schedule, const std::string& root, const Placement& placement,
               const Target& target, Choices& choices)
       : schedule_(schedule),
-        owner_(owner),
+        root_(root),
         placement_(placement),
         target_(target),
         choices_(choices),
-        work_(describe_workload(schedule, *schedule.find(owner), placement.groups, placement.region,
+        work_(describe_workload(schedule, *schedule.find(root), placement.groups, placement.region,
                                 target)),
-        tile_(ask("tile", rank_register_tiles(work_, target,
-                                              placement.may_be_parallel ? target.threads : 1))),
+        tile_(choose("tile", rank_register_tiles(work_, target,
+                                                 placement.may_be_parallel ? target.threads : 1))),
         panel_(find_panel()),
-        pass_length_(ask("pass", pass_lengths())),
-        blocking_(ask("blocking",
-                      rank_blockings(work_, tile_, passes(), placement.may_be_parallel, target))) {}
+        pass_length_(choose("pass", pass_lengths())),
+        blocking_(choose("blocking", rank_blockings(work_, tile_, passes(),
+                                                    placement.may_be_parallel, target))) {}
 
   std::optional<std::string> run() {
     std::optional<std::string> anchor;
-    if (const ScheduledStage* found = find_anchor(schedule_, *schedule_.find(owner_))) {
+    if (const ScheduledStage* found = find_anchor(schedule_, *schedule_.find(root_))) {
       anchor = found->name;
     }
-    if (anchor == owner_) {
-      anchor = fresh_stage_name(schedule_, owner_ + "_tile");
-      schedule_.apply(steps::CacheWrite{owner_, *anchor});
+    if (anchor == root_) {
+      anchor = fresh_stage_name(schedule_, root_ + "_tile");
+      schedule_.apply(steps::CacheWrite{root_, *anchor});
     }
-    if (placement_.loop) schedule_.apply(steps::ComputeAt{owner_, *placement_.loop});
+    if (placement_.loop) schedule_.apply(steps::ComputeAt{root_, *placement_.loop});
     if (placement_.rolling) schedule_.apply(*placement_.rolling);
-    build_owner();
+    build_root();
     if (anchor) {
       build_anchor(*anchor);
       pack_operands(*anchor);
@@ -65,8 +65,8 @@ class NestBuilder {
 
  private:
   template <typename Option>
-  Option ask(const std::string& question, const std::vector<Option>& ranked) {
-    return choices_.pick(owner_ + "." + question, ranked);
+  Option choose(const std::string& knob, const std::vector<Option>& ranked) {
+    return choices_.pick(root_ + "." + knob, ranked);
   }
 
   [[nodiscard]] bool has_spatial_vectors() const {
@@ -106,7 +106,8 @@ class NestBuilder {
           round_up(ceil_div(extent, std::max<int64_t>(parts, 1)), block_along(*axis));
       return length < std::min(extent, steps::Split::kLargestFactor) ? length : 0;
     };
-    std::vector rooms{target_.l2_bytes / 4, target_.l2_bytes / 12, target_.l1_bytes * 3 / 4};
+    std::vector rooms{target_.core.l2_bytes / 4, target_.core.l2_bytes / 12,
+                      target_.core.l1_bytes * 3 / 4};
     // Short passes fetch weights from main memory at an even pace.
     if (panel_->source == Source::Constant) std::ranges::reverse(rooms);
     std::vector<int64_t> lengths;
@@ -133,8 +134,8 @@ class NestBuilder {
     for (const std::string& loop : lanes) schedule_.apply(steps::Vectorize{loops[loop]});
   }
 
-  void build_owner() {
-    StageLoops loops(schedule_, owner_);
+  void build_root() {
+    StageLoops loops(schedule_, root_);
     TileLoops tile;
     std::map<size_t, std::string> across_tasks;
     std::map<size_t, std::string> in_task;
@@ -168,7 +169,7 @@ class NestBuilder {
     mark_tile(loops, chain({tile.rows, tile.vectors}), tile.lanes);
 
     // The last loop outside the register tile, and the last outside the rows of one panel.
-    const std::vector<Loop>& all = schedule_.find(owner_)->loops;
+    const std::vector<Loop>& all = schedule_.find(root_)->loops;
     const auto last_outside = [&](size_t inside) {
       return inside < all.size() ? std::optional(loops[all[all.size() - inside - 1].name])
                                  : std::nullopt;
@@ -233,16 +234,16 @@ class NestBuilder {
     const bool is_contraction = work_.is_contraction;
     if (last_extent > 0 && last_extent <= kLongestWindow) {
       // The taps of a window share elements, for which a contraction has no registers left.
-      if (!ask("unroll", std::vector{!is_contraction, is_contraction})) return;
+      if (!choose("unroll", std::vector{!is_contraction, is_contraction})) return;
       reduced.unrolled = {reduced.serial.back()};
       reduced.serial.pop_back();
       return;
     }
     // LLVM loads the vectors of neighbouring steps together, and spills if they do not fit.
-    const int registers = target_.vector_registers;
+    const int registers = target_.core.vector_registers;
     const bool has_room = tile_.rows * tile_.vectors + (registers / 4) <= registers;
     const int factor =
-        ask("unroll", is_contraction && has_room ? std::vector{2, 4, 1} : std::vector{1, 2, 4});
+        choose("unroll", is_contraction && has_room ? std::vector{2, 4, 1} : std::vector{1, 2, 4});
     if (factor > 1) reduced.unrolled = {loops.split_off(reduced.serial.back(), factor, "copy")};
   }
 
@@ -317,7 +318,7 @@ class NestBuilder {
       if (!can_be_packed(work_, access, *tile_.vector_axis)) continue;
       std::string tensor = access.name;
       if (access.source == Source::Input) {
-        if (!ask("pack." + tensor, std::vector{true, false})) continue;
+        if (!choose("pack." + tensor, std::vector{true, false})) continue;
         tensor = fresh_stage_name(schedule_, access.name + "_packed");
         schedule_.apply(steps::CacheRead{access.name, anchor, tensor});
       }
@@ -330,14 +331,14 @@ class NestBuilder {
   void prefetch_panel() {
     if (!panel_site_ || panel_->source != Source::Constant) return;
     if (!can_be_packed(work_, *panel_, *tile_.vector_axis)) return;
-    const bool is_large = panel_->tensor.bytes().value() > 2 * target_.l1_bytes;
-    if (ask("prefetch", std::vector{is_large, !is_large})) {
+    const bool is_large = panel_->tensor.bytes().value() > 2 * target_.core.l1_bytes;
+    if (choose("prefetch", std::vector{is_large, !is_large})) {
       schedule_.apply(steps::Prefetch{panel_->name, *panel_site_});
     }
   }
 
   Schedule& schedule_;
-  std::string owner_;
+  std::string root_;
   const Placement& placement_;
   const Target& target_;
   Choices& choices_;
@@ -354,10 +355,10 @@ class NestBuilder {
 
 }  // namespace
 
-std::optional<std::string> build_tiled_nest(Schedule& schedule, const std::string& owner,
+std::optional<std::string> build_tiled_nest(Schedule& schedule, const std::string& root,
                                             const Placement& placement, const Target& target,
                                             Choices& choices) {
-  return NestBuilder(schedule, owner, placement, target, choices).run();
+  return NestBuilder(schedule, root, placement, target, choices).run();
 }
 
 }  // namespace tilewright

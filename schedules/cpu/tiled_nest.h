@@ -19,7 +19,7 @@ namespace tilewright {
 
 /// It may add stages: copies of operands, which are left for the caller to schedule, and a local
 /// result. Returns the name of the anchor, if there is one.
-std::optional<std::string> build_tiled_nest(Schedule& schedule, const std::string& owner,
+std::optional<std::string> build_tiled_nest(Schedule& schedule, const std::string& root,
                                             const Placement& placement, const Target& target,
                                             Choices& choices);
 

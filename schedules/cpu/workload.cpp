@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "ir/extents.h"
+#include "te/contraction.h"
 
 namespace tilewright {
 namespace {
@@ -34,10 +35,10 @@ double instructions_in(const std::vector<Expr>& values) {
 double instructions_in(const Stage& stage) {
   const auto* reduce = stage.as<Reduce>();
   if (reduce == nullptr) return instructions_in(stage.values());
-  const Reducer::Tuple totals = map_each(reduce->reducer.identities, [](const Scalar& identity) {
-    return load(Buffer("total", identity.type(), {}), {});
-  });
-  return instructions_in(reduce->reducer.combine(totals, reduce->values));
+  const Reducer::Tuple accumulators = map_each(
+      reduce->reducer.identities,
+      [](const Scalar& identity) { return load(Buffer("total", identity.type(), {}), {}); });
+  return instructions_in(reduce->reducer.combine(accumulators, reduce->values));
 }
 
 double size_of(const Shape& shape) {
@@ -48,12 +49,13 @@ double size_of(const Shape& shape) {
 
 /// The stages that compute `tensor` from the kernel's inputs.
 std::vector<const Stage*> stages_up_to(const Schedule& schedule, const Buffer& tensor) {
-  std::unordered_set<Buffer> needed{tensor};
+  std::unordered_set<Buffer> needed{schedule.stage(tensor).stage.tensor};
   std::vector<const Stage*> stages;
   for (size_t i = schedule.stages().size(); i-- > 0;) {
     const Stage& stage = schedule.stages()[i].stage;
     if (!stage.is_computed() || !needed.contains(stage.tensor)) continue;
-    for (const Buffer& operand : stage.operands()) needed.insert(operand);
+    for (const Buffer& operand : stage.operands())
+      needed.insert(schedule.stage(operand).stage.tensor);
     stages.push_back(&stage);
   }
   return stages;
@@ -100,8 +102,8 @@ bool runs_on(const std::vector<Var>& axes, const std::vector<Index>& indices) {
 
 class Describer {
  public:
-  Describer(const Schedule& schedule, const ScheduledStage& owner)
-      : schedule_(schedule), owner_(owner), anchor_(find_anchor(schedule, owner)) {
+  Describer(const Schedule& schedule, const ScheduledStage& root)
+      : schedule_(schedule), root_(root), anchor_(find_anchor(schedule, root)) {
     for (const Var& size : schedule.sizes()) bindings_.emplace(size, estimate(size));
     for (const ScheduledStage& reader : schedule.stages()) {
       for (const Buffer& operand : reader.stage.operands()) ++reader_counts_[operand];
@@ -109,16 +111,16 @@ class Describer {
   }
 
   Workload run(const std::vector<AxisGroup>& groups, const Shape& region, const Target& target) && {
-    const Stage& owner = owner_.stage;
-    const Stage& main = anchor_ != nullptr ? anchor_->stage : owner;
+    const Stage& root = root_.stage;
+    const Stage& main = anchor_ != nullptr ? anchor_->stage : root;
     const int element_bytes = std::max(byte_size(main.values().front().type()), 4);
-    work_.lanes = target.vector_bytes / element_bytes;
+    work_.lanes = target.core.vector_bytes / element_bytes;
     for (const AxisGroup& group : groups) add_axis(group, region[group.last], main);
 
-    add_access(owner_, Source::Result, as_indices(owner.axes()), false);
-    if (anchor_ != &owner_) {
-      work_.element_instructions = instructions_in(owner);
-      add_reads(owner, false);
+    add_access(root_, Source::Result, as_indices(root.axes()), false);
+    if (anchor_ != &root_) {
+      work_.element_instructions = instructions_in(root);
+      add_reads(root, false);
     }
     if (anchor_ != nullptr) add_reduction(main, element_bytes);
     order_axes();
@@ -128,9 +130,9 @@ class Describer {
  private:
   void add_axis(AxisGroup group, const Index& extent, const Stage& main) {
     const int64_t count = std::max<int64_t>(estimate(extent), 1);
-    const Var var(owner_.axis_names[group.last], count);
+    const Var var(root_.axis_names[group.last], count);
     work_.axes.push_back({group, var, count, false, !extent.is_constant()});
-    for (const Stage* stage : {&owner_.stage, &main}) {
+    for (const Stage* stage : {&root_.stage, &main}) {
       const std::vector<Var> axes = members(stage->axes(), group);
       const Shape shape = map_each(axes, [](const Var& a) { return Index(estimate(a.extent())); });
       bindings_.merge(bind_vars(axes, unravel(var, shape)));
@@ -149,9 +151,9 @@ class Describer {
     work_.has_reduction = true;
     work_.is_contraction = is_contraction(stage);
     work_.step_instructions = instructions_in(stage);
-    work_.registers_per_total = 0;
+    work_.registers_per_accumulator = 0;
     for (const Scalar& identity : stage.as<Reduce>()->reducer.identities) {
-      work_.registers_per_total +=
+      work_.registers_per_accumulator +=
           static_cast<int>(ceil_div(byte_size(identity.type()), element_bytes));
     }
     add_reads(stage, true);
@@ -167,7 +169,7 @@ class Describer {
       Workload::Access& access = add_access(source, kind, read.indices, is_hot);
       access.is_only_read = reader_counts_.at(read.buffer) == 1 &&
                             std::ranges::count(reads, read.buffer, &Load::buffer) == 1 &&
-                            !contains(schedule_.outputs(), read.buffer);
+                            !schedule_.is_output(source);
       const double elements = std::max(size_of(read.buffer.shape()), 1.0);
       for (const Stage* earlier : stages_up_to(schedule_, read.buffer)) {
         const double instructions =
@@ -193,7 +195,7 @@ class Describer {
   /// the row of a softmax, goes inside, so that the value can be computed just ahead of its use.
   /// And one along which a contraction shares nothing, like a batch of products, goes outside.
   void order_axes() {
-    const std::vector<Layout::Part> parts = owner_.stage.layout.parts(owner_.stage.tensor.rank());
+    const std::vector<Layout::Part> parts = root_.stage.layout.parts(root_.stage.tensor.rank());
     const auto place = [&](const Workload::Axis& axis) {
       const bool is_shared = std::ranges::any_of(work_.accesses, [&](const auto& access) {
         return access.source == Source::Computed && !access.is_hot && !access.uses(axis);
@@ -210,7 +212,7 @@ class Describer {
   }
 
   const Schedule& schedule_;
-  const ScheduledStage& owner_;
+  const ScheduledStage& root_;
   const ScheduledStage* anchor_;
   std::unordered_map<Buffer, int> reader_counts_;
   Substitution bindings_;
@@ -236,30 +238,23 @@ std::optional<int> Workload::Access::axis_walked_by(const Axis& axis) const {
 
 size_t Workload::spatial_axes() const { return std::ranges::count(axes, false, &Axis::is_reduced); }
 
-double Workload::steps() const {
+double Workload::reduction_length() const {
   double count = 1;
   for (const Axis& axis : axes) count *= axis.is_reduced ? static_cast<double>(axis.extent) : 1;
   return count;
 }
 
-std::vector<const ScheduledStage*> readers_of(const Schedule& schedule, const Buffer& tensor) {
-  std::vector<const ScheduledStage*> readers;
-  for (const ScheduledStage& stage : schedule.stages()) {
-    if (contains(stage.stage.operands(), tensor)) readers.push_back(&stage);
-  }
-  return readers;
-}
-
-const ScheduledStage* find_anchor(const Schedule& schedule, const ScheduledStage& owner) {
-  if (owner.stage.as<Reduce>() != nullptr) return &owner;
-  const std::vector<Load> reads = owner.stage.reads();
+const ScheduledStage* find_anchor(const Schedule& schedule, const ScheduledStage& root) {
+  if (root.stage.as<Reduce>() != nullptr) return &root;
+  const std::vector<Load> reads = root.stage.reads();
   const ScheduledStage* best = nullptr;
   for (const Load& read : reads) {
     const ScheduledStage& source = schedule.stage(read.buffer);
-    const bool fits = source.stage.as<Reduce>() != nullptr && is_pointwise(read, owner.stage) &&
-                      std::ranges::count(reads, read.buffer, &Load::buffer) == 1 &&
-                      readers_of(schedule, read.buffer).size() == 1 &&
-                      !contains(schedule.outputs(), read.buffer);
+    const auto is_fit = [&](const Load& each) {
+      return !source.computes(each.buffer) || is_pointwise(each, root.stage);
+    };
+    const bool fits = source.stage.as<Reduce>() != nullptr && std::ranges::all_of(reads, is_fit) &&
+                      schedule.readers_of(read.buffer).size() == 1 && !schedule.is_output(source);
     if (fits && (best == nullptr || iteration_count(source.stage) > iteration_count(best->stage))) {
       best = &source;
     }
@@ -267,11 +262,11 @@ const ScheduledStage* find_anchor(const Schedule& schedule, const ScheduledStage
   return best;
 }
 
-std::vector<AxisGroup> joinable_axes(const Schedule& schedule, const ScheduledStage& owner) {
-  const std::vector<Var> axes = owner.stage.axes();
-  std::vector<Index> indices = indices_in(schedule, owner.stage, true);
-  if (const ScheduledStage* anchor = find_anchor(schedule, owner);
-      anchor != nullptr && anchor != &owner) {
+std::vector<AxisGroup> joinable_axes(const Schedule& schedule, const ScheduledStage& root) {
+  const std::vector<Var> axes = root.stage.axes();
+  std::vector<Index> indices = indices_in(schedule, root.stage, true);
+  if (const ScheduledStage* anchor = find_anchor(schedule, root);
+      anchor != nullptr && anchor != &root) {
     const Substitution same_axes = bind_vars(anchor->stage.axes(), as_indices(axes));
     append(indices, substituter(same_axes)(indices_in(schedule, anchor->stage, false)));
   }
@@ -289,10 +284,10 @@ std::vector<AxisGroup> joinable_axes(const Schedule& schedule, const ScheduledSt
   return groups;
 }
 
-Workload describe_workload(const Schedule& schedule, const ScheduledStage& owner,
+Workload describe_workload(const Schedule& schedule, const ScheduledStage& root,
                            const std::vector<AxisGroup>& groups, const Shape& region,
                            const Target& target) {
-  return Describer(schedule, owner).run(groups, region, target);
+  return Describer(schedule, root).run(groups, region, target);
 }
 
 }  // namespace tilewright

@@ -1,8 +1,8 @@
 // What the choice of a loop nest depends on: its axes, and how it touches memory along each.
 //
-// One nest computes a stage, its owner, and perhaps an anchor: a reduction that the owner reads
-// element for element, and that therefore runs inside the owner's register tile. All sizes here are
-// numbers; symbolic ones stand at their typical values.
+// One nest computes a stage, its root, and perhaps an anchor: a reduction that the root reads
+// element for element, and that therefore runs inside the root's register tile. All sizes here are
+// numbers; symbolic ones stand at their estimates.
 #pragma once
 
 #include <optional>
@@ -10,21 +10,14 @@
 #include <vector>
 
 #include "ir/target.h"
+#include "schedules/common/stage_loops.h"
 #include "schedules/schedule.h"
 
 namespace tilewright {
 
-/// Neighbouring axes [first, last] of a stage that it walks as one.
-struct AxisGroup {
-  size_t first;
-  size_t last;
-
-  bool operator==(const AxisGroup&) const = default;
-};
-
 struct Workload {
   struct Axis {
-    /// Positions among the reduction's axes followed by its reduced axes, or among the owner's.
+    /// Positions among the reduction's axes followed by its reduced axes, or among the root's.
     AxisGroup group;
     Var var;
     int64_t extent;
@@ -40,7 +33,7 @@ struct Workload {
     Buffer tensor;
     Layout layout;
     std::vector<Index> indices;
-    /// Made at each step of the reduction, not just once per element.
+    /// Whether it is made for each term of the reduction, and not just once per element.
     bool is_hot;
     /// This read is the tensor's only one, so its layout may be chosen to suit it.
     bool is_only_read = false;
@@ -53,36 +46,33 @@ struct Workload {
     [[nodiscard]] std::optional<int> axis_walked_by(const Axis& axis) const;
   };
 
-  /// The owner's, outermost first in its natural order; then the reduced ones.
+  /// The root's axes, outermost first in its natural order, and then the reduced ones.
   std::vector<Axis> axes;
   std::vector<Access> accesses;
   bool has_reduction = false;
   bool is_contraction = false;
   int lanes = 1;
-  /// Vector registers that one vector of running totals takes.
-  int registers_per_total = 1;
+  /// Vector registers that one vector of accumulators takes.
+  int registers_per_accumulator = 1;
   // Vector instructions.
   double step_instructions = 0;
   double element_instructions = 0;
 
   [[nodiscard]] size_t spatial_axes() const;
-  /// Steps of the reduction for each element.
-  [[nodiscard]] double steps() const;
+  /// The terms that the reduction folds for each element.
+  [[nodiscard]] double reduction_length() const;
 };
 
-/// The reduction to run in the owner's register tile: the owner itself, a stage that it alone
+/// The reduction to run in the root's register tile: the root itself, a stage that it alone
 /// reads, or null.
-const ScheduledStage* find_anchor(const Schedule& schedule, const ScheduledStage& owner);
+const ScheduledStage* find_anchor(const Schedule& schedule, const ScheduledStage& root);
 
-/// The owner's axes, joined wherever that leaves every access as simple as it was.
-std::vector<AxisGroup> joinable_axes(const Schedule& schedule, const ScheduledStage& owner);
+/// The root's axes, joined wherever that leaves every access as simple as it was.
+std::vector<AxisGroup> joinable_axes(const Schedule& schedule, const ScheduledStage& root);
 
-/// `region` has the extent to compute along each of the owner's axes.
-Workload describe_workload(const Schedule& schedule, const ScheduledStage& owner,
+/// `region` has the extent to compute along each of the root's axes.
+Workload describe_workload(const Schedule& schedule, const ScheduledStage& root,
                            const std::vector<AxisGroup>& groups, const Shape& region,
                            const Target& target);
-
-/// The stages that read `tensor`.
-std::vector<const ScheduledStage*> readers_of(const Schedule& schedule, const Buffer& tensor);
 
 }  // namespace tilewright

@@ -38,14 +38,14 @@ std::vector<Lanes> rank_lanes(const Schedule& schedule, const Stage& stage) {
   return options;
 }
 
-void unroll_window(Draft& draft, const StageLoops& loops, const ScheduledStage& stage) {
+void unroll_window(ScheduleBuilder& builder, const StageLoops& loops, const ScheduledStage& stage) {
   const auto is_constant = [](const Var& axis) { return axis.extent().is_constant(); };
-  if (stage.stage.as<Reduce>() != nullptr && steps_of(stage.stage) <= kLongestWindow &&
+  if (stage.stage.as<Reduce>() != nullptr && reduction_length(stage.stage) <= kLongestWindow &&
       std::ranges::all_of(stage.stage.reduced_axes(), is_constant))
-    draft.unroll(loops, reduced_loops(stage));
+    builder.unroll(loops, reduced_loops(stage));
 }
 
-bool build_in_registers(Draft& draft, const ScheduledStage& stage,
+bool build_in_registers(ScheduleBuilder& builder, const ScheduledStage& stage,
                         const std::vector<int64_t>& piece) {
   Names tile;
   int64_t elements = 1;
@@ -54,44 +54,44 @@ bool build_in_registers(Draft& draft, const ScheduledStage& stage,
     elements = checked_mul(elements, piece[axis]);
   }
   if (elements > kMostInRegisters) return false;
-  StageLoops loops(draft.schedule, stage.name);
+  StageLoops loops(builder.schedule, stage.name);
   Names order = reduced_loops(stage);
   append(order, tile);
   loops.move_inside(order);
-  unroll_window(draft, loops, stage);
+  unroll_window(builder, loops, stage);
   if (tile.empty()) return true;
-  draft.schedule.apply(steps::Vectorize{loops[tile.back()]});
+  builder.schedule.apply(steps::Vectorize{loops[tile.back()]});
   tile.pop_back();
-  draft.unroll(loops, tile);
+  builder.unroll(loops, tile);
   return true;
 }
 
 /// If no element of a step needs another, each thread takes all the steps of one.
-bool build_free_scan(Draft& draft, const ScheduledStage& stage) {
+bool build_free_scan(ScheduleBuilder& builder, const ScheduledStage& stage) {
   const Scan& scan = *stage.stage.as<Scan>();
   Names members;
-  for (const ScheduledStage& each : draft.schedule.stages()) {
-    const std::optional<LoopName> steps = draft.schedule.step_loop_around(each);
+  for (const ScheduledStage& each : builder.schedule.stages()) {
+    const std::optional<LoopName> steps = builder.schedule.step_loop_around(each);
     if (!steps || steps->stage != stage.name) continue;
     if (each.stage.as<Reduce>() != nullptr) return false;
     members.push_back(each.name);
   }
   if (scan.free_axes.size() + 1 < scan.axes.size()) return false;
-  StageLoops loops(draft.schedule, stage.name);
+  StageLoops loops(builder.schedule, stage.name);
   const int64_t slices = estimate(element_count(stage.stage.tensor.shape())) /
                          std::max<int64_t>(estimate(scan.axes[scan.step].extent()), 1);
-  draft.spread(loops, spatial_loops(stage), slices, {*stage.step_loop()});
-  draft.done.insert(members.begin(), members.end());
+  builder.spread(loops, spatial_loops(stage), slices, {*stage.step_loop()});
+  builder.done.insert(members.begin(), members.end());
   return true;
 }
 
 }  // namespace
 
-void build_element_nest(Draft& draft, const std::string& owner) {
-  const ScheduledStage stage = draft.stage(owner);
-  if (stage.step_loop() && build_free_scan(draft, stage)) return;
+void build_element_nest(ScheduleBuilder& builder, const std::string& root) {
+  const ScheduledStage stage = builder.stage(root);
+  if (stage.step_loop() && build_free_scan(builder, stage)) return;
 
-  StageLoops loops(draft.schedule, owner);
+  StageLoops loops(builder.schedule, root);
   Names outer = spatial_loops(stage);
   Names inner = reduced_loops(stage);
   int64_t threads = 1;
@@ -100,24 +100,25 @@ void build_element_nest(Draft& draft, const std::string& owner) {
       threads *= estimate(stage.stage.tensor.shape()[axis]);
   }
   const Lanes lanes = stage.stage.is_piecewise()
-                          ? draft.ask(owner, "lanes", rank_lanes(draft.schedule, stage.stage))
+                          ? builder.choose(root, "lanes", rank_lanes(builder.schedule, stage.stage))
                           : Lanes{};
   if (lanes.count > 1) {
     inner.push_back(loops.split_off(*std::ranges::find(outer, stage.axis_names[lanes.axis]),
                                     lanes.count, "lane"));
-    draft.schedule.apply(steps::Vectorize{loops[inner.back()]});
+    builder.schedule.apply(steps::Vectorize{loops[inner.back()]});
   }
   const std::optional<LoopName> site =
-      draft.spread(loops, outer, ceil_div(threads, lanes.count), inner);
-  unroll_window(draft, loops, stage);
-  if (site && !stage.has_own_loops()) attach_to_threads(draft, *site);
+      builder.spread(loops, outer, ceil_div(threads, lanes.count), inner);
+  unroll_window(builder, loops, stage);
+  if (site && !stage.has_own_loops()) attach_to_threads(builder, *site);
 }
 
-void attach_to_threads(Draft& draft, const LoopName& site) {
-  for (const std::string& name : draft.helpers_of(site.stage)) {
-    draft.try_to_attach(name, site, [&](Draft& trial, const std::vector<int64_t>& piece) {
-      return build_in_registers(trial, draft.stage(name), piece);
-    });
+void attach_to_threads(ScheduleBuilder& builder, const LoopName& site) {
+  for (const std::string& name : builder.helpers_of(site.stage)) {
+    builder.try_to_attach(name, site,
+                          [&](ScheduleBuilder& trial, const std::vector<int64_t>& piece) {
+                            return build_in_registers(trial, builder.stage(name), piece);
+                          });
   }
 }
 

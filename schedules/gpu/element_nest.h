@@ -8,13 +8,13 @@
 // A scatter, a sort or a scan gets a thread for each slice that is independent of the others.
 #pragma once
 
-#include "schedules/gpu/draft.h"
+#include "schedules/gpu/schedule_builder.h"
 
 namespace tilewright::gpu {
 
-void build_element_nest(Draft& draft, const std::string& owner);
+void build_element_nest(ScheduleBuilder& builder, const std::string& root);
 
 /// Computes the helpers of the stage that `site` belongs to inside that loop over threads.
-void attach_to_threads(Draft& draft, const LoopName& site);
+void attach_to_threads(ScheduleBuilder& builder, const LoopName& site);
 
 }  // namespace tilewright::gpu

@@ -5,7 +5,7 @@
 #include "ir/lanes.h"
 #include "schedules/async_copy.h"
 #include "schedules/check_bindings.h"
-#include "schedules/tensor_core.h"
+#include "schedules/tensorize.h"
 
 namespace tilewright::gpu {
 namespace {
@@ -15,14 +15,14 @@ using To = steps::Bind::To;
 /// Larger steps stay a loop, or the code would outgrow the instruction cache.
 constexpr int64_t kMostUnrolled = 1024;
 
-/// The owner's axes, by what they move in the product.
+/// The root's axes, by what they move in the product.
 struct Roles {
   Names batch;
   std::array<Names, 2> sides;
 };
 
-std::optional<Roles> find_roles(const ScheduledStage& owner, const Load& read) {
-  const std::vector<Var> axes = owner.stage.axes();
+std::optional<Roles> find_roles(const ScheduledStage& root, const Load& read) {
+  const std::vector<Var> axes = root.stage.axes();
   std::vector<bool> is_taken(axes.size());
   Roles roles;
   for (size_t i = 0; i < read.indices.size(); ++i) {
@@ -36,7 +36,7 @@ std::optional<Roles> find_roles(const ScheduledStage& owner, const Load& read) {
       is_taken[axis] = true;
       parts.emplace_back(axes[axis]);
       extents.push_back(axes[axis].extent());
-      names.push_back(owner.axis_names[axis]);
+      names.push_back(root.axis_names[axis]);
     }
     if (ravel(parts, extents) != read.indices[i]) return std::nullopt;
   }
@@ -48,40 +48,40 @@ std::optional<Roles> find_roles(const ScheduledStage& owner, const Load& read) {
 
 class MatrixBuilder {
  public:
-  MatrixBuilder(Draft& draft, const Product& product)
-      : draft_(draft),
-        schedule_(draft.schedule),
+  MatrixBuilder(ScheduleBuilder& builder, const Product& product)
+      : builder_(builder),
+        schedule_(builder.schedule),
         product_(product),
         tile_(product.tile),
         run_(std::min(
-            kWidestAccessBytes / byte_size(draft.stage(product.operands[0]).stage.tensor.type()),
+            kWidestAccessBytes / byte_size(builder.stage(product.operands[0]).stage.tensor.type()),
             tile_.depth)) {}
 
-  void run(const ScheduledStage& owner, const Roles& roles) {
-    const LoopName step = build_product(build_owner(owner, roles));
+  void run(const ScheduledStage& root, const Roles& roles) {
+    const LoopName step = build_product(build_root(root, roles));
     for (size_t side = 0; side < 2; ++side) build_fill(side, step);
     const std::vector<Nest> nests = plan_nests(schedule_);
     const auto are_plain = map_each(product_.operands, [&](const std::string& name) {
-      return can_copy_async(nest_of(nests, draft_.stage(name).stage.tensor), nests);
+      return can_copy_async(nest_of(nests, builder_.stage(name).stage.tensor), nests);
     });
-    if (estimate(draft_.stage(product_.name).stage.reduced_axes()[0].extent()) <= tile_.depth)
+    if (estimate(builder_.stage(product_.name).stage.reduced_axes()[0].extent()) <= tile_.depth)
       return;
     for (size_t side = 0; side < 2; ++side) {
       const std::string& name = product_.operands[side];
-      const bool may_be_async = are_plain[side] && draft_.target.sm >= kFirstAsyncSm;
+      const bool may_be_async = are_plain[side] && builder_.target.sm >= kFirstAsyncSm;
       schedule_.apply(steps::DoubleBuffer{
-          name, may_be_async && draft_.ask(name, "async", std::vector{true, false})});
+          name, may_be_async && builder_.choose(name, "async", std::vector{true, false})});
     }
   }
 
  private:
   /// Returns its innermost loop over threads.
-  LoopName build_owner(const ScheduledStage& owner, const Roles& roles) {
-    StageLoops loops(schedule_, owner.name);
-    const Layout::Part last = owner.stage.layout.parts(owner.stage.tensor.rank()).back();
-    const size_t near_side = contains(roles.sides[1], owner.axis_names[last.axis]) ? 1 : 0;
-    const bool has_lanes =
-        !tile_.uses_tensor_cores && last.block > 1 && tile_.totals[near_side] % last.block == 0;
+  LoopName build_root(const ScheduledStage& root, const Roles& roles) {
+    StageLoops loops(schedule_, root.name);
+    const Layout::Part last = root.stage.layout.parts(root.stage.tensor.rank()).back();
+    const size_t near_side = contains(roles.sides[1], root.axis_names[last.axis]) ? 1 : 0;
+    const bool has_lanes = tile_.instruction == nullptr && last.block > 1 &&
+                           tile_.accumulators[near_side] % last.block == 0;
     loops.move_inside(chain({roles.batch, roles.sides[0], roles.sides[1]}));
 
     Names blocks = roles.batch;
@@ -91,37 +91,39 @@ class MatrixBuilder {
     Names lanes;
     for (size_t side = 0; side < 2; ++side) {
       std::string loop = loops.fuse(roles.sides[side], side == 0 ? "row" : "column");
-      if (tile_.uses_tensor_cores) {
-        if (side == 1) lanes = {loops.split_off(loop, 2, "pair")};
-        in_warp.push_back(loops.split_off(loop, side == 0 ? 8 : 4, side == 0 ? "group" : "member"));
-        unrolled.push_back(
-            loops.split_off(loop, tile_.totals[side] * (side == 0 ? 2 : 1), "total"));
+      if (tile_.instruction != nullptr) {
+        const Instruction::Side& share = tile_.instruction->sides[side];
+        const bool are_neighbours = share.element_stride == 1;
+        if (are_neighbours) lanes = {loops.split_off(loop, share.elements, "pair")};
+        in_warp.push_back(loops.split_off(loop, share.threads, side == 0 ? "group" : "member"));
+        unrolled.push_back(loops.split_off(
+            loop, tile_.accumulators[side] * (are_neighbours ? 1 : share.elements), "total"));
         threads.push_back(loops.split_off(loop, tile_.threads[side], "warp"));
       } else {
         const int64_t width = has_lanes && side == near_side ? last.block : 1;
         if (width > 1) lanes = {loops.split_off(loop, width, "lane")};
         threads.push_back(loops.split_off(loop, tile_.threads[side], "thread"));
-        unrolled.push_back(loops.split_off(loop, tile_.totals[side] / width, "total"));
+        unrolled.push_back(loops.split_off(loop, tile_.accumulators[side] / width, "total"));
       }
       blocks.push_back(loop);
     }
     // Neighbouring threads store neighbouring elements, or neighbouring blocks of them.
-    if (!tile_.uses_tensor_cores && (near_side == 0) != has_lanes)
+    if (tile_.instruction == nullptr && (near_side == 0) != has_lanes)
       std::swap(threads[0], threads[1]);
     append(threads, in_warp);
     loops.move_inside(chain({blocks, threads, unrolled, lanes}));
-    draft_.bind(loops, blocks, To::Blocks);
-    draft_.bind(loops, threads, To::Threads);
-    draft_.unroll(loops, unrolled);
+    builder_.bind(loops, blocks, To::Blocks);
+    builder_.bind(loops, threads, To::Threads);
+    builder_.unroll(loops, unrolled);
     for (const std::string& lane : lanes) schedule_.apply(steps::Vectorize{loops[lane]});
     return loops[threads.back()];
   }
 
   /// Returns the loop over its steps.
   LoopName build_product(const LoopName& site) {
-    const Names axes = draft_.stage(product_.name).axis_names;
+    const Names axes = builder_.stage(product_.name).axis_names;
     std::array<std::string, 2> copies;
-    for (size_t side = 0; side < 2 && !tile_.uses_tensor_cores; ++side) {
+    for (size_t side = 0; side < 2 && tile_.instruction == nullptr; ++side) {
       copies[side] = fresh_stage_name(schedule_, product_.operands[side] + "_held");
       schedule_.apply(steps::CacheRead{product_.operands[side], product_.name, copies[side]});
     }
@@ -130,34 +132,35 @@ class MatrixBuilder {
     std::string row = axes.end()[-3];
     std::string column = axes.end()[-2];
     std::string step = axes.back();
-    const int64_t width = tile_.uses_tensor_cores ? 2 * run_ : run_;
+    const int64_t width = tile_.instruction != nullptr ? tile_.instruction->depth : run_;
     const std::string inner = loops.split_off(step, width, "in");
     const std::string run = loops.split_off(step, tile_.depth / width, "run");
-    if (tile_.uses_tensor_cores) {
-      const Names pairs{loops.split_off(row, 2, "half"), loops.split_off(column, 2, "pair")};
+    if (tile_.instruction != nullptr) {
+      const Names pairs{loops.split_off(row, tile_.instruction->sides[0].elements, "half"),
+                        loops.split_off(column, tile_.instruction->sides[1].elements, "pair")};
       loops.move_inside(chain({{step, run, row, column, inner}, pairs}));
-      draft_.unroll(loops, chain({{run, row, column}, pairs}));
-      schedule_.apply(steps::Tensorize{loops[inner]});
+      builder_.unroll(loops, chain({{run, row, column}, pairs}));
+      schedule_.apply(steps::Tensorize{loops[inner], std::string(tile_.instruction->name)});
       return loops[step];
     }
     loops.move_inside({step, run, inner, row, column});
-    draft_.unroll(loops, {inner, row, column});
-    if (tile_.totals[0] * tile_.totals[1] * tile_.depth <= kMostUnrolled)
-      draft_.unroll(loops, {run});
+    builder_.unroll(loops, {inner, row, column});
+    if (tile_.accumulators[0] * tile_.accumulators[1] * tile_.depth <= kMostUnrolled)
+      builder_.unroll(loops, {run});
     for (const std::string& copy : copies) {
-      const Names names = draft_.stage(copy).axis_names;
+      const Names names = builder_.stage(copy).axis_names;
       schedule_.apply(steps::SetLayout{copy, Layout().parts(static_cast<int>(names.size()))});
       schedule_.apply(steps::ComputeAt{copy, loops[run]});
       schedule_.apply(steps::Unroll{{copy, names.end()[-2]}});
       schedule_.apply(steps::Vectorize{{copy, names.back()}});
-      draft_.done.insert(copy);
+      builder_.done.insert(copy);
     }
     return loops[step];
   }
 
   void build_fill(size_t side, const LoopName& step) {
     const std::string& name = product_.operands[side];
-    const Names axes = draft_.stage(name).axis_names;
+    const Names axes = builder_.stage(name).axis_names;
     const auto rank = static_cast<int>(axes.size());
     std::vector<Layout::Part> parts = Layout::blocked(rank, rank - 1, run_).parts(rank);
     std::swap(parts[rank - 2], parts[rank - 1]);
@@ -174,12 +177,12 @@ class MatrixBuilder {
         product_.has_far_rows[side] ? Names{row, run, near_row} : Names{run, row, near_row};
     loops.move_inside(chain({items, {lane}}));
     std::string item = loops.fuse(items, "item");
-    draft_.bind(loops, {loops.split_off(item, tile_.thread_count(), "thread")}, To::Threads);
-    draft_.unroll(loops, {item});
+    builder_.bind(loops, {loops.split_off(item, tile_.thread_count(), "thread")}, To::Threads);
+    builder_.unroll(loops, {item});
     schedule_.apply(steps::Vectorize{loops[lane]});
   }
 
-  Draft& draft_;
+  ScheduleBuilder& builder_;
   Schedule& schedule_;
   const Product& product_;
   const MatrixTile& tile_;
@@ -189,35 +192,37 @@ class MatrixBuilder {
 
 }  // namespace
 
-bool build_matrix_nest(Draft& draft, const Product& product, const std::string& owner) {
-  const ScheduledStage stage = draft.stage(owner);
-  const Buffer totals = draft.stage(product.name).stage.tensor;
+bool build_matrix_nest(ScheduleBuilder& builder, const Product& product, const std::string& root) {
+  const ScheduledStage stage = builder.stage(root);
+  const Buffer accumulators = builder.stage(product.name).stage.tensor;
   const std::vector<Load> reads = stage.stage.reads();
-  if (stage.stage.as<Map>() == nullptr || std::ranges::count(reads, totals, &Load::buffer) != 1 ||
-      readers_of(draft.schedule, totals).size() != 1 || draft.schedule.step_loop_around(stage))
+  if (stage.stage.as<Map>() == nullptr ||
+      std::ranges::count(reads, accumulators, &Load::buffer) != 1 ||
+      builder.schedule.readers_of(accumulators).size() != 1 ||
+      builder.schedule.step_loop_around(stage))
     return false;
   const std::optional<Roles> roles =
-      find_roles(stage, *std::ranges::find(reads, totals, &Load::buffer));
+      find_roles(stage, *std::ranges::find(reads, accumulators, &Load::buffer));
   if (!roles) return false;
   // Where indices do not simplify, as some with symbolic sizes, a piece is not the tile.
   try {
-    Draft trial = draft;
+    ScheduleBuilder trial = builder;
     MatrixBuilder(trial, product).run(stage, *roles);
     plan_nests(trial.schedule);
-    draft.schedule = std::move(trial.schedule);
-    draft.done = std::move(trial.done);
+    builder.schedule = std::move(trial.schedule);
+    builder.done = std::move(trial.done);
     return true;
   } catch (const ScheduleError&) {
     return false;
   }
 }
 
-void finish_product(Draft& draft, const Product& product) {
-  if (draft.stage(product.name).attachment) return;
+void finish_product(ScheduleBuilder& builder, const Product& product) {
+  if (builder.stage(product.name).attachment) return;
   Product local = product;
-  local.name = fresh_stage_name(draft.schedule, product.name + "_tile");
-  draft.schedule.apply(steps::CacheWrite{product.name, local.name});
-  ensure(build_matrix_nest(draft, local, product.name), "a product's own copy takes its tiles");
+  local.name = fresh_stage_name(builder.schedule, product.name + "_tile");
+  builder.schedule.apply(steps::CacheWrite{product.name, local.name});
+  ensure(build_matrix_nest(builder, local, product.name), "a product's own copy takes its tiles");
 }
 
 }  // namespace tilewright::gpu

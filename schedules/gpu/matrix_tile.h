@@ -1,5 +1,5 @@
-// How a product of matrices is shared out among blocks and threads. Tiles are ranked by a rough
-// model of a large GPU: the work of its busiest multiprocessor, and the wait for each step's
+// How a product of matrices is shared out among blocks and threads. Tiles are ranked by the
+// target's model: the work of its busiest multiprocessor, and the wait for each step's
 // operands.
 #pragma once
 
@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <vector>
+#include "ir/target.h"
 
 namespace tilewright::gpu {
 
@@ -16,17 +17,18 @@ struct MatrixSizes {
   std::array<int64_t, 2> sides;
   int64_t depth;
   int element_bytes;
-  bool has_tensor_cores;
+  /// The one for the tensor cores, if the target has one that fits.
+  const Instruction* instruction;
   /// Whether the sum may be padded with zeros, and so cut into parts.
   bool ignores_zeros;
 };
 
 struct MatrixTile {
-  /// Along each side: the threads of a block, and the totals of a thread. With tensor cores, the
-  /// threads are warps, and the totals are tiles of 16 x 8.
+  /// Along each side: the threads of a block, and the accumulators of a thread. With tensor cores,
+  /// the threads are warps, and the accumulators are the instruction's tiles.
   std::array<int64_t, 2> threads;
-  std::array<int64_t, 2> totals;
-  bool uses_tensor_cores = false;
+  std::array<int64_t, 2> accumulators;
+  const Instruction* instruction = nullptr;
   /// What one step takes of the sum, and the parts of the sum that go to different blocks.
   int64_t depth = 1;
   int64_t parts = 1;
@@ -36,7 +38,7 @@ struct MatrixTile {
   [[nodiscard]] int64_t thread_count() const;
 };
 
-/// Best first, and never empty.
-std::vector<MatrixTile> rank_matrix_tiles(const MatrixSizes& sizes);
+/// Returns at least one tile, best first.
+std::vector<MatrixTile> rank_matrix_tiles(const MatrixSizes& sizes, const GpuModel& gpu);
 
 }  // namespace tilewright::gpu

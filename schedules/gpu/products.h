@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "schedules/gpu/draft.h"
 #include "schedules/gpu/matrix_tile.h"
+#include "schedules/gpu/schedule_builder.h"
 
 namespace tilewright::gpu {
 
@@ -20,6 +20,6 @@ struct Product {
 };
 
 /// Rewrites the contractions that gain by it. Their new stages count as done.
-std::vector<Product> make_products(Draft& draft);
+std::vector<Product> make_products(ScheduleBuilder& builder);
 
 }  // namespace tilewright::gpu

@@ -17,62 +17,62 @@ constexpr int64_t kMostRowsInBlock = 8;
 
 class RowBuilder {
  public:
-  RowBuilder(Draft& draft, const std::string& owner)
-      : draft_(draft), owner_(draft.stage(owner)), loops_(draft.schedule, owner) {}
+  RowBuilder(ScheduleBuilder& builder, const std::string& root)
+      : builder_(builder), root_(builder.stage(root)), loops_(builder.schedule, root) {}
 
   bool run() {
-    if (!owner_.stage.is_piecewise()) return false;
+    if (!root_.stage.is_piecewise()) return false;
     find_rows();
     if (!longest_) return false;
-    const double steps = steps_of(*longest_);
+    const double steps = reduction_length(*longest_);
     const std::optional<Load> read = main_read(*longest_);
-    const std::optional<Var> along = read ? contiguous_var(draft_.schedule, *read) : std::nullopt;
+    const std::optional<Var> along = read ? contiguous_var(builder_.schedule, *read) : std::nullopt;
     const bool suits_warps =
         row_count_ < kManyRows ||
         (along && contains(longest_->reduced_axes(), *along) && !is_blocked(*read));
     const bool uses_warps =
         steps >= kWarpThreads &&
-        draft_.ask(owner_.name, "warps", std::vector{suits_warps, !suits_warps});
+        builder_.choose(root_.name, "warps", std::vector{suits_warps, !suits_warps});
     if (uses_warps) return build_warps();
     if (columns_.empty() || rows_.empty()) return false;
-    attach_to_threads(draft_, *draft_.spread(loops_, rows_, row_count_, columns_));
+    attach_to_threads(builder_, *builder_.spread(loops_, rows_, row_count_, columns_));
     return true;
   }
 
  private:
   [[nodiscard]] bool is_blocked(const Load& read) const {
-    return draft_.schedule.stage(read.buffer).stage.layout.inner_block().has_value();
+    return builder_.schedule.stage(read.buffer).stage.layout.inner_block().has_value();
   }
 
-  /// The rows are the owner's axes that any of the reductions depends on.
+  /// The rows are the root's axes that any of the reductions depends on.
   void find_rows() {
-    std::unordered_map<Var, std::set<std::string>> sources;  // The owner's loops that move an axis.
-    for (int axis = 0; axis < owner_.stage.tensor.rank(); ++axis) {
-      sources[owner_.stage.axes()[axis]] = {owner_.axis_names[axis]};
+    std::unordered_map<Var, std::set<std::string>> sources;  // The root's loops that move an axis.
+    for (int axis = 0; axis < root_.stage.tensor.rank(); ++axis) {
+      sources[root_.stage.axes()[axis]] = {root_.axis_names[axis]};
     }
-    Names stages = draft_.helpers_of(owner_.name);
-    stages.insert(stages.begin(), owner_.name);
+    Names stages = builder_.helpers_of(root_.name);
+    stages.insert(stages.begin(), root_.name);
     std::set<std::string> rows;
     for (const std::string& name : stages) {
-      const Stage& stage = draft_.schedule.find(name)->stage;
+      const Stage& stage = builder_.schedule.find(name)->stage;
       if (stage.as<Reduce>() != nullptr) {
         for (const Var& axis : stage.axes())
           rows.insert(sources[axis].begin(), sources[axis].end());
-        if (!longest_ || steps_of(stage) > steps_of(*longest_)) longest_ = stage;
+        if (!longest_ || reduction_length(stage) > reduction_length(*longest_)) longest_ = stage;
       }
       std::vector<std::pair<Var, std::set<std::string>>> found;
       for (const Load& read : stage.reads()) {
-        const std::vector<Var> axes = draft_.schedule.stage(read.buffer).stage.axes();
+        const std::vector<Var> axes = builder_.schedule.stage(read.buffer).stage.axes();
         for (size_t i = 0; i < axes.size(); ++i) {
           for (const Var& var : vars_in(read.indices[i])) found.emplace_back(axes[i], sources[var]);
         }
       }
       for (auto& [axis, loops] : found) sources[axis].merge(loops);
     }
-    for (const std::string& loop : spatial_loops(owner_)) {
+    for (const std::string& loop : spatial_loops(root_)) {
       const Index& extent =
-          owner_.stage.tensor
-              .shape()[std::ranges::find(owner_.axis_names, loop) - owner_.axis_names.begin()];
+          root_.stage.tensor
+              .shape()[std::ranges::find(root_.axis_names, loop) - root_.axis_names.begin()];
       if (extent == 1) continue;
       (rows.contains(loop) ? rows_ : columns_).push_back(loop);
       if (rows.contains(loop)) row_count_ *= estimate(extent);
@@ -80,15 +80,16 @@ class RowBuilder {
   }
 
   bool build_warps() {
-    const bool is_reduction = owner_.stage.as<Reduce>() != nullptr;
+    const bool is_reduction = root_.stage.as<Reduce>() != nullptr;
     if (rows_.empty() && !is_reduction) return false;
     Names threads;
     if (!rows_.empty()) {
       threads = {loops_.split_off(
           rows_.back(),
-          draft_.ask(owner_.name, "rows", std::vector<int64_t>{4, kMostRowsInBlock, 2, 1}), "row")};
+          builder_.choose(root_.name, "rows", std::vector<int64_t>{4, kMostRowsInBlock, 2, 1}),
+          "row")};
     }
-    Names rest = is_reduction ? reduced_loops(owner_) : columns_;
+    Names rest = is_reduction ? reduced_loops(root_) : columns_;
     if (!rest.empty()) {
       loops_.move_inside(rest);
       rest = {loops_.fuse(rest, "column")};
@@ -98,21 +99,22 @@ class RowBuilder {
     append(order, threads);
     append(order, rest);
     loops_.move_inside(order);
-    draft_.bind(loops_, rows_, To::Blocks);
-    draft_.bind(loops_, threads, To::Threads);
+    builder_.bind(loops_, rows_, To::Blocks);
+    builder_.bind(loops_, threads, To::Threads);
     if (rows_.empty()) return true;
-    for (const std::string& name : draft_.helpers_of(owner_.name)) {
-      draft_.try_to_attach(name, loops_[rows_.back()],
-                           [&](Draft& trial, const std::vector<int64_t>& piece) {
-                             return share_out(trial, draft_.stage(name), piece);
-                           });
+    for (const std::string& name : builder_.helpers_of(root_.name)) {
+      builder_.try_to_attach(name, loops_[rows_.back()],
+                             [&](ScheduleBuilder& trial, const std::vector<int64_t>& piece) {
+                               return share_out(trial, builder_.stage(name), piece);
+                             });
     }
     return true;
   }
 
   /// A warp for each result of a reduction, or for each row of a map.
-  static bool share_out(Draft& draft, const ScheduledStage& stage, std::vector<int64_t> piece) {
-    StageLoops loops(draft.schedule, stage.name);
+  static bool share_out(ScheduleBuilder& builder, const ScheduledStage& stage,
+                        std::vector<int64_t> piece) {
+    StageLoops loops(builder.schedule, stage.name);
     Names threads(stage.axis_names.begin(), stage.axis_names.begin() + std::ssize(piece));
     Names rest = reduced_loops(stage);
     if (rest.empty() && !piece.empty() && piece.back() > kMostRowsInBlock) {
@@ -130,12 +132,12 @@ class RowBuilder {
     Names order = threads;
     append(order, rest);
     loops.move_inside(order);
-    draft.bind(loops, threads, To::Threads);
+    builder.bind(loops, threads, To::Threads);
     return true;
   }
 
-  Draft& draft_;
-  const ScheduledStage owner_;
+  ScheduleBuilder& builder_;
+  const ScheduledStage root_;
   StageLoops loops_;
   Names rows_;
   Names columns_;
@@ -145,8 +147,8 @@ class RowBuilder {
 
 }  // namespace
 
-bool build_row_nest(Draft& draft, const std::string& owner) {
-  return RowBuilder(draft, owner).run();
+bool build_row_nest(ScheduleBuilder& builder, const std::string& root) {
+  return RowBuilder(builder, root).run();
 }
 
 }  // namespace tilewright::gpu

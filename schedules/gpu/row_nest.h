@@ -7,11 +7,11 @@
 // Where the rows themselves are neighbours in memory, each is the work of one thread instead.
 #pragma once
 
-#include "schedules/gpu/draft.h"
+#include "schedules/gpu/schedule_builder.h"
 
 namespace tilewright::gpu {
 
-/// Returns false, and changes nothing, if a thread for each element suits `owner` better.
-bool build_row_nest(Draft& draft, const std::string& owner);
+/// Returns false, and changes nothing, if a thread for each element suits `root` better.
+bool build_row_nest(ScheduleBuilder& builder, const std::string& root);
 
 }  // namespace tilewright::gpu

@@ -12,6 +12,7 @@
 #include "te/autodiff/pull_back.h"
 #include "te/autodiff/shares.h"
 #include "te/autodiff/through_scan.h"
+#include "te/contraction.h"
 #include "te/ops/operands.h"
 #include "te/tensor.h"
 
@@ -59,9 +60,11 @@ class Sweep {
  public:
   Sweep(const Program& program, const std::vector<Buffer>& wanted)
       : program_(program), wanted_(wanted.begin(), wanted.end()) {
-    for (Recurrence& recurrence : find_recurrences(program)) {
-      const Buffer scan = program.stages[recurrence.back()].tensor;
-      recurrences_.emplace(scan, std::move(recurrence));
+    for (const Recurrence& recurrence : find_recurrences(program)) {
+      for (const size_t position : recurrence) {
+        const Stage& stage = program.stages[position];
+        if (stage.as<Scan>() != nullptr) recurrences_.emplace(stage.tensor, recurrence);
+      }
     }
     const auto is_varied = [&](const Buffer& operand) { return varied_.contains(operand); };
     for (const Stage& stage : program.stages) {

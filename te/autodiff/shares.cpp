@@ -39,7 +39,9 @@ class Sharer {
   std::vector<Operand> share(const Map& map) { return {operand(map.axes, map.value)}; }
 
   /// One whose step does not use its state. `through_scan` takes the others, with their carries.
-  std::vector<Operand> share(const Scan& scan) { return {operand(scan.axes, scan.value)}; }
+  std::vector<Operand> share(const Scan& scan) {
+    return {operand(scan.axes, scan.values[scan.result])};
+  }
 
   std::vector<Operand> share(const Reduce& reduce) {
     Operand each = operand(joined(reduce.axes, reduce.reduced), reduce.values[0]);

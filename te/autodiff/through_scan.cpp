@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "ir/error.h"
 #include "te/autodiff/differentiate.h"
 #include "te/autodiff/new_stages.h"
 #include "te/tensor.h"
@@ -11,8 +12,7 @@ namespace {
 
 /// The steps as ordinary stages that read the finished scan. The last one equals the scan.
 std::vector<Stage> replay(const Program& program, const Recurrence& recurrence) {
-  std::vector<Stage> stages = map_each(recurrence, [&](size_t i) { return program.stages[i]; });
-  stages.front() = close_loop(stages.front(), stages.back());
+  std::vector<Stage> stages = closed_steps(program, recurrence);
   stages.back().definition = Map{stages.back().axes(), stages.back().values().front()};
   std::unordered_map<Buffer, Buffer> copies;
   for (Stage& stage : stages) {
@@ -41,6 +41,12 @@ std::vector<Buffer> through_scan(const Program& program, const Recurrence& recur
                                  const Buffer& gradient, const std::vector<Buffer>& wanted,
                                  std::vector<Stage>& stages) {
   const Stage& forward = program.stages[recurrence.back()];
+  if (forward.values().size() > 1) {
+    refuse(
+        "{} is a scan with several states, which has no gradient; put the states side by side "
+        "in one tensor",
+        quote(forward.name()));
+  }
   const std::vector<Stage> steps = replay(program, recurrence);
   append(stages, steps);
   Program replayed{map_each(wanted, [](const Buffer& tensor) { return Stage{tensor, Input{}}; })};
@@ -57,11 +63,12 @@ std::vector<Buffer> through_scan(const Program& program, const Recurrence& recur
   };
 
   const size_t first = stages.size();
-  const Carry nothing{make_axes(gradient.shape()), constant(gradient.type(), 0)};
+  const Carry nothing{make_axes(gradient.shape()), constant(gradient.type(), 0), next_id()};
   const Buffer back = pull(add_stage(stages, name + "_later", nothing), {steps.front().tensor})[0];
   Scan scan = *forward.as<Scan>();
   scan.axes = make_axes(gradient.shape());
-  scan.value = load(back, as_indices(scan.axes));
+  scan.values = {load(back, as_indices(scan.axes))};
+  scan.id = nothing.scan;
   scan.sense = scan.sense == Order::Ascending ? Order::Descending : Order::Ascending;
   add_stage(stages, name + "_back", scan);
   const Program loop{{stages.begin() + static_cast<ptrdiff_t>(first), stages.end()},

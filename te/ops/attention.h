@@ -48,7 +48,7 @@ struct AttentionOptions {
 
 struct Attention {
   Tensor result;  // [B, H, L, E]
-  /// With the cached ones in front.
+  /// The keys and values have the cached ones in front.
   Tensor keys;
   Tensor values;
   /// [B, H, L, P + S] after each step: scaled, capped, masked, and as probabilities.

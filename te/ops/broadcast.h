@@ -29,7 +29,7 @@ using BinaryFunction = std::function<Expr(const Expr&, const Expr&)>;
 using NaryFunction = std::function<Expr(const std::vector<Expr>&)>;
 
 Tensor map_elements(std::string name, const Tensor& x, const UnaryFunction& function);
-/// For a function of floats. It gets its argument in the working type.
+/// Applies a function of floats, which gets its argument in the working type.
 Tensor map_floats(std::string name, const Tensor& x, const UnaryFunction& function);
 /// The two must hold the same type.
 Tensor zip_elements(std::string name, const Tensor& a, const Tensor& b,

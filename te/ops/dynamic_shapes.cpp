@@ -15,7 +15,7 @@ std::string numbered(const std::string& name, size_t i) { return fmt::format("{}
 
 /// An extent that gives a tensor of this rank no more than about 2^16 elements.
 int64_t moderate_extent(size_t rank) {
-  return std::min(Var::kTypicalSize, int64_t{1} << (16 / std::max<size_t>(rank, 1)));
+  return std::min(Var::kDefaultEstimate, int64_t{1} << (16 / std::max<size_t>(rank, 1)));
 }
 
 /// Whether `x` is empty whenever `size` is 0.
@@ -98,12 +98,12 @@ Expr real_count(const Expr& start, const Expr& limit, const Expr& step) {
 }  // namespace
 
 Shape sizes_from(const std::string& name, const std::vector<Expr>& values,
-                 std::optional<int64_t> typical) {
+                 std::optional<int64_t> estimated) {
   Shape sizes;
   for (const Expr& value : values) {
     sizes.push_back(depends_on_data(value)
                         ? size_from(numbered(name, sizes.size()), value,
-                                    typical.value_or(moderate_extent(values.size())))
+                                    estimated.value_or(moderate_extent(values.size())))
                         : to_index(value));
   }
   return sizes;
@@ -145,9 +145,9 @@ Tensor dynamic_expand(const Tensor& x, const std::vector<Expr>& shape) {
   for (const Expr& value : map_each(shape, as_i64)) {
     const int64_t axis = x.rank() - std::ssize(shape) + std::ssize(sizes);
     const Index own = axis >= 0 ? x.shape()[axis] : 1;
-    const int64_t typical = own == 1 ? moderate_extent(shape.size()) : estimate(own);
+    const int64_t estimated = own == 1 ? moderate_extent(shape.size()) : estimate(own);
     sizes.push_back(depends_on_data(value)
-                        ? size_from(numbered("size", sizes.size()), value, typical)
+                        ? size_from(numbered("size", sizes.size()), value, estimated)
                         : to_index(value));
   }
   return expand(x, sizes);

@@ -11,9 +11,9 @@
 namespace tilewright::ops {
 
 /// Integer values as sizes called `name`_0, `name`_1 and so on. A negative one makes the call fail.
-/// Without `typical`, they typically span a tensor of moderate size.
+/// Without `estimated`, they are estimated to span a tensor of moderate size.
 Shape sizes_from(const std::string& name, const std::vector<Expr>& values,
-                 std::optional<int64_t> typical = {});
+                 std::optional<int64_t> estimated = {});
 /// The same for values of either sign that are typically 0, such as pads.
 std::vector<Index> offsets_from(const std::string& name, const std::vector<Expr>& values);
 

@@ -249,7 +249,7 @@ ResizedAxis scaled_axis(const Tensor& x, int64_t axis, const Expr& scale) {
   const Expr is_valid = factor > 0 && factor <= kLargestScale;
   const std::string rule = "a scale must be above 0, and at most 2^24";
   if (is_valid.is(0)) refuse("the scale of axis {} is {}; {}", position, to_string(factor), rule);
-  int64_t typical = estimate(input);
+  int64_t estimated = estimate(input);
   if (const auto* literal = factor.as<Literal>()) {
     const double value = literal->value.real();
     if (value == std::floor(value)) return {axis, input * static_cast<int64_t>(value)};
@@ -258,11 +258,12 @@ ResizedAxis scaled_axis(const Tensor& x, int64_t axis, const Expr& scale) {
       const bool is_exact = size * kFinest == input * static_cast<int64_t>(parts);
       return {axis, size, is_exact ? std::nullopt : std::optional(factor)};
     }
-    typical = static_cast<int64_t>(value * static_cast<double>(typical));
+    estimated = static_cast<int64_t>(value * static_cast<double>(estimated));
   }
   // In f32, 10 elements at the scale 0.7 give 7; the exact product is just below.
   const Expr size = cast(DType::I64, cast(DType::F32, input) * factor);
-  return {axis, size_from(fmt::format("size_{}", position), require(is_valid, size, rule), typical),
+  return {axis,
+          size_from(fmt::format("size_{}", position), require(is_valid, size, rule), estimated),
           factor};
 }
 

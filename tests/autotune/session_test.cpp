@@ -3,7 +3,7 @@
 
 #include <atomic>
 
-#include "autotune/search/code_key.h"
+#include "autotune/space/code_key.h"
 #include "autotune/tuner.h"
 #include "codegen/llvm/targets.h"
 #include "schedules/cpu/space.h"
@@ -45,7 +45,7 @@ class Sessions : public testing::Test, protected ScratchFolder {
     return tune_plans(plans, database, options);
   }
   TuneStatus tune() {
-    return tune({"model", [&](const Picks& /*picks*/) { return PlanOutline{{kernel}}; }});
+    return tune({"model", [&](const PlanConfig& /*picks*/) { return PlanOutline{{kernel}}; }});
   }
 
   /// The builds from number `first` on get these bodies. The default is number 0.
@@ -57,12 +57,12 @@ class Sessions : public testing::Test, protected ScratchFolder {
     };
   }
 
-  [[nodiscard]] std::map<uint64_t, Verdict> verdicts() const {
+  [[nodiscard]] std::map<uint64_t, TrialStatus> verdicts() const {
     const Database database(file, false);
-    std::map<uint64_t, Verdict> latest;
+    std::map<uint64_t, TrialStatus> latest;
     for (const Record& record : database.trials()) {
       const auto& trial = std::get<TrialRecord>(record.body);
-      latest[trial.code] = trial.verdict;
+      latest[trial.code] = trial.status;
     }
     return latest;
   }
@@ -87,12 +87,12 @@ TEST_F(Sessions, LoseOneTrialToEachFaultyCandidate) {
   };
   const TuneStatus status = tune();
   EXPECT_EQ(status.ending, TuneEnding::Stopped);
-  for (const Verdict verdict :
-       {Verdict::Crashed, Verdict::Overdue, Verdict::Wrong, Verdict::Unbuilt}) {
-    EXPECT_THAT(status.failures, Contains(Pair(verdict, 1)));
-    EXPECT_THAT(verdicts(), Contains(Pair(testing::_, verdict)).Times(1));
+  for (const TrialStatus status :
+       {TrialStatus::Crashed, TrialStatus::Overdue, TrialStatus::Wrong, TrialStatus::Unbuilt}) {
+    EXPECT_THAT(status.failures, Contains(Pair(status, 1)));
+    EXPECT_THAT(verdicts(), Contains(Pair(testing::_, status)).Times(1));
   }
-  EXPECT_EQ(verdicts().at(recorded_code()), Verdict::Timed);
+  EXPECT_EQ(verdicts().at(recorded_code()), TrialStatus::Timed);
 }
 
 TEST_F(Sessions, ReportADefaultScheduleThatCrashesAsABug) {
@@ -139,17 +139,17 @@ Program increment(const Buffer& input, const std::string& output, int64_t steps,
           {result}};
 }
 
-/// Two kernels in a row, each with a fork. The first has a faster option, and the second only a
+/// Two kernels in a row, each with a knob. The first has a faster option, and the second only a
 /// slower and a wrong one.
-PlanOutline two_forks(const Picks& picks) {
-  const auto pick = [&](const std::string& key) {
-    return picks.contains(key) ? picks.at(key) : "usual";
+PlanOutline two_forks(const PlanConfig& config) {
+  const auto option_of = [&](const std::string& key) {
+    return config.contains(key) ? config.at(key) : "usual";
   };
   const std::map<std::string, int64_t> steps = {
       {"usual", 4000}, {"fast", 2}, {"slow", 400000}, {"wrong", 3}};
-  const Program first = increment(Buffer("x", DType::F32, {16}), "y", steps.at(pick("way 1")));
-  const Program second = increment(first.outputs[0], "z", steps.at(pick("way 2")) + 1,
-                                   pick("way 2") == "wrong" ? 2 : 1);
+  const Program first = increment(Buffer("x", DType::F32, {16}), "y", steps.at(option_of("way 1")));
+  const Program second = increment(first.outputs[0], "z", steps.at(option_of("way 2")) + 1,
+                                   option_of("way 2") == "wrong" ? 2 : 1);
   return {
       {first, second},
       {},
@@ -161,12 +161,12 @@ TEST_F(Sessions, KeepOnlyThePartsOfOtherPlansThatAreFasterAndRight) {
     return Database(file, false).find_plan("model", options.target).value();
   };
   is_enough = [&](const TuneStatus& status) {
-    return !status.picks.empty() && recorded().attempts.size() >= 5;
+    return !status.config.empty() && recorded().attempts.size() >= 5;
   };
   const TuneStatus status = tune({"model", two_forks});
-  EXPECT_THAT(status.failures, ElementsAre(Pair(Verdict::Wrong, 1)));
-  EXPECT_THAT(recorded().picks, ElementsAre(Pair("way 1", "fast")));
-  for (const Program& each : two_forks(recorded().picks).kernels) {
+  EXPECT_THAT(status.failures, ElementsAre(Pair(TrialStatus::Wrong, 1)));
+  EXPECT_THAT(recorded().config, ElementsAre(Pair("way 1", "fast")));
+  for (const Program& each : two_forks(recorded().config).kernels) {
     EXPECT_TRUE(Database(file, false).find(each, options.target));
   }
 }
@@ -183,7 +183,7 @@ TEST_F(Sessions, CloseByGoingBackToTheDefaultPlanWhereThatIsFaster) {
   const TuneStatus status = tune({"model", two_forks});
   EXPECT_EQ(status.ending, TuneEnding::Converged);
   EXPECT_TRUE(status.is_confirmed);
-  EXPECT_THAT(Database(file, false).find_plan("model", options.target).value().picks,
+  EXPECT_THAT(Database(file, false).find_plan("model", options.target).value().config,
               ElementsAre(Pair("way 1", "fast")));
 }
 

@@ -5,10 +5,10 @@
 #include <fstream>
 #include <set>
 
-#include "autotune/candidate.h"
-#include "autotune/explorer.h"
-#include "autotune/kernel_key.h"
-#include "autotune/testbed.h"
+#include "autotune/database/kernel_key.h"
+#include "autotune/measure/compiled_schedule.h"
+#include "autotune/measure/model_runner.h"
+#include "autotune/space/explorer.h"
 #include "autotune/tuner.h"
 #include "codegen/llvm/targets.h"
 #include "ir/error.h"
@@ -34,23 +34,34 @@ TEST(KernelKey, IgnoresNamesAndNothingElse) {
   EXPECT_NE(kernel_key(product("x")), kernel_key(blocked));
 }
 
-TEST(Explorer, StartsAtTheDefaultAndNeverRepeats) {
-  const Program kernel = product("x");
-  const Target target;
-  Explorer explorer(kernel, target, 1);
-  std::set seen{lines_of(explorer.next()->schedule)};
-  EXPECT_EQ(*seen.begin(), lines_of(default_schedule(kernel, target)));
-  for (int i = 0; i < 30; ++i)
-    EXPECT_TRUE(seen.insert(lines_of(explorer.next().value().schedule)).second);
+TEST(Explorer, OffersEachNeighbourOfTheDefaultOnce) {
+  Choices choices;
+  choices.pick("tile", std::vector{4, 2, 1});
+  choices.pick("pack", std::vector{true, false});
+  Explorer explorer(1);
+  explorer.move_to(choices);
+  std::vector<Choices::Config> seen;
+  while (const std::optional<Choices::Config> next = explorer.neighbour()) {
+    ASSERT_TRUE(explorer.claim(*next));
+    seen.push_back(*next);
+  }
+  using Config = Choices::Config;
+  EXPECT_THAT(seen,
+              ElementsAre(Config{}, Config{{"tile", 1}}, Config{{"pack", 1}}, Config{{"tile", 2}}));
+}
+
+bool agree(const Program& kernel, const CompiledSchedule& a, const CompiledSchedule& b) {
+  tuning::Worker worker(1);
+  return tilewright::agree({{&kernel, &a}}, {{&kernel, &b}}, worker);
 }
 
 TEST(Candidates, AgreeOnlyIfTheyComputeTheSame) {
   const Target target = resolve_target("host", 1);
   const Program kernel = product("x");
   const Program other = product("x", 24, 0.5);
-  const Candidate plain(kernel, Schedule(kernel), target);
-  EXPECT_TRUE(agree(kernel, plain, {kernel, default_schedule(kernel, target), target}, 1));
-  EXPECT_FALSE(agree(kernel, plain, {other, Schedule(other), target}, 1));
+  const CompiledSchedule plain(kernel, Schedule(kernel), target);
+  EXPECT_TRUE(agree(kernel, plain, {kernel, default_schedule(kernel, target), target}));
+  EXPECT_FALSE(agree(kernel, plain, {other, Schedule(other), target}));
 }
 
 TEST(Candidates, CannotHideBehindNaN) {
@@ -63,16 +74,17 @@ TEST(Candidates, CannotHideBehindNaN) {
   };
   const Program kernel = root(2);
   const Program other = root(3);
-  EXPECT_FALSE(
-      agree(kernel, {kernel, Schedule(kernel), target}, {other, Schedule(other), target}, 1));
+  EXPECT_FALSE(agree(kernel, {kernel, Schedule(kernel), target}, {other, Schedule(other), target}));
 }
 
-TEST(Testbeds, TimeEachKernelOfARun) {
+TEST(ModelRunner, TimesEachKernelOfARun) {
   const std::vector kernels{product("x"), product("y", 7)};
   const Target target = resolve_target("host", 1);
-  const Candidate first(kernels[0], Schedule(kernels[0]), target);
-  const Candidate second(kernels[1], default_schedule(kernels[1], target), target);
-  EXPECT_THAT(Testbed(kernels, 1).run({&first, &second}),
+  const CompiledSchedule first(kernels[0], Schedule(kernels[0]), target);
+  const CompiledSchedule second(kernels[1], default_schedule(kernels[1], target), target);
+  const auto worker = std::make_shared<tuning::Worker>(1);
+  ModelRunner runner(kernels, worker);
+  EXPECT_THAT(worker->run({runner.pass_of({&first, &second})}).front(),
               ElementsAre(testing::Gt(0), testing::Gt(0)));
 }
 
@@ -92,11 +104,11 @@ class Records : public testing::Test {
 
 TEST_F(Records, FitAnyKernelOfTheSameStructure) {
   add_record();
-  const Program twin = product("y");
-  const std::optional<Schedule> found = Database(file, false).find(twin, target);
+  const Program other = product("y");
+  const std::optional<Schedule> found = Database(file, false).find(other, target);
   ASSERT_TRUE(found);
   EXPECT_THAT(lines_of(*found), testing::Contains(HasSubstr("split(yc.yi, ")));
-  EXPECT_EQ(found->steps().size(), default_schedule(twin, target).steps().size());
+  EXPECT_EQ(found->steps().size(), default_schedule(other, target).steps().size());
   EXPECT_FALSE(Database(file, false).find(product("x", 25), target));
 }
 
@@ -125,7 +137,9 @@ TEST_F(Records, MustExistToBeRead) {
 TEST_F(Records, AreWrittenByASessionForEachDistinctKernel) {
   Database database(file, true);
   const std::vector kernels{kernel, product("y", 7), product("z")};
-  const std::vector<TunedKernel> tuned = tune_kernels(kernels, database, {target, 0.5});
+  const auto outline = [&](const tuning::PlanConfig&) { return tuning::PlanOutline{kernels}; };
+  const std::vector<TunedKernel> tuned =
+      tune_plans({"model", outline}, database, {target, 0.5}).kernels;
   ASSERT_EQ(tuned.size(), 2);
   EXPECT_THAT(tuned[0].uses, ElementsAre(0, 2));
   for (const Program& each : kernels) EXPECT_TRUE(Database(file, false).find(each, target));

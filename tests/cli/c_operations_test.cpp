@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "driver/pipeline.h"
+#include "api/pipeline.h"
 #include "ir/printer.h"
 #include "te/interpreter.h"
 #include "tests/cli/c_target.h"

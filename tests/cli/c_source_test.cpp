@@ -2,9 +2,9 @@
 
 #include <cstring>
 
+#include "api/pipeline.h"
 #include "codegen/c/kernel.h"
 #include "codegen/c/runtime_source.h"
-#include "driver/pipeline.h"
 #include "ir/error.h"
 #include "tests/cli/c_target.h"
 #include "tests/cli/library.h"

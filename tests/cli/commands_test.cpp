@@ -38,7 +38,7 @@ TEST_F(Commands, KernelFilesTakeAndPrintSchedules) {
               HasSubstr("add --emit schedule"));
   ASSERT_THAT(shell("tilewright compile k.te --db r.jsonl --emit schedule -o k"), succeeds());
   write("k.te", kernel + read("k.schedule"));
-  EXPECT_THAT(shell("tilewright compile k.te -o k").out, HasSubstr("1 with a written schedule"));
+  EXPECT_THAT(shell("tilewright compile k.te -o k").out, HasSubstr("1 with a user schedule"));
 
   write("k.te", kernel + "schedule y {\n  vectorize(y.i)\n}\n");
   EXPECT_THAT(shell("tilewright compile k.te -o k"),
@@ -188,6 +188,21 @@ TEST_F(Commands, ALongChainOfOperatorsNeedsNoLargeStackFromTheShell) {
   write_model("chain.onnx", graph);
   ASSERT_THAT(shell("ulimit -s 256; tilewright run chain.onnx --input t0=x.npy -o ."), succeeds());
   EXPECT_THAT(read_npy(path("t3000.npy")).reals(), ElementsAre(3001, 6002, 9003));
+}
+
+class DumpPasses : public Sandbox {};
+
+TEST_F(DumpPasses, WritesTheGraphAndTheLoopsAfterEachPass) {
+  write("k.te", "input x: f32[4, 64]\noutput y[i: 4] = sum[k: 64](x[i, k]) * (1 + 2)\n");
+  ASSERT_THAT(shell("tilewright compile k.te -o net --dump-passes 'a folder'"), succeeds());
+  EXPECT_THAT(read("a folder/graph.00.import.txt"), testing::HasSubstr("sum[k: 64]"));
+  EXPECT_THAT(shell("cat 'a folder'/graph.*.fuse_stages.txt").out,
+              testing::HasSubstr("# kernel 0"));
+  EXPECT_THAT(read("a folder/net_kernel_0.00.lower.txt"), testing::HasSubstr("unrolled for"));
+  EXPECT_THAT(shell("cat 'a folder'/net_kernel_0.*.unroll_loops.txt").out,
+              testing::Not(testing::HasSubstr("unrolled for")));
+  EXPECT_THAT(shell("tilewright compile k.te -o net --dump-passes k.te").err,
+              testing::HasSubstr("cannot write"));
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ TEST_P(Tails, StayBetweenGuardPages) {
   if (name.starts_with("x86") && !runs_here(target)) GTEST_SKIP() << "this processor is too old";
 
   // Every tail after one whole vector, and a few alone. The last input has a symbolic length.
-  const int64_t lanes = std::max(target.vector_bytes, 16) / std::min(byte_size(type), 4);
+  const int64_t lanes = std::max(target.core.vector_bytes, 16) / std::min(byte_size(type), 4);
   std::vector<int64_t> lengths = {1, 2, 3};
   for (int64_t tail = 1; tail <= lanes; ++tail) lengths.push_back(lanes + tail);
   std::vector<Tensor> inputs = map_each(lengths, [&](int64_t length) {

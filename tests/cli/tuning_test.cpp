@@ -141,11 +141,34 @@ TEST_F(Tuning, RecordsOfFormatOneStillApply) {
   EXPECT_EQ(read("net.schedule"), read("format1.schedule"));
 }
 
-TEST_F(Tuning, RecordsOfFormatOneKeepTheDirectConvolutionThatTheyAreFor) {
-  const Outcome compiled =
-      shell("tilewright compile conv.te --db conv.jsonl --target x86-64-v3 --threads 2 -o net");
-  EXPECT_THAT(compiled.out, HasSubstr("all from tuning records"));
-  EXPECT_THAT(compiled.err, HasSubstr("run tune on the same file again"));
+TEST_F(Tuning, ARecordAppliesForAsLongAsItsKernelExists) {
+  const std::string compile =
+      "tilewright compile conv.te --db conv.jsonl --target x86-64-v3 --threads 2 -o net";
+  EXPECT_THAT(shell(compile).out, HasSubstr("Records: 1 unused"));
+  EXPECT_THAT(shell(compile + " --no-winograd").out,
+              AllOf(HasSubstr("all from tuning records"), Not(HasSubstr("unused"))));
+}
+
+TEST_F(Tuning, APlanRecordStatesEveryKnobAndATopicThatItLacksIsOff) {
+  ASSERT_THAT(shell("tilewright tune conv.te --db r --threads 1 --time 1s"), succeeds());
+  std::vector<json> plans = lines_of("r");
+  std::erase_if(plans, [](const json& line) { return line["kind"] != "plan"; });
+  json plan = plans.at(0);
+  std::map<std::string, std::string> keys;
+  for (const auto& [key, option] : plan["picks"].items()) keys[key.substr(0, key.find(' '))] = key;
+  ASSERT_THAT(keys, testing::ElementsAre(testing::Key("algorithm"), testing::Key("block")));
+
+  const auto uses_winograd = [&] {
+    write("r", plan.dump());
+    EXPECT_THAT(shell("tilewright compile conv.te --db r --threads 1 --emit loops -o net"),
+                succeeds());
+    return read("net.loops").find("_products") != std::string::npos;
+  };
+  EXPECT_TRUE(uses_winograd());
+  plan["picks"].erase(keys["algorithm"]);
+  EXPECT_FALSE(uses_winograd());
+  plan["version"] = 2;  // That format left out first options.
+  EXPECT_TRUE(uses_winograd());
 }
 
 std::string schedule_line(const std::string& kernel, double relative,

@@ -14,7 +14,7 @@ using testing::ThrowsMessage;
 TEST(Targets, KnowTheirRegisterFiles) {
   const auto registers = [](const std::string& spelling) {
     const Target target = resolve_target(spelling, 1);
-    return std::pair(target.vector_bytes, target.vector_registers);
+    return std::pair(target.core.vector_bytes, target.core.vector_registers);
   };
   EXPECT_EQ(registers("x86-64-v3"), std::pair(32, 16));
   EXPECT_EQ(registers("x86-64-v4"), std::pair(64, 32));

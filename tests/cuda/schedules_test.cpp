@@ -175,6 +175,8 @@ TEST(GpuSteps, SayWhatToDoInstead) {
   EXPECT_THAT(refusal_of({"tensorize(y.k)"}), HasSubstr("--tf32"));
   EXPECT_THAT(refusal_of({"tensorize(y.k)"}, gpu("sm_80+tf32")),
               HasSubstr("the loop needs 8 steps"));
+  EXPECT_THAT(refusal_of({"tensorize(y.k, mma_f61)"}), HasSubstr("the instructions are mma_f16"));
+  EXPECT_THAT(refusal_of({"tensorize(y.k, mma_f16)"}), HasSubstr("mma_tf32 for f32"));
   EXPECT_THAT(refusal_of({"tensorize(y.k)"}, gpu("sm_75")), HasSubstr("needs sm_80"));
   EXPECT_THAT(refusal_of({"parallel(y.i)"}), HasSubstr("bind it to blocks or threads"));
   EXPECT_THAT(refusal_of({"bind(y.i, blocks)"}, Target()), HasSubstr("it is a step for a GPU"));

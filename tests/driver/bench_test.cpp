@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "driver/bench/markup.h"
-#include "driver/bench/plot.h"
+#include "driver/reports/bench/markup.h"
+#include "driver/reports/bench/plot.h"
 #include "driver/tilewright.h"
 
 namespace tilewright {

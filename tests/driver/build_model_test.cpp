@@ -1,4 +1,4 @@
-#include "driver/build_model.h"
+#include "driver/compile/build_model.h"
 
 #include <gmock/gmock.h>
 #include <malloc.h>
@@ -9,6 +9,7 @@
 #include "codegen/llvm/targets.h"
 #include "ir/error.h"
 #include "te/interpreter.h"
+#include "tests/graph/model.h"
 
 namespace tilewright {
 namespace {
@@ -21,7 +22,7 @@ using testing::ThrowsMessage;
 
 Build build(const Graph& graph, bool optimize = true) {
   const Target target = resolve_target("host", 3);
-  return build_model(plan_kernels(graph, {target, optimize}), target, {.optimize = optimize});
+  return build_model({plan_kernels(graph, {target, optimize})}, target, {.optimize = optimize});
 }
 
 void expect_interpreters_results(LoadedModel& model, const Graph& graph,
@@ -115,7 +116,7 @@ TEST(BuildModel, DenormalsLeftInTheHeapStayOutOfThePadding) {
     // The flags of floating-point exceptions belong to a thread.
     const Target target = resolve_target("host", 1);
     const Build built =
-        build_model(plan_kernels(std::move(builder).finish(), {target}), target, {});
+        build_model({plan_kernels(std::move(builder).finish(), {target})}, target, {});
 
     mallopt(M_PERTURB, 0x7f);  // New memory holds 0x80808080, whose products are denormal.
     LoadedModel model(built.model);

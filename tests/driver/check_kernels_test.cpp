@@ -1,12 +1,13 @@
-#include "driver/check_kernels.h"
+#include "driver/commands/verify/check_kernels.h"
 
 #include <gmock/gmock.h>
 
 #include <cstring>
 
 #include "codegen/llvm/targets.h"
-#include "driver/build_model.h"
+#include "driver/compile/build_model.h"
 #include "te/ops/ops.h"
+#include "tests/graph/model.h"
 
 namespace tilewright {
 namespace {

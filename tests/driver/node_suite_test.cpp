@@ -9,9 +9,9 @@
 
 #include "codegen/library/loaded_model.h"
 #include "codegen/llvm/targets.h"
-#include "driver/build_model.h"
-#include "driver/compare_arrays.h"
-#include "driver/model_inputs.h"
+#include "driver/commands/model_inputs.h"
+#include "driver/commands/verify/compare_arrays.h"
+#include "driver/compile/build_model.h"
 #include "frontends/data_set.h"
 #include "frontends/onnx/importer.h"
 #include "frontends/tensor_file.h"

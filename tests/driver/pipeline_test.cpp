@@ -79,7 +79,7 @@ TEST_F(Pipelines, ShowTheStepThatIsRefusedAndKeepCopiesApart) {
   copy.schedule(y).vectorize("i");
   EXPECT_THAT([&] { return copy.jit(); },
               refuses("the schedule of 'y': vectorize(y.i): extent n is not constant; split i"));
-  EXPECT_EQ(doubling.jit().summary().written_kernels, 0);
+  EXPECT_EQ(doubling.jit().summary().user_kernels, 0);
   EXPECT_THAT([&] { doubling.add_schedules("schedule y {\n"); }, refuses("has no end"));
   EXPECT_THAT([&] { doubling.add_schedules("parallel(y.i)"); }, refuses("expected 'schedule NAME"));
 }
@@ -133,7 +133,7 @@ TEST_F(Pipelines, TuneWriteALibraryAndTakeTheirScheduleBack) {
   EXPECT_GE(doubling.tune(0.05, options).totals.trials, 1);
   EXPECT_EQ(doubling.write_library(folder.path("a/net"), options).build.kernels_without_record, 0);
   doubling.add_schedules(doubling.schedule_text(options));
-  EXPECT_EQ(doubling.write_library(folder.path("b/net")).build.written_kernels, 1);
+  EXPECT_EQ(doubling.write_library(folder.path("b/net")).build.user_kernels, 1);
   EXPECT_TRUE(folder.read("a/net.so") == folder.read("b/net.so"));
   EXPECT_THAT(doubling.loops({.optimize = false}),
               AllOf(HasSubstr("for i in n:"), Not(HasSubstr("vectorized"))));

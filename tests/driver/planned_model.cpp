@@ -4,26 +4,23 @@
 
 #include "codegen/library/loaded_model.h"
 #include "codegen/llvm/targets.h"
-#include "driver/build_model.h"
+#include "driver/compile/build_model.h"
 #include "schedules/cpu/space.h"
 
 namespace tilewright {
 namespace {
 
 ModelPlan plan_for(const Graph& graph, const Target& target, const Trial& trial) {
-  const auto decider = [&](const Decision& decision) {
-    const auto pick = trial.picks.find(decision.topic);
-    const bool is_picked = pick != trial.picks.end() && contains(decision.options, pick->second);
-    return is_picked ? pick->second : decision.options.front();
+  const auto chooser = [&](const Knob& knob) {
+    const auto pick = trial.config.find(knob.topic);
+    const bool is_picked = pick != trial.config.end() && contains(knob.options, pick->second);
+    return is_picked ? pick->second : knob.options.front();
   };
-  ModelPlan plan =
-      plan_kernels(graph, {.target = target,
-                           .pins = {.stages = {trial.pinned.begin(), trial.pinned.end()}},
-                           .decider = decider,
-                           .savings = Savings::all()});
+  ModelPlan plan{
+      plan_kernels(graph, {.target = target, .constraints = {trial.pinned}, .chooser = chooser})};
   for (size_t i = 0; trial.seed && i < plan.kernels.size(); ++i) {
     Choices choices = Choices::at_random(mix_hash(*trial.seed, i));
-    plan.written.emplace(i, cpu_schedule(plan.kernels[i].program, target, choices));
+    plan.user_schedules.emplace(i, cpu_schedule(plan.kernels[i].program, target, choices));
   }
   return plan;
 }
@@ -45,7 +42,7 @@ Plan checked_build(const Graph& graph, const Trial& trial) {
     const std::vector<Array> found = model.run(inputs);
     for (size_t i = 0; i < expected.size(); ++i) expect_close(found.at(i), expected[i]);
   }
-  return plan_for(graph, resolve_target("x86-64-v3", 2), {trial.picks, trial.pinned});
+  return plan_for(graph, resolve_target("x86-64-v3", 2), {trial.config, trial.pinned});
 }
 
 CompiledModel host_build(const Graph& graph, const Trial& trial) {

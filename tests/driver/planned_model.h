@@ -1,4 +1,4 @@
-// Compiles a test's graph with all savings, and checks it against the interpreter.
+// Compiles a test's graph, and checks it against the interpreter.
 #pragma once
 
 #include <map>
@@ -13,8 +13,8 @@ namespace tilewright {
 
 struct Trial {
   /// By topic, the option to take wherever it is offered.
-  std::map<std::string, std::string> picks = {};
-  /// The stages that a written schedule would name.
+  std::map<std::string, std::string> config = {};
+  /// The stages that a user schedule would name.
   std::set<std::string> pinned = {};
   SizeValues sizes = {};
   /// Gives each kernel a random point of its space.

@@ -7,8 +7,8 @@
 
 #include "codegen/library/loaded_model.h"
 #include "codegen/llvm/targets.h"
-#include "driver/build_model.h"
-#include "driver/plan_model.h"
+#include "driver/compile/build_model.h"
+#include "driver/compile/plan_model.h"
 #include "schedules/space.h"
 #include "tests/cases.h"
 #include "tests/cli/case_checks.h"
@@ -50,7 +50,7 @@ TEST_P(RandomGraph, IsRightWithSchedulesThatTheTunerMayDraw) {
   ModelPlan plan = plan_model(options, target);
   for (size_t i = 0; i < plan.kernels.size(); ++i) {
     Choices choices = Choices::at_random(mix_hash(GetParam(), i));
-    plan.written.emplace(i, choose_schedule(plan.kernels[i].program, target, choices));
+    plan.user_schedules.emplace(i, choose_schedule(plan.kernels[i].program, target, choices));
   }
   expect_stored_results(plan);
 }

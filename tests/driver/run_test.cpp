@@ -1,4 +1,4 @@
-#include "driver/run.h"
+#include "driver/commands/run.h"
 
 #include <gmock/gmock.h>
 

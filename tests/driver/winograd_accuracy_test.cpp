@@ -159,7 +159,7 @@ class WinogradPromise : public testing::TestWithParam<int> {
     return images;
   }
 
-  /// Asks for a size of tile as a written schedule would, even where it is not offered.
+  /// Asks for a size of tile as a user schedule would, even where it is not offered.
   LoadedModel load(const Layer& layer) {
     const std::string stage = fmt::format("conv_f{}_products", pick({2, 3, 4, 6}));
     return LoadedModel(host_build(layer.graph(), one_in(4) ? Trial{} : Trial{.pinned = {stage}}));

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "frontends/te/importer.h"
+#include "frontends/te/library.h"
 #include "ir/printer.h"
 #include "te/interpreter.h"
 
@@ -230,7 +231,7 @@ schedule y {  # Lanes.
   vectorize(y.ii) }
 )";
   const Model model = model_of(text);
-  const WrittenSchedule& schedule = model.schedules.at(0);
+  const UserSchedule& schedule = model.schedules.at(0);
   EXPECT_EQ(schedule.result, "y");
   EXPECT_EQ(schedule.place.position, "some folder/k.te:4:10");
   EXPECT_THAT(map_each(schedule.steps, [](const Step& step) { return to_string(step); }),
@@ -256,6 +257,28 @@ TEST(KernelFile, LoadsWeightsFromItsOwnFolder) {
   EXPECT_EQ(summary.weight_bytes, 2 * 3 * 3 * 4);
   EXPECT_EQ(summary.outputs.at(0).type, "f32[N, N]");
   EXPECT_EQ(summary.operator_counts.at("conv2d"), 1);
+}
+
+TEST(TeOperators, TakeInputsByNameInEitherCase) {
+  check({{" = top_k(x, k=2)", "f32[2]", {4, 3}},
+         {" = top_k(x, K=[2])", "f32[2]", {4, 3}},
+         {" = top_k(x, 1)", "f32[1]", {4}},
+         {" = prelu(x, slope=2)", "f32[4]", {3, -2, 4, -2}},
+         {" = range(start=1, limit=6, delta=2)", "i32[3]", {1, 3, 5}}});
+  EXPECT_THAT([] { run("output y = top_k([1.0, 2], k=1, K=1)"); },
+              ThrowsMessage<UserError>(HasSubstr("is operand 2 already")));
+}
+
+TEST(TeOperators, NeverSpeakOfOpsets) {
+  for (const auto& [name, op] : te::all_operators()) {
+    for (const char* operands : {"x", "x, x", "x, x, x, x, x, x, x, x, x, x", "x, odd=1"}) {
+      try {
+        model_of(fmt::format("input x: f32[1, 2, 4, 4]\noutput y = {}({})", name, operands));
+      } catch (const UserError& error) {
+        EXPECT_THAT(error.what(), testing::Not(HasSubstr("opset")));
+      }
+    }
+  }
 }
 
 }  // namespace

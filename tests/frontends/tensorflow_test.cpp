@@ -103,7 +103,7 @@ TEST(TensorFlow, DoesNotAllocateAConstantOfOneValue) {
                                      size));
   };
   for (const Stage& stage : import_graph(splat(1 << 15)).program.stages) {
-    EXPECT_TRUE(stage.is_computed() || typical_elements(stage.tensor) == 1);
+    EXPECT_TRUE(stage.is_computed() || estimated_elements(stage.tensor) == 1);
   }
   EXPECT_THAT(refusal(splat(1 << 20)), HasSubstr("too large"));
   EXPECT_THAT(refusal(splat(int64_t{1} << 62)), HasSubstr("too large"));

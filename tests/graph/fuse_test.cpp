@@ -3,6 +3,7 @@
 #include <random>
 
 #include "graph/fuse_stages.h"
+#include "te/contraction.h"
 #include "te/ops/ops.h"
 #include "tests/graph/model.h"
 
@@ -147,10 +148,10 @@ TEST(FuseStages, JoinsAConvolutionAndItsPoolingIfThatIsDecided) {
     TestModel model;
     const Tensor image = model.conv(model.input("x", {1, 3, 6, 6}), 8);
     const Tensor y = model.node("pool", ops::max_pool(image, {2, 2}, {.strides = {2, 2}}));
-    const auto decider = [&](const Decision& decision) {
-      return decision.topic == "fusion" ? std::string(option) : decision.options.front();
+    const auto chooser = [&](const Knob& knob) {
+      return knob.topic == "fusion" ? std::string(option) : knob.options.front();
     };
-    const PlanOptions options{.decider = decider, .savings = {.heavy_fusion = true}};
+    const PassOptions options{.chooser = chooser};
     EXPECT_EQ(model.checked_plan({ops::relu(y)}, options).kernels.size(), kernels);
   }
 }

@@ -33,11 +33,11 @@ TEST(PlanLayouts, OffersOtherBlocksThatGiveTheSameResults) {
   const Tensor wide = ops::relu(model.conv(model.input("x", {1, 3, 4, 4}), 16));
   const Tensor y = model.conv(model.conv(model.conv(wide, 3), 8), 8);
   std::vector<std::string> offers;
-  const auto take_last = [&](const Decision& decision) {
-    offers.push_back(decision.topic + " " + join(decision.options));
-    return decision.options.back();
+  const auto take_last = [&](const Knob& knob) {
+    offers.push_back(knob.topic + " " + join(knob.options));
+    return knob.options.back();
   };
-  EXPECT_THAT(result_layouts(model.checked_plan({y}, {.decider = take_last})),
+  EXPECT_THAT(result_layouts(model.checked_plan({y}, {.chooser = take_last})),
               ElementsAre("NCHW16c", "plain", "NCHW8c", "plain"));
   EXPECT_THAT(offers, ElementsAre("block 8, 16", "block 8, 1"));
 }

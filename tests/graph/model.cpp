@@ -72,7 +72,7 @@ Graph TestModel::finish(const std::vector<Tensor>& outputs) {
   return std::move(builder_).finish();
 }
 
-Plan TestModel::checked_plan(const std::vector<Tensor>& outputs, const PlanOptions& options,
+Plan TestModel::checked_plan(const std::vector<Tensor>& outputs, const PassOptions& options,
                              const SizeValues& sizes) {
   const Graph graph = finish(outputs);
   const std::vector<Array> inputs = map_each(graph.inputs, [&](const Port& port) {
@@ -83,6 +83,11 @@ Plan TestModel::checked_plan(const std::vector<Tensor>& outputs, const PlanOptio
   const std::vector<Array> found = run_kernels(plan, inputs, sizes);
   for (size_t i = 0; i < expected.size(); ++i) expect_close(found.at(i), expected[i]);
   return plan;
+}
+
+Plan plan_kernels(Graph graph, const PassOptions& options) {
+  fold_graph(graph, options);
+  return plan_folded(std::move(graph), options);
 }
 
 std::vector<Array> run_kernels(const Plan& plan, const std::vector<Array>& inputs,

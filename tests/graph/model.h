@@ -26,13 +26,16 @@ class TestModel {
 
   Graph finish(const std::vector<Tensor>& outputs);
   /// Plans the graph, and expects its kernels to compute what it does on random inputs.
-  Plan checked_plan(const std::vector<Tensor>& outputs, const PlanOptions& options = {},
+  Plan checked_plan(const std::vector<Tensor>& outputs, const PassOptions& options = {},
                     const SizeValues& sizes = {});
 
  private:
   GraphBuilder builder_;
   uint64_t seed_ = 0;
 };
+
+/// Runs all the passes.
+Plan plan_kernels(Graph graph, const PassOptions& options);
 
 void expect_close(const Array& found, const Array& expected);
 

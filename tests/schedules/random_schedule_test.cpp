@@ -22,11 +22,11 @@ TEST_P(AnySchedule, OfTheCpuSpaceMatchesTheInterpreter) {
     const Sample sample = make_sample(GetParam(), dice);
     Target target = pick_target(dice);
     // Tiny caches bring out passes, prefetches and deep placements at these sizes.
-    if (dice.one_in(2)) target.l2_bytes = 8 * (target.l1_bytes = 256);
+    if (dice.one_in(2)) target.core.l2_bytes = 8 * (target.core.l1_bytes = 256);
     Choices choices;
     Schedule schedule = cpu_schedule(sample.program, target, choices);
     if (!dice.one_in(4)) {
-      Choices::Answers answers;
+      Choices::Config answers;
       for (const auto& question : choices.asked())
         answers[question.name] = dice.below(question.options);
       choices = Choices(answers);

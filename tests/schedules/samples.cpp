@@ -207,6 +207,27 @@ Tensor recurrent_layer(Maker& make) {
   return layer({x, make.weights({1, gates * units, 3}), mixing}, {}).front();
 }
 
+/// Reads both results of one reduction.
+Tensor value_and_place(Maker& make) {
+  const Tensor x = make.input({make.maybe_symbolic(make.wide()), make.wide()});
+  const Var i("i", x.shape()[0]);
+  const Var k("k", x.shape()[1]);
+  const std::vector<Expr> best = reduce_tuple(argmax_reducer(DType::F32), {k}, {x(i, k), Index(k)});
+  return compute("y", {i}, best[0] + cast(DType::F32, best[1]));
+}
+
+/// Reads one state whole, or only at its end, and the other not at all.
+Tensor two_states(Maker& make) {
+  const Tensor x = make.input({1 + make.small(), make.maybe_symbolic(make.wide())});
+  const std::vector<Var> axes = make_axes(x.shape());
+  const auto next = [&](const std::vector<Tensor>& before) {
+    return std::vector{ops::tanh(ops::add(before[1], x)), ops::sub(before[0], before[1])};
+  };
+  const Tensor state = scan({{"a", 0.0F}, {"b", 1.0F}}, axes, 0, next)[make.dice.below(2)];
+  if (make.dice.one_in(2)) return ops::neg(state);
+  return compute("y", {axes[1]}, state(x.shape()[0] - 1, axes[1]));
+}
+
 /// The keys have many ties.
 Tensor ranking(Maker& make) {
   const Tensor x =
@@ -239,7 +260,9 @@ const std::map<std::string, Tensor (*)(Maker&)>& makers() {
       {"running_total", running_total},
       {"recurrent_layer", recurrent_layer},
       {"ranking", ranking},
-      {"total", total}};
+      {"total", total},
+      {"value_and_place", value_and_place},
+      {"two_states", two_states}};
   return all;
 }
 
@@ -319,8 +342,8 @@ Sample make_sample(const std::string& name, Dice& dice) {
 Target pick_target(Dice& dice) {
   Target target = resolve_target("host", static_cast<int>(dice.among({1, 2, 3})));
   if (dice.one_in(2)) return target;
-  if (target.vector_bytes == 64) return resolve_target("x86-64-v3", target.threads);
-  target.vector_bytes /= 2;
+  if (target.core.vector_bytes == 64) return resolve_target("x86-64-v3", target.threads);
+  target.core.vector_bytes /= 2;
   return target;
 }
 

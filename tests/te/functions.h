@@ -16,7 +16,7 @@ struct TestFunction {
   std::vector<Array> arguments = {};
   std::vector<Tensor> outputs = {};
 
-  /// Adds an input with random elements. A symbolic size takes its typical value.
+  /// Adds an input with random elements. A symbolic size takes its estimate.
   Tensor input(const Shape& shape, DType type = DType::F64, int64_t integer_limit = 2);
   Tensor input(const Array& values);
 

@@ -21,7 +21,7 @@ from tilewright import _core
 from tilewright._core import Error
 from tilewright._pipeline import AnyPath, LoadOptions, Pipeline, warn
 from tilewright._tuning import TuneResult
-from tilewright.cluster._crew import Crew, Node, reason_for
+from tilewright.cluster._node_pool import NodePool, Node, reason_for
 from tilewright.cluster._hardware import Requirement
 from tilewright.cluster._task import SHORTEST_SECONDS, ModelFiles, Outcome, Task, run_task
 
@@ -76,7 +76,7 @@ class Session:
         self._requirement = requirement
         self._winograd = winograd
         self._on_event = on_event
-        self._crew = Crew(
+        self._node_pool = NodePool(
             requirement, lambda node, why: self._tell("dismissed", node, f"is left out: {why}")
         )
         self._running: dict[Any, Node] = {}
@@ -87,8 +87,8 @@ class Session:
         converged: dict[Node, tuple[int, int]] = {}
         shares: dict[Node, tuple[int, int]] = {}
         while time.monotonic() < end + GRACE_SECONDS:
-            self._crew.refresh()
-            members = self._crew.members
+            self._node_pool.refresh()
+            members = self._node_pool.members
             left = end - time.monotonic()
             for position, node in enumerate(members):
                 share = position, len(members)
@@ -109,14 +109,14 @@ class Session:
 
     def close(self, seconds: float) -> TuneResult:
         while True:
-            self._crew.refresh()
-            if not self._crew.members:
-                reasons = "".join(f"\n  {n}: {why}" for n, why in self._crew.dismissed.items())
+            self._node_pool.refresh()
+            if not self._node_pool.members:
+                reasons = "".join(f"\n  {n}: {why}" for n, why in self._node_pool.dismissed.items())
                 raise Error(
                     f"no node of the cluster can tune for {self._requirement.target!r}; add one "
                     f"that matches, or name another target or thread count{reasons}"
                 )
-            node = min(self._crew.members, key=self.failures.__getitem__)
+            node = min(self._node_pool.members, key=self.failures.__getitem__)
             task = self._start(node, seconds, seconds + GRACE_SECONDS, (0, 1))
             if not ray.wait([task], timeout=seconds + 2 * GRACE_SECONDS)[0]:
                 self._lose(node, "it is overdue", is_fatal=True)
@@ -154,7 +154,7 @@ class Session:
             return None
         with tempfile.NamedTemporaryFile() as records:
             Path(records.name).write_bytes(outcome.new_records)
-            # What the closing race decides must stand, even against a greater recorded gain.
+            # What the final validation decides must stand, even against a greater recorded gain.
             if is_final:
                 _core.append_database(records.name, self._database)
             else:
@@ -169,9 +169,9 @@ class Session:
         self.failures[node] += 1
         self._tell("lost", node, f"has lost its task: {reason}")
         if is_fatal or self.failures[node] >= MOST_FAILURES:
-            self._crew.dismiss(node, reason)
-        elif node not in self._crew.dismissed:
-            self._crew.examine(node)
+            self._node_pool.dismiss(node, reason)
+        elif node not in self._node_pool.dismissed:
+            self._node_pool.examine(node)
 
     def _tell(self, kind: EventKind, node: Node, text: str, outcome: Outcome | None = None) -> None:
         self._on_event(Event(kind, node.id, f"{node} {text}", outcome))

@@ -1,0 +1,47 @@
+// A pipeline that is compiled and loaded into this process.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "api/view.h"
+#include "driver/compile/build_summary.h"
+
+struct tw_tensor;  // NOLINT(readability-identifier-naming): the runtime's DLTensor.
+
+namespace tilewright {
+
+struct Build;
+
+/// Symbolic sizes take their values from the inputs of each call. An argument that does not fit is
+/// a UserError that names it, and leaves the executable usable. Copies share their code and their
+/// workspace, so calls from several threads take turns.
+class Executable {
+ public:
+  /// `threads` is as for a library's context.
+  Executable(const Build& build, int threads);
+
+  /// Returns the outputs as new arrays.
+  [[nodiscard]] std::vector<Array> run(const std::vector<InputView>& inputs) const;
+  /// Writes the outputs in place. They must not overlap the inputs or each other.
+  void run(const std::vector<InputView>& inputs, const std::vector<OutputView>& outputs) const;
+
+  /// A library's NAME_call and NAME_signature. `on_return` runs before another thread's call can
+  /// overwrite the outputs that this one described.
+  void call(const std::vector<tw_tensor>& inputs, std::vector<tw_tensor>& outputs,
+            const std::function<void()>& on_return) const;
+  /// Waits for the work that calls have left to a GPU.
+  void synchronize() const;
+  [[nodiscard]] const std::string& signature() const;
+
+  [[nodiscard]] const BuildSummary& summary() const;
+
+ private:
+  struct State;
+
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace tilewright

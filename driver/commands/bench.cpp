@@ -1,0 +1,190 @@
+#include "driver/commands/bench.h"
+
+#include <cmath>
+#include <ctime>
+#include <deque>
+#include <numeric>
+
+#include "codegen/library/loaded_model.h"
+#include "codegen/llvm/targets.h"
+#include "driver/commands/bench/tile_text.h"
+#include "driver/commands/model_inputs.h"
+#include "driver/commands/stopwatch.h"
+#include "driver/compile/build_model.h"
+#include "driver/compile/listings.h"
+#include "driver/compile/plan_model.h"
+#include "ir/printer.h"
+#include "schedules/lower.h"
+
+namespace tilewright {
+namespace {
+
+constexpr int kRounds = 10;
+constexpr int kFewestRounds = 3;
+constexpr size_t kMostSamples = size_t{1} << 17U;  // In one round. It bounds a tiny model's memory.
+constexpr double kWarmUpShare = 0.1;
+
+/// Random data would decide sizes at random, or fail a check, so they take their estimates.
+ModelPlan with_estimated_sizes(ModelPlan plan) {
+  for (Kernel& kernel : plan.kernels) {
+    Stage result = kernel.program.stages.back();
+    if (!result.defines_size) continue;
+    result.definition = Map{{}, Index(estimate(*result.defines_size))};
+    kernel.program.stages = {result};
+  }
+  return plan;
+}
+
+/// One build of the model, and its times so far.
+class Runner {
+ public:
+  Runner(const ModelPlan& plan, const Build& build)
+      : kernels(plan.kernels.size()),
+        inputs_(read_inputs(plan.inputs, {}, MissingInput::IsRandom)),
+        model_(build.model) {}
+
+  void warm_up(double seconds) {
+    const Stopwatch watch;
+    do {
+      model_.time_run(inputs_);
+    } while (watch.seconds() < seconds);
+  }
+
+  void run_round(double seconds) {
+    whole.emplace_back();
+    for (Rounds& kernel : kernels) kernel.emplace_back();
+    const Stopwatch watch;
+    do {
+      whole.back().push_back(model_.time_run(inputs_));
+      const std::vector<double> times = model_.time_calls(inputs_);
+      for (size_t i = 0; i < kernels.size(); ++i) kernels[i].back().push_back(times[i]);
+    } while (watch.seconds() < seconds &&
+             whole.back().size() * (kernels.size() + 1) < kMostSamples);
+  }
+
+  Rounds whole;
+  std::vector<Rounds> kernels;
+
+ private:
+  std::vector<Array> inputs_;
+  LoadedModel model_;
+};
+
+/// The builds take turns, so that all see the same machine.
+void time_in_turns(std::deque<Runner>& runners, double seconds) {
+  runners.front().warm_up(kWarmUpShare * seconds);
+  const Stopwatch watch;
+  const double limit = 1.5 * seconds * static_cast<double>(runners.size());
+  for (int round = 0; round < kRounds && (round < kFewestRounds || watch.seconds() < limit);
+       ++round) {
+    for (Runner& runner : runners) {
+      if (runners.size() > 1) runner.warm_up(0);
+      runner.run_round(seconds / kRounds);
+    }
+  }
+}
+
+/// Adds the same kernels with their default schedules, and then the model with no records at all.
+void add_untuned(std::deque<Runner>& runners, const ModelPlan& plan, const Target& target,
+                 ModelOptions options) {
+  options.database.clear();
+  options.listings = {};
+  options.dump_folder.clear();
+  runners.emplace_back(plan, build_model(plan, target, options));
+  const ModelPlan untuned = with_estimated_sizes(plan_model(options, target));
+  runners.emplace_back(untuned, build_model(untuned, target, options));
+}
+
+std::vector<KernelFigures> describe_kernels(const ModelPlan& plan, const Build& build) {
+  std::vector<KernelFigures> all;
+  std::map<size_t, size_t> firsts;
+  for (size_t i = 0; i < plan.kernels.size(); ++i) {
+    const size_t code = build.model.calls[i].kernel;
+    KernelFigures figures{.bytes = least_traffic(plan.kernels[i].program),
+                          .origin = build.origins[code],
+                          .same_as = firsts.try_emplace(code, i).first->second};
+    if (figures.same_as == i) {
+      const Schedule& schedule = build.schedules[code];
+      const Function loops = lower(schedule, fmt::format("kernel_{}", i)).function;
+      figures.tile = tile_text(loops);
+      figures.steps = map_each(schedule.steps(), [](const Step& step) { return to_string(step); });
+      figures.loops = to_string(loops);
+    } else {
+      figures.tile = all[figures.same_as].tile;
+    }
+    all.push_back(std::move(figures));
+  }
+  return all;
+}
+
+DeclaredPort describe_input(const Port& port) {
+  const auto estimated = [](const Index& extent) { return Index(estimate(extent)); };
+  return {port.name, describe_type(port.tensor.type(), map_each(port.tensor.shape(), estimated))};
+}
+
+void add_times(const std::deque<Runner>& runners, BenchResult& result) {
+  const Runner& own = runners.front();
+  result.timing = summarize_runs(own.whole);
+  for (const std::vector<double>& round : own.whole) result.runs += round.size();
+  for (size_t i = 0; i < result.figures.size(); ++i) {
+    KernelFigures& figures = result.figures[i];
+    figures.timing = summarize_runs(own.kernels[i]);
+    const double seconds = figures.timing.median;
+    const double least = result.roofline.least_seconds(result.kernels[i].operations, figures.bytes);
+    figures.roofline_share = seconds > 0 ? least / seconds : 0;
+    if (runners.size() > 1) figures.default_seconds = summarize_runs(runners[1].kernels[i]).median;
+  }
+  if (runners.size() > 1) result.untuned = summarize_runs(runners.back().whole);
+}
+
+}  // namespace
+
+double BenchResult::operations() const { return total_operations(kernels); }
+
+double BenchResult::summed_seconds() const {
+  double total = 0;
+  for (const KernelFigures& each : figures) total += each.timing.median;
+  return total;
+}
+
+double BenchResult::roofline_share() const {
+  double least = 0;
+  for (const KernelFigures& each : figures) least += each.roofline_share * each.timing.median;
+  return timing.median > 0 ? least / timing.median : 0;
+}
+
+BenchResult bench_model(const ModelOptions& options, const BenchOptions& bench) {
+  if (!std::isfinite(bench.seconds) || bench.seconds < 0) {
+    refuse("cannot time a model for {} seconds; give a positive number", bench.seconds);
+  }
+  const Target target = target_to_run(options.target, options.threads);
+  const ModelPlan plan = with_estimated_sizes(plan_model(options, target));
+  const Build build = build_model(plan, target, options);
+  BenchResult result{.build = build.summary,
+                     .kernels = summarize_kernels(plan),
+                     .model = options.model.filename(),
+                     .inputs = map_each(plan.inputs, describe_input),
+                     .figures = describe_kernels(plan, build),
+                     .machine = describe_machine(target),
+                     .time = std::time(nullptr)};
+
+  const bool compares =
+      bench.compares_with_untuned && contains(build.origins, ScheduleOrigin::Tuned);
+  std::deque<Runner> runners;
+  naming_model(options, [&] {
+    runners.emplace_back(plan, build);
+    if (compares) add_untuned(runners, plan, target, options);
+    time_in_turns(runners, bench.seconds);
+  });
+  result.roofline = measure_roofline(target, result.machine);
+  add_times(runners, result);
+  if (compares) {
+    const auto default_seconds = [](const KernelFigures& each) { return *each.default_seconds; };
+    result.history =
+        read_history(options.database, plan, target, map_each(result.figures, default_seconds));
+  }
+  write_listings_here(plan, build, options);
+  return result;
+}
+
+}  // namespace tilewright

@@ -1,0 +1,51 @@
+// `tilewright tune`: searches schedules for a model's kernels on this machine.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "autotune/tune_options.h"
+#include "driver/compile/kernel_summary.h"
+#include "driver/compile/options.h"
+
+namespace tilewright {
+
+struct ModelOptions;
+
+/// A session so far. Its times are those of the whole model.
+struct TuneProgress {
+  double elapsed_seconds = 0;
+  int trials = 0;
+  double default_seconds = 0;
+  double best_seconds = 0;
+
+  double seconds_left = 0;
+  /// The kernels of the plan that is ahead, as in TuneResult.
+  std::vector<TunedKernel> tuned = {};
+  std::vector<KernelSummary> kernels = {};
+};
+
+struct TuneResult {
+  Target target;
+  TuneProgress totals;
+  /// The `uses` of each are positions in `kernels`.
+  std::vector<TunedKernel> tuned;
+  std::vector<KernelSummary> kernels;
+  std::vector<std::string> warnings;
+
+  TuneEnding ending = TuneEnding::TimeIsUp;
+  /// Whether the model's times come from the final validation, and are not estimates.
+  bool is_confirmed = false;
+  /// The trials of these kernels that other sessions had recorded.
+  int earlier_trials = 0;
+  /// How many places took each option that is not the default, as in {"block 32", 3}.
+  std::map<std::string, int> plan_changes = {};
+};
+
+/// Appends to `options.database`. Reading the model counts toward `seconds`.
+TuneResult tune_model(const ModelOptions& options, double seconds,
+                      const std::function<void(const TuneProgress&)>& on_progress = nullptr,
+                      const TuneControls& controls = {});
+
+}  // namespace tilewright

@@ -1,0 +1,187 @@
+#include "driver/commands/verify.h"
+
+#include "codegen/library/loaded_model.h"
+#include "codegen/llvm/targets.h"
+#include "driver/commands/model_inputs.h"
+#include "driver/commands/verify/bisect_passes.h"
+#include "driver/commands/verify/check_kernels.h"
+#include "driver/compile/build_model.h"
+#include "driver/compile/listings.h"
+#include "frontends/data_set.h"
+#include "frontends/tensor_file.h"
+#include "te/spot_check.h"
+
+namespace tilewright {
+namespace {
+
+namespace fs = std::filesystem;
+using Files = std::map<std::string, fs::path>;
+
+constexpr double kMostInterpretedSteps = 5e7;
+
+ModelOptions with_definition(ModelOptions options) {
+  if (!options.definition) {
+    options.definition = std::make_shared<Model>(load_model(options.model, options.import));
+  }
+  return options;
+}
+
+std::vector<fs::path> data_sets_for(const ModelOptions& options, const VerifyOptions& request) {
+  if (request.data.empty()) {
+    const bool looks_beside = request.inputs.empty() && !options.model.empty();
+    return looks_beside ? find_data_sets(options.model.parent_path()) : std::vector<fs::path>{};
+  }
+  if (!is_directory(request.data)) {
+    refuse("{} is not a folder; give a test_data_set_* folder, or one that holds some",
+           quote(request.data.string()));
+  }
+  const std::vector<fs::path> inside = find_data_sets(request.data);
+  return inside.empty() ? std::vector{request.data} : inside;
+}
+
+class Verifier {
+ public:
+  Verifier(const ModelOptions& options, const Target& target, const Tolerance& tolerance)
+      : options_(with_definition(options)),
+        target_(target),
+        tolerance_(tolerance),
+        plan_(plan_model(options_, target)),
+        build_(build_model(plan_, target, options_)),
+        result_{build_.summary} {
+    write_listings_here(plan_, build_, options_);
+  }
+
+  void check_data_set(const fs::path& folder) {
+    const Files inputs = data_set_files(folder, "input", names_of(plan_.inputs));
+    const Files outputs = data_set_files(folder, "output", names_of(plan_.outputs));
+    // Test data knows nothing of the tensors that --output and --grad add.
+    const bool is_as_tested = options_.import.outputs.empty() && options_.import.gradients.empty();
+    for (const auto& [ports, files, role] : {std::tuple(&plan_.inputs, &inputs, "input"),
+                                             std::tuple(&plan_.outputs, &outputs, "output")}) {
+      for (const Port& port : *ports) {
+        if (!is_as_tested || files->contains(port.name)) continue;
+        refuse("{} has no {}_N.pb for {}; add one, with that name inside or none",
+               quote(folder.string()), role, quote(port.name));
+      }
+    }
+    check(inputs, outputs);
+  }
+
+  void check(const Files& input_files, const Files& output_files) {
+    const std::vector<Array> inputs =
+        read_inputs(plan_.inputs, input_files, MissingInput::IsRandom);
+    const std::vector<Array> found = run(inputs, input_files.size() < inputs.size());
+    std::optional<Reference> computed;
+    for (size_t i = 0; i < found.size(); ++i) {
+      const Port& output = plan_.outputs[i];
+      const auto file = output_files.find(output.name);
+      const bool has_file = file != output_files.end();
+      if (!has_file && !computed) computed = compute_reference(inputs);
+      const std::string reference = has_file ? file->second.string() : computed->name;
+      const Array expected = has_file ? read_tensor(file->second) : computed->outputs[i];
+      const Comparison comparison = compare_arrays(found[i], expected, tolerance_);
+      if (!comparison.difference.empty()) {
+        refuse("output {} differs from {}: {}\n{}", quote(output.name), reference,
+               comparison.difference, blame(i, inputs, expected, has_file));
+      }
+      result_.checks.push_back({output.name, reference, comparison.largest_error});
+    }
+  }
+
+  VerifyResult finish() && { return std::move(result_); }
+
+ private:
+  struct Reference {
+    std::string name;
+    std::vector<Array> outputs;
+  };
+
+  [[nodiscard]] std::vector<Array> run(const std::vector<Array>& inputs, bool is_random) const {
+    try {
+      return LoadedModel(build_.model).run(inputs);
+    } catch (const UserError& error) {
+      if (!is_random) throw;
+      refuse("{}\nThe inputs were random; give real ones with --input NAME=FILE", error.what());
+    }
+  }
+
+  /// The -O0 build shares the code generator, so the interpreter then looks at single kernels.
+  Reference compute_reference(const std::vector<Array>& inputs) {
+    const Graph& graph = *options_.definition;
+    SizeValues sizes;
+    for (size_t i = 0; i < inputs.size(); ++i) note_sizes(graph.inputs[i].tensor, inputs[i], sizes);
+    if (interpreter_steps(graph.program, sizes) <= kMostInterpretedSteps) {
+      return {"the interpreter", interpret(graph.program, inputs)};
+    }
+    const KernelCheck kernels = check_kernels(plan_, build_.model, inputs, tolerance_);
+    if (kernels.kernel) refuse("{}", describe(kernels));
+    result_.checked_elements += kernels.compared_elements;
+    return {"the -O0 build", run_plainly(graph, target_, inputs)};
+  }
+
+  [[nodiscard]] std::string describe_kernel(size_t position) const {
+    const auto nodes = map_each(plan_.kernels[position].nodes,
+                                [&](size_t node) { return plan_.nodes[node].describe(); });
+    return fmt::format("kernel {}, {}", position, nodes.empty() ? "a copy" : "of " + join(nodes));
+  }
+
+  [[nodiscard]] std::string describe(const KernelCheck& check) const {
+    return fmt::format(
+        "The first kernel that differs from the interpreter is {}: {}\nIf that is more than "
+        "rounding, it is a bug in Tilewright; please report it, and try -O0 or no --db meanwhile",
+        describe_kernel(*check.kernel), check.difference);
+  }
+
+  /// Why the output at `position` is not `expected`: a kernel, the data, a pass or else rounding.
+  std::string blame(size_t position, const std::vector<Array>& inputs, const Array& expected,
+                    bool is_from_file) {
+    const KernelCheck kernels = check_kernels(plan_, build_.model, inputs, tolerance_);
+    if (kernels.kernel) return describe(kernels);
+    const auto is_expected = [&](const std::vector<Array>& outputs) {
+      return compare_arrays(outputs[position], expected, tolerance_).difference.empty();
+    };
+    const auto writer = std::ranges::find_if(plan_.kernels, [&](const Kernel& kernel) {
+      return kernel.program.is_output(plan_.outputs[position].tensor);
+    });
+    const std::string start =
+        fmt::format("It is written by {}. Every kernel agrees with the interpreter",
+                    describe_kernel(writer - plan_.kernels.begin()));
+    if (is_from_file && !is_expected(compute_reference(inputs).outputs)) {
+      return start +
+             ", and the model differs without any optimisation too, so check that the expected "
+             "data belongs to this model, or allow for rounding with --rtol and --atol";
+    }
+    const std::optional<std::string> pass = first_wrong_pass(
+        options_, target_,
+        [&](const Graph& graph) { return is_expected(run_plainly(graph, target_, inputs)); });
+    const std::string cause = pass ? "the graph pass " + *pass : "fusing and scheduling the stages";
+    return fmt::format(
+        "{}, and the model is right without optimisation, but {} changes the result. If that is "
+        "rounding, allow for it with --rtol and --atol. If it is more, it is a bug in Tilewright; "
+        "please "
+        "report it, and try {} meanwhile",
+        start, cause, pass == "apply_winograd" ? "--no-winograd" : "-O0");
+  }
+
+  ModelOptions options_;
+  const Target& target_;
+  const Tolerance& tolerance_;
+  ModelPlan plan_;
+  Build build_;
+  VerifyResult result_;
+};
+
+}  // namespace
+
+VerifyResult verify_model(const ModelOptions& options, const VerifyOptions& request) {
+  const Target target = target_to_run(options.target, options.threads);
+  const std::vector<fs::path> data_sets = data_sets_for(options, request);
+  return naming_model(options, [&] {
+    Verifier verifier(options, target, request.tolerance);
+    for (const fs::path& folder : data_sets) verifier.check_data_set(folder);
+    if (data_sets.empty()) verifier.check(request.inputs, {});
+    return std::move(verifier).finish();
+  });
+}
+
+}  // namespace tilewright

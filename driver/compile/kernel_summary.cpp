@@ -1,0 +1,27 @@
+#include "driver/compile/kernel_summary.h"
+
+#include <numeric>
+
+#include "driver/compile/plan_model.h"
+#include "ir/printer.h"
+
+namespace tilewright {
+
+std::vector<KernelSummary> summarize_kernels(const ModelPlan& plan) {
+  std::vector<KernelSummary> summaries = map_each(plan.kernels, [&](const Kernel& kernel) {
+    const Buffer& output = kernel.program.outputs.back();
+    return KernelSummary{map_each(kernel.nodes, [&](size_t node) { return plan.nodes[node]; }),
+                         describe_type(output.type(), output.shape()),
+                         describe(kernel.program.stage(output).layout, output.rank()),
+                         kernel.program.operation_count()};
+  });
+  for (const auto& entry : plan.user_schedules) summaries[entry.first].has_user_schedule = true;
+  return summaries;
+}
+
+double total_operations(const std::vector<KernelSummary>& kernels) {
+  return std::transform_reduce(kernels.begin(), kernels.end(), 0.0, std::plus(),
+                               std::mem_fn(&KernelSummary::operations));
+}
+
+}  // namespace tilewright

@@ -1,0 +1,109 @@
+#include "driver/reports/phrases.h"
+
+#include <fmt/chrono.h>
+
+#include "ir/error.h"
+
+namespace tilewright::phrases {
+namespace {
+
+using Columns = std::vector<TextTable::Column>;
+
+/// The first few of `names`, and how many more there are.
+std::string abridged(std::vector<std::string> names) {
+  constexpr size_t kShown = 4;
+  if (const size_t count = names.size(); count > kShown) {
+    names.resize(kShown - 1);
+    names.push_back(fmt::format("and {} more", count - names.size()));
+  }
+  return printable(join(names));
+}
+
+}  // namespace
+
+std::string printable(const std::string& text) {
+  const std::string quoted = quote(text);
+  return quoted.substr(1, quoted.size() - 2);
+}
+
+std::string count_of(size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string size_text(int64_t bytes) {
+  const auto count = static_cast<double>(bytes);
+  if (count < 1e3) return count_of(bytes, "byte");
+  if (count < 1e6) return fmt::format("{:.1f} kB", count / 1e3);
+  return count < 1e9 ? fmt::format("{:.1f} MB", count / 1e6)
+                     : fmt::format("{:.2f} GB", count / 1e9);
+}
+
+std::string time_text(double seconds) {
+  if (seconds < 1e-3) return fmt::format("{:.1f} us", seconds * 1e6);
+  return seconds < 1 ? fmt::format("{:.2f} ms", seconds * 1e3) : fmt::format("{:.2f} s", seconds);
+}
+
+std::string share_text(double share) { return fmt::format("{:.1f}%", 100 * share); }
+
+std::string date_text(int64_t time) { return fmt::format("{:%FT%TZ}", fmt::gmtime(time)); }
+
+double ratio(double a, double b) { return b > 0 ? a / b : 0; }
+
+std::string rate_text(double operations, double seconds) {
+  return fmt::format("{:.1f}", ratio(operations, seconds) / 1e9);
+}
+
+TextTable kernel_table(const Cells& figure_headings) {
+  Columns columns = {{"kernel", kRight}};
+  for (const std::string& heading : figure_headings) columns.push_back({heading, kRight});
+  append(columns, Columns{{"output"}, {"layout"}, {"nodes"}});
+  return TextTable(std::move(columns));
+}
+
+Cells kernel_row(size_t position, const KernelSummary& kernel, const Cells& figures) {
+  Cells cells = {std::to_string(position)};
+  append(cells, figures);
+  append(cells, Cells{printable(kernel.output_type), kernel.output_layout, nodes_text(kernel)});
+  return cells;
+}
+
+std::string nodes_text(const KernelSummary& kernel) {
+  const auto nodes = map_each(
+      kernel.nodes, [](const Node& node) { return fmt::format("{} ({})", node.name, node.op); });
+  return nodes.empty() ? "(a copy)" : abridged(nodes);
+}
+
+std::string target_line(const Target& target) {
+  if (target.is_gpu()) return fmt::format("Target:  {}\n", target.name);
+  return fmt::format("Target:  {}, {}\n", target.name, count_of(target.threads, "thread"));
+}
+
+std::string schedules_text(const BuildSummary& build) {
+  if (!build.is_optimized) return "plain schedules (-O0)";
+  if (build.kernels_without_record + build.user_kernels == 0) return "all from tuning records";
+  std::vector<std::string> parts;
+  if (build.user_kernels > 0) {
+    parts.push_back(fmt::format("{} with a user schedule", build.user_kernels));
+  }
+  if (build.kernels_without_record > 0) {
+    parts.push_back(fmt::format("{} had no tuning record and got the default schedule",
+                                build.kernels_without_record));
+  }
+  return join(parts, "; ");
+}
+
+std::string build_lines(const BuildSummary& build) {
+  const std::string unused =
+      build.records_without_kernel == 0
+          ? ""
+          : fmt::format("Records: {} unused, for kernels that this build does not have\n",
+                        build.records_without_kernel);
+  return target_line(build.target) +
+         fmt::format("Kernels: {} ({} distinct); {}\n", build.kernels, build.distinct_kernels,
+                     schedules_text(build)) +
+         unused +
+         fmt::format("Memory:  {} of weights, {} of workspace\n", size_text(build.weight_bytes),
+                     size_text(build.workspace_bytes));
+}
+
+}  // namespace tilewright::phrases

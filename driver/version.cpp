@@ -1,7 +1,0 @@
-#include "driver/version.h"
-
-namespace tilewright {
-
-std::string version() { return TILEWRIGHT_VERSION; }
-
-}  // namespace tilewright

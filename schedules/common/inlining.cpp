@@ -1,0 +1,81 @@
+#include "schedules/common/inlining.h"
+
+#include <algorithm>
+
+#include "te/contraction.h"
+
+namespace tilewright {
+namespace {
+
+/// Deeper expressions are left in pieces, well short of the limit that ir/ sets.
+constexpr int kDeepest = kMaxExprDepth / 4;
+/// Up to this many reads of each element, testing a condition costs less than making a copy.
+constexpr double kFewReads = 32;
+
+constexpr int64_t kMostCopiedNodes = 400;
+constexpr double kMostRepeatedOperations = 64;
+
+int64_t size_of(const Expr& value) {
+  int64_t nodes = 0;
+  for_each_expr(value, [&](const Expr&) { ++nodes; });
+  return nodes;
+}
+
+bool has_division(const Index& index) {
+  return std::ranges::any_of(index.terms(), [](const Term& term) {
+    return term.atom->newest_axis != 0 && !Var::from(term.atom);
+  });
+}
+
+/// The best guess first.
+std::vector<bool> inlining_options(const Schedule& schedule, const Stage& stage) {
+  const Expr& value = stage.as<Map>()->value;
+  const std::vector<const ScheduledStage*> readers = schedule.readers_of(stage.tensor);
+  int64_t places = 0;
+  int64_t size_of_readers = 0;
+  double reads = 0;
+  bool feeds_contraction = false;
+  for (const ScheduledStage* reader : readers) {
+    const auto count = std::ranges::count(reader->stage.reads(), stage.tensor, &Load::buffer);
+    places += count;
+    reads += static_cast<double>(count) * iteration_count(reader->stage);
+    feeds_contraction |= is_contraction(reader->stage);
+    for (const Expr& outer : reader->stage.values()) {
+      size_of_readers += size_of(outer);
+      if (outer.node()->depth + value.node()->depth > kDeepest) return {false};
+    }
+  }
+  const double reuse = reads / std::max(iteration_count(stage), 1.0);
+  if (value.as<Literal>() != nullptr || (places == 1 && reuse <= 1)) return {true};
+
+  if (const auto* read = value.as<Load>()) {
+    const bool is_linear = std::ranges::none_of(read->indices, has_division);
+    return is_linear || !feeds_contraction ? std::vector{true} : std::vector{false, true};
+  }
+  // The code could double at each stage, so copies are made only into a reader that is still small.
+  if (places * size_of(value) + size_of_readers > kMostCopiedNodes) return {false};
+  const int64_t operations = operation_count(stage);
+  if (static_cast<double>(operations) * reuse > kMostRepeatedOperations) return {false};
+  const bool is_cheaper = operations == 0 && reuse <= kFewReads && !feeds_contraction;
+  return {is_cheaper, !is_cheaper};
+}
+
+}  // namespace
+
+void inline_maps(Schedule& schedule, Choices& choices, const std::set<std::string>& stored,
+                 bool are_copies_dear) {
+  // From the end: once both arms of a diamond are inlined, its top is read in one place.
+  for (size_t i = schedule.stages().size(); i-- > 0;) {
+    const ScheduledStage& stage = schedule.stages()[i];
+    if (stage.stage.as<Map>() == nullptr || contains(schedule.outputs(), stage.stage.tensor))
+      continue;
+    if (stored.contains(stage.name)) continue;
+    std::vector<bool> options = inlining_options(schedule, stage.stage);
+    if (are_copies_dear && options.size() > 1) options = {true, false};
+    if (choices.pick(stage.name + ".inline", options)) {
+      schedule.apply(steps::Inline{stage.name});
+    }
+  }
+}
+
+}  // namespace tilewright

@@ -1,0 +1,64 @@
+// A GPU schedule while it is being built, and what its nests have in common.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "ir/target.h"
+#include "schedules/choices.h"
+#include "schedules/common/stage_loops.h"
+#include "schedules/nest.h"
+
+namespace tilewright::gpu {
+
+using Names = StageLoops::Names;
+
+struct ScheduleBuilder {
+  Schedule schedule;
+  const Target& target;
+  Choices& choices;
+  /// The stages that have their loops, or will get them from another's nest.
+  std::set<std::string> done = {};
+
+  /// A copy, because steps move the stages.
+  [[nodiscard]] ScheduledStage stage(const std::string& name) const { return *schedule.find(name); }
+
+  template <typename Option>
+  Option choose(const std::string& stage, const std::string& knob,
+                const std::vector<Option>& ranked) {
+    return choices.pick(stage + "." + knob, ranked);
+  }
+
+  void bind(const StageLoops& loops, const Names& names, steps::Bind::To to);
+  void unroll(const StageLoops& loops, const Names& names);
+  /// Gives a thread to each iteration of `names`, in blocks of up to `threads`, with `inner`
+  /// inside. Returns the loop over the threads, if there are names.
+  std::optional<LoopName> spread(StageLoops& loops, Names names, int64_t iterations,
+                                 const Names& inner = {});
+
+  /// The stages that only `root` needs and that have no place yet, readers first.
+  [[nodiscard]] Names helpers_of(const std::string& root) const;
+  /// Computes `name` at `site`, if that repeats little work and `build` then takes the shape of one
+  /// piece. It is given a builder that is dropped unless it returns true, and lowers.
+  void try_to_attach(
+      const std::string& name, const LoopName& site,
+      const std::function<bool(ScheduleBuilder&, const std::vector<int64_t>&)>& build);
+};
+
+/// The terms that `stage` folds for each element, at the estimated sizes.
+double reduction_length(const Stage& stage);
+
+/// The loops of a stage that has had no step: over its own axes, in the order of its layout, and
+/// over its reduced ones.
+Names spatial_loops(const ScheduledStage& stage);
+Names reduced_loops(const ScheduledStage& stage);
+
+/// The variable that moves `read` to the next element in memory, if one does that alone.
+std::optional<Var> contiguous_var(const Schedule& schedule, const Load& read);
+/// The read of the largest tensor.
+std::optional<Load> main_read(const Stage& stage);
+
+}  // namespace tilewright::gpu
