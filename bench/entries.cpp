@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "autotune/tuner.h"
 #include "codegen/compiled_kernel.h"
 #include "codegen/library/loaded_model.h"
 #include "driver/commands/tune.h"

@@ -84,5 +84,5 @@ Runners gradient_runners(const Rules& rules) {
 int main(int argc, char** argv) {
   using namespace tilewright;
   return run_races(argc, argv, "plain C++",
-                   {{"take", take_runners}, {"take_gradient", gradient_lineup}});
+                   {{"take", take_runners}, {"take_gradient", gradient_runners}});
 }

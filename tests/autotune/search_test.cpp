@@ -22,7 +22,7 @@ const Target kTarget{.threads = 2};
 uint64_t code_of(const Program& kernel, const std::vector<std::string>& steps) {
   Schedule schedule(kernel);
   schedule.apply(map_each(steps, parse_step));
-  return Candidate({{}, schedule}, kTarget).code;
+  return Candidate({}, schedule, kTarget).code;
 }
 
 TEST(CodeKey, SeesTheLoopsAndNotHowTheyCameAbout) {
@@ -48,7 +48,7 @@ TEST(Shard, SessionsOnSeveralMachinesProposeFewPointsTwice) {
   const auto offspring = [&](uint64_t seed, Shard share) {
     std::set<uint64_t> codes;
     for (const Choices& choices :
-         Population(kernel, kTarget, first, Search::Guided, seed, share).breed(10)) {
+         Population(first, Search::Guided, seed, share).breed(10)) {
       codes.insert(make_candidate(kernel, kTarget, choices).value_or(first).code);
     }
     return codes;
@@ -69,7 +69,7 @@ class Searches : public testing::Test {
  protected:
   /// The points that are tried, in order.
   std::vector<Candidate> search(Search kind, size_t trials, uint64_t seed = 1) {
-    Population population(kernel, kTarget, first, kind, seed);
+    Population population(first, kind, seed);
     TrainingSet experience{first.features};
     std::vector<Candidate> tried;
     while (tried.size() < trials && !population.is_exhausted()) {

@@ -5,6 +5,7 @@
 
 #include "autotune/space/code_key.h"
 #include "autotune/tuner.h"
+#include "codegen/llvm/object.h"
 #include "codegen/llvm/targets.h"
 #include "schedules/cpu/space.h"
 #include "schedules/lower.h"
@@ -57,7 +58,7 @@ class Sessions : public testing::Test, protected ScratchFolder {
     };
   }
 
-  [[nodiscard]] std::map<uint64_t, TrialStatus> verdicts() const {
+  [[nodiscard]] std::map<uint64_t, TrialStatus> statuses() const {
     const Database database(file, false);
     std::map<uint64_t, TrialStatus> latest;
     for (const Record& record : database.trials()) {
@@ -87,12 +88,12 @@ TEST_F(Sessions, LoseOneTrialToEachFaultyCandidate) {
   };
   const TuneStatus status = tune();
   EXPECT_EQ(status.ending, TuneEnding::Stopped);
-  for (const TrialStatus status :
+  for (const TrialStatus outcome :
        {TrialStatus::Crashed, TrialStatus::Overdue, TrialStatus::Wrong, TrialStatus::Unbuilt}) {
-    EXPECT_THAT(status.failures, Contains(Pair(status, 1)));
-    EXPECT_THAT(verdicts(), Contains(Pair(testing::_, status)).Times(1));
+    EXPECT_THAT(status.failures, Contains(Pair(outcome, 1)));
+    EXPECT_THAT(statuses(), Contains(Pair(testing::_, outcome)).Times(1));
   }
-  EXPECT_EQ(verdicts().at(recorded_code()), TrialStatus::Timed);
+  EXPECT_EQ(statuses().at(recorded_code()), TrialStatus::Timed);
 }
 
 TEST_F(Sessions, ReportADefaultScheduleThatCrashesAsABug) {
@@ -117,7 +118,7 @@ TEST_F(Sessions, StartWithTheDefaultAndResumeWithoutRepeatingATrial) {
             code_key(lower(default_schedule(kernel, options.target), "kernel").function));
   const TuneStatus second = tune();
   EXPECT_EQ(second.earlier_trials, first.trials);
-  EXPECT_EQ(verdicts().size(), first.trials + second.trials);
+  EXPECT_EQ(statuses().size(), first.trials + second.trials);
 }
 
 TEST_F(Sessions, ReplaceARecordThatLosesToTheDefault) {

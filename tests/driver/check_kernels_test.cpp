@@ -28,7 +28,7 @@ struct Network {
                                 [&](const Index& i) { return x(0, 0, i, 0); });
     builder.add_output("y", builder.add_node({"head", "Slice"}, {head})[0]);
     plan = plan_kernels(std::move(builder).finish(), {target});
-    model = build_model(plan, target, {}).model;
+    model = build_model({plan}, target, {}).model;
   }
 
   [[nodiscard]] KernelCheck check() const {

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "codegen/llvm/targets.h"
+#include "driver/compile/plan_model.h"
 #include "driver/tilewright.h"
 #include "frontends/npy.h"
 #include "tests/driver/scratch_folder.h"

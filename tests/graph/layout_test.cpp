@@ -24,7 +24,7 @@ TEST(PlanLayouts, KeepsANetworkBlockedUpToItsClassifier) {
 TEST(PlanLayouts, TakesTheBlockFromTheTarget) {
   TestModel model;
   const Tensor y = model.conv(model.conv(model.input("x", {1, 3, 4, 4}), 4), 2);
-  EXPECT_THAT(result_layouts(model.checked_plan({y}, {.target = {.vector_bytes = 64}})),
+  EXPECT_THAT(result_layouts(model.checked_plan({y}, {.target = {.core = {.vector_bytes = 64}}})),
               ElementsAre("NCHW16c", "plain"));
 }
 

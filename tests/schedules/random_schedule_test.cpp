@@ -27,7 +27,7 @@ TEST_P(AnySchedule, OfTheCpuSpaceMatchesTheInterpreter) {
     Schedule schedule = cpu_schedule(sample.program, target, choices);
     if (!dice.one_in(4)) {
       Choices::Config answers;
-      for (const auto& question : choices.asked())
+      for (const auto& question : choices.knobs())
         answers[question.name] = dice.below(question.options);
       choices = Choices(answers);
       schedule = cpu_schedule(sample.program, target, choices);
