@@ -48,7 +48,7 @@ int main() try {
   schedule.reorder({"jo", "io", "k", "ii", "ji"});
   show_and_check("Tiled", matmul);
 
-  // Unrolled and vectorized, the tile's totals stay in registers for the whole sum.
+  // Unrolled and vectorized, the tile's accumulators stay in registers for the whole sum.
   schedule.unroll("ii").vectorize("ji");
   show_and_check("In registers", matmul);
 

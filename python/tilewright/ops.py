@@ -1,7 +1,7 @@
 """The operator library, under the names and with the attributes that kernel files use.
 
 y = ops.relu(ops.conv2d(x, w, b, pads=[1, 1, 1, 1]))
-values, indices = ops.top_k(scores, [5], results=2)
+values, indices = ops.top_k(scores, k=5, results=2)
 """
 
 import difflib

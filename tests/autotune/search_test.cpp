@@ -47,8 +47,7 @@ TEST(Shard, SessionsOnSeveralMachinesProposeFewPointsTwice) {
   const Candidate first = *make_candidate(kernel, kTarget, {});
   const auto offspring = [&](uint64_t seed, Shard share) {
     std::set<uint64_t> codes;
-    for (const Choices& choices :
-         Population(first, Search::Guided, seed, share).breed(10)) {
+    for (const Choices& choices : Population(first, Search::Guided, seed, share).breed(10)) {
       codes.insert(make_candidate(kernel, kTarget, choices).value_or(first).code);
     }
     return codes;

@@ -142,7 +142,7 @@ Program increment(const Buffer& input, const std::string& output, int64_t steps,
 
 /// Two kernels in a row, each with a knob. The first has a faster option, and the second only a
 /// slower and a wrong one.
-PlanOutline two_forks(const PlanConfig& config) {
+PlanOutline two_knobs(const PlanConfig& config) {
   const auto option_of = [&](const std::string& key) {
     return config.contains(key) ? config.at(key) : "usual";
   };
@@ -164,10 +164,10 @@ TEST_F(Sessions, KeepOnlyThePartsOfOtherPlansThatAreFasterAndRight) {
   is_enough = [&](const TuneStatus& status) {
     return !status.config.empty() && recorded().attempts.size() >= 5;
   };
-  const TuneStatus status = tune({"model", two_forks});
+  const TuneStatus status = tune({"model", two_knobs});
   EXPECT_THAT(status.failures, ElementsAre(Pair(TrialStatus::Wrong, 1)));
-  EXPECT_THAT(recorded().config, ElementsAre(Pair("way 1", "fast")));
-  for (const Program& each : two_forks(recorded().config).kernels) {
+  EXPECT_THAT(recorded().config, ElementsAre(Pair("way 1", "fast"), Pair("way 2", "usual")));
+  for (const Program& each : two_knobs(recorded().config).kernels) {
     EXPECT_TRUE(Database(file, false).find(each, options.target));
   }
 }
@@ -181,11 +181,11 @@ TEST_F(Sessions, CloseByGoingBackToTheDefaultPlanWhereThatIsFaster) {
   Database(file, true)
       .record({{{"model", options.target.name, 1},
                 PlanRecord{{{"way 1", "fast"}, {"way 2", "slow"}}, 0.5, all_tried}}});
-  const TuneStatus status = tune({"model", two_forks});
+  const TuneStatus status = tune({"model", two_knobs});
   EXPECT_EQ(status.ending, TuneEnding::Converged);
   EXPECT_TRUE(status.is_confirmed);
   EXPECT_THAT(Database(file, false).find_plan("model", options.target).value().config,
-              ElementsAre(Pair("way 1", "fast")));
+              ElementsAre(Pair("way 1", "fast"), Pair("way 2", "usual")));
 }
 
 }  // namespace

@@ -43,7 +43,8 @@ TEST_F(Commands, KernelFilesTakeAndPrintSchedules) {
   write("k.te", kernel + "schedule y {\n  vectorize(y.i)\n}\n");
   EXPECT_THAT(shell("tilewright compile k.te -o k"),
               fails(1, "error: k.te:4:3: vectorize(y.i): extent N is not constant; split i"));
-  EXPECT_THAT(shell("tilewright compile k.te -O0 -o k"), fails(0, "the written ones are ignored"));
+  EXPECT_THAT(shell("tilewright compile k.te -O0 -o k"),
+              fails(0, "the user schedules are ignored"));
 }
 
 TEST_F(Commands, SizesStayOpenUnlessFixed) {
@@ -203,6 +204,21 @@ TEST_F(DumpPasses, WritesTheGraphAndTheLoopsAfterEachPass) {
               testing::Not(testing::HasSubstr("unrolled for")));
   EXPECT_THAT(shell("tilewright compile k.te -o net --dump-passes k.te").err,
               testing::HasSubstr("cannot write"));
+}
+
+TEST_F(DumpPasses, GivesTheFormsThatTheArchitecturePageShows) {
+  const std::string page = shell("cat $SOURCE/docs/architecture.md").out;
+  const size_t start = page.find("# shift.te");
+  write("shift.te", page.substr(start, page.find("```", start) - start));
+  const size_t command = page.find("tilewright compile shift.te");
+  ASSERT_THAT(shell(page.substr(command, page.find('\n', command) - command)), succeeds());
+  for (const char* file :
+       {"passes/graph.12.fuse_stages.txt", "net.schedule", "passes/net_kernel_0.00.lower.txt",
+        "passes/net_kernel_0.01.partition_loops.txt"}) {
+    const std::string form = read(file);
+    ASSERT_THAT(form, testing::HasSubstr("kernel")) << file;
+    EXPECT_THAT(page, testing::HasSubstr(form.substr(0, form.find_last_not_of('\n'))));
+  }
 }
 
 }  // namespace

@@ -80,8 +80,9 @@ TEST_F(Pipelines, ShowTheStepThatIsRefusedAndKeepCopiesApart) {
   EXPECT_THAT([&] { return copy.jit(); },
               refuses("the schedule of 'y': vectorize(y.i): extent n is not constant; split i"));
   EXPECT_EQ(doubling.jit().summary().user_kernels, 0);
-  EXPECT_THAT([&] { doubling.add_schedules("schedule y {\n"); }, refuses("has no end"));
-  EXPECT_THAT([&] { doubling.add_schedules("parallel(y.i)"); }, refuses("expected 'schedule NAME"));
+  EXPECT_THAT([&] { doubling.add_schedules("schedule y {\n"); }, refuses("is never closed"));
+  EXPECT_THAT([&] { doubling.add_schedules("parallel(y.i)"); },
+              refuses("schedule, but found 'parallel'"));
 }
 
 TEST_F(Pipelines, TellTensorsOfOneNameApart) {

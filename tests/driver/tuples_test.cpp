@@ -116,16 +116,16 @@ TEST_F(TupleScan, ReturnsEveryStateThatIsAskedFor) {
 }
 
 TEST_F(TupleScan, KeepsTwoStepsOfAStateThatNothingReads) {
-  const Executable counts = Pipeline({x}, {states[1]}).jit();
-  EXPECT_THAT(counts.run({data})[0].reals(), ElementsAre(1, 0, 1, 1, 2, 2));
-  EXPECT_LT(counts.summary().workspace_bytes, 4096);
+  const Pipeline counts({x}, {states[1]});
+  EXPECT_THAT(counts.jit().run({data})[0].reals(), ElementsAre(1, 0, 1, 1, 2, 2));
+  EXPECT_THAT(counts.loops(), HasSubstr("allocate sums_previous_next: f32[2, 2]"));
 }
 
 TEST_F(TupleScan, KeepsTwoStepsOfAStateThatIsReadOnlyAtItsEnd) {
   const Pipeline pipeline({x}, {compute("y", {j}, states[0](Index(steps) - 1, j)), states[1]});
   const Executable last = pipeline.jit();
   EXPECT_THAT(last.run({data})[0].reals(), ElementsAre(3, 3));
-  EXPECT_LT(last.summary().workspace_bytes, 4096);
+  EXPECT_THAT(pipeline.loops(), HasSubstr("allocate sums: f32[2, 2]"));
   EXPECT_THAT([&] { return last.run({Array(DType::F32, {0, 2})}); },
               ThrowsMessage<UserError>(HasSubstr("out of range")));
 

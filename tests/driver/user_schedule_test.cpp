@@ -35,9 +35,9 @@ let third = relu(conv2d(second, w, pads=[1, 1, 1, 1]))
 output y = conv2d(third, w)
 )";
 
-class WrittenSchedules : public testing::Test {
+class UserSchedules : public testing::Test {
  protected:
-  WrittenSchedules() {
+  UserSchedules() {
     folder.write("w.npy", encode_npy(random_array(DType::F32, {16, 16, 3, 3}, 1)));
     folder.write("scale.npy", encode_npy(random_array(DType::F32, {16}, 2)));
   }
@@ -87,7 +87,7 @@ class WrittenSchedules : public testing::Test {
   std::string convolutions = kConvolutions;
 };
 
-TEST_F(WrittenSchedules, ClaimWhatTheyChangeAndWhatLiesBetween) {
+TEST_F(UserSchedules, ClaimWhatTheyChangeAndWhatLiesBetween) {
   EXPECT_THAT(kernels(chain + "schedule y {\n}"), ElementsAre("a b c", "y_sum y"));
   EXPECT_THAT(kernels(chain + "schedule y {\n inline(b)\n}"), ElementsAre("a", "b c y_sum y"));
   EXPECT_THAT(kernels(chain + "schedule y {\n cache_read(c, y) -> d\n inline(d)\n}"),
@@ -96,7 +96,7 @@ TEST_F(WrittenSchedules, ClaimWhatTheyChangeAndWhatLiesBetween) {
   EXPECT_THAT(kernels(chain + "schedule b {\n}"), ElementsAre("a", "b", "c y_sum y"));
 }
 
-TEST_F(WrittenSchedules, ShowTheStepThatIsRefused) {
+TEST_F(UserSchedules, ShowTheStepThatIsRefused) {
   const std::string place = folder.path("k.te").string() + ":8:3: ";
   EXPECT_THAT(refusal(chain + "schedule y {\n  parallel(y.j)\n  vectorize(y.i)\n}"),
               AllOf(testing::StartsWith(place + "vectorize(y.i): j lies inside it; reorder"),
@@ -105,7 +105,7 @@ TEST_F(WrittenSchedules, ShowTheStepThatIsRefused) {
               HasSubstr(place + "unroll(c.k): c has no loop 'k'"));
 }
 
-TEST_F(WrittenSchedules, RefuseKernelsThatCannotBe) {
+TEST_F(UserSchedules, RefuseKernelsThatCannotBe) {
   const std::string inlines_b = "schedule y {\n inline(b)\n}\n";
   EXPECT_THAT(refusal(chain + "output z = relu(b)\n" + inlines_b), HasSubstr("but z reads it too"));
   EXPECT_THAT(refusal(chain + "schedule c {\n}\n" + inlines_b),
@@ -128,7 +128,7 @@ TEST_F(WrittenSchedules, RefuseKernelsThatCannotBe) {
       HasSubstr("it is also an output"));
 }
 
-TEST_F(WrittenSchedules, KeepTheirStagesThroughTheGraphPasses) {
+TEST_F(UserSchedules, KeepTheirStagesThroughTheGraphPasses) {
   EXPECT_THAT(join(kernels(convolutions)), AllOf(Not(HasSubstr("scaled")), HasSubstr("y y_copy")));
   const std::string text =
       convolutions + "schedule shifted {\n inline(scaled)\n parallel(first.h)\n}\n" +
@@ -139,12 +139,12 @@ TEST_F(WrittenSchedules, KeepTheirStagesThroughTheGraphPasses) {
   const Pipeline pipeline = Pipeline::load(folder.path("k.te"));
   const Array x = random_array(DType::F32, {1, 16, 12, 12}, 3);
   const Executable plain = pipeline.jit({.optimize = false});
-  EXPECT_THAT(plain.summary().warnings, ElementsAre(HasSubstr("the written ones are ignored")));
+  EXPECT_THAT(plain.summary().warnings, ElementsAre(HasSubstr("the user schedules are ignored")));
   EXPECT_THAT(pipeline.jit().run({x})[0].reals(),
               testing::Pointwise(testing::DoubleNear(0.05), plain.run({x})[0].reals()));
 }
 
-TEST_F(WrittenSchedules, BeatRecordsAndAreLeftAloneByTheTuner) {
+TEST_F(UserSchedules, BeatRecordsAndAreLeftAloneByTheTuner) {
   const std::string identical =
       "input a: f32[64]\ninput b: f32[64]\noutput p = relu(a)\noutput q = relu(b)\n";
   ModelOptions options = file(identical + "schedule q {\n unroll(q.i)\n}");
@@ -160,7 +160,7 @@ TEST_F(WrittenSchedules, BeatRecordsAndAreLeftAloneByTheTuner) {
   EXPECT_THAT(folder.read("net.schedule"), HasSubstr("schedule q {\n  unroll(q.i)\n}"));
 }
 
-TEST_F(WrittenSchedules, PastedBackGiveTheSameLibrary) {
+TEST_F(UserSchedules, PastedBackGiveTheSameLibrary) {
   expect_paste_changes_nothing(chain);
   expect_paste_changes_nothing(convolutions);
   expect_paste_changes_nothing(convolutions + "output z = sigmoid(y)\noutput same = x\n");
@@ -176,7 +176,7 @@ TEST_F(WrittenSchedules, PastedBackGiveTheSameLibrary) {
       "output y[] = sum[k: 1000000](x[k] * t[]) + t[]\n");
 }
 
-TEST_F(WrittenSchedules, PastedFromRecordsGiveTheSameLibrary) {
+TEST_F(UserSchedules, PastedFromRecordsGiveTheSameLibrary) {
   ModelOptions options = file(convolutions);
   options.database = folder.path("records.jsonl");
   tune_model(options, 1);

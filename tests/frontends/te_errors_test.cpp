@@ -155,9 +155,10 @@ TEST(KernelFileErrors, Schedules) {
 
 TEST(KernelFileErrors, OtherKindsOfFile) {
   using namespace std::string_literals;
-  EXPECT_THAT(refusal_of("\xff\xfel\0e\0t\0"s), StartsWith("k.te: the file is in UTF-16"));
-  EXPECT_THAT(refusal_of("l\0e\0t\0"s), StartsWith("k.te: the file is in UTF-16"));
-  EXPECT_THAT(refusal_of("\x93NUMPY\x01\0v\0"s), StartsWith("k.te: this is a binary file"));
+  EXPECT_THAT(refusal_of("\xff\xfel\0e\0t\0"s), StartsWith("k.te: this is text in UTF-16"));
+  EXPECT_THAT(refusal_of("l\0e\0t\0"s), StartsWith("k.te: this is text in UTF-16"));
+  EXPECT_THAT(refusal_of("\x93NUMPY\x01\0v\0"s), StartsWith("k.te: this is a NumPy array"));
+  EXPECT_THAT(refusal_of("\x7f\x01\x02\0v\0"s), StartsWith("k.te: this is a binary file"));
 }
 
 TEST(KernelFileErrors, AnEndingInCapitalsStillMeansAKernelFile) {

@@ -264,7 +264,7 @@ TEST(TeOperators, TakeInputsByNameInEitherCase) {
          {" = top_k(x, K=[2])", "f32[2]", {4, 3}},
          {" = top_k(x, 1)", "f32[1]", {4}},
          {" = prelu(x, slope=2)", "f32[4]", {3, -2, 4, -2}},
-         {" = range(start=1, limit=6, delta=2)", "i32[3]", {1, 3, 5}}});
+         {" = range(start=1, limit=6, delta=2)", "i64[3]", {1, 3, 5}}});
   EXPECT_THAT([] { run("output y = top_k([1.0, 2], k=1, K=1)"); },
               ThrowsMessage<UserError>(HasSubstr("is operand 2 already")));
 }

@@ -64,7 +64,7 @@ TEST(FoldConstants, KeepsTheCheckOnAnIndexIntoASingleValue) {
 
 TEST(FoldScales, TurnsABatchNormIntoWeightsAndABias) {
   TestModel model;
-  const Tensor y = model.batch_norm(model.conv(model.input("x", {2, 4, 5, 5}), 6, 3, 2));
+  const Tensor y = model.batch_norm(model.conv(model.input("x", {2, 4, 5, 5}), 8, 3, 2));
   const Plan plan = model.checked_plan({y});
   ASSERT_THAT(stage_names(plan), ElementsAre("padded conv normalized"));
   EXPECT_EQ(operation_count(plan.kernels[0].program.stages.back()), 1);

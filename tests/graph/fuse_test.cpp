@@ -61,9 +61,29 @@ TEST(FuseStages, MakesSoftmaxAndLayerNormOneKernelEach) {
   const Tensor x = model.input("x", {2, 5, 4});
   const Tensor normal = ops::layer_norm(x, model.weights({4}), model.weights({4})).result;
   const Tensor scores = ops::softmax(ops::matmul(normal, ops::transpose(x, {0, 2, 1})));
-  EXPECT_THAT(stage_names(model.checked_plan({ops::matmul(scores, x)})),
+  const auto off = [](const Knob& knob) { return knob.off; };
+  EXPECT_THAT(stage_names(model.checked_plan({ops::matmul(scores, x)}, {.chooser = off})),
               ElementsAre("mean_sum mean variance_sum variance inverse normalized",
                           "transposed matmul", "max exp sum softmax", "matmul"));
+}
+
+TEST(FuseStages, JoinsProductsThatShareAnAxisWhereverItStands) {
+  for (const int64_t axis : {-1, -2}) {
+    TestModel model;
+    const Tensor x = model.input("x", {2, 5, 5});
+    const Tensor scores = ops::softmax(ops::matmul(x, x), {axis});
+    const Tensor v = model.input("v", {2, 5, 5});
+    const Plan plan =
+        model.checked_plan({axis == -1 ? ops::matmul(scores, v) : ops::matmul(v, scores)});
+    EXPECT_THAT(stage_names(plan), ElementsAre("matmul max exp sum softmax matmul"));
+  }
+}
+
+TEST(FuseStages, KeepsProductsApartThatShareNoRows) {
+  TestModel model;
+  const Tensor x = model.input("x", {5, 5});
+  const Tensor scores = ops::softmax(ops::matmul(x, x), {-2});
+  EXPECT_GT(model.checked_plan({ops::matmul(scores, x)}).kernels.size(), 1);
 }
 
 TEST(FuseStages, MakesOneKernelOfAChainOfStencils) {
@@ -89,7 +109,9 @@ TEST(FuseStages, DoesNotRepeatCostlyArithmetic) {
 TEST(FuseStages, KeepsAReshapeAwayFromTheReductionBeforeIt) {
   TestModel model;
   const Tensor y = ops::reshape(ops::softmax(model.input("x", {4, 6})), {3, 8});
-  EXPECT_THAT(stage_names(model.checked_plan({y})), ElementsAre("max exp sum softmax", y.name()));
+  const Plan plan = model.checked_plan({y});
+  EXPECT_THAT(stage_names(plan), ElementsAre("max exp sum softmax"));
+  EXPECT_EQ(plan.views.stages.size(), 1);
 }
 
 TEST(FuseStages, DoesNotCloseACycleAroundAnotherKernel) {

@@ -34,7 +34,7 @@ TEST(PlanLayouts, OffersOtherBlocksThatGiveTheSameResults) {
   const Tensor y = model.conv(model.conv(model.conv(wide, 3), 8), 8);
   std::vector<std::string> offers;
   const auto take_last = [&](const Knob& knob) {
-    offers.push_back(knob.topic + " " + join(knob.options));
+    if (knob.options.size() > 1) offers.push_back(knob.topic + " " + join(knob.options));
     return knob.options.back();
   };
   EXPECT_THAT(result_layouts(model.checked_plan({y}, {.chooser = take_last})),

@@ -21,8 +21,8 @@ from tilewright import _core
 from tilewright._core import Error
 from tilewright._pipeline import AnyPath, LoadOptions, Pipeline, warn
 from tilewright._tuning import TuneResult
-from tilewright.cluster._node_pool import NodePool, Node, reason_for
 from tilewright.cluster._hardware import Requirement
+from tilewright.cluster._node_pool import Node, NodePool, reason_for
 from tilewright.cluster._task import SHORTEST_SECONDS, ModelFiles, Outcome, Task, run_task
 
 # A task that is this late is taken to hang.
