@@ -41,8 +41,15 @@ std::string request_with(const std::vector<Array>& inputs, size_t output_count) 
 }  // namespace
 
 Outcome Caller::build(const std::string& compiler, const std::string& library) const {
-  return shell(compiler + " -I. $SOURCE/tests/cli/programs/call_exactly.c " + library +
-               " -lm -o call");
+  // Most changes leave most of the generated C as it was, so each file goes through ccache.
+  const bool is_source = library == "net.c";
+  const auto compile = [&](const char* file) {
+    return fmt::format("ccache {} -I. -c {} && ", compiler, file);
+  };
+  return shell(
+      "cp $SOURCE/tests/cli/programs/call_exactly.c . && " + compile("call_exactly.c") +
+      (is_source ? compile("net.c") : "") +
+      fmt::format("{} call_exactly.o {} -lm -o call", compiler, is_source ? "net.o" : library));
 }
 
 Outcome Caller::build_for_aarch64(const std::string& flags) {

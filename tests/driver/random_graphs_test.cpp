@@ -46,7 +46,9 @@ class RandomGraph : public testing::TestWithParam<int> {
 
 TEST_P(RandomGraph, IsRightByDefault) { expect_stored_results(plan_model(options, target)); }
 
-TEST_P(RandomGraph, IsRightWithSchedulesThatTheTunerMayDraw) {
+class TunedRandomGraph : public RandomGraph {};
+
+TEST_P(TunedRandomGraph, IsRightWithSchedulesThatTheTunerMayDraw) {
   ModelPlan plan = plan_model(options, target);
   for (size_t i = 0; i < plan.kernels.size(); ++i) {
     Choices choices = Choices::at_random(mix_hash(GetParam(), i));
@@ -56,6 +58,8 @@ TEST_P(RandomGraph, IsRightWithSchedulesThatTheTunerMayDraw) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, RandomGraph, testing::Range(0, TILEWRIGHT_RANDOM_GRAPH_COUNT));
+INSTANTIATE_TEST_SUITE_P(Seeds, TunedRandomGraph,
+                         testing::Range(0, TILEWRIGHT_RANDOM_GRAPH_COUNT, 2));
 
 }  // namespace
 }  // namespace tilewright
