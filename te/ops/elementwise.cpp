@@ -178,7 +178,7 @@ Tensor wrapping_cast(const Tensor& x, DType type) {
   const double limit = via == DType::I32 ? 0x1p31 : 0x1p63;
   return map_elements("cast", x, [&](const Expr& element) {
     const Expr value = widen(element);
-    const Expr wrapped = cast(type, choose(value < limit, cast(via, value), Scalar::lowest(via)));
+    Expr wrapped = cast(type, choose(value < limit, cast(via, value), Scalar::lowest(via)));
     if (type != DType::U64) return wrapped;
     return choose(value >= limit, choose(value < 2 * limit, cast(type, value), 0), wrapped);
   });
