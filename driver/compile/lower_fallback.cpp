@@ -47,8 +47,9 @@ Lowered with_fallback(Lowered kernel, const Fallback& fallback, const Target& ta
     repair = skip_unwanted(repair, result, layout, test.outputs.front());
   }
   const Expr is_needed = not_equal(load(test.outputs.back(), {}), 0);
+  // The test costs less after the kernel, which has then brought the data into the caches.
   Stmt& body = kernel.function.body;
-  body = is_partial ? make_block({test.body, body, make_if(is_needed, repair)})
+  body = is_partial ? make_block({body, test.body, make_if(is_needed, repair)})
                     : make_block({test.body, make_if(is_needed, repair, body)});
   for (const Buffer& flag : test.outputs) body = make_allocate(flag, body);
   return kernel;

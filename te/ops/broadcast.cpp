@@ -43,20 +43,23 @@ Tensor repeat_if_one(const Tensor& tensor, const Shape& shape, std::string_view 
   const std::string message = fmt::format("{} must have the shape {}, or 1 in places, not {}", role,
                                           to_string(shape), type_of(tensor));
   const Tensor repeated = compute("repeated", shape, [&](Point at) {
-    Expr fits = true;
     std::optional<size_t> last;  // Vectors run along this axis, so it keeps an affine index.
     for (size_t i = 0; i < shape.size(); ++i) {
       if (shape[i] != 1) last = i;
     }
+    // The check on sizes rules out an empty operand, but the reads must be provably in range.
+    Expr has_rows = true;
     for (size_t i = 0; i < shape.size(); ++i) {
-      if (own[i] == shape[i]) continue;
-      fits = fits && own[i] >= 1 && (own[i] <= 1 || equal(own[i], shape[i]));
-      if (i != last) at[i] = min(at[i], own[i] - 1);
+      if (own[i] == shape[i] || i == last) continue;
+      has_rows = has_rows && own[i] >= 1;
+      at[i] = min(at[i], own[i] - 1);
     }
+    const Expr zero = constant(tensor.type(), 0);
+    if (!last) return select(has_rows, tensor(at), zero);
     Point first = at;
     first[*last] = 0;
-    const Expr value = select(equal(own[*last], shape[*last]), tensor(at), tensor(first));
-    return guarded(fits, value, message);
+    const Expr row = select(own[*last] >= shape[*last], tensor(at), select(own[*last] >= 1, tensor(first), zero));
+    return select(has_rows, row, zero);
   });
   return with_size_check(repeated, {broadcasts_to(own, shape), message});
 }
