@@ -75,7 +75,7 @@ class Tuner {
     if (budget().is_before(until - instance().seconds()))
       session_.measurer.time({Assignment(instance())}, 3, until);
     screening_.measure_inherited(instance(), until);
-    plan_->record_start();
+    plan_->record();
     report();
     while (has_time(until) &&
            timed(plan_seconds_, [&] { return plan_->try_alternative(false, search_end()); })) {

@@ -24,7 +24,7 @@ struct CoreModel {
   /// The bytes that it brings into each cache, and from main memory, without stalling.
   double l1_fill_rate = 128;
   double l2_fill_rate = 24;
-  double memory_rate = 5.5;
+  double memory_rate = 6;
 
   /// The time for one vector at one point of a Winograd tile, with its loads and stores.
   double transform_cycles = 3.5;

@@ -35,7 +35,7 @@ std::map<std::string, std::vector<size_t>> kernels_around(const std::vector<Prog
 
 std::vector<Mutation> all_mutations(const PlanInstance& instance) {
   auto around = kernels_around(instance.outline.kernels);
-  std::vector<Mutation> moves;
+  std::vector<Mutation> mutations;
   for (const PlanKnob& knob : instance.outline.knobs) {
     std::set<size_t> kernels;
     double seconds = 0;
@@ -46,18 +46,21 @@ std::vector<Mutation> all_mutations(const PlanInstance& instance) {
     }
     if (seconds < kLeastShare * instance.seconds()) continue;
     for (const std::string& option : knob.options) {
-      if (option != instance.option_of(knob)) moves.push_back({&knob, option, kernels, seconds});
+      if (option != instance.option_of(knob))
+        mutations.push_back({&knob, option, kernels, seconds});
     }
   }
-  return moves;
+  return mutations;
 }
 
-PlanMutation next_sweep(const std::vector<Mutation>& moves, const Attempts& attempts) {
+PlanMutation next_sweep(const std::vector<Mutation>& mutations, const Attempts& attempts) {
   std::map<std::string, PlanConfig> sweeps;
-  for (const Mutation& move : moves) {
-    if (!move.knob->suits_all || attempts.contains(attempt_name(move.knob->key, move.option)))
+  for (const Mutation& mutation : mutations) {
+    if (!mutation.knob->suits_all ||
+        attempts.contains(attempt_name(mutation.knob->key, mutation.option)))
       continue;
-    sweeps[attempt_name(move.knob->topic(), move.option)][move.knob->key] = move.option;
+    sweeps[attempt_name(mutation.knob->topic(), mutation.option)][mutation.knob->key] =
+        mutation.option;
   }
   for (const auto& [name, config] : sweeps) {
     if (config.size() > 1 && !attempts.contains(name)) return {config, false, name};
@@ -66,16 +69,17 @@ PlanMutation next_sweep(const std::vector<Mutation>& moves, const Attempts& atte
 }
 
 /// The most promising mutations that have no kernel in common.
-PlanConfig those_apart(std::vector<Mutation> moves) {
-  std::ranges::sort(moves, std::greater(), [](const Mutation& move) {
-    return std::tie(move.promise, move.knob->key, move.option);
+PlanConfig those_apart(std::vector<Mutation> mutations) {
+  std::ranges::sort(mutations, std::greater(), [](const Mutation& mutation) {
+    return std::tie(mutation.promise, mutation.knob->key, mutation.option);
   });
   PlanConfig config;
   std::set<size_t> taken;
-  for (const Mutation& move : moves) {
-    if (std::ranges::any_of(move.kernels, [&](size_t i) { return taken.contains(i); })) continue;
-    taken.insert(move.kernels.begin(), move.kernels.end());
-    config[move.knob->key] = move.option;
+  for (const Mutation& mutation : mutations) {
+    if (std::ranges::any_of(mutation.kernels, [&](size_t i) { return taken.contains(i); }))
+      continue;
+    taken.insert(mutation.kernels.begin(), mutation.kernels.end());
+    config[mutation.knob->key] = mutation.option;
   }
   return config;
 }
@@ -87,17 +91,17 @@ std::string attempt_name(const std::string& knob, const std::string& option) {
 }
 
 PlanMutation next_mutation(const PlanInstance& instance, const Attempts& attempts, bool may_tune) {
-  const std::vector<Mutation> moves = all_mutations(instance);
-  if (PlanMutation sweep = next_sweep(moves, attempts); !sweep.config.empty()) return sweep;
+  const std::vector<Mutation> mutations = all_mutations(instance);
+  if (PlanMutation sweep = next_sweep(mutations, attempts); !sweep.config.empty()) return sweep;
   std::vector<Mutation> untried;
   std::vector<Mutation> close;
-  for (Mutation move : moves) {
-    const auto attempt = attempts.find(attempt_name(move.knob->key, move.option));
+  for (Mutation mutation : mutations) {
+    const auto attempt = attempts.find(attempt_name(mutation.knob->key, mutation.option));
     if (attempt == attempts.end()) {
-      untried.push_back(std::move(move));
+      untried.push_back(std::move(mutation));
     } else if (!attempt->second.was_tuned && attempt->second.ratio < 1 + kTuningLuck) {
-      move.promise *= 1 + kTuningLuck - attempt->second.ratio;
-      close.push_back(std::move(move));
+      mutation.promise *= 1 + kTuningLuck - attempt->second.ratio;
+      close.push_back(std::move(mutation));
     }
   }
   if (!untried.empty() || !may_tune) return {those_apart(std::move(untried))};

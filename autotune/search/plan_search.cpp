@@ -20,30 +20,29 @@ constexpr double kFailure = 100;
 }  // namespace
 
 PlanSearch::PlanSearch(Session& session, Screening& screening)
-    : session_(session), screening_(screening) {
-  const auto recorded = session.database.find_plan(session.plans.model, session.options.target);
-  is_recorded_ = recorded.has_value();
-  if (recorded) record_ = *recorded;
-  instance_ = session.instantiate(recorded ? session.plans.config_of(*recorded) : PlanConfig());
-}
+    : session_(session),
+      screening_(screening),
+      record_(session.database.find_plan(session.plans.model, session.options.target)
+                  .value_or(PlanRecord{})),
+      instance_(session.instantiate(record_.config)) {}
 
 bool PlanSearch::try_alternative(bool may_tune, double until) {
   if (session_.options.controls.shard.position != 0) return false;
-  const PlanMutation moves = next_mutation(*instance_, record_.attempts, may_tune);
-  if (moves.config.empty()) return false;
+  const PlanMutation mutation = next_mutation(*instance_, record_.attempts, may_tune);
+  if (mutation.config.empty()) return false;
   const auto earlier = record_.attempts;
-  if (!moves.sweep.empty()) record_.attempts[moves.sweep] = {};
+  if (!mutation.sweep.empty()) record_.attempts[mutation.sweep] = {};
   PlanConfig wanted = instance_->config;
-  for (const auto& [knob, option] : moves.config) {
+  for (const auto& [knob, option] : mutation.config) {
     wanted[knob] = option;
-    if (moves.sweep.empty()) record_.attempts[attempt_name(knob, option)] = {kFailure, true};
+    if (mutation.sweep.empty()) record_.attempts[attempt_name(knob, option)] = {kFailure, true};
   }
 
   std::unique_ptr<PlanInstance> alternative;
   PlanConfig config = instance_->config;
   try {
     alternative = session_.instantiate(wanted);
-    config = winning_config(*alternative, moves, until);
+    config = winning_config(*alternative, mutation, until);
   } catch (const Abandoned&) {
     record_.attempts = earlier;
     throw;
@@ -58,7 +57,7 @@ bool PlanSearch::try_alternative(bool may_tune, double until) {
   return true;
 }
 
-PlanConfig PlanSearch::winning_config(PlanInstance& alternative, const PlanMutation& moves,
+PlanConfig PlanSearch::winning_config(PlanInstance& alternative, const PlanMutation& mutation,
                                       double until) {
   const std::vector<Region> regions = find_regions(*instance_, alternative);
   std::vector<std::vector<double>> ratios(regions.size());
@@ -70,7 +69,7 @@ PlanConfig PlanSearch::winning_config(PlanInstance& alternative, const PlanMutat
                                   seconds_at(times[0], regions[i].before)));
     }
   };
-  if (moves.are_tuned) {
+  if (mutation.are_tuned) {
     measure(1);
     screening_.measure_inherited(alternative, until);
     const double tuning_end = (session_.budget.elapsed() + until) / 2;
@@ -96,14 +95,14 @@ PlanConfig PlanSearch::winning_config(PlanInstance& alternative, const PlanMutat
     }
     if (wins) config = with_region(config, region, alternative.config);
     // What a sweep gains or loses at several knobs together says little about each.
-    if (!moves.sweep.empty() && region.knobs.size() > 1) continue;
+    if (!mutation.sweep.empty() && region.knobs.size() > 1) continue;
     for (const PlanKnob& knob : instance_->outline.knobs) {
       if (!contains(region.knobs, knob.key)) continue;
       record_.attempts[attempt_name(knob.key, alternative.option_of(knob))] = {ratio,
-                                                                               moves.are_tuned};
+                                                                               mutation.are_tuned};
       if (wins)
         record_.attempts[attempt_name(knob.key, instance_->option_of(knob))] = {1 / ratio,
-                                                                                moves.are_tuned};
+                                                                                mutation.are_tuned};
     }
   }
   return config;
@@ -119,18 +118,13 @@ void PlanSearch::adopt(const PlanConfig& config) {
   record(instance_->seconds() / (gain_ * instance_->default_seconds()));
 }
 
-void PlanSearch::record_start() {
+void PlanSearch::record(std::optional<double> relative) {
   session_.record_schedules(*instance_);
-  if (!is_recorded_ && session_.options.controls.shard.position == 0) record(1);
-}
-
-void PlanSearch::record(double relative) {
-  session_.record_schedules(*instance_);
-  is_recorded_ = true;
+  if (session_.options.controls.shard.position != 0) return;
   record_.config.clear();
   for (const PlanKnob& knob : instance_->outline.knobs)
     record_.config[knob.key] = instance_->option_of(knob);
-  record_.relative = relative;
+  record_.relative = relative.value_or(record_.relative);
   session_.database.record({{session_.record_key(session_.plans.model), record_}});
 }
 

@@ -23,19 +23,17 @@ class PlanSearch {
 
   /// Changes to another plan, and records it after the schedules that it needs.
   void adopt(const PlanConfig& config);
-  /// Records the schedules, and the plan if it has no record yet.
-  void record_start();
-  /// Records the plan anew, with the model's time over its untuned time.
-  void record(double relative);
+  /// Records the schedules and the plan, with the model's time over its untuned time if that is
+  /// known.
+  void record(std::optional<double> relative = {});
 
  private:
-  PlanConfig winning_config(PlanInstance& alternative, const PlanMutation& moves, double until);
+  PlanConfig winning_config(PlanInstance& alternative, const PlanMutation& mutation, double until);
 
   Session& session_;
   Screening& screening_;
   PlanRecord record_;
   std::unique_ptr<PlanInstance> instance_;
-  bool is_recorded_ = false;
   double gain_ = 1;
 };
 

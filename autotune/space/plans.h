@@ -43,8 +43,6 @@ struct Plans {
   std::string model;
   /// A knob that the config leaves out takes its first option.
   std::function<PlanOutline(const PlanConfig&)> outline;
-  /// The config that gives the plan which a record describes.
-  std::function<PlanConfig(const PlanRecord&)> config_of = &PlanRecord::config;
 };
 
 }  // namespace tilewright::tuning

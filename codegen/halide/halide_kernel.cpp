@@ -107,14 +107,6 @@ void HalideKernel::drop_checks() {
   in_halide([&] { state_->exported.pipeline.compile_jit(state_->target); });
 }
 
-std::vector<Array> run_with_halide(const Program& program, const std::vector<Array>& inputs,
-                                   const HalideOptions& options) {
-  HalideKernel kernel(program, options);
-  std::vector<Array> outputs = kernel.bind(inputs);
-  kernel.run();
-  return outputs;
-}
-
 std::string halide_host_target() { return host_target().to_string(); }
 
 }  // namespace tilewright

@@ -48,10 +48,6 @@ class HalideKernel {
   std::unique_ptr<State> state_;
 };
 
-/// What `interpret` computes, but with Halide.
-std::vector<Array> run_with_halide(const Program& program, const std::vector<Array>& inputs,
-                                   const HalideOptions& options = {});
-
 /// Halide's name for this machine: "x86-64-linux-avx-avx2-f16c-fma-sse41".
 std::string halide_host_target();
 

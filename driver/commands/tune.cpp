@@ -22,11 +22,7 @@ class Outliner {
       return tuning::PlanOutline{map_each(plan.kernels, program), plan.user_schedules, plan.knobs,
                                  plan.views};
     };
-    const auto config_of = [this](const tuning::PlanRecord& record) {
-      ModelPlan plan = planner_.plan(record.config, &record.topics);
-      return last_.emplace(tuning::PlanConfig(plan.config), std::move(plan)).first;
-    };
-    return {planner_.digest(), outline, config_of};
+    return {planner_.digest(), outline};
   }
 
   /// The reference is valid until the next call.
@@ -105,14 +101,8 @@ TuneResult tune_model(const ModelOptions& options, double seconds,
     tuning.on_status = [&](const TuneStatus& status) { on_progress(progress(status)); };
   const TuneStatus status = tune_plans(plans, database, tuning);
 
-  TuneResult result{target,
-                    progress(status),
-                    status.kernels,
-                    outliner.summaries(status.config),
-                    database.warnings(),
-                    status.ending,
-                    status.is_confirmed,
-                    status.earlier_trials};
+  TuneResult result{target,        progress(status),    database.warnings(),
+                    status.ending, status.is_confirmed, status.earlier_trials};
   const ModelPlan& plan = outliner.plan_for(status.config);
   result.plan_changes = changes_in(plan, status.config);
   append(result.warnings, plan.warnings);

@@ -21,7 +21,7 @@ struct TuneProgress {
   double best_seconds = 0;
 
   double seconds_left = 0;
-  /// The kernels of the plan that is ahead, as in TuneResult.
+  /// The kernels of the plan that is ahead. The `uses` of each are positions in `kernels`.
   std::vector<TunedKernel> tuned = {};
   std::vector<KernelSummary> kernels = {};
 };
@@ -29,9 +29,6 @@ struct TuneProgress {
 struct TuneResult {
   Target target;
   TuneProgress totals;
-  /// The `uses` of each are positions in `kernels`.
-  std::vector<TunedKernel> tuned;
-  std::vector<KernelSummary> kernels;
   std::vector<std::string> warnings;
 
   TuneEnding ending = TuneEnding::TimeIsUp;

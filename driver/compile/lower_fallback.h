@@ -1,10 +1,11 @@
 // Joins a kernel and its fallback into one function:
 //
-//   the test
 //   the kernel
+//   the test
 //   if the test found anything: the exact program, where the test's mask wants it
 //
-// Where the exact program would compute about everything anyway, it runs in place of the kernel.
+// Where the exact program would compute about everything anyway, the test comes first, and that
+// program runs in place of the kernel.
 #pragma once
 
 #include "graph/fallbacks.h"

@@ -83,7 +83,6 @@ std::string ModelPlanner::digest() const {
 ModelPlan ModelPlanner::plan(const tuning::PlanConfig& config,
                              const std::set<std::string>* topics) const {
   std::map<std::string, tuning::PlanKnob> offered;
-  tuning::PlanConfig chosen;
   PassOptions planning = planning_;
   planning.chooser = [&](const Knob& knob) {
     const std::string key = key_of(knob);
@@ -94,20 +93,14 @@ ModelPlan ModelPlanner::plan(const tuning::PlanConfig& config,
     for (const Stage* stage : knob.subjects) entry.stages.push_back(stage->name());
     append(entry.stages, knob.successors);
 
-    if (topics != nullptr && !topics->contains(knob.topic)) return chosen[key] = knob.off;
+    if (topics != nullptr && !topics->contains(knob.topic)) return knob.off;
     const bool is_given = config.contains(key) && contains(knob.options, config.at(key));
-    return chosen[key] = is_given ? config.at(key) : knob.options.front();
+    return is_given ? config.at(key) : knob.options.front();
   };
-  ModelPlan plan = plan_with(planning);
-  plan.knobs = map_each(offered, [](const auto& entry) { return entry.second; });
-  plan.config = std::move(chosen);
-  return plan;
-}
-
-ModelPlan ModelPlanner::plan_with(const PassOptions& planning) const {
   return naming_model(options_, [&] {
     ModelPlan plan{plan_folded(model_, planning)};
     schedule_user_kernels(model_.schedules, plan, planning.target);
+    plan.knobs = map_each(offered, [](const auto& entry) { return entry.second; });
     plan.warnings = model_.warnings;
     plan.data_files = model_.data_files;
     return plan;
@@ -127,7 +120,7 @@ ModelPlan plan_model(const ModelOptions& options, const Target& target,
     database = Database(options.database, /*may_be_new=*/false);
     record = database.find_plan(planner.digest(), target);
   }
-  ModelPlan plan = record ? planner.plan(record->config, &record->topics) : planner.plan();
+  ModelPlan plan = record ? planner.plan(record->config, &record->topics) : planner.plan({});
   append(plan.warnings, database.warnings());
   dump("fuse_stages", plan);
   return plan;

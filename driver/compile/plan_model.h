@@ -17,10 +17,8 @@ struct ModelPlan : Plan {
   /// Users' schedules, by the position of the kernel. Each is known to lower.
   std::map<size_t, Schedule> user_schedules;
   std::vector<std::string> warnings;
-  /// The knobs that the passes offered, and the option that each got. Only a plan that is made from
-  /// a config lists them.
+  /// The knobs that the passes offered.
   std::vector<tuning::PlanKnob> knobs;
-  tuning::PlanConfig config;
   /// The files of the model's weights.
   std::vector<std::filesystem::path> data_files;
 };
@@ -35,16 +33,12 @@ class ModelPlanner {
   /// What the model's plan is recorded under.
   [[nodiscard]] std::string digest() const;
 
-  /// Every knob takes its first option.
-  [[nodiscard]] ModelPlan plan() const { return plan_with(planning_); }
   /// A knob that `config` leaves out takes its first option. If `topics` are given, a knob of any
   /// other topic is off.
   [[nodiscard]] ModelPlan plan(const tuning::PlanConfig& config,
                                const std::set<std::string>* topics = nullptr) const;
 
  private:
-  [[nodiscard]] ModelPlan plan_with(const PassOptions& planning) const;
-
   const ModelOptions& options_;
   PassOptions planning_;
   Model model_;

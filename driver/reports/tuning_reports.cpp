@@ -82,9 +82,9 @@ Cells listing_row(const DatabaseListing::Entry& entry) {
 }  // namespace
 
 std::string report(const TuneResult& result) {
-  return tuned_table(result.tuned, result.tuned, result.kernels) + "\n" +
+  return tuned_table(result.totals.tuned, result.totals.tuned, result.totals.kernels) + "\n" +
          target_line(result.target) + trials_line(result) + model_line(result) +
-         plan_line(result.plan_changes) + skipped_line(result.kernels);
+         plan_line(result.plan_changes) + skipped_line(result.totals.kernels);
 }
 
 std::string report(const TuneProgress& progress) {

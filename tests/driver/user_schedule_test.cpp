@@ -150,7 +150,7 @@ TEST_F(UserSchedules, BeatRecordsAndAreLeftAloneByTheTuner) {
   ModelOptions options = file(identical + "schedule q {\n unroll(q.i)\n}");
   options.database = folder.path("records.jsonl");
   const TuneResult tuned = tune_model(options, 0.05);
-  EXPECT_EQ(tuned.tuned.at(1).trials, 0);
+  EXPECT_EQ(tuned.totals.tuned.at(1).trials, 0);
   EXPECT_THAT(report(tuned), HasSubstr("Skipped: 1 kernel with a user schedule"));
   EXPECT_THAT(folder.read("records.jsonl"), Not(IsEmpty()));
 

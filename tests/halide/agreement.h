@@ -6,10 +6,20 @@
 #include <cmath>
 #include <vector>
 
+#include "codegen/halide/halide_kernel.h"
 #include "ir/printer.h"
 #include "te/stage.h"
 
 namespace tilewright {
+
+/// What `interpret` computes, but with Halide.
+inline std::vector<Array> run_with_halide(const Program& program, const std::vector<Array>& inputs,
+                                          const HalideOptions& options = {}) {
+  HalideKernel kernel(program, options);
+  std::vector<Array> outputs = kernel.bind(inputs);
+  kernel.run();
+  return outputs;
+}
 
 /// Without a tolerance the bits must be the same, except that one NaN is as good as another.
 inline testing::AssertionResult agree(const Program& program, const std::vector<Array>& got,
