@@ -58,7 +58,8 @@ Tensor repeat_if_one(const Tensor& tensor, const Shape& shape, std::string_view 
     if (!last) return select(has_rows, tensor(at), zero);
     Point first = at;
     first[*last] = 0;
-    const Expr row = select(own[*last] >= shape[*last], tensor(at), select(own[*last] >= 1, tensor(first), zero));
+    const Expr row = select(own[*last] >= shape[*last], tensor(at),
+                            select(own[*last] >= 1, tensor(first), zero));
     return select(has_rows, row, zero);
   });
   return with_size_check(repeated, {broadcasts_to(own, shape), message});
