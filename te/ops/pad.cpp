@@ -32,6 +32,10 @@ Shape padded_shape(const Tensor& x, const std::vector<Index>& pads) {
       refuse("the pads {} remove more than axis {} of {} has; remove less", to_string(pads), i,
              type_of(x));
     }
+    // Each pad that arrives at run time is two symbols. Products of sums of those would multiply
+    // out to hundreds of terms in every later index, so the sum gets a symbol of its own.
+    if (data_dependent_sizes({pads[i], pads[i + x.rank()]}).empty()) continue;
+    shape[i] = size_from(fmt::format("padded_{}", i), shape[i], estimate(shape[i]));
   }
   return shape;
 }

@@ -270,5 +270,13 @@ TEST(SymbolicSizes, AreComparedAtRunTime) {
               refused("must have the shape [broadcast(m, n)], or 1 in places, not f32[m]"));
 }
 
+TEST(Pad, GivesEachAxisOneSymbolWhereDataDecidesThePads) {
+  const Tensor given = placeholder("given", DType::I32, {2});
+  const Tensor y =
+      ops::pad(placeholder("x", DType::F32, {4}),
+               {signed_size_from("before", given(0)), signed_size_from("after", given(1))});
+  EXPECT_TRUE(y.shape()[0].as_var().has_value());
+}
+
 }  // namespace
 }  // namespace tilewright
