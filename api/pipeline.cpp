@@ -107,7 +107,8 @@ ModelOptions Pipeline::model_options(const PipelineOptions& options) const {
           .database = options.database,
           .optimize = options.optimize,
           .definition = model_,
-          .winograd = options.winograd};
+          .winograd = options.winograd,
+          .bf16 = options.bf16};
 }
 
 }  // namespace tilewright

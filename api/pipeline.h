@@ -29,6 +29,8 @@ struct PipelineOptions {
   bool optimize = true;
   /// False for --no-winograd.
   bool winograd = true;
+  /// True for --bf16.
+  bool bf16 = false;
 };
 
 /// Whatever is refused throws a UserError. A copy starts with the same schedules, and then goes its

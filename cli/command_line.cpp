@@ -26,6 +26,7 @@ struct Flags {
   std::string dump_folder;
   std::string level;
   bool no_winograd = false;
+  bool bf16 = false;
   bool tf32 = false;
 
   std::string destination;
@@ -90,6 +91,9 @@ CLI::App& add_command(CLI::App& app, Flags& flags, const std::string& name, cons
       .add_option("--dump-passes", flags.dump_folder,
                   "Write the graph and the loops after each pass")
       ->type_name("DIR");
+  command.add_flag(
+      "--bf16", flags.bf16,
+      "Let products of f32 multiply in bf16, where the target has instructions for it");
   command.add_flag("--no-winograd", flags.no_winograd,
                    "Direct convolutions: they round better, and make a smaller library");
   command.add_flag("--tf32", flags.tf32, "Let a GPU's tensor cores round f32 factors to 10 bits");
@@ -217,6 +221,7 @@ ModelOptions model_options(const Flags& flags) {
                        .ptx = wants("ptx")},
           .lists_schedules = wants("schedule"),
           .winograd = !flags.no_winograd,
+          .bf16 = flags.bf16,
           .dump_folder = flags.dump_folder};
 }
 

@@ -44,6 +44,7 @@ std::string compile_command(const ModelOptions& options) {
   for (const std::string& name : import.outputs) add("--output", name);
   if (!import.gradients.empty()) add("--grad", join(import.gradients, ","));
   if (!options.winograd) words.emplace_back("--no-winograd");
+  if (options.bf16) words.emplace_back("--bf16");
   add("-o", NameSupply().fresh(options.model.stem().string()));
   return join(map_each(words, shell_word), " ");
 }

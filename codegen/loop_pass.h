@@ -12,7 +12,7 @@ namespace tilewright {
 
 struct LoopPass {
   std::string_view name;
-  Function (*run)(Function);
+  std::function<Function(Function)> run;
 };
 
 /// Makes a pass of a function that rewrites statements, or of a rule for expressions.

@@ -8,28 +8,31 @@
 #include "codegen/loops/transpose_tiles.h"
 #include "codegen/loops/unroll_loops.h"
 #include "codegen/math/expand_math.h"
+#include "codegen/math/expand_rounding.h"
 #include "codegen/math/widen_halves.h"
 
 namespace tilewright {
 
 Function refine_loops(Function function, const LoopObserver& after_pass) {
-  constexpr auto kPasses = std::to_array<LoopPass>({
+  const auto passes = std::to_array<LoopPass>({
       {"partition_loops", on_body<partition_loops>},
   });
-  return run_passes(kPasses, std::move(function), after_pass);
+  return run_passes(passes, std::move(function), after_pass);
 }
 
-Function run_loop_passes(Function function, const LoopObserver& after_pass) {
-  constexpr auto kPasses = std::to_array<LoopPass>({
+Function run_loop_passes(Function function, const Target& target, const LoopObserver& after_pass) {
+  const HalfConversions native{target.converts(DType::F16), target.converts(DType::BF16)};
+  const auto passes = std::to_array<LoopPass>({
       {"flatten_buffers", flatten_buffers},
       {"transpose_tiles", on_body<transpose_tiles>},
+      {"expand_rounding", on_body<expand_rounding>},
       {"unroll_loops", on_body<unroll_loops>},
-      {"widen_halves", on_body<widen_halves>},
+      {"widen_halves", [&](Function f) { return widen_halves(std::move(f), native); }},
       {"expand_math", on_body<expand_math>},
       {"place_allocations", place_allocations},
       {"outline_parallel_loops", on_body<outline_parallel_loops>},
   });
-  return run_passes(kPasses, std::move(function), after_pass);
+  return run_passes(passes, std::move(function), after_pass);
 }
 
 }  // namespace tilewright

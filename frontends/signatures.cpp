@@ -94,6 +94,8 @@ const std::map<std::string, Signature>& table() {
       {"Unsqueeze", {Inputs{"data", own("axes")}}},
       {"Upsample", {Inputs{"X", "scales"}}},
       {"Where", {Inputs{"condition", "X", "Y"}}},
+      {"com.microsoft.GatherBlockQuantized", {Inputs{"data", "indices", "scales", "zero_points"}}},
+      {"com.microsoft.MatMulNBits", {Inputs{"A", "B", "scales", "zero_points", "g_idx", "bias"}}},
   };
   return signatures;
 }

@@ -97,8 +97,10 @@ class ViewFinder {
   /// Nothing unless each element of the operand that `view` reads is at the view's own address.
   [[nodiscard]] std::optional<Part> locate(const Stage& view, const Load& read) const {
     const Stage& source = stages_[flow_.positions.at(read.buffer)];
-    const Index distance = view.layout.offset(as_indices(view.axes()), view.tensor.shape()) -
-                           source.layout.offset(read.indices, read.buffer.shape());
+    const Index distance = view.role == Role::WordView
+                               ? 0
+                               : view.layout.offset(as_indices(view.axes()), view.tensor.shape()) -
+                                     source.layout.offset(read.indices, read.buffer.shape());
     const auto is_unfit = [](const Stage& stage) {
       return stage.as<Constant>() != nullptr || stage.defines_size ||
              !data_dependent_sizes(stage.tensor.shape()).empty() ||
@@ -187,7 +189,9 @@ Views find_views(const Program& program, std::vector<StageGroup>& groups,
       return is_view;
     });
     const auto is_one_read = [&](size_t position) {
-      const auto* map = program.stages[position].as<Map>();
+      const Stage& stage = program.stages[position];
+      if (stage.role == Role::WordView) return is_free(position) && group.size() == 1;
+      const auto* map = stage.as<Map>();
       return is_free(position) && map != nullptr && map->value.as<Load>() != nullptr;
     };
     if (std::ranges::all_of(group, is_one_read) && finder.add(group)) group.clear();

@@ -4,9 +4,12 @@
 #include <optional>
 #include <unordered_map>
 
+#include "graph/dataflow.h"
 #include "graph/patterns.h"
+#include "ir/support.h"
 #include "te/contraction.h"
 #include "te/interpreter.h"
+#include "te/quantization.h"
 
 namespace tilewright {
 namespace {
@@ -63,22 +66,82 @@ Array evaluate(const Stage& stage, const Values& values, const ConstantEvaluator
   return evaluate_large(program).at(0);
 }
 
+/// Whether `stage` is a map that turns many bytes into floats, or into the i32 of a product.
+bool dequantizes(const Stage& stage) {
+  const auto is_levels = [&](const Buffer& operand) {
+    return is_byte(operand.type()) && estimated_elements(operand) > 1 &&
+           estimated_elements(operand) == estimated_elements(stage.tensor);
+  };
+  const auto* map = stage.as<Map>();
+  return map != nullptr && (is_float(stage.tensor.type()) || as_dequantization(map->value)) &&
+         std::ranges::any_of(stage.operands(), is_levels);
+}
+
+/// The stages that dequantise constants, or then move or convert them, on their way to a reader
+/// that runs at each call. They stay stages, so that the library holds the bytes.
+std::vector<bool> find_kept_narrow(const Program& program) {
+  const Dataflow flow(program);
+  std::vector<bool> is_known(program.stages.size());
+  std::vector<bool> is_kept(program.stages.size());
+  for (size_t i = 0; i < program.stages.size(); ++i) {
+    const Stage& stage = program.stages[i];
+    const auto sources =
+        map_each(stage.operands(), [&](const Buffer& each) { return flow.positions.at(each); });
+    is_known[i] = stage.as<Input>() == nullptr &&
+                  std::ranges::all_of(sources, [&](size_t j) -> bool { return is_known[j]; });
+    const bool passes_on =
+        only_moves_data(stage) ||
+        (stage.as<Map>() != nullptr && stage.as<Map>()->value.operands_of(Op::Cast) != nullptr);
+    is_kept[i] = is_known[i] &&
+                 (dequantizes(stage) || (passes_on && sources.size() == 1 && is_kept[sources[0]]));
+  }
+  for (size_t i = program.stages.size(); i-- > 0;) {
+    const auto needs_value = [&](size_t reader) -> bool {
+      return is_known[reader] && !is_kept[reader];
+    };
+    if (std::ranges::any_of(flow.readers[i], needs_value)) is_kept[i] = false;
+  }
+  return is_kept;
+}
+
+/// The type of 16 bits that a map's elements come from unchanged, if there is one.
+std::optional<DType> narrow_origin(const Stage& stage,
+                                   const std::unordered_map<Buffer, DType>& origins) {
+  const auto* map = stage.as<Map>();
+  if (map == nullptr || stage.tensor.type() != DType::F32) return std::nullopt;
+  Expr value = map->value;
+  if (const auto* sides = value.operands_of(Op::Select); sides != nullptr && sides->back().is(0))
+    value = Expr((*sides)[1]);
+  const auto* source = value.operands_of(Op::Cast);
+  if (source != nullptr && is_half(source->front().type())) return source->front().type();
+  const auto* read = value.as<Load>();
+  if (read == nullptr || !origins.contains(read->buffer)) return std::nullopt;
+  return origins.at(read->buffer);
+}
+
 }  // namespace
 
 void fold_constants(Graph& graph, const PassOptions& options) {
   Program program = without_dead_stages(std::move(graph.program));
   const std::vector<std::vector<size_t>> readers = program.readers();
   const auto contracts = [&](size_t reader) { return is_contraction(program.stages[reader]); };
+  const std::vector<bool> is_kept =
+      options.optimize ? find_kept_narrow(program) : std::vector<bool>(readers.size());
   Values values;
+  std::unordered_map<Buffer, DType> origins;
   for (size_t i = 0; i < program.stages.size(); ++i) {
     Stage& stage = program.stages[i];
     stage = with_literals(stage, values);
     // The runtime takes a size from a kernel, even if that only stores a literal.
-    if (stage.is_computed() && !stage.defines_size && is_decided(stage, values) &&
+    if (stage.is_computed() && !stage.defines_size && !is_kept[i] && is_decided(stage, values) &&
         is_worth_storing(stage, std::ranges::any_of(readers[i], contracts))) {
-      stage.definition = Constant{evaluate(stage, values, options.evaluate_large)};
+      stage.definition =
+          Constant{evaluate(stage, values, options.evaluate_large), narrow_origin(stage, origins)};
     }
-    if (const auto* constant = stage.as<Constant>()) values.emplace(stage.tensor, constant->data);
+    if (const auto* constant = stage.as<Constant>()) {
+      values.emplace(stage.tensor, constant->data);
+      if (constant->exact_in) origins.emplace(stage.tensor, *constant->exact_in);
+    }
   }
   graph.program = without_dead_stages(std::move(program));
 }

@@ -5,7 +5,8 @@
 //   let wt[i: 4, j: 8] = w[j, i]
 //   output y[i: 4, j: 8] = x[i, j] * wt[i, j] + two[]
 //
-// A large broadcast of a small constant stays a stage: it is cheaper to compute than to store.
+// A large broadcast of a small constant stays a stage: it is cheaper to compute than to store. So
+// does the dequantisation of weights, which would make them four times as large.
 #pragma once
 
 #include "graph/pass_options.h"

@@ -172,6 +172,9 @@ class ScaleFolder {
     const auto [maps, channels] = follow(position, sum.channel_axis);
     const bool scales = std::ranges::any_of(channels, [](Affine c) { return c.scale != 1; });
     if (scales ? are_whole(constants_.at(sum.weights.buffer)) : maps.size() < 2) return;
+    // Scaled weights would no longer fit the 16 bits that they came in.
+    const Stage& original = graph_.program.stages[flow_.positions.at(sum.weights.buffer)];
+    if (scales && original.as<Constant>()->exact_in) return;
 
     Stage& first = graph_.program.stages[position];
     const DType type = first.tensor.type();

@@ -111,6 +111,10 @@ class Fuser {
 
   std::vector<StageGroup> run(const std::vector<StageGroup>& given) {
     for (const StageGroup& stages : given) start({.stages = stages, .is_closed = true});
+    for (size_t i = 0; i < stages_.size(); ++i) {
+      if (is_free(i) && stages_[i].role == Role::WordView)
+        start({.stages = {i}, .is_closed = true});
+    }
     // Latest first, so that each term of a running sum is added by the kernel that computes it.
     for (size_t i = stages_.size(); i-- > 0;) {
       if (is_free(i) && is_anchor(stages_[i])) start(with_epilogue(i));
@@ -167,7 +171,8 @@ class Fuser {
 
   [[nodiscard]] bool continues(const Group& group, size_t position) const {
     const Stage& stage = stages_[position];
-    if (members_[position] || stage.as<Map>() == nullptr) return false;
+    if (members_[position] || stage.as<Map>() == nullptr || stage.role == Role::Operand)
+      return false;
     return std::ranges::all_of(stage.reads(), [&](const Load& read) {
       const size_t source = flow_.positions.at(read.buffer);
       return !contains(group.stages, source) || is_pointwise(read, stage) ||
@@ -216,7 +221,8 @@ class Fuser {
     if (!stage.is_piecewise()) return false;
     Group& group = groups_[place->group];
     int64_t repeated = group.repeated_operations;
-    if (stage.role == Role::InputTransform && uses_winograd(group)) {
+    if (stage.role == Role::Operand ||
+        (stage.role == Role::InputTransform && uses_winograd(group))) {
       place = {place->group, estimated_elements(stage.tensor), 0};  // It is stored, not repeated.
     } else if (follows_reduction_[position]) {
       // The result's loops must also suit the reduction, which is then computed once.
@@ -296,6 +302,7 @@ class Fuser {
                                  stages_[readers.front()].as<Reduce>() != nullptr &&
                                  place.rearrangements == 0 &&
                                  place.evaluations <= estimated_elements(between);
+    if (main_stage(from).role == Role::BlockSums) return true;
     if (is_only_reduced || (has_only_stencils(from) && has_only_stencils(into))) return true;
     // Two anchors in one kernel are tiled for the caches of a CPU.
     const Target& target = options_.target;

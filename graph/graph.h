@@ -21,8 +21,8 @@ struct Node {
   std::string op;
   /// "blur.te:3", for a model that is text.
   std::string place = {};
-  /// The 16-bit type that the model declares for the factors of its products, which it computes in
-  /// f32. See graph/narrow_factors.h.
+  /// The narrow type that the model allows for the factors of its products, which it computes in
+  /// f32. See graph/narrow/narrow_factors.h.
   std::optional<DType> factor_type = {};
 
   /// "node 'stem' (Conv)", after the place if there is one.

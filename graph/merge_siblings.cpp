@@ -279,9 +279,14 @@ class Merger {
             family,
             [&](const Layer& layer) { return stage_of(tensor_of(layer)).as<Constant>()->data; }),
         axis);
+    const auto origin_of = [&](const Layer& layer) {
+      return stage_of(tensor_of(layer)).as<Constant>()->exact_in;
+    };
+    const std::optional<DType> origin = origin_of(family.front());
+    const bool is_shared = std::ranges::count(family, origin, origin_of) == std::ssize(family);
     constants_.push_back(
         {Buffer(tensor_of(family.front()).name() + "_merged", data.type(), data.shape()),
-         Constant{data}});
+         Constant{data, is_shared ? origin : std::nullopt}});
     return constants_.back().tensor;
   }
 

@@ -22,6 +22,12 @@ struct ScheduleConstraints {
   std::set<std::string> stages;
   /// The stages whose layout is decided already.
   std::map<std::string, Layout> layouts;
+
+  /// Whether a pass may make the stage `name`, which later passes may replace by longer names.
+  [[nodiscard]] bool allow_new(const std::string& name) const {
+    const auto next = stages.lower_bound(name);
+    return stages.empty() || (next != stages.end() && next->starts_with(name));
+  }
 };
 
 /// Runs a program that has no inputs and no symbolic sizes, and returns its outputs.
@@ -44,6 +50,8 @@ struct PassOptions {
   /// Returns one of a knob's options. Null stands for always the first.
   std::function<std::string(const Knob&)> chooser = nullptr;
   PassObserver after_pass = nullptr;
+  /// True for --bf16.
+  bool bf16 = false;
 
   [[nodiscard]] std::string choose(const Knob& knob) const {
     return chooser ? chooser(knob) : knob.options.front();

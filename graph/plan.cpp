@@ -15,7 +15,15 @@
 #include "graph/keep_last_steps.h"
 #include "graph/merge_siblings.h"
 #include "graph/name_stages.h"
-#include "graph/narrow_factors.h"
+#include "graph/narrow/fold_requantization.h"
+#include "graph/narrow/fold_zero_points.h"
+#include "graph/narrow/hoist_rounding.h"
+#include "graph/narrow/integer_products.h"
+#include "graph/narrow/narrow_constants.h"
+#include "graph/narrow/narrow_factors.h"
+#include "graph/narrow/pack_words.h"
+#include "graph/narrow/sink_dequantization.h"
+#include "graph/narrow/tabulate.h"
 #include "graph/order_groups.h"
 #include "graph/plan_layouts.h"
 #include "graph/restore_outputs.h"
@@ -44,6 +52,13 @@ constexpr auto kFoldingPasses = std::to_array<Pass>({
     {"narrow_factors", narrow_factors},
     {"fold_constants", fold_constants, true},
     {"fold_scales", fold_scales},
+    {"integer_products", integer_products},
+    {"fold_zero_points", fold_zero_points},
+    {"hoist_rounding", hoist_rounding},
+    {"sink_dequantization", sink_dequantization},
+    {"fold_requantization", fold_requantization},
+    {"tabulate", tabulate},
+    {"round_to_bf16", round_to_bf16},
 });
 
 constexpr auto kPlanningPasses = std::to_array<Pass>({
@@ -51,6 +66,8 @@ constexpr auto kPlanningPasses = std::to_array<Pass>({
     {"plan_layouts", plan_layouts},
     {"apply_winograd", apply_winograd},
     {"split_groups", split_groups},
+    {"pack_words", pack_words},
+    {"narrow_constants", narrow_constants},
     {"restore_outputs", without_options<restore_outputs>, true},
     {"gather_results", without_options<gather_results>, true},
     {"keep_last_steps", keep_last_steps},

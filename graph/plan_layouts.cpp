@@ -5,9 +5,12 @@
 
 #include "graph/dataflow.h"
 #include "graph/patterns.h"
+#include "te/quantization.h"
 
 namespace tilewright {
 namespace {
+
+constexpr int64_t kLineBytes = 64;
 
 struct Blocking {
   int axis;
@@ -32,6 +35,8 @@ class LayoutPlanner {
       if (const auto required = options_.constraints.layouts.find(stage.name());
           required != options_.constraints.layouts.end()) {
         stage.layout = required->second;
+        if (const auto inner = stage.layout.inner_block())
+          blockings_[stage.tensor] = {inner->axis, inner->block};
         continue;
       }
       std::optional<Blocking> blocking = inherited(stage);
@@ -41,7 +46,10 @@ class LayoutPlanner {
       const int rank = stage.tensor.rank();
       if (!blocking || blocking->axis + 1 == rank) continue;
       const int64_t block = is_free ? decide_block(stage, *blocking) : blocking->block;
-      if (block > 1) stage.layout = Layout::blocked(rank, blocking->axis, block);
+      if (block == 1) continue;
+      blockings_[stage.tensor] = {blocking->axis, block};
+      stage.layout = narrow_layout(stage, blocking->axis)
+                         .value_or(Layout::blocked(rank, blocking->axis, block));
     }
   }
 
@@ -60,15 +68,30 @@ class LayoutPlanner {
         options_.choose({"block", blocks, blocks.front(), {&stage}, /*suits_all=*/true}));
   }
 
+  /// Dot products run along the channels of narrow tensors, so those fill a cache line at a time.
+  /// If they make no whole lines, they all lie together.
+  [[nodiscard]] std::optional<Layout> narrow_layout(const Stage& stage, int axis) const {
+    const DType type = stage.tensor.type();
+    if (options_.target.dots.empty() || (!is_byte(type) && type != DType::BF16))
+      return std::nullopt;
+    if (options_.choose({"lines", {"lines"}, "vectors", {&stage}}) != "lines") return std::nullopt;
+    const int64_t block = kLineBytes / byte_size(type);
+    const Index& channels = stage.tensor.shape()[axis];
+    const bool has_lines =
+        !channels.is_constant() || (channels.value() > block && channels.value() % block == 0);
+    const int rank = stage.tensor.rank();
+    return has_lines ? Layout::blocked(rank, axis, block) : Layout::with_last(rank, axis);
+  }
+
   /// The blocking of the largest operand whose blocked axis `stage` keeps.
   [[nodiscard]] std::optional<Blocking> inherited(const Stage& stage) const {
     std::optional<Blocking> best;
     double largest = -1;
     for (const Load& read : stage.reads()) {
-      const std::optional<Layout::Part> inner = source(read).layout.inner_block();
-      if (!inner || estimated_elements(read.buffer) <= largest) continue;
-      if (const auto axis = followed_axis(read.indices[inner->axis], stage.axes())) {
-        best = Blocking{*axis, inner->block};
+      const auto found = blockings_.find(read.buffer);
+      if (found == blockings_.end() || estimated_elements(read.buffer) <= largest) continue;
+      if (const auto axis = followed_axis(read.indices[found->second.axis], stage.axes())) {
+        best = Blocking{*axis, found->second.block};
         largest = estimated_elements(read.buffer);
       }
     }
@@ -101,6 +124,8 @@ class LayoutPlanner {
   Program& program_;
   Dataflow flow_;
   const PassOptions& options_;
+  /// For a narrow tensor, that of the wider ones around it.
+  std::unordered_map<Buffer, Blocking> blockings_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "graph/patterns.h"
 #include "ir/extents.h"
 #include "te/contraction.h"
+#include "te/quantization.h"
 
 namespace tilewright {
 namespace {
@@ -25,7 +26,9 @@ struct Grouping {
 };
 
 std::optional<Grouping> find_grouping(const Stage& stage) {
-  if (!analyze_contraction(stage).sums_float_products() || estimated_elements(stage.tensor) == 0)
+  const Contraction sum = analyze_contraction(stage);
+  const bool sums_bytes = sum.multiplies_operands() && is_byte(sum.operands[0].type());
+  if ((!sum.sums_float_products() && !sums_bytes) || estimated_elements(stage.tensor) == 0)
     return std::nullopt;
   for (const Load& read : stage.reads()) {
     for (const Index& index : read.indices) {

@@ -28,6 +28,12 @@ struct CoreModel {
 
   /// The time for one vector at one point of a Winograd tile, with its loads and stores.
   double transform_cycles = 3.5;
+  /// The vector operations that one dot product of bf16 is worth.
+  double bf16_dot_operations = 1;
+  /// The time for each row of a tile that is multiplied, loaded or stored, and from the last
+  /// product to its result.
+  double tile_row_cycles = 1.2;
+  double tile_latency = 80;
   /// The time to wake the other threads and wait for them.
   double launch_cycles = 4000;
 };

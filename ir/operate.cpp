@@ -150,6 +150,24 @@ std::optional<Expr> fold_logic(Op op, const Expr& a, const Expr& b) {
   return std::nullopt;
 }
 
+/// Only the compiler makes these, so wrong operands are a bug.
+DType type_of_word_operation(Op op, const std::vector<Expr>& operands) {
+  const DType type = operands.front().type();
+  if (op == Op::Pack) {
+    const auto bytes = std::ssize(operands) * byte_size(type);
+    ensure(bytes == 2 || bytes == 4, "a word has 16 or 32 bits");
+    return bytes == 2 ? DType::U16 : DType::U32;
+  }
+  ensure(type == (is_dot(op) ? DType::U32 : DType::U16), "the operands are words");
+  if (op == Op::WidenBytes) return DType::U32;
+  return op == Op::DotBf16 ? DType::F32 : DType::I32;
+}
+
+DType result_type(Op op, const std::vector<Expr>& operands) {
+  if (op >= Op::Pack && op <= Op::DotBf16) return type_of_word_operation(op, operands);
+  return is_comparison(op) ? DType::Bool : operands.front().type();
+}
+
 /// x + 0 is not here for floats: it turns -0 into +0.
 std::optional<Expr> drop_identity(Op op, const Expr& a, const Expr& b) {
   if ((op == Op::Mul || op == Op::Div) && b.is(1)) return a;
@@ -180,7 +198,7 @@ Expr operate(Op op, std::vector<Expr> operands) {
 
   const DType type = unify(op, operands);
   check_type(op, type);
-  const DType result = is_comparison(op) ? DType::Bool : type;
+  const DType result = result_type(op, operands);
   if (std::ranges::all_of(operands, [](const Expr& value) { return value.as<Literal>(); })) {
     return evaluate(op, result, map_each(operands, [](const Expr& value) {
                       return value.as<Literal>()->value;

@@ -260,6 +260,26 @@ std::string spell(const GpuOp& op, ExprPrinter& printer) {
   internal_error("an unknown GPU operation");
 }
 
+std::string spell(const TileOp& op, ExprPrinter& printer) {
+  const auto tiles =
+      map_each(op.registers, [](int number) { return fmt::format("tile{}", number); });
+  const std::string sizes =
+      join(map_each(op.sizes, [&](const Index& size) { return printer.print(size).text; }));
+  const std::string memory =
+      op.element ? fmt::format("rows({}, {})",
+                               printer.element(op.element->buffer, op.element->indices), sizes)
+                 : "";
+  switch (op.kind) {
+    case TileOp::Kind::Configure: return fmt::format("configure_tiles({})", sizes);
+    case TileOp::Kind::Zero: return tiles[0] + " = 0";
+    case TileOp::Kind::Load: return tiles[0] + " = " + memory;
+    case TileOp::Kind::Store: return memory + " = " + tiles[0];
+    case TileOp::Kind::Multiply:
+      return fmt::format("{} += {}({}, {})", tiles[0], op.instruction->name, tiles[1], tiles[2]);
+  }
+  internal_error("an unknown operation on tiles");
+}
+
 std::string_view prefix_of(LoopKind kind) {
   switch (kind) {
     case LoopKind::Serial: return "";
@@ -314,6 +334,7 @@ class StmtPrinter {
           print(scope.body, depth);
         },
         [&](const GpuOp& op) { line(spell(op, printer)); },
+        [&](const TileOp& op) { line(spell(op, printer)); },
         [&](const Prefetch& hint) {
           line("prefetch " + printer.element(hint.buffer, hint.indices));
         },

@@ -134,15 +134,39 @@ double fused_multiply_add(DType type, double a, double b, double c) {
   return std::fma(static_cast<float>(a), static_cast<float>(b), static_cast<float>(c));
 }
 
+Scalar element_of(const Scalar& word, DType type, int position) {
+  const int width = 8 * byte_size(type);
+  return Scalar::from_bits(type, (word.bits() >> (position * width)) & ((1U << width) - 1));
+}
+
+Scalar pack(DType word, std::span<const Scalar> elements) {
+  const size_t width = size_t{8} * byte_size(elements.front().type());
+  uint64_t bits = 0;
+  for (size_t i = 0; i < elements.size(); ++i)
+    bits |= (elements[i].bits() & ((1U << width) - 1)) << (i * width);
+  return Scalar::from_bits(word, bits);
+}
+
+Scalar dot_product(Op op, DType result, const Scalar& a, const Scalar& b) {
+  const auto [first, second] = element_types(op);
+  double total = 0;
+  for (int i = 0; i < byte_size(a.type()) / byte_size(first); ++i)
+    total += element_of(a, first, i).real() * element_of(b, second, i).real();
+  return is_float(result) ? Scalar::from_real(result, total)
+                          : Scalar::from_integer(result, static_cast<int64_t>(total));
+}
+
 }  // namespace
 
 std::string_view to_string(Op op) {
   static constexpr auto kNames = std::to_array<std::string_view>(
-      {"+",     "-",     "*",      "/",      "%",    "min",     "max",  "-",     "abs",
-       "fma",   "==",    "!=",     "<",      "<=",   "&&",      "||",   "xor",   "!",
-       "<<",    ">>",    "select", "select", "cast", "bitcast", "sqrt", "floor", "ceil",
-       "round", "trunc", "exp",    "expm1",  "log",  "log1p",   "pow",  "tanh",  "sigmoid",
-       "erf",   "sin",   "cos",    "atan",   "fmod"});
+      {"+",         "-",       "*",        "/",    "%",           "min",       "max",
+       "-",         "abs",     "fma",      "==",   "!=",          "<",         "<=",
+       "&&",        "||",      "xor",      "!",    "<<",          ">>",        "select",
+       "select",    "cast",    "bitcast",  "pack", "widen_bytes", "dot_u8_i8", "dot_i8_i8",
+       "dot_u8_u8", "dot_i16", "dot_bf16", "sqrt", "floor",       "ceil",      "round",
+       "trunc",     "exp",     "expm1",    "log",  "log1p",       "pow",       "tanh",
+       "sigmoid",   "erf",     "sin",      "cos",  "atan",        "fmod"});
   static_assert(kNames.size() == static_cast<size_t>(Op::Fmod) + 1);
   return kNames.at(static_cast<size_t>(op));
 }
@@ -212,11 +236,30 @@ Scalar Scalar::cast(DType type) const {
   return from_bits(type, type == DType::Bool ? static_cast<uint64_t>(is_true()) : payload_);
 }
 
+std::array<DType, 2> element_types(Op dot) {
+  switch (dot) {
+    case Op::DotU8I8: return {DType::U8, DType::I8};
+    case Op::DotI8I8: return {DType::I8, DType::I8};
+    case Op::DotU8U8: return {DType::U8, DType::U8};
+    case Op::DotI16: return {DType::I16, DType::I16};
+    case Op::DotBf16: return {DType::BF16, DType::BF16};
+    default: internal_error("only a dot product has element types");
+  }
+}
+
 Scalar evaluate(Op op, DType result, std::span<const Scalar> operands) {
   const Scalar& a = operands.front();
   const Scalar& b = operands[std::min<size_t>(1, operands.size() - 1)];
   if (op == Op::Cast) return a.cast(result);
   if (op == Op::Bitcast) return Scalar::from_bits(result, a.bits());
+  if (op == Op::Pack) return pack(result, operands);
+  if (op == Op::WidenBytes) {
+    const auto wide = [&](int position) {
+      return element_of(a, DType::I8, position).cast(DType::I16);
+    };
+    return pack(result, std::array{wide(0), wide(1)});
+  }
+  if (is_dot(op)) return dot_product(op, result, a, b);
   if (op == Op::Choose || op == Op::Select) return operands[a.is_true() ? 1 : 2];
   if (is_comparison(op)) return Scalar::from_bits(result, holds(op, a, b) ? 1 : 0);
   if (op == Op::Fma) {

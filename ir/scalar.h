@@ -2,6 +2,7 @@
 // call `evaluate`, which makes it the definition that generated code is tested against.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -24,6 +25,11 @@ enum class Op : uint8_t {
   Choose, Select,
   // A cast from float to integer truncates and saturates, and turns NaN into 0.
   Cast, Bitcast,
+  // A word is an unsigned integer that holds several narrow elements, the first in its low bits.
+  // Pack makes one. WidenBytes turns the two i8 of a u16 into the two i16 of a u32.
+  Pack, WidenBytes,
+  // The sum of the products of the elements of two u32 words, as i32 or f32.
+  DotU8I8, DotI8I8, DotU8U8, DotI16, DotBf16,
   // Floats only. Round takes ties to even.
   Sqrt, Floor, Ceil, Round, Trunc,
   // Floats only. codegen/math expands these, so no back end sees them.
@@ -36,6 +42,9 @@ std::string_view to_string(Op op);
 
 constexpr bool is_comparison(Op op) { return op >= Op::Equal && op <= Op::LessEqual; }
 constexpr bool is_math_function(Op op) { return op >= Op::Exp; }
+constexpr bool is_dot(Op op) { return op >= Op::DotU8I8 && op <= Op::DotBf16; }
+/// The types of the elements in the two words of a dot product.
+std::array<DType, 2> element_types(Op dot);
 
 class Scalar {
  public:

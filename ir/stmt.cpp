@@ -21,7 +21,8 @@ std::vector<Stmt> children_of(const Stmt& stmt) {
       [](const If& branch) { return List{branch.then, branch.otherwise}; },
       [](const Allocate& scope) { return List{scope.body}; },
       [](const Launch& launch) { return List{launch.body}; }, [](const Store&) { return List{}; },
-      [](const Prefetch&) { return List{}; }, [](const GpuOp&) { return List{}; });
+      [](const Prefetch&) { return List{}; }, [](const GpuOp&) { return List{}; },
+      [](const TileOp&) { return List{}; });
 }
 
 Load rewrite_element(const Buffer& buffer, const std::vector<Index>& indices, Rewriter& rewriter) {
@@ -89,6 +90,7 @@ Stmt make_launch(Launch launch) {
 }
 
 Stmt make_gpu_op(GpuOp op) { return wrap(std::move(op)); }
+Stmt make_tile_op(TileOp op) { return wrap(std::move(op)); }
 
 Stmt map_children(const Stmt& stmt, const std::function<Stmt(const Stmt&)>& change) {
   return match(
@@ -108,7 +110,7 @@ Stmt map_children(const Stmt& stmt, const std::function<Stmt(const Stmt&)>& chan
             {launch.var, change(launch.body), launch.buffers, launch.vars, launch.thread});
       },
       [&](const Store&) { return stmt; }, [&](const Prefetch&) { return stmt; },
-      [&](const GpuOp&) { return stmt; });
+      [&](const GpuOp&) { return stmt; }, [&](const TileOp&) { return stmt; });
 }
 
 void for_each_stmt(const Stmt& stmt, const std::function<void(const Stmt&)>& visit) {
@@ -127,6 +129,10 @@ bool is_loop(const Stmt& stmt, LoopKind kind) {
   return loop != nullptr && loop->kind == kind;
 }
 
+bool uses_tiles(const Stmt& stmt) {
+  return any_stmt(stmt, [](const Stmt& part) { return part.as<TileOp>() != nullptr; });
+}
+
 std::vector<Expr> exprs_of(const Stmt& stmt) {
   std::vector<Expr> exprs;
   if (const auto* op = stmt.as<GpuOp>()) {
@@ -134,6 +140,10 @@ std::vector<Expr> exprs_of(const Stmt& stmt) {
     for (const auto* elements : {&op->read, &op->written}) {
       for (const Load& element : *elements) exprs.push_back(load(element.buffer, element.indices));
     }
+  }
+  if (const auto* op = stmt.as<TileOp>()) {
+    append(exprs, op->sizes);
+    if (op->element) exprs.push_back(load(op->element->buffer, op->element->indices));
   }
   if (const auto* branch = stmt.as<If>()) exprs.push_back(branch->condition);
   if (const auto* hint = stmt.as<Prefetch>()) exprs.push_back(load(hint->buffer, hint->indices));
@@ -164,6 +174,13 @@ Stmt rewrite(const Stmt& stmt, Rewriter& rewriter) {
     };
     return make_gpu_op({op->kind, map_each(op->written, element), map_each(op->read, element),
                         op->count, rewriter(op->condition), op->instruction});
+  }
+  if (const auto* op = stmt.as<TileOp>()) {
+    TileOp changed = *op;
+    changed.sizes = rewriter(op->sizes);
+    if (const auto& at = op->element)
+      changed.element = rewrite_element(at->buffer, at->indices, rewriter);
+    return make_tile_op(std::move(changed));
   }
   if (const auto* branch = stmt.as<If>()) {
     const Expr condition = rewriter(branch->condition);

@@ -12,6 +12,7 @@
 #include <variant>
 #include <vector>
 
+#include "ir/dot_instruction.h"
 #include "ir/expr.h"
 #include "ir/instruction.h"
 #include "ir/rewrite.h"
@@ -37,7 +38,8 @@ class Stmt {
 };
 
 /// On a GPU, a loop over threads that lies inside another is over the same threads again: all of
-/// them run it together. Only a schedule has tensorized loops; lowering makes a GpuOp of them.
+/// them run it together. Only a schedule has tensorized loops; lowering makes a GpuOp or TileOps of
+/// them.
 enum class LoopKind : uint8_t {
   Serial,
   Parallel,
@@ -138,8 +140,28 @@ struct GpuOp {
   const Instruction* instruction = nullptr;
 };
 
+/// What a CPU does with the registers of a TileInstruction, which go by number.
+struct TileOp {
+  enum class Kind : uint8_t {
+    /// Gives each register, in order, two of the `sizes`: its rows, and the words in a row.
+    Configure,
+    Zero,
+    /// The first row starts at `element`. The one size is the distance to the next, in elements.
+    Load,
+    Store,
+    /// Adds the product of the second register and the third to the first.
+    Multiply,
+  };
+
+  Kind kind;
+  std::vector<int> registers = {};
+  std::vector<Index> sizes = {};
+  std::optional<Load> element = {};
+  const TileInstruction* instruction = nullptr;
+};
+
 struct StmtNode {
-  std::variant<Block, For, If, Store, Allocate, Prefetch, Launch, GpuOp> kind;
+  std::variant<Block, For, If, Store, Allocate, Prefetch, Launch, GpuOp, TileOp> kind;
 };
 
 template <typename Kind>
@@ -171,6 +193,7 @@ Stmt make_block(const std::vector<Stmt>& statements);
 Stmt make_prefetch(Prefetch hint);
 Stmt make_launch(Launch launch);
 Stmt make_gpu_op(GpuOp op);
+Stmt make_tile_op(TileOp op);
 
 /// `stmt` with each statement directly inside it replaced.
 Stmt map_children(const Stmt& stmt, const std::function<Stmt(const Stmt&)>& change);
@@ -179,6 +202,8 @@ void for_each_stmt(const Stmt& stmt, const std::function<void(const Stmt&)>& vis
 /// Whether `holds` for `stmt` or any statement inside it.
 bool any_stmt(const Stmt& stmt, const std::function<bool(const Stmt&)>& holds);
 bool is_loop(const Stmt& stmt, LoopKind kind);
+/// Whether there is a TileOp anywhere in `stmt`.
+bool uses_tiles(const Stmt& stmt);
 
 /// The expressions that `stmt` itself evaluates. An element that it writes appears as a load.
 std::vector<Expr> exprs_of(const Stmt& stmt);

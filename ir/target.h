@@ -1,10 +1,12 @@
 // What schedules and code generation need to know about the machine that will run the code.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
 
+#include "ir/dot_instruction.h"
 #include "ir/dtype.h"
 #include "ir/instruction.h"
 #include "ir/machine_model.h"
@@ -38,8 +40,31 @@ struct Target {
 
   CoreModel core = {};
   GpuModel gpu = {};
-  /// The rows of the instruction table that its code may use.
+  /// The rows of the instruction tables that its code may use.
   std::vector<const Instruction*> instructions = {};
+  std::vector<const DotInstruction*> dots = {};
+  std::vector<const TileInstruction*> tiles = {};
+  /// LLVM's names for all that a CPU has, sorted.
+  std::vector<std::string> extensions = {};
+
+  [[nodiscard]] bool has(std::string_view extension) const {
+    return std::ranges::binary_search(extensions, extension);
+  }
+  /// Whether it has instructions between f32 and the 16-bit float `type`.
+  [[nodiscard]] bool converts(DType type) const {
+    if (type == DType::F16) return is_gpu() || has("f16c") || has("neon");
+    return is_gpu() || has("avx512bf16") || has("avxneconvert") || has("bf16");
+  }
+  /// These return null if the target has none.
+  [[nodiscard]] const DotInstruction* dot_for(Op op) const {
+    const auto found = std::ranges::find(dots, op, &DotInstruction::op);
+    return found != dots.end() ? *found : nullptr;
+  }
+  [[nodiscard]] const TileInstruction* tile_for(Op op, bool is_panel_first = false) const {
+    const auto found = std::ranges::find_if(
+        tiles, [&](const TileInstruction* row) { return row->computes(op, is_panel_first); });
+    return found != tiles.end() ? *found : nullptr;
+  }
 
   [[nodiscard]] bool is_gpu() const { return kind == Kind::Gpu; }
   [[nodiscard]] bool is_c() const { return kind == Kind::C; }

@@ -4,6 +4,8 @@
 
 enum { TW_EAX, TW_EBX, TW_ECX, TW_EDX };
 enum { TW_YMM_STATE = 0x6, TW_ZMM_STATE = 0xe6, TW_APX_STATE = 0x80000 };
+enum { TW_TILE_STATE = 0x60000 };
+enum { TW_AT_HWCAP = 16, TW_AT_HWCAP2 = 26 };
 
 #define TW_NAMED(name)                                                          \
   " " name " ", "this library needs " name                                      \
@@ -43,12 +45,28 @@ const tw_cpu_feature tw_cpu_features[] = {
     {TW_NAMED("avxvnniint8"), 7, 1, TW_EDX, 4, TW_YMM_STATE},
     {TW_NAMED("avxneconvert"), 7, 1, TW_EDX, 5, TW_YMM_STATE},
     {TW_NAMED("avxvnniint16"), 7, 1, TW_EDX, 10, TW_YMM_STATE},
+    {TW_NAMED("amx-tile"), 7, 0, TW_EDX, 24, TW_TILE_STATE},
+    {TW_NAMED("amx-int8"), 7, 0, TW_EDX, 25, TW_TILE_STATE},
+    {TW_NAMED("amx-bf16"), 7, 0, TW_EDX, 22, TW_TILE_STATE},
     {TW_NAMED("egpr"), 7, 1, TW_EDX, 21, TW_APX_STATE},
     {TW_NAMED("lzcnt"), 0x80000001, 0, TW_ECX, 5, 0},
     {TW_NAMED("sse4a"), 0x80000001, 0, TW_ECX, 6, 0},
     {TW_NAMED("xop"), 0x80000001, 0, TW_ECX, 11, TW_YMM_STATE},
     {TW_NAMED("fma4"), 0x80000001, 0, TW_ECX, 16, TW_YMM_STATE},
     {TW_NAMED("tbm"), 0x80000001, 0, TW_ECX, 21, 0},
+#else
+    {TW_NAMED("dotprod"), TW_AT_HWCAP, 0, 0, 20, 0},
+    {TW_NAMED("i8mm"), TW_AT_HWCAP2, 0, 0, 13, 0},
+    {TW_NAMED("bf16"), TW_AT_HWCAP2, 0, 0, 14, 0},
+    {TW_NAMED("fullfp16"), TW_AT_HWCAP, 0, 0, 10, 0},
+    {TW_NAMED("fp16fml"), TW_AT_HWCAP, 0, 0, 23, 0},
+    {TW_NAMED("rdm"), TW_AT_HWCAP, 0, 0, 12, 0},
+    {TW_NAMED("complxnum"), TW_AT_HWCAP, 0, 0, 14, 0},
+    {TW_NAMED("sha3"), TW_AT_HWCAP, 0, 0, 17, 0},
+    {TW_NAMED("sve"), TW_AT_HWCAP, 0, 0, 22, 0},
+    {TW_NAMED("sve2"), TW_AT_HWCAP2, 0, 0, 1, 0},
+    {TW_NAMED("cssc"), TW_AT_HWCAP2, 0, 0, 34, 0},
+    {TW_NAMED("mops"), TW_AT_HWCAP2, 0, 0, 43, 0},
 #endif
     {NULL, NULL, 0, 0, 0, 0, 0}};
 
@@ -69,24 +87,26 @@ static unsigned tw_saved_state(void) {
   return state;
 }
 
+static int tw_may_use_tiles(void) {
+  enum { TW_SYS_ARCH_PRCTL = 158, TW_REQUEST_STATE = 0x1023, TW_TILE_DATA = 18 };
+  return syscall(TW_SYS_ARCH_PRCTL, (long)TW_REQUEST_STATE, (long)TW_TILE_DATA) == 0;
+}
+
+static int tw_has_feature(const tw_cpu_feature* feature) {
+  return feature->leaf <= tw_cpuid(feature->leaf & 0x80000000, 0, TW_EAX) &&
+         (tw_cpuid(feature->leaf, feature->subleaf, feature->reg) >> feature->bit) & 1 &&
+         (tw_saved_state() & feature->state) == feature->state &&
+         (feature->state != TW_TILE_STATE || tw_may_use_tiles());
+}
+#else
+static int tw_has_feature(const tw_cpu_feature* feature) {
+  return (int)((getauxval(feature->leaf) >> feature->bit) & 1);
+}
+#endif
+
 const tw_cpu_feature* tw_missing_feature(const char* words) {
-  const unsigned state = tw_saved_state();
   for (const tw_cpu_feature* feature = tw_cpu_features; feature->word; ++feature) {
-    if (!strstr(words, feature->word)) continue;
-    const unsigned last_leaf = tw_cpuid(feature->leaf & 0x80000000, 0, TW_EAX);
-    if (feature->leaf > last_leaf || (state & feature->state) != feature->state ||
-        !((tw_cpuid(feature->leaf, feature->subleaf, feature->reg) >> feature->bit) & 1)) {
-      return feature;
-    }
+    if (strstr(words, feature->word) && !tw_has_feature(feature)) return feature;
   }
   return NULL;
 }
-
-#else
-
-const tw_cpu_feature* tw_missing_feature(const char* words) {
-  (void)words;
-  return NULL;
-}
-
-#endif

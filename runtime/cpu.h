@@ -6,7 +6,8 @@
 extern "C" {
 #endif
 
-/* An x86 extension that compiled kernels may use, and where CPUID reports it. */
+/* An extension that compiled kernels may use, and where CPUID reports it. On AArch64, `leaf` is an
+   entry of Linux's auxiliary vector instead. */
 typedef struct tw_cpu_feature {
   const char* word; /* LLVM's name for it, between spaces. */
   const char* complaint;
@@ -20,7 +21,8 @@ typedef struct tw_cpu_feature {
 /* Ends with a null `word`. */
 extern const tw_cpu_feature tw_cpu_features[];
 
-/* The first of `words`, such as " avx2 fma ", that this processor lacks, or null. */
+/* The first of `words`, such as " avx2 fma ", that this processor lacks, or null. For
+   " amx-tile " it also asks Linux to let this process use the tiles. */
 const tw_cpu_feature* tw_missing_feature(const char* words);
 
 #ifdef __cplusplus

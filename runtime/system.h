@@ -28,6 +28,7 @@ long read(int file, void* data, size_t size);
 int close(int file);
 int madvise(void* memory, size_t size, int advice);
 int getpid(void);
+unsigned long getauxval(unsigned long entry);
 int sched_yield(void);
 
 enum { TW_CLOCK_MONOTONIC = 1, TW_CLOCK_THREAD_CPUTIME = 3 };

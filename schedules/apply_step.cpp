@@ -362,8 +362,9 @@ class StepApplier {
   /// The loop is one of a reduction. `plan_nests` checks that the tile fits the instruction.
   void operator()(const steps::Tensorize& step) {
     ScheduledStage& stage = computed(step.loop.stage);
-    const auto known =
-        map_each(instruction_table(), [](const auto& row) { return std::string(row.name); });
+    const auto name_of = [](const auto& row) { return std::string(row.name); };
+    std::vector<std::string> known = map_each(instruction_table(), name_of);
+    append(known, map_each(tile_table(), name_of));
     if (!step.instruction.empty() && !contains(known, step.instruction)) {
       refuse("there is no instruction {}{} (the instructions are {})", quote(step.instruction),
              suggest(step.instruction, known), join(known));

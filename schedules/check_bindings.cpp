@@ -8,6 +8,7 @@
 #include "ir/printer.h"
 #include "schedules/async_copy.h"
 #include "schedules/tensorize.h"
+#include "schedules/tile_product.h"
 
 namespace tilewright {
 namespace {
@@ -55,7 +56,12 @@ class Checker {
       if (!nest.is_shared()) check_private(nest);
       if (nest.stage->doubling) check_doubling(nest);
       const auto loop = std::ranges::find(nest.stage->loops, LoopKind::Tensorized, &Loop::kind);
-      if (loop != nest.stage->loops.end()) check_tensor_cores(nest, loop->step);
+      if (TileProduct::is_wanted_by(nest)) {
+        const std::string obstacle = TileProduct(nest, nests_).obstacle();
+        expect(obstacle.empty(), loop->step, "{}", obstacle);
+      } else if (loop != nest.stage->loops.end()) {
+        check_tensor_cores(nest, loop->step);
+      }
     }
   }
 
@@ -213,6 +219,14 @@ class Checker {
 std::string obstacle_for(const Step& step, const Schedule& schedule, const Target& target) {
   const auto* doubling = std::get_if<steps::DoubleBuffer>(&step);
   const auto* tensorize = std::get_if<steps::Tensorize>(&step);
+  const std::optional<Op> dot =
+      tensorize != nullptr ? analyze_contraction(schedule.find(tensorize->loop.stage)->stage).dot
+                           : std::nullopt;
+  if (dot) {
+    return target.tile_for(*dot) != nullptr
+               ? ""
+               : "the target has no tiles; remove it, or use --target x86-64-v4+amx";
+  }
   if (!target.is_gpu()) {
     const bool needs_gpu =
         doubling != nullptr || tensorize != nullptr || std::holds_alternative<steps::Bind>(step);

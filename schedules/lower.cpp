@@ -18,6 +18,7 @@
 #include "schedules/nest.h"
 #include "schedules/prefetch.h"
 #include "schedules/tensorize.h"
+#include "schedules/tile_product.h"
 
 namespace tilewright {
 namespace {
@@ -356,7 +357,23 @@ class Lowering {
     }
   };
 
+  /// The accumulators are tiles, which go straight to the result.
+  Stmt lower_tile_product(const Nest& nest) {
+    const TileProduct product(nest, nests_);
+    Sections sections(nest);
+    std::erase_if(sections.update_guards,
+                  [&](const Index& guard) { return product.covers(guard); });
+    const size_t count = sections.inner.size() - std::min(product.loops(), sections.inner.size());
+    const Stmt steps =
+        nest_loops(sections.inner.first(count), sections.update_guards, product.step(), true);
+    const Stmt tile = make_block({product.start(sections.pass > 0), steps, product.finish()});
+    std::erase_if(sections.outer_guards, [&](const Index& guard) { return product.covers(guard); });
+    const size_t outside = nest.loops.size() - product.loops() - count;
+    return nest_loops(sections.outer.first(outside), sections.outer_guards, tile, true);
+  }
+
   Stmt lower_reduction(const Nest& nest) {
+    if (TileProduct::is_wanted_by(nest)) return lower_tile_product(nest);
     const Reducer& reducer = nest.stage->stage.as<Reduce>()->reducer;
     const Buffer& result = nest.storage.buffer;
     const Sections sections(nest);

@@ -10,18 +10,20 @@ bool uses_any(const auto& value, const std::vector<Var>& axes) {
   return std::ranges::any_of(axes, [&](const Var& axis) { return uses(value, axis); });
 }
 
-std::vector<Expr> find_factors(const Stage& stage, const Reduce& reduce) {
-  const std::vector<Expr>* factors = reduce.values[0].operands_of(Op::Mul);
-  if (factors == nullptr || !Expr(reduce.reducer.identities[0]).is(0)) return {};
+bool is_sum(const Stage& stage, const Reduce& reduce) {
+  if (!Expr(reduce.reducer.identities[0]).is(0)) return false;
   const Reducer::Tuple total = {load(stage.tensor, as_indices(reduce.axes))};
-  const bool is_sum = reduce.reducer.combine(total, reduce.values) ==
-                      sum_reducer(stage.tensor.type()).combine(total, reduce.values);
-  return is_sum ? *factors : std::vector<Expr>();
+  return reduce.reducer.combine(total, reduce.values) ==
+         sum_reducer(stage.tensor.type()).combine(total, reduce.values);
 }
 
 Expr before_widening(const Expr& factor) {
   const std::vector<Expr>* operands = factor.operands_of(Op::Cast);
-  return operands != nullptr && is_half(operands->front().type()) ? operands->front() : factor;
+  if (operands == nullptr) return factor;
+  const DType from = operands->front().type();
+  const bool is_short_integer = is_integer(from) && byte_size(from) <= 2;
+  return is_half(from) || (is_short_integer && factor.type() == DType::I32) ? operands->front()
+                                                                            : factor;
 }
 
 /// The two elements that `value` reads, if it is safe on any values and needs nothing else.
@@ -88,7 +90,10 @@ Contraction analyze_contraction(const Stage& stage) {
   found.has_reuse = has_reuse(*reduce, reads, found.slides);
   if (reduce->values.size() != 1) return found;
 
-  found.factors = find_factors(stage, *reduce);
+  if (const auto* term = reduce->values[0].as<Operation>()) {
+    if (term->op == Op::Mul && is_sum(stage, *reduce)) found.factors = term->operands;
+    if (is_dot(term->op) && is_sum(stage, *reduce)) found.dot = term->op;
+  }
   found.operands = found.multiplies_operands() ? map_each(found.factors, before_widening)
                                                : only_two_reads(reduce->values[0]);
   if (!found.operands.empty() && !reduce->reduced.empty()) assign_axes(*reduce, found);

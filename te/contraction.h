@@ -31,9 +31,11 @@ struct Contraction {
   /// The two factors as they are written, if the stage is a sum of products.
   std::vector<Expr> factors = {};
   /// The two values that are combined, if the rest of the expression uses no axis. They have the
-  /// input types: a factor of 16 bits stands here without its conversion.
+  /// input types: a factor of 8 or 16 bits stands here without its conversion.
   std::vector<Expr> operands = {};
 
+  /// Set if the stage sums dot products of words.
+  std::optional<Op> dot = {};
   /// Positions of the stage's axes: those that only the first operand uses, those that only the
   /// second does, and the others.
   std::array<std::vector<size_t>, 2> own_axes = {};

@@ -127,7 +127,7 @@ class Machine {
       return [operands] { return (*operands[(*operands[0])().is_true() ? 1 : 2])(); };
     }
     return [op = operation.op, type = expr.type(), operands] {
-      std::array<Scalar, 3> values;
+      std::array<Scalar, 4> values;
       for (size_t i = 0; i < operands.size(); ++i) values.at(i) = (*operands[i])();
       return evaluate(op, type, std::span(values).first(operands.size()));
     };

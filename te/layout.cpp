@@ -105,6 +105,12 @@ Layout Layout::blocked(int rank, int axis, int64_t block) {
   return Layout(std::move(parts));
 }
 
+Layout Layout::with_last(int rank, int axis) {
+  std::vector<Part> parts = row_major(rank);
+  std::rotate(parts.begin() + axis, parts.begin() + axis + 1, parts.end());
+  return Layout(std::move(parts));
+}
+
 bool Layout::fits(int rank) const {
   return is_plain() || std::ranges::max(parts_, {}, &Part::axis).axis == rank - 1;
 }
@@ -152,9 +158,12 @@ std::string to_string(const Layout& layout, int rank) {
 
 std::string describe(const Layout& layout, int rank) {
   if (layout.is_plain()) return "plain";
-  const int64_t block = rank >= 3 && rank <= 5 ? layout.block_of(1) : 1;
+  if (rank < 3 || rank > 5) return to_string(layout, rank);
+  const std::string_view image = std::string_view("DHW").substr(5 - rank);
+  if (layout == Layout::with_last(rank, 1)) return fmt::format("N{}C", image);
+  const int64_t block = layout.block_of(1);
   if (block == 1 || layout != Layout::blocked(rank, 1, block)) return to_string(layout, rank);
-  return fmt::format("NC{}{}c", std::string_view("DHW").substr(5 - rank), block);
+  return fmt::format("NC{}{}c", image, block);
 }
 
 Array pack(const Array& logical, const Layout& layout) {

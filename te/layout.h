@@ -35,6 +35,9 @@ class Layout {
   /// Row-major, but with `axis` cut into blocks that lie innermost.
   static Layout blocked(int rank, int axis, int64_t block);
 
+  /// Row-major, but with all of `axis` innermost, as in NHWC.
+  static Layout with_last(int rank, int axis);
+
   [[nodiscard]] bool is_plain() const { return parts_.empty(); }
   [[nodiscard]] bool fits(int rank) const;
   [[nodiscard]] std::vector<Part> parts(int rank) const;
@@ -57,7 +60,7 @@ class Layout {
 std::string to_string(const Layout::Part& part);
 /// "0, 1/16, 2, 3, 1%16", as a schedule spells it.
 std::string to_string(const Layout& layout, int rank);
-/// "NCHW16c" where that notation applies, else "plain" or the spelling above.
+/// "NCHW16c" or "NHWC" where that notation applies, else "plain" or the spelling above.
 std::string describe(const Layout& layout, int rank);
 
 /// Rearranges `logical` into its physical shape. Padding is zero.

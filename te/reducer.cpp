@@ -1,5 +1,7 @@
 #include "te/reducer.h"
 
+#include "ir/support.h"
+
 namespace tilewright {
 namespace {
 
@@ -46,6 +48,17 @@ Reducer product_reducer(DType type) {
 
 Reducer min_reducer(DType type) { return simple("min", Scalar::highest(type), Op::Min); }
 Reducer max_reducer(DType type) { return simple("max", Scalar::lowest(type), Op::Max); }
+bool fold_alike(const Reducer& a, const Reducer& b) {
+  const auto any_values = [&] {
+    return map_each(a.identities, [](const Scalar& identity) {
+      return load(Buffer("any", identity.type(), {}), {});
+    });
+  };
+  const Tuple total = any_values();
+  const Tuple next = any_values();
+  return a.identities == b.identities && a.combine(total, next) == b.combine(total, next);
+}
+
 Reducer argmin_reducer(DType type, Tie tie) { return position_of_extreme(false, type, tie); }
 Reducer argmax_reducer(DType type, Tie tie) { return position_of_extreme(true, type, tie); }
 

@@ -27,6 +27,9 @@ Reducer product_reducer(DType type);
 Reducer min_reducer(DType type);
 Reducer max_reducer(DType type);
 
+/// Whether the two combine in the same way, from the same identities, whatever their names.
+bool fold_alike(const Reducer& a, const Reducer& b);
+
 enum class Tie : uint8_t { First, Last };
 
 /// Folds (value, i64 position) pairs to the position of the extreme. A NaN beats any number.

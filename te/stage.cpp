@@ -17,7 +17,10 @@ int64_t operations_in(const Expr& value) {
     const auto* operation = part.as<Operation>();
     if (operation == nullptr || part.type() == DType::Bool) return;
     if (operation->op == Op::Choose || operation->op == Op::Select) return;
-    count += operation->op == Op::Fma ? 2 : 1;
+    const Op op = operation->op;
+    // The sum that takes a dot product counts its last addition.
+    if (is_dot(op)) count += (8 / byte_size(element_types(op)[0])) - 2;
+    count += op == Op::Fma ? 2 : 1;
   });
   return count;
 }

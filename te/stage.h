@@ -21,6 +21,8 @@ struct Input {};
 /// Known at compile time. The data is in logical order, whatever the stage's layout.
 struct Constant {
   Array data;
+  /// The narrow type that the elements were converted or packed from, and so still fit.
+  std::optional<DType> exact_in = {};
 };
 
 /// tensor[axes] = value
@@ -108,7 +110,13 @@ enum class Role : uint8_t {
   TransformedProduct,
   OutputTransform,
   /// A copy of a scan's last step; see graph/keep_last_steps.h.
-  LastStep
+  LastStep,
+  /// A map that prepares a contraction's operand, and belongs in that contraction's kernel.
+  Operand,
+  /// A map that holds the bytes of its operand as words; see graph/pack_words.h.
+  WordView,
+  /// The integer sums over blocks with scales of their own, which a second sum then adds up.
+  BlockSums
 };
 
 struct Stage {

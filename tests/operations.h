@@ -42,7 +42,7 @@ inline std::vector<Tensor> all_results(const Tensor& a, const Tensor& b) {
                           Op::Floor, Op::Ceil, Op::Round, Op::Trunc};
   for (int number = 0; number <= static_cast<int>(Op::Trunc); ++number) {
     const auto op = static_cast<Op>(number);
-    if (op == Op::Fma || (op >= Op::Choose && op <= Op::Bitcast)) continue;
+    if (op == Op::Fma || (op >= Op::Choose && op <= Op::DotBf16)) continue;
     try {
       add([&](const Expr& x, const Expr& y) {
         return operate(op, contains(unary, op) ? std::vector{y} : std::vector{x, y});

@@ -92,6 +92,7 @@ class Hasher {
         [&](const Allocate& memory) { return scope(introduce(memory.buffer), memory.body); },
         [&](const Prefetch& hint) { return of_all(hint.buffer, hint.indices); },
         [&](const GpuOp& op) { return of_all(op.kind, op.count, exprs_of(stmt)); },
+        [&](const TileOp& op) { return of_all(op.kind, op.registers, exprs_of(stmt)); },
         [&](const Launch& launch) { return loop_over(launch.var, launch.body); });
     return of_all(stmt.node().kind.index(), inside);
   }

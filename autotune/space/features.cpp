@@ -60,7 +60,8 @@ void find_sites(const Stmt& stmt, Site around, std::vector<Site>& sites) {
       },
       [&](const Allocate& scope) { find_sites(scope.body, around, sites); },
       [&](const Launch& launch) { find_sites(launch.body, around, sites); },
-      [&](const Store&) { add(); }, [&](const Prefetch&) { add(); }, [&](const GpuOp&) { add(); });
+      [&](const Store&) { add(); }, [&](const Prefetch&) { add(); }, [&](const GpuOp&) { add(); },
+      [&](const TileOp&) { add(); });
 }
 
 std::vector<Site> sites_of(const Function& function) {
@@ -118,6 +119,10 @@ class SiteModel {
 
   [[nodiscard]] Effort effort() const {
     const double copies = tiles_ * site_.trips(LoopKind::Unrolled);
+    if (const auto* op = site_.stmt.as<TileOp>()) {
+      const double rows = copies * TileInstruction::kMostRows;
+      return op->element ? Effort{.loads = rows} : Effort{.arithmetic = rows};
+    }
     if (written_.empty()) return {.prefetches = copies};
     Effort effort{.arithmetic = operations_ * copies,
                   .tiles = tiles_,

@@ -176,6 +176,7 @@ class KernelWriter {
         [&](const Allocate& scope) { write_allocation(scope, code, ends_block); },
         [](const Prefetch&) { internal_error("prefetches are dropped before C is written"); },
         [](const GpuOp&) { internal_error("steps for a GPU are refused for C"); },
+        [](const TileOp&) { internal_error("tensorize is refused for C"); },
         [](const Launch&) { internal_error("C is written from loops that are not outlined"); });
   }
 
@@ -256,12 +257,12 @@ KernelObject compile_kernel(const Function& lowered, const ListingOptions& listi
   KernelObject object{"tw_" + lowered.name, "", lowered.inputs, lowered.outputs, lowered.sizes};
   Function function = refine_loops(lowered, listings.after_pass);
   if (listings.loops) object.loops = to_string(function);
-  constexpr auto kPasses = std::to_array<LoopPass>({
+  const auto passes = std::to_array<LoopPass>({
       {"simplify_loops", on_body<simplify_loops>},
       {"flatten_buffers", flatten_buffers},
       {"place_allocations", place_allocations},
   });
-  function = run_passes(kPasses, std::move(function), listings.after_pass);
+  function = run_passes(passes, std::move(function), listings.after_pass);
   KernelWriter(function, object).write();
   return object;
 }

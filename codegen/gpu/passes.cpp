@@ -14,24 +14,24 @@
 namespace tilewright::gpu {
 
 Function refine_loops(Function function, const LoopObserver& after_pass) {
-  constexpr auto kPasses = std::to_array<LoopPass>({
+  const auto passes = std::to_array<LoopPass>({
       {"outline_launches", on_body<outline_launches>},
       {"sink_guards", on_body<sink_guards>},
       {"place_barriers", on_body<place_barriers>},
   });
-  return run_passes(kPasses, std::move(function), after_pass);
+  return run_passes(passes, std::move(function), after_pass);
 }
 
 Function run_loop_passes(Function function, const LoopObserver& after_pass) {
-  constexpr auto kPasses = std::to_array<LoopPass>({
+  const auto passes = std::to_array<LoopPass>({
       {"flatten_buffers", flatten_buffers},
       {"split_lanes", on_body<split_lanes>},
       {"unroll_loops", on_body<unroll_loops>},
-      {"widen_halves_by_casts", on_body<widen_halves_by_casts>},
+      {"widen_halves", [](Function f) { return widen_halves(std::move(f), {true, true}); }},
       {"expand_math", on_body<expand_math>},
       {"place_memory", place_memory},
   });
-  return run_passes(kPasses, std::move(function), after_pass);
+  return run_passes(passes, std::move(function), after_pass);
 }
 
 }  // namespace tilewright::gpu

@@ -60,7 +60,8 @@ Halide::Expr or_zero(const Halide::Expr& failure) { return failure.defined() ? f
 }  // namespace
 
 Halide::Expr HalideValues::value(const Expr& expr) {
-  auto [result, failure] = translate(Rewriter(widen_halves)(expr));
+  auto [result, failure] =
+      translate(Rewriter([](const Expr& node) { return widen_halves(node); })(expr));
   for (int i = 0; failure.defined() && i < std::ssize(messages_); ++i) {
     result = Halide::require(failure != i + 1, result, messages_[i]);
   }

@@ -113,7 +113,8 @@ class TableWriter {
     for (const Phase& phase : phases_of(model_)) add_phase(phase);
 
     tw_totals& totals = tables_.totals;
-    totals.cpu_features = add_text(required_features(model_.target));
+    const bool uses_tiles = std::ranges::any_of(model_.kernels, &KernelObject::uses_tiles);
+    totals.cpu_features = add_text(required_features(model_.target, uses_tiles));
     tables_.formulas = formulas_.rows();
     totals.input_count = std::ssize(model_.inputs);
     totals.output_count = std::ssize(model_.outputs);

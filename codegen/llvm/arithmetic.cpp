@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "codegen/llvm/conversions.h"
+#include "codegen/llvm/words.h"
 #include "ir/error.h"
 
 namespace tilewright {
@@ -118,27 +120,6 @@ Value* emit_integer(Builder& builder, Op op, bool is_signed, Value* a, Value* b)
   }
 }
 
-Value* emit_cast(Builder& builder, DType from, DType to, Value* value, llvm::Type* type) {
-  if (is_half(from) || is_half(to)) {
-    ensure(from == DType::F32 || to == DType::F32, "16-bit floats are widened before translation");
-    llvm::Type* half =
-        from == DType::F16 || to == DType::F16 ? builder.getHalfTy() : builder.getBFloatTy();
-    return is_half(from) ? builder.CreateFPExt(builder.CreateBitCast(value, half), type)
-                         : builder.CreateBitCast(builder.CreateFPTrunc(value, half), type);
-  }
-  if (to == DType::Bool) {
-    Value* zero = llvm::Constant::getNullValue(value->getType());
-    return is_float(from) ? builder.CreateFCmpUNE(value, zero) : builder.CreateICmpNE(value, zero);
-  }
-  if (is_float(from) && is_float(to)) return builder.CreateFPCast(value, type);
-  if (is_float(from)) {
-    return builder.CreateIntrinsic(is_signed(to) ? Intrinsic::fptosi_sat : Intrinsic::fptoui_sat,
-                                   {type, value->getType()}, {value});
-  }
-  if (!is_float(to)) return builder.CreateIntCast(value, type, is_signed(from));
-  return is_signed(from) ? builder.CreateSIToFP(value, type) : builder.CreateUIToFP(value, type);
-}
-
 }  // namespace
 
 llvm::Type* register_type(llvm::LLVMContext& context, DType type) {
@@ -181,9 +162,15 @@ Value* emit_operation(Builder& builder, const Target& target, const Expr& expr,
   switch (operation.op) {
     case Op::Choose:
     case Op::Select: return builder.CreateSelect(operands[0], operands[1], operands[2]);
-    case Op::Cast: return emit_cast(builder, from, expr.type(), operands[0], type);
+    case Op::Cast: return emit_cast(builder, target, from, expr.type(), operands[0]);
+    case Op::Pack: return emit_pack(builder, operands, type);
+    case Op::WidenBytes: return emit_widen_bytes(builder, operands[0]);
     case Op::Bitcast: return builder.CreateBitCast(operands[0], type);
     default: break;
+  }
+  if (is_dot(operation.op)) {
+    return emit_dot(builder, target, operation.op, llvm::Constant::getNullValue(type), operands[0],
+                    operands[1]);
   }
   ensure(!is_half(from), "16-bit floats are widened before translation");
   if (is_float(from)) return emit_float(builder, target, operation, operands);

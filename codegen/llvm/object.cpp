@@ -36,8 +36,7 @@ void set_attributes(llvm::Module& module, const Target& target) {
 }
 
 bool lacks_fma(const Target& target) {
-  return !target.is_gpu() && !is_aarch64(target) && target.core.vector_bytes < 64 &&
-         required_features(target).find(" fma ") == std::string::npos;
+  return !target.is_gpu() && !target.has("neon") && !target.has("fma");
 }
 
 }  // namespace
@@ -51,8 +50,9 @@ KernelObject compile_kernel(const Function& lowered, const Target& target,
   if (listings.loops) object.loops = to_string(function);
   if (lacks_fma(target)) function.body = unfuse_sums(function.body);
   function = target.is_gpu() ? gpu::run_loop_passes(std::move(function), listings.after_pass)
-                             : run_loop_passes(std::move(function), listings.after_pass);
+                             : run_loop_passes(std::move(function), target, listings.after_pass);
   object.sizes = function.sizes;
+  object.uses_tiles = uses_tiles(function.body);
   object.shared_scratch_bytes = function.shared_scratch_bytes;
   object.thread_scratch_bytes = function.thread_scratch_bytes;
 

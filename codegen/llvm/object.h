@@ -41,6 +41,8 @@ struct KernelObject {
 
   /// Whether its buffers are a GPU's, and its team a tw_gpu.
   bool is_for_gpu = false;
+  /// Whether it has a TileOp, for which a process must ask the system first.
+  bool uses_tiles = false;
 };
 
 /// Runs the loop passes and LLVM. Any number of threads may call it at once; each keeps its own

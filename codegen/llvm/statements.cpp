@@ -24,7 +24,7 @@ void StatementEmitter::emit(const Stmt& stmt) {
       },
       [&](const Allocate& scope) { scope.is_shared ? emit_special(stmt) : emit_allocation(scope); },
       [&](const Prefetch&) { emit_special(stmt); }, [&](const Launch&) { emit_special(stmt); },
-      [&](const GpuOp&) { emit_special(stmt); });
+      [&](const GpuOp&) { emit_special(stmt); }, [&](const TileOp&) { emit_special(stmt); });
 }
 
 llvm::AllocaInst* StatementEmitter::stack_memory(llvm::Type* element, int64_t count,

@@ -24,7 +24,7 @@ class StatementEmitter {
   void emit(const Stmt& stmt);
 
  protected:
-  /// A launch, a hint, a GpuOp, a loop over threads or shared memory.
+  /// A launch, a hint, a GpuOp, a TileOp, a loop over threads or shared memory.
   virtual void emit_special(const Stmt& stmt) = 0;
 
   void emit_loop(const Var& var, llvm::Value* begin, llvm::Value* end, const Stmt& body);

@@ -24,9 +24,38 @@ namespace {
 constexpr std::string_view kX86 = "x86_64-unknown-linux-gnu";
 constexpr std::string_view kAarch64 = "aarch64-unknown-linux-gnu";
 constexpr std::string_view kSpellings =
-    "host, x86-64-v3, x86-64-v4, aarch64, c, cuda:sm_80 or 'llvm -mcpu=CPU [-mattr=+A,-B] "
+    "host, x86-64-v3, x86-64-v4, aarch64, one of those with an extension as in x86-64-v4+vnni, c, "
+    "cuda:sm_80 or 'llvm -mcpu=CPU [-mattr=+A,-B] "
     "[-mtriple=TRIPLE]'";
-constexpr std::array<std::string_view, 3> kLevels = {"x86-64-v4", "x86-64-v3", "x86-64-v2"};
+
+/// A processor that has a short name.
+struct Level {
+  std::string_view name;
+  std::string_view triple;
+  std::string_view cpu;
+  /// What it has beyond `cpu`, sorted.
+  std::string_view features = {};
+};
+
+/// A library that serves several takes the first that the processor can run.
+constexpr auto kLevels = std::to_array<Level>({
+    {"x86-64-v4+amx", kX86, "x86-64-v4",
+     "+amx-bf16,+amx-int8,+amx-tile,+avx512bf16,+avx512vbmi,+avx512vnni"},
+    {"x86-64-v4+bf16", kX86, "x86-64-v4", "+avx512bf16,+avx512vnni"},
+    {"x86-64-v4+vnni", kX86, "x86-64-v4", "+avx512vnni"},
+    {"x86-64-v4", kX86, "x86-64-v4"},
+    {"x86-64-v3+vnni", kX86, "x86-64-v3", "+avxvnni"},
+    {"x86-64-v3", kX86, "x86-64-v3"},
+    {"x86-64-v2", kX86, "x86-64-v2"},
+    {"aarch64+bf16", kAarch64, "generic", "+bf16,+dotprod,+i8mm"},
+    {"aarch64+i8mm", kAarch64, "generic", "+dotprod,+i8mm"},
+    {"aarch64+dotprod", kAarch64, "generic", "+dotprod"},
+    {"aarch64", kAarch64, "generic"},
+});
+
+std::vector<std::string> level_names() {
+  return map_each(kLevels, [](const Level& level) { return std::string(level.name); });
+}
 
 /// A processor as LLVM is told about it.
 struct Processor {
@@ -139,18 +168,27 @@ Processor parse_llvm_options(const std::vector<std::string>& options) {
 }
 
 Processor parse_processor(const std::string& spelling) {
-  if (contains(kLevels, spelling)) return {std::string(kX86), spelling};
-  if (spelling == "aarch64") return {std::string(kAarch64), "generic"};
+  if (const auto* level = std::ranges::find(kLevels, spelling, &Level::name);
+      level != kLevels.end()) {
+    Processor processor{std::string(level->triple), std::string(level->cpu)};
+    for (const std::string& change : split(level->features, ','))
+      processor.changes[change.substr(1)] = true;
+    return processor;
+  }
   if (spelling.starts_with("llvm ")) return parse_llvm_options(split(spelling.substr(5), ' '));
+  std::vector<std::string> known = {"host", "c", "cuda:sm_80"};
+  append(known, level_names());
   refuse("the target {} is not known; use {}{}", quote(spelling), kSpellings,
-         suggest(spelling, {"host", "x86-64-v3", "x86-64-v4", "aarch64", "c", "cuda:sm_80"}));
+         suggest(spelling, known));
 }
 
 std::string canonical_name(const Processor& processor) {
   const bool is_x86 = processor.triple == kX86;
-  if (processor.changes.empty()) {
-    if (processor.cpu == "x86-64-v3" || processor.cpu == "x86-64-v4") return processor.cpu;
-    if (!is_x86 && processor.cpu == "generic") return "aarch64";
+  for (const Level& level : kLevels) {
+    // Tuning records hold x86-64-v2 in LLVM's spelling.
+    if (level.triple == processor.triple && level.cpu == processor.cpu &&
+        level.features == processor.features() && level.name != "x86-64-v2")
+      return std::string(level.name);
   }
   return fmt::format("llvm {}-mcpu={}{}{}", is_x86 ? "" : "-mtriple=aarch64-linux-gnu ",
                      processor.cpu,
@@ -180,6 +218,17 @@ Target describe_processor(const Processor& processor) {
     target.core.l2_bytes = int64_t{1} << 20;
   } else if (!has.contains("avx")) {
     target.core.vector_bytes = 16;
+  }
+  // The processors that have tiles for bf16 are slow at it in vectors.
+  if (has.contains("amx-bf16")) target.core.bf16_dot_operations = 4;
+
+  target.extensions.assign(has.begin(), has.end());
+  for (const DotInstruction& row : dot_table()) {
+    if (target.has(row.extension) && row.vector_bytes == target.core.vector_bytes)
+      target.dots.push_back(&row);
+  }
+  for (const TileInstruction& row : tile_table()) {
+    if (target.has(row.extension) && target.has("avx512f")) target.tiles.push_back(&row);
   }
   return target;
 }
@@ -237,18 +286,17 @@ Target describe(const std::string& spelling) {
 std::vector<Target> describe_all(const std::string& spelling) {
   // TVM's spelling has commas of its own.
   if (spelling.starts_with("llvm ") || !contains(spelling, ',')) return {describe(spelling)};
-  const std::vector<std::string> named = split(spelling, ',');
+  std::vector<std::string> others = split(spelling, ',');
   std::vector<Target> targets;
-  for (const std::string_view level : kLevels) {
-    if (contains(named, level)) targets.push_back(describe(std::string(level)));
+  for (const Level& level : kLevels) {
+    if (!targets.empty() && targets.front().triple != level.triple) break;
+    if (std::erase(others, level.name) > 0) targets.push_back(describe(std::string(level.name)));
   }
-  const auto other =
-      std::ranges::find_if(named, [](const auto& name) { return !contains(kLevels, name); });
-  if (other == named.end() && !targets.empty()) return targets;
+  if (others.empty() && !targets.empty()) return targets;
   refuse(
-      "one library can serve several of x86-64-v2, x86-64-v3 and x86-64-v4, but not {}; compile "
-      "another for that",
-      quote(other == named.end() ? spelling : *other));
+      "one library can serve several levels of one architecture, but not {}; compile another for "
+      "that (the levels are {})",
+      quote(others.empty() ? spelling : others.front()), join(level_names()));
 }
 
 /// Why this machine cannot run the target's code, or nothing.
@@ -304,10 +352,10 @@ std::string llvm_version() { return LLVM_VERSION_STRING; }
 
 bool is_aarch64(const Target& target) { return target.triple == kAarch64; }
 
-std::string required_features(const Target& target) {
-  if (target.is_c()) return "";
-  const std::set<std::string> has = enabled_features(target.triple, target.cpu, target.features);
-  return " " + join({has.begin(), has.end()}, " ") + " ";
+std::string required_features(const Target& target, bool uses_tiles) {
+  std::vector<std::string> names = target.extensions;
+  if (!uses_tiles) std::erase_if(names, [](const auto& name) { return name.starts_with("amx-"); });
+  return names.empty() ? "" : " " + join(names, " ") + " ";
 }
 
 }  // namespace tilewright

@@ -29,6 +29,6 @@ std::string llvm_version();
 
 bool is_aarch64(const Target& target);
 /// The instruction sets that the target's code may use, as runtime/cpu.h wants them: " avx fma ".
-std::string required_features(const Target& target);
+std::string required_features(const Target& target, bool uses_tiles = true);
 
 }  // namespace tilewright

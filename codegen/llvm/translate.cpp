@@ -5,6 +5,7 @@
 #include <cstddef>
 
 #include "codegen/llvm/statements.h"
+#include "codegen/llvm/tile_operations.h"
 #include "ir/error.h"
 #include "runtime/cuda/gpu.h"
 #include "runtime/kernel.h"
@@ -43,6 +44,10 @@ class FunctionEmitter : public StatementEmitter {
     }
   }
 
+  void release_tiles() {
+    if (kernel_.uses_tiles) tiles_.release();
+  }
+
   /// From now on, launches are those of `code`. A call without buffers only loads that.
   void use_gpu(const DeviceCode& code, Value* addresses) {
     entries_ = code.entries;
@@ -67,7 +72,12 @@ class FunctionEmitter : public StatementEmitter {
       emit_prefetch(*hint);
       return;
     }
+    if (const auto* op = stmt.as<TileOp>()) {
+      tiles_.emit(*op);
+      return;
+    }
     ensure(stmt.as<Launch>() != nullptr, "the loop passes unroll and outline");
+    release_tiles();
     emit_launch(*stmt.as<Launch>());
   }
 
@@ -120,10 +130,12 @@ class FunctionEmitter : public StatementEmitter {
     inner.bind(launch.buffers, addresses, launch.vars,
                inner.slot(addresses, launch.buffers.size()));
     inner.emit_loop(launch.var, task->getArg(1), task->getArg(2), launch.body);
+    inner.release_tiles();
     builder.CreateRetVoid();
     return task;
   }
 
+  TileEmitter tiles_{builder_, values_};
   Value* ptx_ = nullptr;
   std::vector<std::string> entries_;
   size_t launches_ = 0;
@@ -137,13 +149,14 @@ std::vector<std::string> translate(const Function& function, const Target& targe
       llvm::Function::Create(function_type(module.getContext(), "pppp"),
                              llvm::Function::ExternalLinkage, function.name, module);
   Builder builder(BasicBlock::Create(module.getContext(), "entry", kernel));
-  KernelContext context{function, target};
+  KernelContext context{function, target, {}, uses_tiles(function.body)};
   FunctionEmitter emitter(builder, context, kernel->getArg(2), kernel->getArg(3));
   if (device != nullptr) emitter.use_gpu(*device, kernel->getArg(0));
   std::vector<Buffer> buffers = function.inputs;
   append(buffers, function.outputs);
   emitter.bind(buffers, kernel->getArg(0), function.sizes, kernel->getArg(1));
   emitter.emit(function.body);
+  emitter.release_tiles();
   builder.CreateRetVoid();
   return device != nullptr ? device->check_messages : context.checks;
 }

@@ -6,6 +6,8 @@
 #include <map>
 #include <numeric>
 
+#include "codegen/llvm/byte_tables.h"
+#include "codegen/llvm/words.h"
 #include "ir/error.h"
 #include "ir/prove.h"
 #include "runtime/kernel.h"
@@ -67,6 +69,17 @@ void ValueEmitter::in_lanes(const Var& var, const Code& code) {
 
 void ValueEmitter::branch(const Expr& condition, const Code& then, const Code& otherwise) {
   Value* holds = emit(condition);
+  const auto knowing = [&](bool outcome, const Code& code) {
+    return [&, outcome] {
+      // Under a mask, the lanes that are switched off may contradict the condition.
+      if (!is_vector(holds)) append(facts_, implied_facts(condition, outcome));
+      code();
+    };
+  };
+  branch(holds, knowing(true, then), knowing(false, otherwise));
+}
+
+void ValueEmitter::branch(Value* holds, const Code& then, const Code& otherwise) {
   if (is_vector(holds)) {
     Value* const outer_mask = mask_;
     const auto under = [&](Value* lanes, const Code& code) {
@@ -82,16 +95,13 @@ void ValueEmitter::branch(const Expr& condition, const Code& then, const Code& o
   BasicBlock* const second = new_block(builder_, "else");
   BasicBlock* const after = new_block(builder_, "after");
   builder_.CreateCondBr(holds, first, second);
-  const auto fill = [&](BasicBlock* block, bool outcome, const Code& code) {
+  const auto fill = [&](BasicBlock* block, const Code& code) {
     builder_.SetInsertPoint(block);
-    in_scope([&] {
-      append(facts_, implied_facts(condition, outcome));
-      code();
-    });
+    in_scope(code);
     builder_.CreateBr(after);
   };
-  fill(first, true, then);
-  fill(second, false, otherwise);
+  fill(first, then);
+  fill(second, otherwise);
   builder_.SetInsertPoint(after);
 }
 
@@ -217,6 +227,13 @@ Value* ValueEmitter::compute(const Expr& expr) {
       [&](const Require& check) { return emit_check(check); },
       [&](const Operation& operation) {
         if (operation.op == Op::Select) return emit_select(operation.operands);
+        const auto* term = operation.operands.back().as<Operation>();
+        if (operation.op == Op::Add && term != nullptr && is_dot(term->op)) {
+          std::array parts{emit(operation.operands[0]), emit(term->operands[0]),
+                           emit(term->operands[1])};
+          match_widths(builder_, parts);
+          return emit_dot(builder_, kernel_.target, term->op, parts[0], parts[1], parts[2]);
+        }
         return emit_operation(
             builder_, kernel_.target, expr,
             map_each(operation.operands, [&](const Expr& operand) { return emit(operand); }));
@@ -299,6 +316,7 @@ VectorAccess ValueEmitter::vector_access(const Buffer& buffer, const Index& inde
     access.varying_offsets = offsets;
   }
   access.mask = mask_;
+  access.has_masks = kernel_.target.has(byte_size(buffer.type()) < 4 ? "avx512bw" : "avx");
   access.is_inside = [this, buffer, start](int64_t first, int64_t last) {
     return is_inside(buffer, start + first, start + last);
   };
@@ -309,6 +327,9 @@ VectorAccess ValueEmitter::vector_access(const Buffer& buffer, const Index& inde
 
 Value* ValueEmitter::emit_read(const Load& read) {
   const Index& index = read.indices.front();
+  if (const std::optional<Expr> byte = varies(index) ? byte_that_picks(read) : std::nullopt) {
+    return emit_lookup(builder_, kernel_.target, pointer(read.buffer), emit(*byte));
+  }
   if (varies(index)) return emit_load(builder_, vector_access(read.buffer, index));
   Value* source = address(read.buffer, index);
   const bool is_guarded =

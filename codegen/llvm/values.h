@@ -22,6 +22,7 @@ struct KernelContext {
   const Target& target;
   /// The messages of the run-time checks so far.
   std::vector<std::string> checks;
+  bool uses_tiles = false;
 };
 
 class ValueEmitter {
@@ -49,6 +50,7 @@ class ValueEmitter {
   void in_lanes(const Var& var, const Code& code);
   /// Branches on the condition, or runs both sides under masks if it differs between lanes.
   void branch(const Expr& condition, const Code& then, const Code& otherwise);
+  void branch(llvm::Value* holds, const Code& then, const Code& otherwise);
 
  private:
   struct Binding {

@@ -1,5 +1,7 @@
 #include "codegen/llvm/vector_memory.h"
 
+#include <llvm/Analysis/VectorUtils.h>
+
 #include <algorithm>
 #include <bit>
 #include <numeric>
@@ -57,6 +59,12 @@ class Accessor {
         Value* old = builder_.CreateAlignedLoad(elements->getType(), start_of(window), alignment_);
         builder_.CreateAlignedStore(builder_.CreateSelect(mask, elements, old), start_of(window),
                                     alignment_);
+      } else if (const auto runs = runs_of(window, mask)) {
+        for (const auto& [first, count] : *runs) {
+          builder_.CreateAlignedStore(
+              builder_.CreateShuffleVector(elements, llvm::createSequentialMask(first, count, 0)),
+              start_of(window, first), alignment_);
+        }
       } else {
         builder_.CreateMaskedStore(elements, start_of(window), alignment_, mask);
       }
@@ -134,8 +142,30 @@ class Accessor {
     return std::ssize(window.lanes) == width_ && is_dense();
   }
 
-  Value* start_of(const Window& window) {
-    return builder_.CreateConstGEP1_64(access_.element, access_.base, window.first);
+  Value* start_of(const Window& window, int position = 0) {
+    return builder_.CreateConstGEP1_64(access_.element, access_.base, window.first + position);
+  }
+
+  struct Run {
+    int first;
+    int count;
+  };
+
+  /// Where the target has no masks for such elements: whole vectors that cover a known mask.
+  [[nodiscard]] std::optional<std::vector<Run>> runs_of(const Window& window, Value* mask) const {
+    const auto* known = llvm::dyn_cast<llvm::Constant>(mask);
+    if (known == nullptr || access_.has_masks) return std::nullopt;
+    const auto counts = [&](int i) {
+      return i < std::ssize(window.lanes) && !known->getAggregateElement(i)->isNullValue();
+    };
+    std::vector<Run> runs;
+    for (int first = 0; first < std::ssize(window.lanes);) {
+      unsigned length = 0;
+      while (counts(first + static_cast<int>(length))) ++length;
+      if (length > 0) runs.push_back({first, static_cast<int>(std::bit_floor(length))});
+      first += length > 0 ? runs.back().count : 1;
+    }
+    return runs;
   }
 
   Value* mask_of(const Window& window) {
@@ -159,6 +189,20 @@ class Accessor {
     Value* mask = mask_of(window);
     if (is_full(mask) || is_inside(window)) {
       return builder_.CreateAlignedLoad(type, start_of(window), alignment_);
+    }
+    if (const auto runs = runs_of(window, mask)) {
+      Value* result = llvm::Constant::getNullValue(type);
+      for (const auto& [first, count] : *runs) {
+        Value* part =
+            builder_.CreateAlignedLoad(vector_type(count), start_of(window, first), alignment_);
+        const int size = static_cast<int>(window.lanes.size());
+        auto merge = llvm::createSequentialMask(0, size, 0);
+        std::iota(merge.begin() + first, merge.begin() + first + count, size);
+        part =
+            builder_.CreateShuffleVector(part, llvm::createSequentialMask(0, count, size - count));
+        result = builder_.CreateShuffleVector(result, part, merge);
+      }
+      return result;
     }
     return builder_.CreateMaskedLoad(type, start_of(window), alignment_, mask,
                                      llvm::Constant::getNullValue(type));

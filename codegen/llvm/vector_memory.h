@@ -29,6 +29,8 @@ struct VectorAccess {
   bool is_private = false;
   /// Where `base` lies in a private buffer, if that is known.
   std::optional<int64_t> position = {};
+  /// Whether the target can load and store such elements under a mask.
+  bool has_masks = true;
 };
 
 llvm::Value* emit_load(Builder& builder, const VectorAccess& access);

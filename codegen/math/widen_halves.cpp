@@ -65,15 +65,21 @@ Expr on_bit_patterns(const Expr& node, const std::vector<Expr>& operands) {
   return bitcast(node.type(), with_operands(node, map_each(operands, as_integer)));
 }
 
-using Widen = Expr (*)(const Expr&);
-using Narrow = Expr (*)(DType, const Expr&);
-
-Expr through_f32(const Expr& node, Widen to_f32, Narrow from_f32) {
+Expr through_f32(const Expr& node, HalfConversions native) {
+  const auto is_native = [&](DType type) { return type == DType::F16 ? native.f16 : native.bf16; };
+  const auto to_f32 = [&](const Expr& value) {
+    return is_half(value.type()) && is_native(value.type()) ? cast(DType::F32, value)
+                                                            : widen(value);
+  };
+  const auto from_f32 = [&](DType type, const Expr& value) {
+    return is_native(type) ? cast(type, value) : narrow(type, value);
+  };
   if (const auto* check = node.as<Require>()) {
     return on_bit_patterns(node, {check->condition, check->value});
   }
   const auto* operation = node.as<Operation>();
-  if (operation == nullptr || operation->op == Op::Bitcast) return node;
+  if (operation == nullptr || operation->op == Op::Bitcast || operation->op == Op::Pack)
+    return node;
   const auto& [op, operands] = *operation;
   if (op == Op::Choose || op == Op::Select) return on_bit_patterns(node, operands);
 
@@ -89,13 +95,12 @@ Expr through_f32(const Expr& node, Widen to_f32, Narrow from_f32) {
 
 }  // namespace
 
-Expr widen_halves(const Expr& node) { return through_f32(node, widen, narrow); }
+Expr widen_halves(const Expr& node) { return through_f32(node, {}); }
 
-Expr widen_halves_by_casts(const Expr& node) {
-  const Widen to_f32 = [](const Expr& value) {
-    return is_half(value.type()) ? cast(DType::F32, value) : value;
-  };
-  return through_f32(node, to_f32, cast);
+Function widen_halves(Function function, HalfConversions native) {
+  Rewriter rewriter([&](const Expr& node) { return through_f32(node, native); });
+  function.body = rewrite(function.body, rewriter);
+  return function;
 }
 
 }  // namespace tilewright

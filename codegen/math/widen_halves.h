@@ -5,14 +5,20 @@
 // `widen` and `narrow` are written in integer and f32 arithmetic, and round to nearest even.
 #pragma once
 
-#include "ir/expr.h"
+#include "ir/stmt.h"
 
 namespace tilewright {
 
-/// A rule for a Rewriter. Afterwards a value of a 16-bit float type is a load, a literal or a
-/// bitcast from u16, and is only stored or bitcast to u16.
+/// The types that a processor converts to and from f32 itself. Those casts stay.
+struct HalfConversions {
+  bool f16 = false;
+  bool bf16 = false;
+};
+
+/// Afterwards a value of a 16-bit float type is a load, a literal, a bitcast from u16 or a `native`
+/// cast, and nothing computes on it but those casts.
+Function widen_halves(Function function, HalfConversions native);
+/// The same as a rule for a Rewriter, with no casts left.
 Expr widen_halves(const Expr& node);
-/// The same for a processor that converts to and from f32 itself: those casts stay.
-Expr widen_halves_by_casts(const Expr& node);
 
 }  // namespace tilewright

@@ -27,6 +27,8 @@ struct ModelOptions {
   std::shared_ptr<const Model> definition = nullptr;
   /// False for --no-winograd.
   bool winograd = true;
+  /// True for --bf16.
+  bool bf16 = false;
   /// For --dump-passes. Empty for none.
   std::filesystem::path dump_folder = {};
 };

@@ -62,6 +62,7 @@ ModelPlanner::ModelPlanner(const ModelOptions& options, const Target& target,
       planning_{target, options.optimize, options.winograd, constant_evaluator(target)},
       model_(options.definition ? *options.definition : load_model(options.model, options.import)) {
   planning_.after_pass = std::move(after_pass);
+  planning_.bf16 = options.bf16;
   if (!options.optimize && !model_.schedules.empty()) {
     model_.warnings.insert(model_.warnings.begin(),
                            "-O0 uses plain schedules, so the user schedules are ignored");

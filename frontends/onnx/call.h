@@ -21,6 +21,8 @@ struct Setting {
   /// The node is a call in a kernel file, which knows nothing of opsets. Its conversions follow
   /// that language, and a whole number may stand for a float or for a list of one.
   bool is_in_kernel_file = false;
+  /// For each input: the code of its type if that has fewer than 8 bits, and else 0.
+  std::vector<int64_t> sub_byte_codes = {};
 };
 
 /// Each accessor refuses what is missing or of the wrong kind. Messages call an input by its
@@ -39,6 +41,11 @@ class Call {
   std::optional<Tensor> optional_input(size_t position);
   std::vector<Tensor> all_inputs();
   [[nodiscard]] bool has_input(size_t position) const;
+  /// The type that an input of bytes stands for, if that has fewer bits.
+  [[nodiscard]] std::optional<SubByteType> sub_byte_type(size_t position) const {
+    const std::vector<int64_t>& codes = setting_.sub_byte_codes;
+    return position < codes.size() ? find_sub_byte_type(codes[position]) : std::nullopt;
+  }
 
   /// The elements of an integer list, as i64: indices if constants and symbolic sizes decide them,
   /// else reads. Its length must be constant.

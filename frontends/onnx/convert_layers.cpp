@@ -7,12 +7,6 @@
 namespace tilewright::onnx {
 namespace {
 
-ops::Window pool_window_of(Call& call) {
-  ops::Window window = window_of(call);
-  window.ceil_mode = call.flag("ceil_mode");
-  return window;
-}
-
 double epsilon_of(Call& call) { return call.real("epsilon", ops::kDefaultEpsilon); }
 
 Tensor conv(Call& call) {

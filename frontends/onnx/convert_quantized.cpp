@@ -3,6 +3,7 @@
 #include "frontends/onnx/window_attributes.h"
 #include "ir/error.h"
 #include "te/ops/bit_packing.h"
+#include "te/ops/broadcast.h"
 #include "te/ops/quantize.h"
 
 namespace tilewright::onnx {
@@ -21,10 +22,19 @@ ops::Quantization quantization_of(Call& call) {
 
 Tensor quantize(Call& call) {
   call.ignore("saturate");  // Only 8-bit floats can do otherwise.
+  std::optional<SubByteType> short_type = find_sub_byte_type(call.integer("output_dtype", 0));
   const DType implied = call.has_input(2) ? call.input(2).type() : DType::U8;
-  return ops::quantize(call.input(0), quantization_of(call),
-                       optional_type(call, "output_dtype").value_or(implied),
-                       optional_type(call, "precision"));
+  const DType type =
+      short_type ? short_type->held_as : optional_type(call, "output_dtype").value_or(implied);
+  Tensor levels =
+      ops::quantize(call.input(0), quantization_of(call), type, optional_type(call, "precision"));
+  if (!short_type) short_type = call.sub_byte_type(2);
+  if (!short_type) return levels;
+  const int count = 1 << short_type->bits;
+  const int lowest = is_signed(type) ? -count / 2 : 0;
+  return ops::map_elements("saturated", levels, [&](const Expr& level) {
+    return min(max(level, lowest), lowest + count - 1);
+  });
 }
 
 Tensor dequantize(Call& call) {
@@ -94,6 +104,8 @@ Converters quantized_converters() {
       {"QLinearMatMul", quantized_matmul},
       {"QuantizeLinear", quantize},
       {"Unpack", unpack},
+      {"com.microsoft.DequantizeLinear", dequantize},
+      {"com.microsoft.QuantizeLinear", quantize},
   };
 }
 

@@ -94,6 +94,22 @@ ops::RecurrentOptions recurrent_options(Call& call) {
   return options;
 }
 
+/// Quantised weights are [directions, inputs, gates * units]. They have a scale and a zero point
+/// for each direction, or for each unit of each.
+Tensor real_weights(Call& call, size_t position, size_t scale_position) {
+  ops::expect_rank(call.input(position), 3, "the weights");
+  const Tensor levels = ops::transpose(call.input(position), {0, 2, 1});
+  const auto per_unit = [&](const Tensor& parameter) {
+    return ops::expand(ops::reshape(parameter, {levels.shape()[0], -1, 1}),
+                       {1, levels.shape()[1], 1});
+  };
+  const int64_t whole_row = std::max<int64_t>(estimate(levels.shape()[2]), 1);
+  return ops::dequantize(levels,
+                         {per_unit(call.input(scale_position)),
+                          per_unit(call.input(scale_position + 1)), 2, whole_row},
+                         DType::F32);
+}
+
 using Layer = std::vector<Tensor> (*)(const ops::RecurrentOperands&, const ops::RecurrentOptions&);
 
 Results recurrent(Call& call, Layer layer, const ops::RecurrentOptions& options) {
@@ -107,6 +123,10 @@ Results recurrent(Call& call, Layer layer, const ops::RecurrentOptions& options)
   ops::RecurrentOperands operands{call.input(0), call.input(1), call.input(2),
                                   call.optional_input(3), call.optional_input(4)};
   operands.x = *batch_second(0, "the input");
+  if (options.quantizes_data) {
+    operands.input_weights = real_weights(call, 1, 8);
+    operands.hidden_weights = real_weights(call, 2, 10);
+  }
   operands.hidden = batch_second(5, "the initial hidden state");
   if (layer == ops::lstm) {
     operands.cell = batch_second(6, "the initial cell state");
@@ -149,6 +169,13 @@ Results lstm(Call& call) {
 }
 
 }  // namespace
+
+Results quantized_lstm(Call& call) {
+  ops::RecurrentOptions options = recurrent_options(call);
+  options.couples_gates = call.flag("input_forget");
+  options.quantizes_data = true;
+  return recurrent(call, ops::lstm, options);
+}
 
 Converters sequential_converters() {
   return {

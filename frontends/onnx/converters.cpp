@@ -13,6 +13,7 @@ const std::vector<Family>& converter_families() {
       {"Resampling", resampling_converters()},
       {"In order along an axis", sequential_converters()},
       {"Quantised", quantized_converters()},
+      {"Quantised, from ONNX Runtime", microsoft_quantized_converters()},
       {"Signals", signal_converters()},
       {"Constants and sizes", constant_converters()},
   };

@@ -41,12 +41,16 @@ Converters constant_converters();
 Converters elementwise_converters();
 Converters indexing_converters();
 Converters layer_converters();
+Converters microsoft_quantized_converters();
 Converters quantized_converters();
 Converters reduction_converters();
 Converters resampling_converters();
 Converters sequential_converters();
 Converters shape_converters();
 Converters signal_converters();
+
+/// ONNX Runtime's DynamicQuantizeLSTM, which is written beside the other recurrent layers.
+Results quantized_lstm(Call& call);
 
 /// What a string attribute stands for. The first of `meanings` is the default.
 template <typename Meaning>

@@ -81,7 +81,9 @@ std::optional<Graph> Evaluator::evaluate(const std::vector<std::string>& outputs
       map_each(outputs, [&](const std::string& name) { return look_up(scope, name); });
   if (any_unknown(results)) return std::nullopt;
   for (size_t i = 0; i < outputs.size(); ++i) {
-    builder_.add_output(outputs[i], as_tensor(results[i], "the output " + quote(outputs[i])));
+    const Tensor output = as_tensor(results[i], "the output " + quote(outputs[i]));
+    sub_bytes_.check_output(outputs[i], output);
+    builder_.add_output(outputs[i], output);
   }
   return std::move(builder_).finish();
 }
@@ -156,6 +158,7 @@ Tensor Evaluator::weight(const FileGraph& graph, size_t position) {
     if (contains(options_.gradients, stored.name)) builder_.hide_value(tensor);
   }
   weights_.emplace(&stored, tensor);
+  sub_bytes_.note(tensor, stored.type_code);
   return tensor;
 }
 
@@ -292,7 +295,10 @@ Values Evaluator::convert(const Scope& scope, const FileNode& node, const Values
   const auto call_with = [&](const HalfPrecision::Operands& inputs) {
     try {
       check_operand_types(node, operands);
-      Call call({scope.opset, file_.folders}, node, inputs, builder_);
+      const Setting setting{.opset = scope.opset,
+                            .folders = file_.folders,
+                            .sub_byte_codes = sub_bytes_.codes_for(node, inputs)};
+      Call call(setting, node, inputs, builder_);
       const std::vector<Tensor> tensors = all_converters().at(node.op)(call).tensors;
       call.check_all_seen();
       return tensors;
@@ -317,6 +323,7 @@ Values Evaluator::convert(const Scope& scope, const FileNode& node, const Values
   const std::vector<Tensor> handles = add(scope, node, wanted, is_repeat, factor_type);
   for (size_t i = 0, next = 0; i < results.size(); ++i) {
     if (node.outputs[i].empty()) continue;
+    if (i == 0) sub_bytes_.note_result(node, inputs, handles.front());
     results[i] = halves_.narrow(handles[next++], declared[i].type(), add_cast);
   }
   return results;

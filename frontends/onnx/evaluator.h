@@ -10,6 +10,7 @@
 #include "frontends/onnx/expansion.h"
 #include "frontends/onnx/half_precision.h"
 #include "frontends/onnx/outline.h"
+#include "frontends/onnx/sub_byte_tensors.h"
 #include "frontends/onnx/value.h"
 
 namespace tilewright::onnx {
@@ -63,6 +64,7 @@ class Evaluator {
   ModelBuilder builder_;
   Expansion expansion_;
   HalfPrecision halves_;
+  SubByteTensors sub_bytes_;
   std::unordered_map<const StoredTensor*, Tensor> weights_;
   /// The results of nodes without inputs, which a loop or a second call can use again.
   std::unordered_map<const FileNode*, Values> constants_;

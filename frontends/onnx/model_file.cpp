@@ -67,6 +67,8 @@ StoredTensor take_tensor(proto::TensorProto& tensor) {
     stored.bytes = std::move(*tensor.mutable_raw_data());
   } else if (const std::optional<DType> type = find_type(stored.type_code)) {
     stored.bytes = listed_bytes(tensor, *type);
+  } else if (find_sub_byte_type(stored.type_code)) {
+    stored.bytes = listed_bytes(tensor, DType::U8);
   }
   return stored;
 }

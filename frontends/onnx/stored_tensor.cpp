@@ -81,21 +81,41 @@ Shape checked_shape(const StoredTensor& tensor) {
   return shape;
 }
 
-Array read_elements(const StoredTensor& tensor, const Folders& folders) {
-  const DType type = element_type(tensor.type_code);
-  const Shape shape = checked_shape(tensor);
-  const int64_t needed = (element_count(shape) * byte_size(type)).value();
+/// The tensor's bytes as an array of `dims`.
+Array read_bytes(const StoredTensor& tensor, const Folders& folders, DType type,
+                 const std::vector<int64_t>& dims) {
+  const int64_t needed = (element_count({dims.begin(), dims.end()}) * byte_size(type)).value();
   if (tensor.external && needed > 0) {
-    return in_context("external data " + quote(tensor.external->location), [&] {
-      return read_external(*tensor.external, folders, type, tensor.dims, needed);
-    });
+    return in_context("external data " + quote(tensor.external->location),
+                      [&] { return read_external(*tensor.external, folders, type, dims, needed); });
   }
   if (std::ssize(tensor.bytes) != needed) {
     refuse("{} takes {} bytes, but the file holds {} for it; export it again with its data",
-           describe_type(type, shape), needed, tensor.bytes.size());
+           type_name(tensor.type_code) + to_string(checked_shape(tensor)), needed,
+           tensor.bytes.size());
   }
-  Array array(type, tensor.dims);
+  Array array(type, dims);
   std::ranges::copy(tensor.bytes, reinterpret_cast<char*>(array.data()));
+  return array;
+}
+
+Array read_elements(const StoredTensor& tensor, const Folders& folders) {
+  const std::optional<SubByteType> short_type = find_sub_byte_type(tensor.type_code);
+  const DType type = short_type ? short_type->held_as : element_type(tensor.type_code);
+  const Shape shape = checked_shape(tensor);
+  if (!short_type) return read_bytes(tensor, folders, type, tensor.dims);
+
+  const int bits = short_type->bits;
+  const int64_t per_byte = 8 / bits;
+  const Array packed =
+      read_bytes(tensor, folders, DType::U8, {ceil_div(element_count(shape).value(), per_byte)});
+  Array array(type, tensor.dims);
+  const int sign = is_signed(type) ? 1 << (bits - 1) : 0;
+  for (int64_t i = 0; i < array.size(); ++i) {
+    const int code =
+        static_cast<int>(packed.data()[i / per_byte] >> (i % per_byte * bits)) & ((1 << bits) - 1);
+    array.data()[i] = static_cast<std::byte>((code ^ sign) - sign);
+  }
   return array;
 }
 
@@ -131,6 +151,13 @@ Array read_sparse(const StoredTensor& tensor, const Folders& folders) {
 }  // namespace
 
 std::optional<DType> find_type(int64_t code) { return parse_dtype(type_name(code)); }
+
+std::optional<SubByteType> find_sub_byte_type(int64_t code) {
+  const std::string name = type_name(code);
+  if (name == "int4" || name == "int2") return SubByteType{DType::I8, name.back() - '0'};
+  if (name == "uint4" || name == "uint2") return SubByteType{DType::U8, name.back() - '0'};
+  return std::nullopt;
+}
 
 DType element_type(int64_t code) {
   if (const std::optional<DType> type = find_type(code)) return *type;

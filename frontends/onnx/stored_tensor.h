@@ -14,6 +14,12 @@ namespace tilewright::onnx {
 std::optional<DType> find_type(int64_t code);
 /// The same, but refuses the others by name.
 DType element_type(int64_t code);
+/// ONNX's integers of 4 and 2 bits. A tensor of them is held as bytes, one for each element.
+struct SubByteType {
+  DType held_as;
+  int bits;
+};
+std::optional<SubByteType> find_sub_byte_type(int64_t code);
 /// "f32", or ONNX's name for a type that is not supported.
 std::string type_name(int64_t code);
 

@@ -18,6 +18,12 @@ ops::Window window_of(Call& call) {
   return window;
 }
 
+ops::Window pool_window_of(Call& call) {
+  ops::Window window = window_of(call);
+  window.ceil_mode = call.flag("ceil_mode");
+  return window;
+}
+
 Shape kernel_of(Call& call) {
   const std::vector<int64_t> sizes = call.integers("kernel_shape");
   return {sizes.begin(), sizes.end()};

@@ -40,7 +40,9 @@ std::map<std::string, Operator> make_operators() {
                        std::optional<int> rank = {}) {
     table.emplace(name, Operator{type, rank, elementwise.contains(type)});
   };
-  for (const auto& [type, converter] : onnx::all_converters()) add(snake_case(type), type);
+  for (const auto& [type, converter] : onnx::all_converters()) {
+    if (!contains(type, '.')) add(snake_case(type), type);  // Other domains are only imported.
+  }
   table.erase("constant");  // Literals and 'const' do its job.
   for (const char* odd : {"ge_glu", "grouped_mat_mul", "is_na_n", "p_relu", "swi_glu"})
     table.erase(odd);

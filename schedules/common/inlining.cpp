@@ -35,11 +35,14 @@ std::vector<bool> inlining_options(const Schedule& schedule, const Stage& stage)
   int64_t size_of_readers = 0;
   double reads = 0;
   bool feeds_contraction = false;
+  bool feeds_dots = false;
   for (const ScheduledStage* reader : readers) {
     const auto count = std::ranges::count(reader->stage.reads(), stage.tensor, &Load::buffer);
     places += count;
     reads += static_cast<double>(count) * iteration_count(reader->stage);
-    feeds_contraction |= is_contraction(reader->stage);
+    const Contraction contraction = analyze_contraction(reader->stage);
+    feeds_contraction |= contraction.has_reuse;
+    feeds_dots |= contraction.dot.has_value();
     for (const Expr& outer : reader->stage.values()) {
       size_of_readers += size_of(outer);
       if (outer.node()->depth + value.node()->depth > kDeepest) return {false};
@@ -52,6 +55,7 @@ std::vector<bool> inlining_options(const Schedule& schedule, const Stage& stage)
     const bool is_linear = std::ranges::none_of(read->indices, has_division);
     return is_linear || !feeds_contraction ? std::vector{true} : std::vector{false, true};
   }
+  if (feeds_dots) return {false};  // A tile instruction takes its operands only from memory.
   // The code could double at each stage, so copies are made only into a reader that is still small.
   if (places * size_of(value) + size_of_readers > kMostCopiedNodes) return {false};
   const int64_t operations = operation_count(stage);

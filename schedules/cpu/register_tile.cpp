@@ -5,6 +5,7 @@
 #include <set>
 
 #include "schedules/common/ranking.h"
+#include "schedules/cpu/matrix_tiles.h"
 
 namespace tilewright {
 namespace {
@@ -97,7 +98,15 @@ class TileFamily {
     if (vector_axis) {
       const Workload::Axis& axis = work.axes[*vector_axis];
       const auto whole = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(axis.extent)));
-      base_.lanes = axis.is_symbolic ? work.lanes : std::min<int64_t>(work.lanes, whole);
+      const auto lanes_up_to = [&](int64_t most) {
+        return axis.is_symbolic ? most : std::min(most, whole);
+      };
+      const auto is_dense = [&](const Access& access) {
+        return memory_operations(access, axis, lanes_up_to(work.narrow_lanes)) == 1;
+      };
+      const bool is_narrow =
+          work.narrow_lanes > work.lanes && std::ranges::all_of(work.accesses, is_dense);
+      base_.lanes = lanes_up_to(is_narrow ? work.narrow_lanes : work.lanes);
       is_across_ = axis.is_reduced;
     }
     for (const Access& access : work.accesses) {
@@ -202,9 +211,9 @@ class TileFamily {
   void add_if_it_fits(RegisterTile tile, std::vector<RegisterTile>& tiles) const {
     const int64_t accumulators = tile.vectors * tile.rows * work_.registers_per_accumulator;
     const int64_t operands = (tile.rows > 1 ? tile.vectors : 1) + 1;
-    const int64_t temporaries = work_.step_instructions > 1 ? core_.vector_registers / 8 : 0;
     const bool always_fits = tile.vectors * tile.rows == 1 || !work_.has_reduction;
-    if (!always_fits && accumulators + operands + temporaries > core_.vector_registers) return;
+    if (!always_fits && accumulators + operands + work_.temporaries > core_.vector_registers)
+      return;
     const int64_t most_plain =
         std::min<int64_t>(kMostPlainAccumulators, core_.vector_registers / 2);
     if (!always_fits && !work_.is_contraction && accumulators > most_plain) return;
@@ -263,7 +272,15 @@ class TileFamily {
     if (!work_.has_reduction)
       return finish * (1 + kCodeGrowthPenalty * static_cast<double>(vectors)) + kLoopCycles;
 
-    const double arithmetic = accumulators * work_.step_instructions / core_.operation_rate;
+    double instructions = accumulators * work_.step_instructions;
+    for (const Workload::Preparation& each : work_.preparations) {
+      const auto copies = [&](std::optional<size_t> axis, int64_t count) {
+        return axis && contains(each.axes, work_.axes[*axis].var) ? static_cast<double>(count) : 1;
+      };
+      instructions +=
+          each.instructions * copies(tile.vector_axis, vectors) * copies(tile.row_axis, rows);
+    }
+    const double arithmetic = instructions / core_.operation_rate;
     // A contraction streams its vectors from the second-level cache; broadcasts reuse their lines.
     const double streaming = work_.is_contraction ? core_.streaming_cycles * hot_vectors : 0;
     const double step =
@@ -298,7 +315,8 @@ class TileFamily {
 
 int64_t RegisterTile::extent_along(size_t axis) const {
   if (axis == vector_axis) return lanes * vectors;
-  return axis == row_axis ? rows : 1;
+  return (axis == row_axis ? rows : 1) *
+         (matrices && axis == matrices->group_axis ? matrices->groups : 1);
 }
 
 bool can_be_packed(const Workload& work, const Access& access, size_t axis) {
@@ -319,6 +337,7 @@ std::vector<RegisterTile> rank_register_tiles(const Workload& work, const Target
     if (work.axes[axis].extent > 1) TileFamily(work, target, axis).add_tiles(tiles);
   }
   TileFamily(work, target, std::nullopt).add_tiles(tiles);
+  append(tiles, matrix_tiles(work, target));
   for (RegisterTile& tile : tiles) {
     double count = 1;
     for (size_t axis = 0; axis < work.spatial_axes(); ++axis) {

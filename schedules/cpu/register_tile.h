@@ -10,6 +10,17 @@
 namespace tilewright {
 
 struct RegisterTile {
+  /// Where the registers are those of a tile instruction. Each holds `rows` rows of one vector.
+  struct Matrices {
+    const TileInstruction* instruction;
+    /// The reduced axis that the instruction runs along, and its steps.
+    size_t depth_axis;
+    int64_t depth;
+    /// Several registers of rows may lie along the row axis, or along another.
+    size_t group_axis;
+    int64_t groups;
+  };
+
   /// Positions in the workload's axes. The vector axis may be a reduced one.
   std::optional<size_t> vector_axis;
   std::optional<size_t> row_axis;
@@ -18,6 +29,7 @@ struct RegisterTile {
   int64_t rows = 1;
   /// The time of the whole workload, on one core, with all data at hand.
   double cycles = 0;
+  std::optional<Matrices> matrices = {};
 
   /// How many elements it covers along an axis.
   [[nodiscard]] int64_t extent_along(size_t axis) const;

@@ -20,6 +20,7 @@ constexpr int64_t kLongestWindow = 7;
 
 /// The loops of a register tile, any of which may be missing.
 struct TileLoops {
+  Names groups;
   Names rows;
   Names vectors;
   Names lanes;
@@ -83,12 +84,26 @@ class NestBuilder {
     return found != work_.accesses.end() ? &*found : nullptr;
   }
 
-  /// The block into which an operand's layout cuts a reduced axis, or 1.
+  [[nodiscard]] bool has_windows() const {
+    return std::ranges::count_if(work_.axes, [](const Workload::Axis& axis) {
+             return axis.is_reduced && axis.extent > 1;
+           }) > 1;
+  }
+
+  /// The block into which an operand's layout or an instruction cuts a reduced axis, or 1.
   [[nodiscard]] int64_t block_along(size_t axis) const {
+    if (tile_.matrices && axis == tile_.matrices->depth_axis) return tile_.matrices->depth;
     for (const Access& access : work_.accesses) {
       const std::optional<int> walked = access.axis_walked_by(work_.axes[axis]);
       if (access.is_hot && walked && access.layout.block_of(*walked) > 1) {
         return access.layout.block_of(*walked);
+      }
+      // An axis that lies last, as in NHWC, is one block, inside the taps of a window.
+      const int rank = access.tensor.rank();
+      if (access.is_hot && walked && *walked + 1 < rank &&
+          access.layout == Layout::with_last(rank, *walked) && has_windows() &&
+          !work_.axes[axis].is_symbolic) {
+        return work_.axes[axis].extent;
       }
     }
     return 1;
@@ -97,7 +112,7 @@ class NestBuilder {
   /// Steps along the outer reduced axis in one pass; 0 for all of them.
   [[nodiscard]] std::vector<int64_t> pass_lengths() const {
     const std::optional<size_t> axis = outer_reduced_axis(work_);
-    if (panel_ == nullptr || !axis) return {0};
+    if (panel_ == nullptr || !axis || tile_.matrices) return {0};
     const double bytes = footprint(work_, *panel_, tile_extents(work_, tile_));
     const int64_t extent = work_.axes[*axis].extent;
     const auto length_for = [&](int64_t room) {
@@ -124,6 +139,8 @@ class NestBuilder {
   /// Splits the register tile off `loop`, if the tile extends along this axis.
   void split_tile(StageLoops& loops, size_t axis, std::string& loop, TileLoops& tile) const {
     if (axis == tile_.row_axis) tile.rows = {loops.split_off(loop, tile_.rows, "row")};
+    if (tile_.matrices && axis == tile_.matrices->group_axis && tile_.matrices->groups > 1)
+      tile.groups = {loops.split_off(loop, tile_.matrices->groups, "group")};
     if (axis != tile_.vector_axis) return;
     tile.lanes = {loops.split_off(loop, tile_.lanes, "lane")};
     if (tile_.vectors > 1) tile.vectors = {loops.split_off(loop, tile_.vectors, "vector")};
@@ -161,12 +178,13 @@ class NestBuilder {
     };
     Names tasks = in_order(blocking_.task_order, across_tasks);
     const Names inner = in_order(blocking_.inner_order, in_task);
-    loops.move_inside(chain({tasks, inner, tile.rows, tile.vectors, tile.lanes}));
+    loops.move_inside(chain({tasks, inner, tile.groups, tile.rows, tile.vectors, tile.lanes}));
     if (blocking_.is_parallel) {
       tasks = {loops.fuse(tasks, "task")};
       schedule_.apply(steps::Parallel{loops[tasks.front()]});
     }
-    mark_tile(loops, chain({tile.rows, tile.vectors}), tile.lanes);
+    // A tile instruction leaves its rows in memory, where a loop can go through them.
+    mark_tile(loops, tile_.matrices ? tile.vectors : chain({tile.rows, tile.vectors}), tile.lanes);
 
     // The last loop outside the register tile, and the last outside the rows of one panel.
     const std::vector<Loop>& all = schedule_.find(root_)->loops;
@@ -174,7 +192,8 @@ class NestBuilder {
       return inside < all.size() ? std::optional(loops[all[all.size() - inside - 1].name])
                                  : std::nullopt;
     };
-    const size_t tile_loops = tile.rows.size() + tile.vectors.size() + tile.lanes.size();
+    const size_t tile_loops =
+        tile.groups.size() + tile.rows.size() + tile.vectors.size() + tile.lanes.size();
     tile_site_ = last_outside(tile_loops);
     if (panel_ == nullptr) return;
     Names picking;
@@ -194,6 +213,7 @@ class NestBuilder {
     Names passes;
     Names serial;
     Names unrolled;
+    Names tensorized;
     Names lanes;
   };
 
@@ -212,6 +232,8 @@ class NestBuilder {
       if (axis == tile_.vector_axis) {
         result.lanes = {loops.split_off(loop, tile_.extent_along(axis), "lane")};
         last_extent = 0;
+      } else if (tile_.matrices && axis == tile_.matrices->depth_axis) {
+        result.tensorized = {loops.split_off(loop, block, "depth")};
       } else if (block > 1) {
         in_blocks.push_back(loops.split_off(loop, block, "in"));
         last_block = block;
@@ -230,7 +252,7 @@ class NestBuilder {
   }
 
   void unroll_reduction(StageLoops& loops, ReducedLoops& reduced, int64_t last_extent) {
-    if (reduced.serial.empty() || !reduced.lanes.empty()) return;
+    if (reduced.serial.empty() || !reduced.lanes.empty() || tile_.matrices) return;
     const bool is_contraction = work_.is_contraction;
     if (last_extent > 0 && last_extent <= kLongestWindow) {
       // The taps of a window share elements, for which a contraction has no registers left.
@@ -257,7 +279,7 @@ class NestBuilder {
     Names sweep;
     for (size_t axis = 0; axis < work_.spatial_axes(); ++axis) {
       std::string loop = loops.join_axes(work_.axes[axis].group);
-      if (has_passes || !tile_site_) {
+      if (has_passes || !tile_site_ || tile_.matrices) {
         split_tile(loops, axis, loop, tile);
         if (axis != tile_.vector_axis && work_.axes[axis].extent > 1) sweep.push_back(loop);
       } else if (axis == tile_.row_axis) {
@@ -270,12 +292,17 @@ class NestBuilder {
     const ReducedLoops reduced = split_reduction(loops);
     // In a window, neighbouring rows read the same elements: finishing each row in turn keeps few
     // of those in registers. In a contraction, all the rows read the same vectors.
-    const Names unrolled = work_.is_contraction
-                               ? chain({reduced.unrolled, tile.rows, tile.vectors})
-                               : chain({tile.vectors, tile.rows, reduced.unrolled});
     const Names lanes = chain({tile.lanes, reduced.lanes});
-    loops.move_inside(chain({reduced.passes, sweep, reduced.serial, unrolled, lanes}));
-    mark_tile(loops, unrolled, lanes);
+    Names inside = work_.is_contraction ? chain({reduced.unrolled, tile.rows, tile.vectors})
+                                        : chain({tile.vectors, tile.rows, reduced.unrolled});
+    if (tile_.matrices) inside = chain({tile.groups, tile.vectors, reduced.tensorized, tile.rows});
+    loops.move_inside(chain({reduced.passes, sweep, reduced.serial, inside, lanes}));
+    for (const std::string& loop : reduced.tensorized) {
+      schedule_.apply(
+          steps::Tensorize{loops[loop], std::string(tile_.matrices->instruction->name)});
+      std::erase(inside, loop);
+    }
+    mark_tile(loops, inside, lanes);
     if (has_passes) panel_site_ = loops[reduced.passes.front()];
 
     if (!has_spatial_vectors()) return;
@@ -318,7 +345,7 @@ class NestBuilder {
       if (!can_be_packed(work_, access, *tile_.vector_axis)) continue;
       std::string tensor = access.name;
       if (access.source == Source::Input) {
-        if (!choose("pack." + tensor, std::vector{true, false})) continue;
+        if (!tile_.matrices && !choose("pack." + tensor, std::vector{true, false})) continue;
         tensor = fresh_stage_name(schedule_, access.name + "_packed");
         schedule_.apply(steps::CacheRead{access.name, anchor, tensor});
       }

@@ -6,39 +6,60 @@
 
 #include "ir/extents.h"
 #include "te/contraction.h"
+#include "te/quantization.h"
 
 namespace tilewright {
 namespace {
 
 using Source = Workload::Source;
 
-double instructions_in(const std::vector<Expr>& values) {
+constexpr double kLookupInstructions = 6;
+
+/// For the node itself, without its operands.
+double instructions_for(const Expr& node, const Target& target) {
   constexpr double kMathFunction = 14;
   constexpr double kDivision = 6;
+  constexpr double kSeveralInstructions = 3;
+  const auto* operation = node.as<Operation>();
+  if (operation == nullptr || node.type() == DType::Bool) return 0;
+  const Op op = operation->op;
+  if (is_math_function(op)) return kMathFunction;
+  if (is_dot(op)) {  // The addition that follows counts as one.
+    const DotInstruction* row = target.dot_for(op);
+    if (row == nullptr) return kSeveralInstructions;
+    return (op == Op::DotBf16 ? target.core.bf16_dot_operations : 1) - (row->accumulates ? 1 : 0);
+  }
+  if (op == Op::Select || op == Op::Bitcast) return 0;
+  return op == Op::Div || op == Op::Mod || op == Op::Sqrt ? kDivision : 1;
+}
+
+/// What one element of a map evaluates, or one step of a reduction.
+std::vector<Expr> step_of(const Stage& stage) {
+  const auto* reduce = stage.as<Reduce>();
+  if (reduce == nullptr) return stage.values();
+  const Reducer::Tuple accumulators =
+      map_each(reduce->reducer.identities, [&](const Scalar& identity) {
+        return load(Buffer("total", identity.type(), stage.tensor.shape()),
+                    as_indices(reduce->axes));
+      });
+  return reduce->reducer.combine(accumulators, reduce->values);
+}
+
+double instructions_in(const Stage& stage, const Target& target) {
   double count = 0;
-  for (const Expr& value : values) {
-    for_each_expr(value, [&](const Expr& part) {
-      const auto* operation = part.as<Operation>();
-      if (operation == nullptr || part.type() == DType::Bool) return;
-      const Op op = operation->op;
-      if (is_math_function(op)) {
-        count += kMathFunction;
-      } else if (op != Op::Select) {
-        count += op == Op::Div || op == Op::Mod || op == Op::Sqrt ? kDivision : 1;
-      }
-    });
+  for (const Expr& value : step_of(stage)) {
+    for_each_expr(value, [&](const Expr& part) { count += instructions_for(part, target); });
   }
   return count;
 }
 
-/// For one element of a map, or one step of a reduction.
-double instructions_in(const Stage& stage) {
-  const auto* reduce = stage.as<Reduce>();
-  if (reduce == nullptr) return instructions_in(stage.values());
-  const Reducer::Tuple accumulators = map_each(
-      reduce->reducer.identities,
-      [](const Scalar& identity) { return load(Buffer("total", identity.type(), {}), {}); });
-  return instructions_in(reduce->reducer.combine(accumulators, reduce->values));
+int widest_bytes(const Stage& stage) {
+  int bytes = 1;
+  for (const Expr& value : step_of(stage)) {
+    for_each_expr(value,
+                  [&](const Expr& part) { bytes = std::max(bytes, byte_size(part.type())); });
+  }
+  return bytes;
 }
 
 double size_of(const Shape& shape) {
@@ -73,6 +94,8 @@ std::vector<Index> indices_in(const Schedule& schedule, const Stage& stage, bool
       const auto* read = part.as<Load>();
       if (read == nullptr) return;
       const Stage& source = schedule.stage(read->buffer).stage;
+      if (is_byte_table(read->buffer) && read->indices[0].has_loads())
+        return;  // Only data says where it is read.
       indices.push_back(source.layout.offset(read->indices, read->buffer.shape()));
       // A stencil keeps its axes, so that what it reads can be computed row by row.
       for (const Index& index : read->indices) {
@@ -102,24 +125,27 @@ bool runs_on(const std::vector<Var>& axes, const std::vector<Index>& indices) {
 
 class Describer {
  public:
-  Describer(const Schedule& schedule, const ScheduledStage& root)
-      : schedule_(schedule), root_(root), anchor_(find_anchor(schedule, root)) {
+  Describer(const Schedule& schedule, const ScheduledStage& root, const Target& target)
+      : schedule_(schedule), root_(root), target_(target), anchor_(find_anchor(schedule, root)) {
     for (const Var& size : schedule.sizes()) bindings_.emplace(size, estimate(size));
     for (const ScheduledStage& reader : schedule.stages()) {
       for (const Buffer& operand : reader.stage.operands()) ++reader_counts_[operand];
     }
   }
 
-  Workload run(const std::vector<AxisGroup>& groups, const Shape& region, const Target& target) && {
+  Workload run(const std::vector<AxisGroup>& groups, const Shape& region) && {
     const Stage& root = root_.stage;
     const Stage& main = anchor_ != nullptr ? anchor_->stage : root;
     const int element_bytes = std::max(byte_size(main.values().front().type()), 4);
-    work_.lanes = target.core.vector_bytes / element_bytes;
+    work_.lanes = target_.core.vector_bytes / element_bytes;
+    const bool computes_in_f32 = is_half(main.tensor.type()) && operation_count(main) > 0;
+    const int widest = std::max({widest_bytes(root), widest_bytes(main), computes_in_f32 ? 4 : 1});
+    work_.narrow_lanes = std::max(work_.lanes, target_.core.vector_bytes / widest);
     for (const AxisGroup& group : groups) add_axis(group, region[group.last], main);
 
     add_access(root_, Source::Result, as_indices(root.axes()), false);
     if (anchor_ != &root_) {
-      work_.element_instructions = instructions_in(root);
+      work_.element_instructions = instructions_in(root, target_);
       add_reads(root, false);
     }
     if (anchor_ != nullptr) add_reduction(main, element_bytes);
@@ -149,8 +175,11 @@ class Describer {
       ++position;
     }
     work_.has_reduction = true;
-    work_.is_contraction = is_contraction(stage);
-    work_.step_instructions = instructions_in(stage);
+    const Contraction contraction = analyze_contraction(stage);
+    work_.is_contraction = contraction.has_reuse;
+    if (contraction.dot && stage.values().front().as<Operation>()->operands == contraction.operands)
+      work_.stored_dot = contraction.dot;
+    add_step(stage, contraction.dot.has_value());
     work_.registers_per_accumulator = 0;
     for (const Scalar& identity : stage.as<Reduce>()->reducer.identities) {
       work_.registers_per_accumulator +=
@@ -159,11 +188,38 @@ class Describer {
     add_reads(stage, true);
   }
 
+  void add_step(const Stage& stage, bool sums_dots) {
+    double needing_registers = 0;
+    const auto add = [&](const Expr& part) {
+      const double instructions = instructions_for(part, target_);
+      if (instructions == 0) return;
+      const Op op = part.as<Operation>()->op;
+      if (op != Op::Cast && op != Op::WidenBytes && op != Op::DotBf16)
+        needing_registers += instructions;
+      std::vector<Var> axes = vars_in(substitute(part, bindings_));
+      const auto is_shared = [&](const Workload::Axis& axis) {
+        return !axis.is_reduced && axis.extent > 1 && !contains(axes, axis.var);
+      };
+      if (std::ranges::none_of(work_.axes, is_shared)) {
+        work_.step_instructions += instructions;
+      } else {
+        work_.preparations.push_back({instructions, std::move(axes)});
+      }
+    };
+    for (const Expr& value : step_of(stage)) for_each_expr(value, add);
+    const int most = needing_registers > 1 ? target_.core.vector_registers / 8 : 0;
+    work_.temporaries = sums_dots ? std::min(most, static_cast<int>(needing_registers) - 1) : most;
+  }
+
   void add_reads(const Stage& stage, bool is_hot) {
     const std::vector<Load> reads = stage.reads();
     for (const Load& read : reads) {
       const ScheduledStage& source = schedule_.stage(read.buffer);
       if (&source == anchor_) continue;
+      if (is_byte_table(read.buffer) && read.indices[0].has_loads()) {
+        (is_hot ? work_.step_instructions : work_.element_instructions) += kLookupInstructions;
+        continue;
+      }
       Source kind = source.stage.as<Constant>() != nullptr ? Source::Constant : Source::Input;
       if (source.stage.is_computed()) kind = Source::Computed;
       Workload::Access& access = add_access(source, kind, read.indices, is_hot);
@@ -173,7 +229,7 @@ class Describer {
       const double elements = std::max(size_of(read.buffer.shape()), 1.0);
       for (const Stage* earlier : stages_up_to(schedule_, read.buffer)) {
         const double instructions =
-            instructions_in(*earlier) + (earlier->as<Map>() != nullptr ? 3 : 0);
+            instructions_in(*earlier, target_) + (earlier->as<Map>() != nullptr ? 3 : 0);
         access.cycles_per_element +=
             iteration_count(*earlier) / elements * instructions / (2.0 * work_.lanes);
         access.follows_contraction |= is_contraction(*earlier);
@@ -213,6 +269,7 @@ class Describer {
 
   const Schedule& schedule_;
   const ScheduledStage& root_;
+  const Target& target_;
   const ScheduledStage* anchor_;
   std::unordered_map<Buffer, int> reader_counts_;
   Substitution bindings_;
@@ -287,7 +344,7 @@ std::vector<AxisGroup> joinable_axes(const Schedule& schedule, const ScheduledSt
 Workload describe_workload(const Schedule& schedule, const ScheduledStage& root,
                            const std::vector<AxisGroup>& groups, const Shape& region,
                            const Target& target) {
-  return Describer(schedule, root).run(groups, region, target);
+  return Describer(schedule, root, target).run(groups, region);
 }
 
 }  // namespace tilewright

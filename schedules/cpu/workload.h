@@ -46,17 +46,31 @@ struct Workload {
     [[nodiscard]] std::optional<int> axis_walked_by(const Axis& axis) const;
   };
 
+  /// Instructions that each step of the reduction spends on one operand, such as widening it. A
+  /// tile repeats them only along the axes that they use.
+  struct Preparation {
+    double instructions;
+    std::vector<Var> axes;
+  };
+
   /// The root's axes, outermost first in its natural order, and then the reduced ones.
   std::vector<Axis> axes;
   std::vector<Access> accesses;
   bool has_reduction = false;
   bool is_contraction = false;
+  /// Set if it sums dot products of two elements as they are stored. Those are its hot accesses.
+  std::optional<Op> stored_dot = {};
   int lanes = 1;
+  /// More than `lanes` if no value is wider than 16 bits.
+  int narrow_lanes = 1;
   /// Vector registers that one vector of accumulators takes.
   int registers_per_accumulator = 1;
   // Vector instructions.
   double step_instructions = 0;
+  std::vector<Preparation> preparations;
   double element_instructions = 0;
+  /// The vector registers that a step needs beside its accumulators and operands.
+  int temporaries = 0;
 
   [[nodiscard]] size_t spatial_axes() const;
   /// The terms that the reduction folds for each element.

@@ -52,6 +52,13 @@ std::optional<Expr> chain(Op op, const std::vector<Expr>& x, size_t operand, con
     case Op::Ceil:
     case Op::Round:
     case Op::Trunc:
+    case Op::Pack:
+    case Op::WidenBytes:
+    case Op::DotU8I8:
+    case Op::DotI8I8:
+    case Op::DotU8U8:
+    case Op::DotI16:
+    case Op::DotBf16:
     case Op::Bitcast: return std::nullopt;
     case Op::Min:
     case Op::Max:

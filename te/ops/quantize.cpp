@@ -7,9 +7,12 @@
 #include "te/ops/matmul.h"
 #include "te/ops/reduction.h"
 #include "te/ops/reshape.h"
+#include "te/quantization.h"
 
 namespace tilewright::ops {
 namespace {
+
+constexpr int64_t kLongRow = 64;
 
 bool is_single(const Tensor& parameter) { return element_count(parameter.shape()) == 1; }
 
@@ -34,6 +37,11 @@ Expr parameter_at(const Tensor& parameter, const Quantization& quantization, con
   return conform(parameter, shape, role)(at);
 }
 
+Expr zero_at(const Quantization& quantization, DType type, const Tensor& x, const Point& at) {
+  const std::optional<Tensor>& zero = quantization.zero_point;
+  return zero ? parameter_at(*zero, quantization, x, at, "the zero point") : constant(type, 0);
+}
+
 /// A parameter as a scalar, or ready to broadcast: a vector gets `later_axes` axes of size 1.
 Tensor aligned(const Tensor& parameter, int later_axes) {
   if (is_single(parameter)) return reshape(parameter, {});
@@ -52,7 +60,24 @@ Tensor centred(const Tensor& x, const std::optional<Tensor>& zero_point, int lat
   const std::string zero_role = fmt::format("the zero point of {}", role);
   expect_type(*zero_point, x.type(), zero_role);
   const Tensor zero = conform_broadcast(aligned(*zero_point, later_axes), x.shape(), zero_role);
-  return sub(ops::cast(x, DType::I32), ops::cast(zero, DType::I32));
+  return compute("centred", x.shape(), [&](const Point& at) {
+    return Dequantization{x(at), read_broadcast(zero, at), constant(DType::I32, 1)}.value();
+  });
+}
+
+/// The least of the first of `ends` and the greatest of the second, in one pass over `reduced`.
+std::vector<Expr> range_of(const std::string& name, const std::vector<Var>& axes,
+                           const std::vector<Var>& reduced, const std::vector<Expr>& ends) {
+  if (reduced.empty()) return ends;
+  const Reducer range{"range",
+                      {Scalar::highest(DType::F32), Scalar::lowest(DType::F32)},
+                      [](const Reducer::Tuple& total, const Reducer::Tuple& next) {
+                        return Reducer::Tuple{min(total[0], next[0]), max(total[1], next[1])};
+                      }};
+  const std::vector<Expr> found = reduce_tuple(range, reduced, ends);
+  const Tensor least = compute(name + "_least", axes, found[0]);
+  const Tensor greatest = compute(name + "_greatest", axes, found[1]);
+  return {least(as_indices(axes)), greatest(as_indices(axes))};
 }
 
 /// `totals` stand for multiples of first_scale * second_scale. All broadcast to the totals.
@@ -67,7 +92,7 @@ Tensor requantize(const Tensor& totals, const Tensor& first_scale, const Tensor&
   const Tensor zero = conform_broadcast(zero_point, totals.shape(), "the zero point of the result");
   return compute("requantized", totals.shape(), [&](const Point& at) {
     const auto real = [&](const Tensor& x) { return cast(DType::F32, read_broadcast(x, at)); };
-    return cast(zero.type(), round(real(totals) * real(factor)) + real(zero));
+    return Rounding{real(totals) * real(factor), read_broadcast(zero, at)}.value();
   });
 }
 
@@ -86,14 +111,7 @@ Tensor quantize(const Tensor& x, const Quantization& quantization, DType type,
   if (!is_float(exact)) refuse("the precision is {}; give a type of floats", to_string(exact));
   return compute("quantized", x.shape(), [&](const Point& at) {
     const Expr step = cast(exact, parameter_at(scale, quantization, x, at, "the scale"));
-    Expr level = round(widen(cast(exact, x(at)) / step));
-    if (const auto& zero = quantization.zero_point) {
-      level =
-          level + cast(level.type(), parameter_at(*zero, quantization, x, at, "the zero point"));
-    }
-    // NaN gives the lowest level, as a cast makes it do for an unsigned type.
-    if (is_signed(type)) level = choose(is_nan(level), Scalar::lowest(level.type()), level);
-    return cast(type, level);
+    return Rounding{widen(cast(exact, x(at)) / step), zero_at(quantization, type, x, at)}.value();
   });
 }
 
@@ -105,26 +123,32 @@ Tensor dequantize(const Tensor& x, const Quantization& quantization, DType type)
     expect_type(*quantization.zero_point, x.type(), "the zero point, like the input,");
   }
   return compute("dequantized", x.shape(), [&](const Point& at) {
-    const auto real = [&](const Expr& value) { return cast(working_type(type), value); };
-    Expr level = real(x(at));
-    if (const auto& zero = quantization.zero_point) {
-      level = level - real(parameter_at(*zero, quantization, x, at, "the zero point"));
-    }
-    return cast(type,
-                level * real(parameter_at(quantization.scale, quantization, x, at, "the scale")));
+    const Expr scale = parameter_at(quantization.scale, quantization, x, at, "the scale");
+    const Expr zero = zero_at(quantization, x.type(), x, at);
+    return cast(type, Dequantization{x(at), zero, cast(working_type(type), scale)}.value());
   });
 }
 
-Quantized quantize_to_fit(const Tensor& x) {
+Quantized quantize_to_fit(const Tensor& x, bool is_per_slice) {
   constexpr int kSteps = 255;
   expect_type(x, DType::F32, "the input");
-  const Axes all = axis_range(0, x.rank());
-  const Expr low = min(reduce_min(x, all, false)(), 0);
-  const Expr span = max(reduce_max(x, all, false)(), 0) - low;
-  const std::vector<Var> no_axes;
-  const Tensor scale = compute("scale", no_axes, choose(equal(span, 0), 1, span / kSteps));
-  const Tensor zero = compute("zero_point", no_axes, cast(DType::U8, round(-low / scale())));
-  return {quantize(x, {scale, zero}, DType::U8), scale, zero};
+  const std::vector<Var> axes = make_axes(x.shape());
+  const std::vector<Var> slices(axes.begin(), axes.begin() + (is_per_slice ? 1 : 0));
+  std::vector<Var> others(axes.begin() + std::ssize(slices), axes.end());
+  std::vector<Expr> ends(2, x(as_indices(axes)));
+  // Threads share the rows out as they did when they wrote them, so those go first.
+  if (others.size() > 1 && estimate(others.back().extent()) >= kLongRow) {
+    ends = range_of("row", std::vector(axes.begin(), axes.end() - 1), {others.back()}, ends);
+    others.pop_back();
+  }
+  ends = range_of("all", slices, others, ends);
+
+  const Expr low = min(ends[0], 0);
+  const Expr span = max(ends[1], 0) - low;
+  const Tensor scale = compute("scale", slices, choose(equal(span, 0), 1, span / kSteps));
+  const Tensor zero =
+      compute("zero_point", slices, cast(DType::U8, round(-low / scale(as_indices(slices)))));
+  return {quantize(x, {scale, zero, 0}, DType::U8), scale, zero};
 }
 
 Tensor integer_matmul(const Tensor& a, const Tensor& b, const std::optional<Tensor>& a_zero,
@@ -141,6 +165,16 @@ Tensor integer_conv(const Tensor& x, const Tensor& weights, const std::optional<
   return conv(centred(x, zero, 0, "the input"),
               centred(weights, weights_zero, weights.rank() - 1, "the weights"), std::nullopt,
               window, groups);
+}
+
+Tensor scaled_integer_matmul(const Tensor& a, const Quantization& a_quantization, const Tensor& b,
+                             const Quantization& b_quantization) {
+  expect_float(a_quantization.scale, "the scale of the first factor");
+  const Tensor totals = integer_matmul(a, b, a_quantization.zero_point, b_quantization.zero_point);
+  const Tensor scale =
+      mul(aligned(a_quantization.scale, b.rank() > 1 ? 1 : 0), aligned(b_quantization.scale, 0));
+  return mul(ops::cast(totals, scale.type()),
+             conform_broadcast(scale, totals.shape(), "the scales"));
 }
 
 Tensor quantized_matmul(const Quantized& a, const Quantized& b, const Tensor& scale,

@@ -27,8 +27,9 @@ struct Quantized {
   Tensor zero_point;
 };
 
-/// To u8, over the range that `x` and 0 span.
-Quantized quantize_to_fit(const Tensor& x);
+/// To u8, over the range that `x` and 0 span. With `is_per_slice`, each position on the first axis
+/// has a range of its own.
+Quantized quantize_to_fit(const Tensor& x, bool is_per_slice = false);
 
 /// Products of 8-bit integers less their zero points, as i32. The first factor may have a zero
 /// point for each row, the second for each column, and the weights for each filter.
@@ -38,6 +39,10 @@ Tensor integer_conv(const Tensor& x, const Tensor& weights,
                     const std::optional<Tensor>& x_zero = {},
                     const std::optional<Tensor>& weights_zero = {}, const Window& window = {},
                     int64_t groups = 1);
+
+/// The first of those times its scales, in their type.
+Tensor scaled_integer_matmul(const Tensor& a, const Quantization& a_quantization, const Tensor& b,
+                             const Quantization& b_quantization);
 
 /// The same with scales, and quantised again to the type of `zero_point`. The bias is i32, at the
 /// product of the two scales.

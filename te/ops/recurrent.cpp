@@ -5,6 +5,7 @@
 #include "te/ops/broadcast.h"
 #include "te/ops/elementwise.h"
 #include "te/ops/math.h"
+#include "te/ops/quantize.h"
 #include "te/ops/reshape.h"
 #include "te/ops/slice.h"
 
@@ -19,6 +20,11 @@ Tensor project(const Tensor& x, const Tensor& weights, const std::optional<Tenso
     const Expr product = sum({k}, x(t, b, k) * weights(unit, k));
     return bias ? product + (*bias)(unit) : product;
   });
+}
+
+Tensor through_levels(const Tensor& x, bool is_per_step) {
+  const auto [levels, scale, zero_point] = quantize_to_fit(x, is_per_step);
+  return dequantize(levels, {scale, zero_point, 0}, x.type());
 }
 
 Tensor complement(const Tensor& gate) {
@@ -40,7 +46,8 @@ struct Step {
     const Index& units = weights.shape()[1];
     const std::vector<SliceRange> rows{{0, units * first, units * (first + count)}};
     const std::optional<Tensor> offsets = bias ? std::optional(slice(*bias, rows)) : std::nullopt;
-    return split(project(hidden, slice(weights, rows), offsets), Shape(count, units), 2);
+    const Tensor data = options.quantizes_data ? through_levels(hidden, true) : hidden;
+    return split(project(data, slice(weights, rows), offsets), Shape(count, units), 2);
   }
 
   [[nodiscard]] Tensor gate(int activation, int number, const Tensor& share) const {
@@ -178,7 +185,8 @@ class Layer {
       step.activations[i] = options_.activations[(direction * step.activations.size()) + i];
     }
     // All the steps' inputs make one large product, outside the recurrence.
-    const Tensor shares = project(operands_.x, own(operands_.input_weights), input_bias);
+    const Tensor data = options_.quantizes_data ? through_levels(operands_.x, false) : operands_.x;
+    const Tensor shares = project(data, own(operands_.input_weights), input_bias);
     step.inputs = split(shares, Shape(cell_.gates, units_), 2);
     return step;
   }

@@ -36,6 +36,8 @@ struct RecurrentOptions {
   bool resets_after_product = false;
   /// LSTM: the forget gate is one minus the input gate.
   bool couples_gates = false;
+  /// The input, and the hidden state of each step, are rounded to u8 before their products.
+  bool quantizes_data = false;
 };
 
 /// Each returns the hidden state at every step [T, D, B, H], which is zero past a sequence's

@@ -22,7 +22,10 @@ using Values = std::vector<double>;
 using Formula = std::function<Expr(const Expr&, const Expr&)>;
 using Reference = std::function<long double(long double, long double)>;
 
-Expr lowered(const Expr& value) { return Rewriter(expand_math)(Rewriter(widen_halves)(value)); }
+Expr lowered(const Expr& value) {
+  return Rewriter(expand_math)(
+      Rewriter([](const Expr& node) { return widen_halves(node); })(value));
+}
 Expr as_written(const Expr& value) { return value; }
 
 Array run(const Formula& formula, const Array& xs, const Array& ys, Expr (*pass)(const Expr&)) {

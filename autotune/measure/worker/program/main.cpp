@@ -13,6 +13,7 @@
 
 #include "autotune/measure/statistics.h"
 #include "autotune/measure/worker/program/processors.h"
+#include "runtime/cpu.h"
 #include "runtime/platform.h"
 
 namespace tilewright::tuning {
@@ -155,6 +156,7 @@ int main() {
   using namespace tilewright::tuning;
   prctl(PR_SET_PDEATHSIG, SIGKILL);  // Or a kernel that hangs would outlive a killed session.
   prctl(PR_SET_NAME, "tilewright-work");
+  tw_missing_feature(" amx-tile ");  // A new program must ask for the tiles again.
   const rlimit no_core = {};
   setrlimit(RLIMIT_CORE, &no_core);
   void* page =

@@ -1,8 +1,9 @@
-#include "graph/narrow_factors.h"
+#include "graph/narrow/narrow_factors.h"
 
 #include <map>
 
 #include "graph/dataflow.h"
+#include "graph/fold_constants.h"
 #include "graph/patterns.h"
 #include "te/contraction.h"
 
@@ -62,19 +63,57 @@ class Narrower {
   std::vector<Stage> added_;
 };
 
+std::optional<DType> declared_type(const Graph& graph, const Stage& stage) {
+  const auto nodes = graph.origins.find(stage.tensor);
+  if (nodes == graph.origins.end() || nodes->second.empty()) return std::nullopt;
+  return graph.nodes[nodes->second.front()].factor_type;
+}
+
+/// Narrows each product of floats to the type that `type_for` gives it. Returns whether there was
+/// any.
+bool narrow_where(
+    Graph& graph,
+    const std::function<std::optional<DType>(const Stage&, const Contraction&)>& type_for) {
+  Narrower narrower(graph.program);
+  return replace_stages(graph, [&](const Stage& stage) {
+    const Contraction sum = analyze_contraction(stage);
+    const std::optional<DType> type =
+        sum.sums_float_products() && sum.has_reuse ? type_for(stage, sum) : std::nullopt;
+    return type ? narrower.rewrite(stage, *type) : std::vector<Stage>();
+  });
+}
+
 }  // namespace
 
 void narrow_factors(Graph& graph, const PassOptions& options) {
   if (!options.target.is_gpu()) return;
-  Narrower narrower(graph.program);
-  replace_stages(graph, [&](const Stage& stage) -> std::vector<Stage> {
-    const Contraction sum = analyze_contraction(stage);
-    if (!sum.sums_float_products() || !sum.has_reuse) return {};
-    const auto nodes = graph.origins.find(stage.tensor);
-    if (nodes == graph.origins.end() || nodes->second.empty()) return {};
-    const std::optional<DType> type = graph.nodes[nodes->second.front()].factor_type;
-    return type ? narrower.rewrite(stage, *type) : std::vector<Stage>();
-  });
+  narrow_where(graph,
+               [&](const Stage& stage, const Contraction&) { return declared_type(graph, stage); });
+}
+
+void round_to_bf16(Graph& graph, const PassOptions& options) {
+  const Target& target = options.target;
+  if (target.dot_for(Op::DotBf16) == nullptr) return;
+  const bool has_changed =
+      narrow_where(graph, [&](const Stage& stage, const Contraction& sum) -> std::optional<DType> {
+        if (!options.bf16 && declared_type(graph, stage) != DType::BF16) return std::nullopt;
+        // Weights that are widened from bytes would grow.
+        const auto is_stored = [](const Expr& operand) {
+          return operand.as<Load>() != nullptr || operand.operands_of(Op::Select) != nullptr;
+        };
+        if (sum.accumulator != DType::F32 || !std::ranges::all_of(sum.operands, is_stored))
+          return std::nullopt;
+        // Where only tiles are fast, a sum that cannot fill them is better left as it is.
+        const auto fills_tiles = [](const Var& axis) {
+          return estimate(axis.extent()) >= TileInstruction::kMostDepth;
+        };
+        if (target.core.bf16_dot_operations > 2 &&
+            std::ranges::none_of(stage.reduced_axes(), fills_tiles))
+          return std::nullopt;
+        return options.constraints.allow_new(stage.name() + "_dot") ? std::optional(DType::BF16)
+                                                                    : std::nullopt;
+      });
+  if (has_changed) fold_constants(graph, options);
 }
 
 }  // namespace tilewright

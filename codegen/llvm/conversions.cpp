@@ -1,0 +1,84 @@
+#include "codegen/llvm/conversions.h"
+
+#include <llvm/IR/MDBuilder.h>
+
+#include "ir/error.h"
+
+namespace tilewright {
+namespace {
+
+using llvm::BasicBlock;
+using llvm::Value;
+
+/// x86's conversion to bf16 gives zero for a denormal, so a vector with one takes a detour.
+Value* with_denormals(Builder& builder, Value* x, Value* converted) {
+  Value* is_denormal = builder.createIsFPClass(x, llvm::fcSubnormal);
+  Value* has_any = x->getType()->isVectorTy() ? builder.CreateOrReduce(is_denormal) : is_denormal;
+  BasicBlock* const usual = builder.GetInsertBlock();
+  BasicBlock* const rare = BasicBlock::Create(builder.getContext(), "denormal", usual->getParent());
+  BasicBlock* const after =
+      BasicBlock::Create(builder.getContext(), "converted", usual->getParent());
+  builder.CreateCondBr(has_any, rare, after,
+                       llvm::MDBuilder(builder.getContext()).createUnlikelyBranchWeights());
+
+  builder.SetInsertPoint(rare);
+  Value* bits = builder.CreateBitCast(x, x->getType()->getWithNewType(builder.getInt32Ty()));
+  Value* is_odd = builder.CreateAnd(builder.CreateLShr(bits, 16), 1);
+  Value* almost_half = llvm::ConstantInt::get(bits->getType(), 0x7fff);
+  Value* rounded =
+      builder.CreateLShr(builder.CreateAdd(builder.CreateAdd(bits, almost_half), is_odd), 16);
+  Value* mended = builder.CreateSelect(
+      is_denormal, builder.CreateTrunc(rounded, converted->getType()), converted);
+  builder.CreateBr(after);
+
+  builder.SetInsertPoint(after);
+  llvm::PHINode* result = builder.CreatePHI(converted->getType(), 2);
+  result->addIncoming(converted, usual);
+  result->addIncoming(mended, rare);
+  return result;
+}
+
+Value* cast_half(Builder& builder, const Target& target, DType from, DType to, Value* value,
+                 llvm::Type* type) {
+  ensure(from == DType::F32 || to == DType::F32, "16-bit floats are widened before translation");
+  const bool is_f16 = from == DType::F16 || to == DType::F16;
+  llvm::Type* half = type->getWithNewType(is_f16 ? builder.getHalfTy() : builder.getBFloatTy());
+  if (is_half(from)) return builder.CreateFPExt(builder.CreateBitCast(value, half), type);
+  Value* converted = builder.CreateBitCast(builder.CreateFPTrunc(value, half), type);
+  return !is_f16 && target.has("sse2") ? with_denormals(builder, value, converted) : converted;
+}
+
+/// LLVM saturates a vector lane by lane. Both ends of a short type are floats, so they can clamp.
+Value* to_short_integer(Builder& builder, DType to, Value* x, llvm::Type* type) {
+  const auto real = [&](const Scalar& end) {
+    return llvm::ConstantFP::get(x->getType(), end.real());
+  };
+  if (is_signed(to)) x = builder.CreateSelect(builder.CreateFCmpORD(x, x), x, real(Scalar()));
+  x = builder.CreateSelect(builder.CreateFCmpOGT(x, real(Scalar::lowest(to))), x,
+                           real(Scalar::lowest(to)));
+  x = builder.CreateSelect(builder.CreateFCmpOLT(x, real(Scalar::highest(to))), x,
+                           real(Scalar::highest(to)));
+  return builder.CreateTrunc(builder.CreateFPToSI(x, type->getWithNewBitWidth(32)), type);
+}
+
+}  // namespace
+
+Value* emit_cast(Builder& builder, const Target& target, DType from, DType to, Value* value) {
+  llvm::Type* type = value->getType()->getWithNewType(register_type(builder.getContext(), to));
+  if (is_half(from) || is_half(to)) return cast_half(builder, target, from, to, value, type);
+  if (to == DType::Bool) {
+    Value* zero = llvm::Constant::getNullValue(value->getType());
+    return is_float(from) ? builder.CreateFCmpUNE(value, zero) : builder.CreateICmpNE(value, zero);
+  }
+  if (is_float(from) && is_float(to)) return builder.CreateFPCast(value, type);
+  if (is_float(from)) {
+    if (byte_size(to) <= 2 && type->isVectorTy()) return to_short_integer(builder, to, value, type);
+    return builder.CreateIntrinsic(
+        is_signed(to) ? llvm::Intrinsic::fptosi_sat : llvm::Intrinsic::fptoui_sat,
+        {type, value->getType()}, {value});
+  }
+  if (!is_float(to)) return builder.CreateIntCast(value, type, is_signed(from));
+  return is_signed(from) ? builder.CreateSIToFP(value, type) : builder.CreateUIToFP(value, type);
+}
+
+}  // namespace tilewright

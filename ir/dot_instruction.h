@@ -1,0 +1,50 @@
+// The instructions of CPUs that multiply the narrow elements of 32-bit words, and add the products
+// up in 32 bits. They are data: passes, schedules and the back end know one only by its row here.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "ir/scalar.h"
+
+namespace tilewright {
+
+/// total[lane] += op(first[lane], second[lane])
+struct DotInstruction {
+  std::string_view name;
+  Op op;
+  /// LLVM's name for the extension that has it.
+  std::string_view extension;
+  int vector_bytes;
+  std::string_view llvm_intrinsic;
+  /// If not, the intrinsic takes no total, and an addition follows it.
+  bool accumulates = true;
+};
+
+/// total[row, lane] += sum[k](op(rows[row, k], panel[k, lane])), on tiles that have registers of
+/// their own.
+struct TileInstruction {
+  static constexpr int kRegisters = 8;
+  static constexpr int64_t kMostRows = 16;
+  static constexpr int64_t kMostDepth = 16;
+  static constexpr int64_t kLanes = 16;
+
+  /// As `tensorize` spells it. Schedules and tuning records hold it, so it must not change.
+  std::string_view name;
+  Op op;
+  std::string_view extension;
+  std::string_view llvm_intrinsic;
+  /// Whether `op` takes the panel first.
+  bool is_swapped = false;
+
+  [[nodiscard]] bool computes(Op dot, bool is_panel_first) const {
+    const auto [first, second] = element_types(op);
+    return dot == op && (first == second || is_swapped == is_panel_first);
+  }
+};
+
+/// Where a target has several rows for an operation, the first is the best.
+std::span<const DotInstruction> dot_table();
+std::span<const TileInstruction> tile_table();
+
+}  // namespace tilewright

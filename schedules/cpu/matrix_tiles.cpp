@@ -1,0 +1,158 @@
+#include "schedules/cpu/matrix_tiles.h"
+
+#include <algorithm>
+
+#include "ir/support.h"
+
+namespace tilewright {
+namespace {
+
+using Access = Workload::Access;
+using Axis = Workload::Axis;
+constexpr int64_t kLanes = TileInstruction::kLanes;
+
+/// The registers of rows and of vectors that leave room for the operands.
+constexpr auto kShapes =
+    std::to_array<std::pair<int64_t, int64_t>>({{2, 2}, {1, 3}, {1, 2}, {3, 1}, {2, 1}, {1, 1}});
+/// A product waits for the one before it into the same register, for as long as this many rows
+/// take.
+constexpr double kLatencyRows = 20;
+/// The time to configure the registers anew, in rows. A smaller last tile takes that twice.
+constexpr double kConfigureRows = 160;
+/// The time to copy one vector of an operand into its panel.
+constexpr double kPackingCycles = 6;
+
+/// The distance in memory from one step along `axis` to the next, if runs of `count` keep it.
+std::optional<int64_t> stride_along(const Access& access, const Axis& axis, int64_t count) {
+  const Var step("step", count);
+  const Index position = (Index(Var("run", ceil_div(axis.extent, count))) * count) + step;
+  const Index offset = substitute(access.layout.offset(access.indices, access.tensor.shape()),
+                                  {{axis.var, position}});
+  const int64_t stride = offset.coefficient(step);
+  return uses(offset - (Index(step) * stride), step) ? std::nullopt : std::optional(stride);
+}
+
+class MatrixFamily {
+ public:
+  MatrixFamily(const Workload& work, const Target& target, const Access& rows, const Access& panel)
+      : work_(work), core_(target.core), rows_(rows), panel_(panel) {}
+
+  void add_tiles(const TileInstruction* instruction, std::vector<RegisterTile>& tiles) const {
+    const auto [depth_axis, depth] = find_depth();
+    const std::vector<size_t> row_axes = own_axes(rows_, panel_);
+    if (depth == 0 || row_axes.empty()) return;
+    for (const size_t vector_axis : own_axes(panel_, rows_)) {
+      if (!can_be_packed(work_, panel_, vector_axis)) continue;
+      for (const size_t group_axis :
+           std::span(row_axes).first(std::min<size_t>(row_axes.size(), 2))) {
+        for (const auto& [groups, vectors] : kShapes) {
+          if (groups == 1 && group_axis != row_axes.front()) continue;
+          add_heights({.vector_axis = vector_axis,
+                       .row_axis = row_axes.front(),
+                       .lanes = kLanes,
+                       .vectors = vectors,
+                       .matrices = {{instruction, depth_axis, depth, group_axis, groups}}},
+                      tiles);
+        }
+      }
+    }
+  }
+
+ private:
+  /// Innermost first.
+  [[nodiscard]] std::vector<size_t> own_axes(const Access& user, const Access& other) const {
+    std::vector<size_t> own;
+    for (size_t i = work_.spatial_axes(); i-- > 0;) {
+      if (user.uses(work_.axes[i]) && !other.uses(work_.axes[i])) own.push_back(i);
+    }
+    return own;
+  }
+
+  /// The longest run of the rows that divides a reduced axis, or 0.
+  [[nodiscard]] std::pair<size_t, int64_t> find_depth() const {
+    for (int64_t depth = TileInstruction::kMostDepth; depth > 1; --depth) {
+      for (size_t i = work_.spatial_axes(); i < work_.axes.size(); ++i) {
+        const Axis& axis = work_.axes[i];
+        if (axis.is_symbolic || axis.extent % depth != 0 || !panel_.axis_walked_by(axis)) continue;
+        if (stride_along(rows_, axis, depth) == 1) return {i, depth};
+      }
+    }
+    return {0, 0};
+  }
+
+  /// The most rows, and the fewest that need no more tiles.
+  void add_heights(RegisterTile tile, std::vector<RegisterTile>& tiles) const {
+    const Axis& axis = work_.axes[*tile.row_axis];
+    const auto& [instruction, depth_axis, depth, group_axis, groups] = *tile.matrices;
+    const int64_t stacked = group_axis == tile.row_axis ? groups : 1;
+    const int64_t registers = ceil_div(axis.extent, TileInstruction::kMostRows * stacked) * stacked;
+    std::vector<int64_t> heights{axis.is_symbolic ? TileInstruction::kMostRows
+                                                  : ceil_div(axis.extent, registers)};
+    for (int64_t rows = TileInstruction::kMostRows; 4 * rows >= 3 * TileInstruction::kMostRows;
+         --rows) {
+      if (axis.extent % (rows * stacked) == 0) add_once(heights, rows);
+    }
+    for (const int64_t rows : heights) {
+      tile.rows = rows;
+      const bool is_filled =
+          (groups - 1) * (tile.extent_along(group_axis) / groups) < work_.axes[group_axis].extent &&
+          (tile.vectors - 1) * kLanes < work_.axes[*tile.vector_axis].extent;
+      if (rows < 2 || !is_filled || !stride_along(rows_, axis, rows)) continue;
+      tile.cycles = total_cycles(tile);
+      tiles.push_back(tile);
+    }
+  }
+
+  [[nodiscard]] double total_cycles(const RegisterTile& tile) const {
+    double count = 1;
+    double vectors_of_result = 1;
+    double vectors_of_panel = work_.reduction_length();
+    for (size_t i = 0; i < work_.spatial_axes(); ++i) {
+      const int64_t extent = work_.axes[i].extent;
+      const auto vectors =
+          static_cast<double>(ceil_div(extent, i == tile.vector_axis ? kLanes : 1));
+      count *= static_cast<double>(ceil_div(extent, tile.extent_along(i)));
+      vectors_of_result *= vectors;
+      if (panel_.uses(work_.axes[i])) vectors_of_panel *= vectors;
+    }
+    const auto depth = static_cast<double>(tile.matrices->depth);
+    const auto rows = static_cast<double>(tile.rows * tile.matrices->groups);
+    const auto vectors = static_cast<double>(tile.vectors);
+    const double step = std::max({rows * vectors, rows + (depth * vectors), kLatencyRows});
+    double one_tile = (work_.reduction_length() / depth * step) + (rows * vectors);
+    const int64_t height = tile.extent_along(*tile.row_axis);
+    if (const int64_t extent = work_.axes[*tile.row_axis].extent;
+        extent % height != 0 && extent > height)
+      one_tile += 2 * kConfigureRows / static_cast<double>(ceil_div(extent, height));
+
+    const double finish =
+        vectors_of_result * (work_.element_instructions + 1) / core_.operation_rate;
+    const double packing =
+        panel_.source == Workload::Source::Constant ? 0 : kPackingCycles * vectors_of_panel;
+    return (count * ((one_tile * core_.tile_row_cycles) + core_.tile_latency)) + finish + packing;
+  }
+
+  const Workload& work_;
+  const CoreModel& core_;
+  const Access& rows_;
+  const Access& panel_;
+};
+
+}  // namespace
+
+std::vector<RegisterTile> matrix_tiles(const Workload& work, const Target& target) {
+  std::vector<const Access*> operands;
+  for (const Access& access : work.accesses) {
+    if (access.is_hot) operands.push_back(&access);
+  }
+  std::vector<RegisterTile> tiles;
+  if (!work.stored_dot || operands.size() != 2) return tiles;
+  for (const size_t panel : {1, 0}) {
+    if (const TileInstruction* instruction = target.tile_for(*work.stored_dot, panel == 0))
+      MatrixFamily(work, target, *operands[1 - panel], *operands[panel])
+          .add_tiles(instruction, tiles);
+  }
+  return tiles;
+}
+
+}  // namespace tilewright
