@@ -133,7 +133,8 @@ void fold_constants(Graph& graph, const PassOptions& options) {
     Stage& stage = program.stages[i];
     stage = with_literals(stage, values);
     // The runtime takes a size from a kernel, even if that only stores a literal.
-    if (stage.is_computed() && !stage.defines_size && !is_kept[i] && is_decided(stage, values) &&
+    if (stage.is_computed() && !stage.defines_size && !is_kept[i] && stage.role != Role::Operand &&
+        is_decided(stage, values) &&
         is_worth_storing(stage, std::ranges::any_of(readers[i], contracts))) {
       stage.definition =
           Constant{evaluate(stage, values, options.evaluate_large), narrow_origin(stage, origins)};

@@ -265,7 +265,7 @@ class Fuser {
   /// Whether an anchor has weights, which each tile would fetch again.
   [[nodiscard]] bool has_weights(const Group& group) const {
     return std::ranges::any_of(group.stages, [&](size_t i) {
-      return is_anchor(stages_[i]) &&
+      return (is_anchor(stages_[i]) || stages_[i].role == Role::Operand) &&
              std::ranges::any_of(stages_[i].operands(), [&](const Buffer& operand) {
                return stages_[flow_.positions.at(operand)].as<Constant>() != nullptr;
              });

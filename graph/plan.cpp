@@ -21,6 +21,7 @@
 #include "graph/narrow/integer_products.h"
 #include "graph/narrow/narrow_constants.h"
 #include "graph/narrow/narrow_factors.h"
+#include "graph/narrow/outline_weights.h"
 #include "graph/narrow/pack_words.h"
 #include "graph/narrow/sink_dequantization.h"
 #include "graph/narrow/tabulate.h"
@@ -68,6 +69,7 @@ constexpr auto kPlanningPasses = std::to_array<Pass>({
     {"split_groups", split_groups},
     {"pack_words", pack_words},
     {"narrow_constants", narrow_constants},
+    {"outline_weights", outline_weights},
     {"restore_outputs", without_options<restore_outputs>, true},
     {"gather_results", without_options<gather_results>, true},
     {"keep_last_steps", keep_last_steps},

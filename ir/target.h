@@ -55,6 +55,7 @@ struct Target {
     if (type == DType::F16) return is_gpu() || has("f16c") || has("neon");
     return is_gpu() || has("avx512bf16") || has("avxneconvert") || has("bf16");
   }
+  [[nodiscard]] bool multiplies_bf16() const { return dot_for(Op::DotBf16) != nullptr; }
   /// These return null if the target has none.
   [[nodiscard]] const DotInstruction* dot_for(Op op) const {
     const auto found = std::ranges::find(dots, op, &DotInstruction::op);

@@ -20,8 +20,9 @@ using Sizes = std::map<std::string, int64_t>;
 using Names = std::vector<std::string>;
 
 void make_options(PipelineOptions* options, const std::string& target, int threads,
-                  const std::optional<fs::path>& database, bool optimize, bool winograd) {
-  new (options) PipelineOptions{target, threads, database.value_or(""), optimize, winograd};
+                  const std::optional<fs::path>& database, bool optimize, bool winograd,
+                  bool bf16) {
+  new (options) PipelineOptions{target, threads, database.value_or(""), optimize, winograd, bf16};
 }
 
 Pipeline load(const fs::path& file, const Sizes& dims, const Sizes& samples,
@@ -73,7 +74,7 @@ void bind_pipelines(nb::module_& module) {
   using namespace nb::literals;
   nb::class_<PipelineOptions>(module, "Options")
       .def("__init__", make_options, nb::kw_only(), "target"_a = "host", "threads"_a = 0,
-           "db"_a = nb::none(), "optimize"_a = true, "winograd"_a = true);
+           "db"_a = nb::none(), "optimize"_a = true, "winograd"_a = true, "bf16"_a = false);
   nb::class_<Pipeline>(module, "Pipeline")
       .def(nb::init<const std::vector<Tensor>&, const std::vector<Tensor>&>())
       .def_static("load", load, "file"_a, nb::kw_only(), "dims"_a = Sizes(), "samples"_a = Sizes(),

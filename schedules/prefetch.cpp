@@ -12,6 +12,7 @@ constexpr int64_t kMostStreams = 8;
 
 /// Where in a tensor's storage the last of its readers inside a loop reads.
 struct Reading {
+  const Nest* reader;
   std::vector<For> loops;
   std::vector<Index> offsets;
 };
@@ -22,7 +23,7 @@ std::optional<Reading> find_reading(const std::vector<Nest>& nests, const Nest& 
     const auto loops = nests[i].loops_inside(site);
     // The fill of a scatter has loops of its own.
     if (!loops || nests[i].stage->has_own_loops()) continue;
-    Reading reading{*loops};
+    Reading reading{&nests[i], *loops};
     for (const Load& read : nests[i].reads_of(*source.stage)) {
       if (read.buffer != source.stage->stage.tensor) continue;
       reading.offsets.push_back(
@@ -31,6 +32,15 @@ std::optional<Reading> find_reading(const std::vector<Nest>& nests, const Nest& 
     if (!reading.offsets.empty()) return reading;
   }
   return std::nullopt;
+}
+
+/// The loops to spread the hints over. A stage that only widens weights takes little time, so they
+/// are those of the contraction that uses its result.
+std::vector<For> busiest_loops(const std::vector<Nest>& nests, const Reading& reading,
+                               const Var& site) {
+  if (reading.reader->stage->stage.role != Role::Operand) return reading.loops;
+  const std::optional<Reading> use = find_reading(nests, *reading.reader, site);
+  return use ? use->loops : reading.loops;
 }
 
 /// The hint, and the loop whose body it opens.
@@ -78,7 +88,8 @@ std::unordered_map<Var, std::vector<Stmt>> plan_prefetches(const Schedule& sched
       const std::optional<Span> span = span_of(
           reading->offsets, map_each(reading->loops, [](const For& inner) { return inner.var; }));
       if (!span) schedule.reject(step, "there is no telling what the next iteration reads");
-      auto [host, hint] = deal_out(source->storage.buffer, *span, site, reading->loops);
+      auto [host, hint] =
+          deal_out(source->storage.buffer, *span, site, busiest_loops(nests, *reading, site));
       hints[host].push_back(std::move(hint));
     }
   }

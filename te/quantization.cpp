@@ -14,31 +14,33 @@ std::optional<Expr> narrow_source(const Expr& wide, DType type) {
   return source->front();
 }
 
+/// A cast turns NaN into 0, which is the lowest level only of an unsigned type.
+Expr saturated(DType type, const Expr& level) {
+  return cast(type,
+              is_signed(type) ? choose(is_nan(level), Scalar::lowest(level.type()), level) : level);
+}
+
 }  // namespace
 
 Expr Rounding::value() const {
-  Expr level = round(steps);
-  if (!zero.is(0)) level = level + cast(level.type(), zero);
-  // A cast turns NaN into 0, which is the lowest level only of an unsigned type.
-  if (is_signed(zero.type())) level = choose(is_nan(level), Scalar::lowest(level.type()), level);
-  return cast(zero.type(), level);
+  const Expr level = zero.is(0) ? round(steps) : round(steps) + cast(steps.type(), zero);
+  return saturated(zero.type(), level);
 }
 
 std::optional<Rounding> as_rounding(const Expr& value) {
   const DType type = value.type();
   const auto* source = value.operands_of(Op::Cast);
   if (source == nullptr || !is_integer(type) || byte_size(type) > 2) return std::nullopt;
-  Expr level = source->front();
-  if (const auto* sides = level.operands_of(Op::Choose)) level = Expr(sides->back());
+  const auto* sides = source->front().operands_of(Op::Choose);
+  const Expr& level = sides != nullptr ? sides->back() : source->front();
+  if (level.type() != DType::F32 || saturated(type, level) != value) return std::nullopt;
 
   const auto* terms = level.operands_of(Op::Add);
   const auto* rounded = (terms != nullptr ? terms->front() : level).operands_of(Op::Round);
-  if (rounded == nullptr || level.type() != DType::F32) return std::nullopt;
   const std::optional<Expr> zero =
       terms != nullptr ? narrow_source(terms->back(), type) : constant(type, 0);
-  if (!zero) return std::nullopt;
-  const Rounding found{rounded->front(), *zero};
-  return found.value() == value ? std::optional(found) : std::nullopt;
+  if (rounded == nullptr || !zero) return std::nullopt;
+  return Rounding{rounded->front(), *zero};
 }
 
 Expr Dequantization::value() const {

@@ -11,13 +11,15 @@
 namespace tilewright {
 namespace {
 
-int64_t operations_in(const Expr& value) {
+int64_t operations_in(const Expr& value, bool is_reduced) {
   int64_t count = 0;
   for_each_expr(value, [&](const Expr& part) {
     const auto* operation = part.as<Operation>();
     if (operation == nullptr || part.type() == DType::Bool) return;
     if (operation->op == Op::Choose || operation->op == Op::Select) return;
     const Op op = operation->op;
+    // A reduction widens each element once for many terms.
+    if (is_reduced && op >= Op::Cast && op <= Op::WidenBytes) return;
     // The sum that takes a dot product counts its last addition.
     if (is_dot(op)) count += (8 / byte_size(element_types(op)[0])) - 2;
     count += op == Op::Fma ? 2 : 1;
@@ -176,7 +178,8 @@ bool is_pointwise(const Load& read, const Stage& reader) {
 
 int64_t operation_count(const Stage& stage) {
   int64_t count = stage.reduced_axes().empty() ? 0 : 1;
-  for (const Expr& value : stage.values()) count += operations_in(value);
+  for (const Expr& value : stage.values())
+    count += operations_in(value, !stage.reduced_axes().empty());
   return count;
 }
 

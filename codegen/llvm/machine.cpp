@@ -48,9 +48,11 @@ llvm::TargetMachine& machine_for(const Target& target) {
   thread_local std::map<std::string, std::unique_ptr<llvm::TargetMachine>> machines;
   auto& machine = machines[fmt::format("{} {} {}", target.triple, target.cpu, target.features)];
   if (!machine) {
+    // Without this, LLVM splits vpdpwssd in two to shorten one chain, where a tile has many.
+    const std::string tuning = target.has("sse2") ? "+fast-dpwssd," : "";
     machine.reset(find_back_end(target.triple)
-                      .createTargetMachine(llvm::Triple(target.triple), target.cpu, target.features,
-                                           {}, llvm::Reloc::PIC_));
+                      .createTargetMachine(llvm::Triple(target.triple), target.cpu,
+                                           tuning + target.features, {}, llvm::Reloc::PIC_));
   }
   return *machine;
 }

@@ -130,7 +130,8 @@ void add_times(const std::deque<Runner>& runners, BenchResult& result) {
     KernelFigures& figures = result.figures[i];
     figures.timing = summarize_runs(own.kernels[i]);
     const double seconds = figures.timing.median;
-    const double least = result.roofline.least_seconds(result.kernels[i].operations, figures.bytes);
+    const double least =
+        result.roofline.least_seconds(result.kernels[i].operations, figures.peak, figures.bytes);
     figures.roofline_share = seconds > 0 ? least / seconds : 0;
     if (runners.size() > 1) figures.default_seconds = summarize_runs(runners[1].kernels[i]).median;
   }
@@ -176,7 +177,11 @@ BenchResult bench_model(const ModelOptions& options, const BenchOptions& bench) 
     if (compares) add_untuned(runners, plan, target, options);
     time_in_turns(runners, bench.seconds);
   });
-  result.roofline = measure_roofline(target, result.machine);
+  std::set<Op> dots;
+  for (const Kernel& kernel : plan.kernels) dots.merge(dots_in(kernel.program));
+  result.roofline = measure_roofline(target, result.machine, dots);
+  for (size_t i = 0; i < plan.kernels.size(); ++i)
+    result.figures[i].peak = result.roofline.peak_for(plan.kernels[i].program);
   add_times(runners, result);
   if (compares) {
     const auto default_seconds = [](const KernelFigures& each) { return *each.default_seconds; };

@@ -32,6 +32,8 @@ struct KernelFigures {
   std::optional<double> default_seconds;
   /// Its `least_traffic`.
   double bytes = 0;
+  /// The operations a second that the machine reaches with the types that it multiplies.
+  double peak = 0;
   /// Its speed as a share of what the roofline allows.
   double roofline_share = 0;
 

@@ -1,10 +1,13 @@
 #include "driver/commands/verify.h"
 
+#include <cmath>
+
 #include "codegen/library/loaded_model.h"
 #include "codegen/llvm/targets.h"
 #include "driver/commands/model_inputs.h"
 #include "driver/commands/verify/bisect_passes.h"
 #include "driver/commands/verify/check_kernels.h"
+#include "driver/commands/verify/quantization_steps.h"
 #include "driver/compile/build_model.h"
 #include "driver/compile/listings.h"
 #include "frontends/data_set.h"
@@ -45,7 +48,10 @@ class Verifier {
       : options_(with_definition(options)),
         target_(target),
         tolerance_(tolerance),
-        plan_(plan_model(options_, target)),
+        plan_(plan_model(options_, target,
+                         [&](std::string_view pass, const Graph& graph) {
+                           if (pass == "fold_constants" || pass == "import") folded_ = graph;
+                         })),
         build_(build_model(plan_, target, options_)),
         result_{build_.summary} {
     write_listings_here(plan_, build_, options_);
@@ -72,6 +78,7 @@ class Verifier {
         read_inputs(plan_.inputs, input_files, MissingInput::IsRandom);
     const std::vector<Array> found = run(inputs, input_files.size() < inputs.size());
     std::optional<Reference> computed;
+    std::optional<Drift> drift;
     for (size_t i = 0; i < found.size(); ++i) {
       const Port& output = plan_.outputs[i];
       const auto file = output_files.find(output.name);
@@ -79,12 +86,15 @@ class Verifier {
       if (!has_file && !computed) computed = compute_reference(inputs);
       const std::string reference = has_file ? file->second.string() : computed->name;
       const Array expected = has_file ? read_tensor(file->second) : computed->outputs[i];
-      const Comparison comparison = compare_arrays(found[i], expected, tolerance_);
-      if (!comparison.difference.empty()) {
+      const Comparison comparison = compare_arrays(found[i], expected, tolerance_for(i, expected));
+      const bool differs = !comparison.difference.empty();
+      if (differs && !drift) drift = measure_drift(inputs);
+      if (differs && (drift->nudged.empty() ||
+                      !is_within_drift(found[i], expected, drift->nudged[i], drift->plain[i]))) {
         refuse("output {} differs from {}: {}\n{}", quote(output.name), reference,
                comparison.difference, blame(i, inputs, expected, has_file));
       }
-      result_.checks.push_back({output.name, reference, comparison.largest_error});
+      result_.checks.push_back({output.name, reference, comparison.largest_error, differs});
     }
   }
 
@@ -95,6 +105,37 @@ class Verifier {
     std::string name;
     std::vector<Array> outputs;
   };
+
+  /// The outputs of the model with and without nudged roundings. Empty where no drift is allowed.
+  struct Drift {
+    std::vector<Array> nudged;
+    std::vector<Array> plain;
+  };
+
+  [[nodiscard]] Tolerance tolerance_for(size_t output, const Array& expected) const {
+    constexpr double kBf16Error = 2e-2;
+    Tolerance allowed = tolerance_;
+    if (allowed.is_given()) return allowed;
+    allowed.step = quantization_step(folded_.program, folded_.outputs[output].tensor);
+    if (!options_.bf16 || !target_.multiplies_bf16()) return allowed;
+    // The reference multiplies in f32, and the errors of a sum follow its terms, not its result.
+    allowed.absolute = 0;
+    for (const double value : expected.reals()) {
+      if (std::isfinite(value))
+        allowed.absolute = std::max(*allowed.absolute, kBf16Error * std::abs(value));
+    }
+    return allowed;
+  }
+
+  /// Drift could hide a small fault, so each kernel must also agree with the interpreter.
+  Drift measure_drift(const std::vector<Array>& inputs) {
+    const std::optional<Graph> nudged = with_nudged_roundings(folded_);
+    if (!nudged || tolerance_.is_given()) return {};
+    const KernelCheck kernels = check_kernels(plan_, build_.model, inputs, tolerance_);
+    if (kernels.kernel) return {};
+    result_.checked_elements = std::max(result_.checked_elements, kernels.compared_elements);
+    return {run_plainly(*nudged, target_, inputs), run_plainly(folded_, target_, inputs)};
+  }
 
   [[nodiscard]] std::vector<Array> run(const std::vector<Array>& inputs, bool is_random) const {
     try {
@@ -166,6 +207,8 @@ class Verifier {
   ModelOptions options_;
   const Target& target_;
   const Tolerance& tolerance_;
+  /// The model as it is defined, with its scales as literals.
+  Graph folded_;
   ModelPlan plan_;
   Build build_;
   VerifyResult result_;

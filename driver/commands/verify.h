@@ -28,6 +28,8 @@ struct VerifyResult {
     /// A file, or "the interpreter".
     std::string reference;
     double largest_error;
+    /// Whether it agrees only as far as steps of quantisation add up over the model.
+    bool drifts = false;
   };
 
   BuildSummary build;

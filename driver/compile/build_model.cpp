@@ -147,6 +147,7 @@ Build build_model(const ModelPlan& plan, const Target& target, const ModelOption
                        .user_kernels = plan.user_schedules.size(),
                        .warnings = plan.warnings,
                        .sources = {options.model, options.database}};
+  summary.ignores_bf16 = options.bf16 && (!target.multiplies_bf16() || !options.optimize);
   append(summary.sources, plan.data_files);
   std::erase(summary.sources, "");
   KnownSchedules known = find_schedules(plan, identical, options, summary);

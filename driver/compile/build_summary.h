@@ -28,6 +28,8 @@ struct BuildSummary {
   std::vector<std::string> warnings;
   /// The files that were read: the model, the tuning records and the weights.
   std::vector<std::filesystem::path> sources = {};
+  /// Whether --bf16 was given, and changes nothing.
+  bool ignores_bf16 = false;
 };
 
 enum class ScheduleOrigin : uint8_t { Default, Tuned, User, Plain };

@@ -98,12 +98,16 @@ std::string build_lines(const BuildSummary& build) {
           ? ""
           : fmt::format("Records: {} unused, for kernels that this build does not have\n",
                         build.records_without_kernel);
+  const std::string ignored =
+      fmt::format("Ignored: --bf16 changes nothing, since {}\n",
+                  build.is_optimized ? "this target has no products of bf16" : "-O0 is given");
   return target_line(build.target) +
          fmt::format("Kernels: {} ({} distinct); {}\n", build.kernels, build.distinct_kernels,
                      schedules_text(build)) +
          unused +
          fmt::format("Memory:  {} of weights, {} of workspace\n", size_text(build.weight_bytes),
-                     size_text(build.workspace_bytes));
+                     size_text(build.workspace_bytes)) +
+         (build.ignores_bf16 ? ignored : "");
 }
 
 }  // namespace tilewright::phrases

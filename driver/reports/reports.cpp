@@ -50,8 +50,9 @@ std::string report(const RunResult& result) {
 std::string report(const VerifyResult& result) {
   std::string text = build_lines(result.build);
   for (const VerifyResult::Check& check : result.checks) {
-    text += fmt::format("Agrees:  {} with {}; the largest error is {:.1e}\n", quote(check.output),
-                        printable(check.reference), check.largest_error);
+    text += fmt::format("Agrees:  {} with {}; the largest error is {:.1e}{}\n", quote(check.output),
+                        printable(check.reference), check.largest_error,
+                        check.drifts ? ", which quantisation steps add up to" : "");
   }
   if (result.checked_elements > 0) {
     text += fmt::format("Agrees:  each kernel with the interpreter, at {} in all\n",

@@ -60,6 +60,7 @@ class ProductRewriter {
 
   std::optional<Stage> rewrite(const Stage& stage) {
     const Contraction sum = analyze_contraction(stage);
+    if (sum.factors.empty()) return rewrite_plain_sum(stage);
     const bool is_real = sum.accumulator == DType::F32;
     if (!sum.multiplies_operands() || (is_real && options_.target.dots.empty()))
       return std::nullopt;
@@ -100,6 +101,32 @@ class ProductRewriter {
   }
 
  private:
+  /// A sum of dequantised values, as in an average pool, takes the zero point off once.
+  std::optional<Stage> rewrite_plain_sum(const Stage& stage) {
+    const auto* reduce = stage.as<Reduce>();
+    if (reduce == nullptr || !fold_alike(reduce->reducer, sum_reducer(DType::F32)) ||
+        reduce->values[0].as<Load>() == nullptr)
+      return std::nullopt;
+    const Index terms = element_count(extents_of(reduce->reduced));
+    if (terms.bounds().high > INT32_MAX / kByteValues ||
+        !options_.constraints.allow_new(stage.name() + "_sum"))
+      return std::nullopt;
+    const std::optional<Dequantization> form = trace(reduce->values[0]);
+    if (!form || uses_any(form->zero, reduce->reduced) || uses_any(form->scale, reduce->reduced))
+      return std::nullopt;
+
+    const Buffer totals =
+        editor_.add({Buffer(stage.name() + "_sum", DType::I32, stage.tensor.shape()),
+                     Reduce{reduce->axes,
+                            reduce->reduced,
+                            sum_reducer(DType::I32),
+                            {cast(DType::I32, form->level)}}});
+    const Expr total = load(totals, as_indices(reduce->axes)) -
+                       (cast(DType::I32, form->zero) * cast(DType::I32, terms));
+    return Stage{stage.tensor, Map{reduce->axes, cast(DType::F32, total) * form->scale},
+                 stage.layout};
+  }
+
   /// Gives `levels` a first axis that counts the blocks, and returns it, if its sum has any.
   static std::optional<Var> split_into_blocks(Reduce& levels,
                                               std::array<Dequantization, 2>& factors) {

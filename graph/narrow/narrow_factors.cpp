@@ -93,7 +93,7 @@ void narrow_factors(Graph& graph, const PassOptions& options) {
 
 void round_to_bf16(Graph& graph, const PassOptions& options) {
   const Target& target = options.target;
-  if (target.dot_for(Op::DotBf16) == nullptr) return;
+  if (!target.multiplies_bf16()) return;
   const bool has_changed =
       narrow_where(graph, [&](const Stage& stage, const Contraction& sum) -> std::optional<DType> {
         if (!options.bf16 && declared_type(graph, stage) != DType::BF16) return std::nullopt;

@@ -110,7 +110,10 @@ class WordMaker {
                 .definition = Map{axes, *value},
                 .layout = layout_of_words(source, cut),
                 .role = Role::Operand};
-    if (!is_moved && (is_stored || source.as<Input>() != nullptr) && has_same_bytes(words, source))
+    if (source.as<Constant>() != nullptr)
+      words = {words.tensor, words.definition};  // It is folded.
+    if (!is_moved && source.as<Constant>() == nullptr &&
+        (is_stored || source.as<Input>() != nullptr) && has_same_bytes(words, source))
       words.role = Role::WordView;
     return made_.emplace(key, editor_.add(std::move(words))).first->second;
   }

@@ -17,13 +17,14 @@ AnyPath: TypeAlias = str | os.PathLike[str]
 
 
 class Options(TypedDict, total=False):
-    """The flags --target, --threads, --db, -O0 and --no-winograd."""
+    """The flags --target, --threads, --db, -O0, --no-winograd and --bf16."""
 
     target: str
     threads: int
     db: AnyPath | None
     optimize: bool
     winograd: bool
+    bf16: bool
 
 
 class LoadOptions(TypedDict, total=False):

@@ -152,14 +152,16 @@ class BlockingModel {
     const bool sweeps = !contains(loops, *vector_axis_) || loops.front() == *vector_axis_;
     double waiting = 0;
     for (const Access& access : work_.accesses) {
-      if (!access.is_hot || access.source != Workload::Source::Constant) continue;
+      if (!access.is_hot || !access.is_weights()) continue;
       double overlap = my_cycles;
       for (const size_t axis : natural_) {
         if (access.uses(work_.axes[axis])) continue;
         const int64_t rows = sweeps ? in_task[axis] : tile_.extent_along(axis);
         overlap *= static_cast<double>(rows) / static_cast<double>(in_thread[axis]);
       }
-      const double fetching = footprint(work_, access, in_thread) / target_.core.memory_rate;
+      const double share = access.constant_share > 0 ? access.constant_share : 1;
+      const double fetching =
+          share * footprint(work_, access, in_thread) / target_.core.memory_rate;
       waiting += fetching * fetching / (fetching + overlap);
     }
     return waiting;

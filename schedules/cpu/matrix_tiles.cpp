@@ -21,6 +21,8 @@ constexpr double kLatencyRows = 20;
 constexpr double kConfigureRows = 160;
 /// The time to copy one vector of an operand into its panel.
 constexpr double kPackingCycles = 6;
+/// The same for one vector of a result that lies the other way. Its stores are far apart.
+constexpr double kTransposingCycles = 10;
 
 /// The distance in memory from one step along `axis` to the next, if runs of `count` keep it.
 std::optional<int64_t> stride_along(const Access& access, const Axis& axis, int64_t count) {
@@ -43,16 +45,21 @@ class MatrixFamily {
     if (depth == 0 || row_axes.empty()) return;
     for (const size_t vector_axis : own_axes(panel_, rows_)) {
       if (!can_be_packed(work_, panel_, vector_axis)) continue;
+      const bool transposes = std::ranges::any_of(work_.accesses, [&](const Access& access) {
+        const Axis& axis = work_.axes[vector_axis];
+        return !access.is_hot && access.uses(axis) && !is_contiguous(access, axis, kLanes);
+      });
       for (const size_t group_axis :
            std::span(row_axes).first(std::min<size_t>(row_axes.size(), 2))) {
         for (const auto& [groups, vectors] : kShapes) {
           if (groups == 1 && group_axis != row_axes.front()) continue;
-          add_heights({.vector_axis = vector_axis,
-                       .row_axis = row_axes.front(),
-                       .lanes = kLanes,
-                       .vectors = vectors,
-                       .matrices = {{instruction, depth_axis, depth, group_axis, groups}}},
-                      tiles);
+          add_heights(
+              {.vector_axis = vector_axis,
+               .row_axis = row_axes.front(),
+               .lanes = kLanes,
+               .vectors = vectors,
+               .matrices = {{instruction, depth_axis, depth, group_axis, groups, transposes}}},
+              tiles);
         }
       }
     }
@@ -83,7 +90,8 @@ class MatrixFamily {
   /// The most rows, and the fewest that need no more tiles.
   void add_heights(RegisterTile tile, std::vector<RegisterTile>& tiles) const {
     const Axis& axis = work_.axes[*tile.row_axis];
-    const auto& [instruction, depth_axis, depth, group_axis, groups] = *tile.matrices;
+    const size_t group_axis = tile.matrices->group_axis;
+    const int64_t groups = tile.matrices->groups;
     const int64_t stacked = group_axis == tile.row_axis ? groups : 1;
     const int64_t registers = ceil_div(axis.extent, TileInstruction::kMostRows * stacked) * stacked;
     std::vector<int64_t> heights{axis.is_symbolic ? TileInstruction::kMostRows
@@ -127,9 +135,11 @@ class MatrixFamily {
 
     const double finish =
         vectors_of_result * (work_.element_instructions + 1) / core_.operation_rate;
-    const double packing =
-        panel_.source == Workload::Source::Constant ? 0 : kPackingCycles * vectors_of_panel;
-    return (count * ((one_tile * core_.tile_row_cycles) + core_.tile_latency)) + finish + packing;
+    const double packing = panel_.is_weights() ? 0 : kPackingCycles * vectors_of_panel;
+    const double transposing =
+        tile.matrices->transposes ? kTransposingCycles * vectors_of_result : 0;
+    return transposing + (count * ((one_tile * core_.tile_row_cycles) + core_.tile_latency)) +
+           finish + packing;
   }
 
   const Workload& work_;

@@ -72,11 +72,6 @@ double memory_operations(const Access& access, const Workload::Axis& axis, int64
   return 2.0 * static_cast<double>(std::min((range.high - range.low) / lanes + 1, used));
 }
 
-/// Whether neighbours along `axis` are neighbours in memory, at least inside a block.
-bool is_contiguous(const Access& access, const Workload::Axis& axis, int64_t lanes) {
-  return access.uses(axis) && memory_operations(access, axis, lanes) == 1;
-}
-
 /// For each access: whether another makes the same read of a computed tensor one step further along
 /// `axis`, as in a stencil. In a tile with rows along it, the two share all but one of their reads.
 std::vector<bool> find_overlaps(const Workload& work, const Workload::Axis& axis) {
@@ -114,7 +109,7 @@ class TileFamily {
           vector_axis ? memory_operations(access, work.axes[*vector_axis], base_.lanes) : 1;
       if (vector_axis && can_be_packed(work, access, *vector_axis)) {
         const double copying = std::min(cost, kTransposeOperations) + 2;
-        if (access.source != Source::Constant)
+        if (!access.is_weights())
           packing_cycles_ += copying * elements_of(access) / static_cast<double>(base_.lanes);
         cost = 1;
       }
@@ -317,6 +312,10 @@ int64_t RegisterTile::extent_along(size_t axis) const {
   if (axis == vector_axis) return lanes * vectors;
   return (axis == row_axis ? rows : 1) *
          (matrices && axis == matrices->group_axis ? matrices->groups : 1);
+}
+
+bool is_contiguous(const Access& access, const Workload::Axis& axis, int64_t lanes) {
+  return access.uses(axis) && memory_operations(access, axis, lanes) == 1;
 }
 
 bool can_be_packed(const Workload& work, const Access& access, size_t axis) {

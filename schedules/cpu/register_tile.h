@@ -19,6 +19,8 @@ struct RegisterTile {
     /// Several registers of rows may lie along the row axis, or along another.
     size_t group_axis;
     int64_t groups;
+    /// Whether the epilogue transposes each register, and so needs its rows unrolled.
+    bool transposes = false;
   };
 
   /// Positions in the workload's axes. The vector axis may be a reduced one.
@@ -38,6 +40,9 @@ struct RegisterTile {
 /// Returns at least one tile, best first. There should be enough tiles to share among `threads`.
 std::vector<RegisterTile> rank_register_tiles(const Workload& work, const Target& target,
                                               int threads);
+
+/// Whether neighbours along `axis` are neighbours in memory, at least inside a block.
+bool is_contiguous(const Workload::Access& access, const Workload::Axis& axis, int64_t lanes);
 
 /// Whether `access` supplies a contraction with vectors along `axis` that are used again for other
 /// rows, or is a constant, and can be rearranged so that they follow each other in memory.

@@ -17,6 +17,8 @@ using Source = Workload::Source;
 
 /// A reduced axis up to this long is a window, and worth unrolling whole.
 constexpr int64_t kLongestWindow = 7;
+/// Copying the rows of a tile instruction pays once they meet this many columns.
+constexpr int64_t kColumnsWorthPacking = 512;
 
 /// The loops of a register tile, any of which may be missing.
 struct TileLoops {
@@ -56,9 +58,11 @@ class NestBuilder {
     if (placement_.loop) schedule_.apply(steps::ComputeAt{root_, *placement_.loop});
     if (placement_.rolling) schedule_.apply(*placement_.rolling);
     build_root();
+    prefetch_narrow_constants();
     if (anchor) {
       build_anchor(*anchor);
       pack_operands(*anchor);
+      if (tile_.matrices) pack_rows(*anchor);
       prefetch_panel();
     }
     return anchor;
@@ -124,7 +128,7 @@ class NestBuilder {
     std::vector rooms{target_.core.l2_bytes / 4, target_.core.l2_bytes / 12,
                       target_.core.l1_bytes * 3 / 4};
     // Short passes fetch weights from main memory at an even pace.
-    if (panel_->source == Source::Constant) std::ranges::reverse(rooms);
+    if (panel_->is_weights()) std::ranges::reverse(rooms);
     std::vector<int64_t> lengths;
     for (const int64_t room : rooms) add_once(lengths, length_for(room));
     add_once(lengths, int64_t{0});
@@ -184,7 +188,8 @@ class NestBuilder {
       schedule_.apply(steps::Parallel{loops[tasks.front()]});
     }
     // A tile instruction leaves its rows in memory, where a loop can go through them.
-    mark_tile(loops, tile_.matrices ? tile.vectors : chain({tile.rows, tile.vectors}), tile.lanes);
+    const bool has_serial_rows = tile_.matrices && !tile_.matrices->transposes;
+    mark_tile(loops, has_serial_rows ? tile.vectors : chain({tile.rows, tile.vectors}), tile.lanes);
 
     // The last loop outside the register tile, and the last outside the rows of one panel.
     const std::vector<Loop>& all = schedule_.find(root_)->loops;
@@ -350,7 +355,55 @@ class NestBuilder {
         schedule_.apply(steps::CacheRead{access.name, anchor, tensor});
       }
       set_layout(tensor, packed_layout(access));
+      if (access.constant_share > 0) pack_narrow_constants(schedule_.find(tensor)->stage);
     }
+  }
+
+  /// The constants that `wide` is made of lie in the order in which it does.
+  void pack_narrow_constants(const Stage wide) {
+    const std::vector<Var> axes = wide.axes();
+    for (const Load& read : wide.reads()) {
+      if (schedule_.readers_of(read.buffer).size() > 1) continue;
+      std::vector<Layout::Part> parts = Layout().parts(read.buffer.rank());
+      for (const auto& [axis, role, block] : wide.layout.parts(wide.tensor.rank())) {
+        for (int i = 0; i < read.buffer.rank(); ++i) {
+          const bool follows = read.indices[i] == axes[axis];
+          if (!uses(read.indices[i], axes[axis]) || (!follows && role == Role::Inner)) continue;
+          std::erase(parts, Layout::Part{i});
+          parts.push_back(follows ? Layout::Part{i, role, block} : Layout::Part{i});
+        }
+      }
+      set_layout(schedule_.stage(read.buffer).name, parts);
+    }
+  }
+
+  /// While one piece of widened weights is used, the constants of the next come from main memory.
+  void prefetch_narrow_constants() {
+    const ScheduledStage& root = *schedule_.find(root_);
+    if (!placement_.loop || !widens_constants(schedule_, root)) return;
+    const Buffer largest = std::ranges::max(
+        root.stage.operands(), {}, [](const Buffer& each) { return each.bytes().value(); });
+    const bool is_large = largest.bytes().value() > target_.core.l1_bytes;
+    if (choose("prefetch", std::vector{is_large, !is_large}))
+      schedule_.apply(steps::Prefetch{schedule_.stage(largest).name, *placement_.loop});
+  }
+
+  /// A tile loads fastest from one aligned run of memory. The rows of an input may be neither.
+  void pack_rows(const std::string& anchor) {
+    const Access& rows = *std::ranges::find_if(
+        work_.accesses, [&](const Access& access) { return access.is_hot && &access != panel_; });
+    const std::optional<int> walked = rows.axis_walked_by(work_.axes[tile_.matrices->depth_axis]);
+    if (rows.source != Source::Input || !rows.layout.is_plain() || !walked || has_windows()) return;
+    const bool pays = work_.axes[*tile_.vector_axis].extent >= kColumnsWorthPacking;
+    if (!choose("pack." + rows.name, std::vector{pays, !pays})) return;
+
+    const std::string copy = fresh_stage_name(schedule_, rows.name + "_packed");
+    schedule_.apply(steps::CacheRead{rows.name, anchor, copy});
+    std::vector<Layout::Part> parts =
+        Layout::blocked(rows.tensor.rank(), *walked, tile_.matrices->depth)
+            .parts(rows.tensor.rank());
+    std::rotate(parts.begin(), parts.begin() + *walked, parts.begin() + *walked + 1);
+    set_layout(copy, parts);
   }
 
   /// Weights come from main memory. Without a hint, the first rows of each panel wait for all of

@@ -30,6 +30,7 @@ double instructions_for(const Expr& node, const Target& target) {
     return (op == Op::DotBf16 ? target.core.bf16_dot_operations : 1) - (row->accumulates ? 1 : 0);
   }
   if (op == Op::Select || op == Op::Bitcast) return 0;
+  if (op == Op::WidenBytes) return 0.5;  // A shuffle runs beside the products.
   return op == Op::Div || op == Op::Mod || op == Op::Sqrt ? kDivision : 1;
 }
 
@@ -227,6 +228,11 @@ class Describer {
                             std::ranges::count(reads, read.buffer, &Load::buffer) == 1 &&
                             !schedule_.is_output(source);
       const double elements = std::max(size_of(read.buffer.shape()), 1.0);
+      if (widens_constants(schedule_, source)) {
+        for (const Buffer& narrow : source.stage.operands())
+          access.constant_share += static_cast<double>(estimate(narrow.bytes())) /
+                                   (elements * byte_size(read.buffer.type()));
+      }
       for (const Stage* earlier : stages_up_to(schedule_, read.buffer)) {
         const double instructions =
             instructions_in(*earlier, target_) + (earlier->as<Map>() != nullptr ? 3 : 0);
@@ -299,6 +305,14 @@ double Workload::reduction_length() const {
   double count = 1;
   for (const Axis& axis : axes) count *= axis.is_reduced ? static_cast<double>(axis.extent) : 1;
   return count;
+}
+
+bool widens_constants(const Schedule& schedule, const ScheduledStage& stage) {
+  const auto is_constant = [&](const Buffer& operand) {
+    return schedule.stage(operand).stage.as<Constant>() != nullptr;
+  };
+  return stage.stage.role == Role::Operand &&
+         std::ranges::all_of(stage.stage.operands(), is_constant);
 }
 
 const ScheduledStage* find_anchor(const Schedule& schedule, const ScheduledStage& root) {

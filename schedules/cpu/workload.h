@@ -40,7 +40,12 @@ struct Workload {
     /// For a computed tensor: the cycles that an element costs, with all that leads up to it.
     double cycles_per_element = 0;
     bool follows_contraction = false;
+    /// For a tensor that is computed from constants alone: their bytes for each of its own.
+    double constant_share = 0;
 
+    [[nodiscard]] bool is_weights() const {
+      return source == Source::Constant || constant_share > 0;
+    }
     [[nodiscard]] bool uses(const Axis& axis) const;
     /// The tensor's axis that `axis` walks one element at a time, if it moves no other.
     [[nodiscard]] std::optional<int> axis_walked_by(const Axis& axis) const;
@@ -76,6 +81,9 @@ struct Workload {
   /// The terms that the reduction folds for each element.
   [[nodiscard]] double reduction_length() const;
 };
+
+/// Whether `stage` makes the weights of a contraction from narrow constants.
+bool widens_constants(const Schedule& schedule, const ScheduledStage& stage);
 
 /// The reduction to run in the root's register tile: the root itself, a stage that it alone
 /// reads, or null.

@@ -28,9 +28,9 @@ TEST(Timing, NoiseIsTheDriftBetweenRounds) {
 
 TEST(Roofline, BoundsAKernelByTheNearestLevelThatHoldsIt) {
   const Roofline roofline{100, {{"L2", 1000, 50}, {"memory", 2000, 10}}};
-  EXPECT_EQ(roofline.least_seconds(100, 1000), 20);
-  EXPECT_EQ(roofline.least_seconds(100, 5000), 500);
-  EXPECT_EQ(roofline.least_seconds(9000, 1000), 90);
+  EXPECT_EQ(roofline.least_seconds(100, 100, 1000), 20);
+  EXPECT_EQ(roofline.least_seconds(100, 100, 5000), 500);
+  EXPECT_EQ(roofline.least_seconds(9000, 100, 1000), 90);
 }
 
 TEST(Roofline, TrafficCountsEachElementThatIsReadOnce) {

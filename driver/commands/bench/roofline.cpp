@@ -8,6 +8,7 @@
 #include "driver/compile/defined_model.h"
 #include "frontends/te/parser.h"
 #include "ir/extents.h"
+#include "te/contraction.h"
 
 namespace tilewright {
 namespace {
@@ -18,16 +19,40 @@ constexpr int64_t kMebibyte = 1 << 20;
 /// enough for 16 registers.
 constexpr int64_t kRows = 6;
 
+constexpr const char* kSchedule = R"(
+    schedule y {{
+      parallel(y.t)
+      vectorize(y.j)
+      compute_at(y_sum, y.t)
+      split(y_sum.j, {}) -> vector, lane
+      {}
+      unroll(y_sum.vector)
+      vectorize(y_sum.lane)
+    }})";
+constexpr const char* kInVectors = R"(
+      reorder(y_sum, r, k, i, vector, lane)
+      unroll(y_sum.i))";
+constexpr const char* kInTiles = R"(
+      split(y_sum.i, 16) -> group, row
+      reorder(y_sum, r, group, vector, k, row, lane)
+      tensorize(y_sum.k)
+      unroll(y_sum.group)
+      unroll(y_sum.row))";
+
 /// y[t, i, j] = sum[r, k](...). On a CPU, `t` is the thread and i and j are a register tile.
 struct Probe {
   Var t, i, j, r, k;
 
-  Probe(const Target& target, int64_t repeats, int64_t depth)
+  /// Whether a tile instruction runs along `k`.
+  bool has_tiles;
+
+  Probe(const Target& target, int64_t repeats, int64_t depth, bool tiles = false)
       : t("t", tasks(target)),
-        i("i", kRows),
+        i("i", tiles ? 2 * TileInstruction::kMostRows : kRows),
         j("j", width(target)),
         r("r", repeats),
-        k("k", depth) {}
+        k("k", depth),
+        has_tiles(tiles) {}
 
   static int64_t tasks(const Target& target) { return target.is_gpu() ? 512 : target.threads; }
   static int64_t width(const Target& target) {
@@ -41,18 +66,8 @@ struct Probe {
     const Tensor y = compute("y", {t, i, j}, -sum({r, k}, term));
     const auto model = std::make_shared<DefinedModel>(define_model(inputs, {y}));
     if (!target.is_gpu()) {
-      constexpr const char* kSchedule = R"(
-          schedule y {{
-            parallel(y.t)
-            vectorize(y.j)
-            compute_at(y_sum, y.t)
-            split(y_sum.j, {}) -> vector, lane
-            reorder(y_sum, r, k, i, vector, lane)
-            unroll(y_sum.i)
-            unroll(y_sum.vector)
-            vectorize(y_sum.lane)
-          }})";
-      model->schedules = te::parse_schedules(fmt::format(kSchedule, target.lanes(DType::F32)));
+      model->schedules = te::parse_schedules(
+          fmt::format(kSchedule, target.lanes(DType::F32), has_tiles ? kInTiles : kInVectors));
     }
     const ModelOptions options{.definition = model};
     LoadedModel loaded(build_model(plan_model(options, target), target, options).model);
@@ -77,13 +92,27 @@ double measure_arithmetic(const Target& target, int64_t steps) {
   return 2 * probe.rate(target, {a, b}, a(probe.t, probe.i) * b(probe.j));
 }
 
+/// The better of the target's vectors and tiles. A tile comes from the nearest cache at each step.
+double measure_dots(const Target& target, Op dot) {
+  double best = 0;
+  for (const bool tiles : {false, true}) {
+    if (tiles && target.tile_for(dot) == nullptr) continue;
+    const Probe probe(target, 1 << 13, tiles ? TileInstruction::kMostDepth : 8, tiles);
+    const Tensor a = placeholder("a", DType::U32, extents_of({probe.i, probe.k}));
+    const Tensor b = placeholder("b", DType::U32, extents_of({probe.k, probe.j}));
+    best = std::max(
+        best, probe.rate(target, {a, b}, operate(dot, {a(probe.i, probe.k), b(probe.k, probe.j)})));
+  }
+  return 8 * best / byte_size(element_types(dot)[0]);
+}
+
 /// Reads `bytes` over and over, until about `total` have been read.
 double measure_bandwidth(const Target& target, int64_t bytes, int64_t total) {
   const int64_t step = Probe::tasks(target) * kRows * Probe::width(target) * byte_size(DType::F32);
   // An odd depth keeps the rows out of each other's cache sets.
   const int64_t depth = (bytes / step) | 1;
   const Probe probe(target, std::max<int64_t>(total / (depth * step), 1), depth);
-  const auto& [t, i, j, r, k] = probe;
+  const auto& [t, i, j, r, k, has_tiles] = probe;
   const Tensor x = placeholder("x", DType::F32, extents_of({t, i, k, j}));
   return byte_size(DType::F32) * probe.rate(target, {x}, x(t, i, k, j));
 }
@@ -103,16 +132,23 @@ const Roofline::Level& Roofline::level_for(double bytes) const {
                        [&](const Level& level) { return bytes <= level.bytes; });
 }
 
-double Roofline::least_seconds(double operations, double bytes) const {
-  return std::max(operations / operations_per_second, bytes / level_for(bytes).bytes_per_second);
+double Roofline::peak_for(const Program& kernel) const {
+  double peak = operations_per_second;
+  for (const Op dot : dots_in(kernel)) peak = std::max(peak, dot_operations_per_second.at(dot));
+  return peak;
+}
+
+double Roofline::least_seconds(double operations, double peak, double bytes) const {
+  return std::max(operations / peak, bytes / level_for(bytes).bytes_per_second);
 }
 
 double measure_peak(const Target& target) { return measure_arithmetic(target, 1 << 16); }
 
-Roofline measure_roofline(const Target& target, const Machine& machine) {
+Roofline measure_roofline(const Target& target, const Machine& machine, const std::set<Op>& dots) {
   if (target.is_gpu()) return measure_gpu(target);
   const int64_t cores = std::min(target.threads, machine.cores);
   Roofline roofline{measure_peak(target)};
+  for (const Op dot : dots) roofline.dot_operations_per_second[dot] = measure_dots(target, dot);
   const auto add = [&](const char* name, int64_t capacity, int64_t probed) {
     roofline.levels.push_back({name, static_cast<double>(capacity),
                                measure_bandwidth(target, probed, cores * 32 * kMebibyte)});
@@ -124,6 +160,14 @@ Roofline measure_roofline(const Target& target, const Machine& machine) {
   add("memory", machine.memory_bytes,
       std::clamp(4 * std::max(machine.l3_bytes, l2), 64 * kMebibyte, 512 * kMebibyte));
   return roofline;
+}
+
+std::set<Op> dots_in(const Program& kernel) {
+  std::set<Op> dots;
+  for (const Stage& stage : kernel.stages) {
+    if (const std::optional<Op> dot = analyze_contraction(stage).dot) dots.insert(*dot);
+  }
+  return dots;
 }
 
 double least_traffic(const Program& kernel) {

@@ -5,6 +5,9 @@
 namespace tilewright {
 namespace {
 
+/// A product of tiles does the work of this many statements on one element.
+constexpr double kTileWeight = 4096;
+
 struct Hottest {
   double count = 0;
   std::vector<std::string> tile;
@@ -13,6 +16,8 @@ struct Hottest {
 Hottest find_hottest(const Stmt& stmt) {
   if (stmt.is_empty()) return {};
   if (stmt.as<Store>() != nullptr || stmt.as<GpuOp>() != nullptr) return {1};
+  if (const auto* op = stmt.as<TileOp>(); op != nullptr && op->instruction != nullptr)
+    return {kTileWeight, {std::string(op->instruction->name)}};
   Hottest hottest;
   map_children(stmt, [&](const Stmt& child) {
     Hottest found = find_hottest(child);

@@ -1,4 +1,5 @@
 #include "driver/commands/verify/check_kernels.h"
+#include "driver/commands/verify/quantization_steps.h"
 
 #include <unordered_map>
 
@@ -101,8 +102,10 @@ KernelCheck check_kernels(const Plan& plan, const CompiledModel& model,
       const Spots spots =
           interpret_spots(part, inputs_of(part, trace.values), trace.sizes, kStepsPerKernel);
       checks[i].compared_elements += std::ssize(spots.positions);
+      Tolerance allowed = tolerance;
+      if (!tolerance.is_given()) allowed.step = quantization_step(kernel, result);
       checks[i].difference =
-          compare_arrays(trace.values.at(result), spots.values, tolerance, &spots.positions)
+          compare_arrays(trace.values.at(result), spots.values, allowed, &spots.positions)
               .difference;
       if (!checks[i].difference.empty()) return;
     }

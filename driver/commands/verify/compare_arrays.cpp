@@ -39,12 +39,12 @@ Comparison compare_arrays(const Array& found, const Array& expected, const Toler
 
   Comparison result;
   const auto agree = [&](const Scalar& got, const Scalar& wanted) {
-    if (is_exact) return got == wanted;
+    if (is_exact && tolerance.step == 0) return got == wanted;
     const double a = got.real();
     const double b = wanted.real();
     if (!std::isfinite(a) || !std::isfinite(b)) return a == b || (std::isnan(a) && std::isnan(b));
     result.largest_error = std::max(result.largest_error, std::abs(a - b));
-    return std::abs(a - b) <= absolute + (relative * std::abs(b));
+    return std::abs(a - b) <= tolerance.step + (is_exact ? 0 : absolute + (relative * std::abs(b)));
   };
   int64_t wrong = 0;
   int64_t first = 0;

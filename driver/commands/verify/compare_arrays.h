@@ -14,6 +14,10 @@ namespace tilewright {
 struct Tolerance {
   std::optional<double> relative;
   std::optional<double> absolute;
+  /// One quantisation step, which integers and floats may differ by too.
+  double step = 0;
+
+  [[nodiscard]] bool is_given() const { return relative || absolute; }
 };
 
 struct Comparison {

@@ -31,7 +31,9 @@ Axis kernel_axis(const BenchResult& result) {
 }  // namespace
 
 Markup roofline_chart(const BenchResult& result) {
-  const double peak = result.roofline.operations_per_second / 1e9;
+  const double f32_peak = result.roofline.operations_per_second / 1e9;
+  double peak = f32_peak;
+  for (const KernelFigures& each : result.figures) peak = std::max(peak, each.peak / 1e9);
   std::map<size_t, Point> points;
   Axis x{"operations per byte", 0.1, 100, true};
   Axis y{"GFLOP/s", peak / 500, 2 * peak, true};
@@ -56,6 +58,12 @@ Markup roofline_chart(const BenchResult& result) {
     plot.label({start, start * bandwidth}, fmt::format("{} {:.0f} GB/s", level.name, bandwidth));
   }
   plot.label({x.high, peak}, fmt::format("{:.0f} GFLOP/s", peak));
+  if (peak > f32_peak) {
+    const double start =
+        std::max(x.low, f32_peak * 1e9 / result.roofline.levels.front().bytes_per_second);
+    plot.line({{start, f32_peak}, {x.high, f32_peak}}, "roof");
+    plot.label({x.high, f32_peak}, fmt::format("{:.0f} in f32", f32_peak));
+  }
   const double total = result.summed_seconds();
   for (const auto& [i, point] : points) {
     const double share = ratio(result.figures[i].timing.median, total);

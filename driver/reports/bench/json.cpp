@@ -36,7 +36,12 @@ Json describe(const Roofline& roofline) {
                 {"bytes", static_cast<int64_t>(level.bytes)},
                 {"gb_per_s", level.bytes_per_second / 1e9}};
   });
-  return {{"gflop_per_s", roofline.operations_per_second / 1e9}, {"levels", levels}};
+  Json dots = Json::object();
+  for (const auto& [dot, peak] : roofline.dot_operations_per_second)
+    dots[std::string(to_string(dot))] = peak / 1e9;
+  return {{"gflop_per_s", roofline.operations_per_second / 1e9},
+          {"dot_gflop_per_s", dots},
+          {"levels", levels}};
 }
 
 Json describe_kernel(const BenchResult& result, size_t position) {

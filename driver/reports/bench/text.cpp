@@ -12,8 +12,10 @@ std::string roofline_line(const BenchResult& result) {
   const auto levels = map_each(result.roofline.levels, [](const Roofline::Level& level) {
     return fmt::format("{:.0f} GB/s from {}", level.bytes_per_second / 1e9, level.name);
   });
-  return fmt::format("Roof:    {:.0f} GFLOP/s; {}\n", result.roofline.operations_per_second / 1e9,
-                     join(levels));
+  std::string peaks = fmt::format("{:.0f} GFLOP/s", result.roofline.operations_per_second / 1e9);
+  for (const auto& [dot, peak] : result.roofline.dot_operations_per_second)
+    peaks += fmt::format(", {:.0f} with {}", peak / 1e9, to_string(dot));
+  return fmt::format("Roof:    {}; {}\n", peaks, join(levels));
 }
 
 std::string time_lines(const BenchResult& result) {

@@ -44,6 +44,7 @@ def parse_flags() -> argparse.Namespace:
     shared.add_argument("--output", action="append", default=[], metavar="NAME")
     shared.add_argument("--grad", action="append", default=[], metavar="A,B")
     shared.add_argument("--no-winograd", action="store_true")
+    shared.add_argument("--bf16", action="store_true")
     return parser.parse_args()
 
 
@@ -58,6 +59,7 @@ def main() -> None:
             target=flags.target,
             threads=flags.threads,
             winograd=not flags.no_winograd,
+            bf16=flags.bf16,
             task_seconds=flags.task_time,
             on_event=lambda event: print(event, file=sys.stderr),
             dims=dict(flags.dim),

@@ -66,6 +66,7 @@ class Session:
         database: Path,
         requirement: Requirement,
         winograd: bool,
+        bf16: bool,
         on_event: Callable[[Event], object],
     ) -> None:
         self.trials: Counter[str] = Counter()
@@ -75,6 +76,7 @@ class Session:
         self._database = database
         self._requirement = requirement
         self._winograd = winograd
+        self._bf16 = bf16
         self._on_event = on_event
         self._node_pool = NodePool(
             requirement, lambda node, why: self._tell("dismissed", node, f"is left out: {why}")
@@ -135,7 +137,7 @@ class Session:
         target, threads = self._requirement.target, self._requirement.threads
         records = self._database.read_bytes()
         seed = self._started << 16
-        task = Task(target, threads, self._winograd, records, seconds, seconds_left, seed, share)
+        task = Task(target, threads, self._winograd, self._bf16, records, seconds, seconds_left, seed, share)
         started = node.start(run_task, self._model, task, is_alone=True)
         self._running[started] = node
         self._tell("started", node, f"tunes for {min(seconds, seconds_left):.0f} s")
@@ -185,6 +187,7 @@ def tune(
     target: str = "host",
     threads: int = 0,
     winograd: bool = True,
+    bf16: bool = False,
     task_seconds: float | None = None,
     on_event: Callable[[Event], object] = lambda event: None,
     **options: Unpack[LoadOptions],
@@ -211,7 +214,7 @@ def tune(
     make_pipeline = model if callable(model) else ModelFiles(model, options)
     warn(_core.merge_databases([], db))
 
-    session = Session(make_pipeline, Path(db), requirement, winograd, on_event)
+    session = Session(make_pipeline, Path(db), requirement, winograd, bf16, on_event)
     closing_seconds = min(task_seconds, seconds / 3)
     try:
         session.search(task_seconds, began + seconds - closing_seconds)

@@ -40,6 +40,7 @@ class Task:
     target: str
     threads: int
     winograd: bool
+    bf16: bool
     records: bytes
     seconds: float
     # From when it arrives, waiting for its turn included.
@@ -88,7 +89,7 @@ def run_task(make_pipeline: Callable[[], Pipeline], task: Task) -> Outcome:
         database = Path(folder, "records.jsonl")
         database.write_bytes(task.records)
         options = _core.Options(
-            target=task.target, threads=task.threads, db=database, winograd=task.winograd
+            target=task.target, threads=task.threads, db=database, winograd=task.winograd, bf16=task.bf16
         )
         pipeline = make_pipeline()._native
         seconds = max(end - time.monotonic(), SHORTEST_SECONDS)
