@@ -15,10 +15,10 @@
 #include "graph/keep_last_steps.h"
 #include "graph/merge_siblings.h"
 #include "graph/name_stages.h"
+#include "graph/narrow/factor_scales.h"
 #include "graph/narrow/fold_requantization.h"
 #include "graph/narrow/fold_zero_points.h"
 #include "graph/narrow/hoist_rounding.h"
-#include "graph/narrow/integer_products.h"
 #include "graph/narrow/narrow_constants.h"
 #include "graph/narrow/narrow_factors.h"
 #include "graph/narrow/outline_weights.h"
@@ -53,7 +53,7 @@ constexpr auto kFoldingPasses = std::to_array<Pass>({
     {"narrow_factors", narrow_factors},
     {"fold_constants", fold_constants, true},
     {"fold_scales", fold_scales},
-    {"integer_products", integer_products},
+    {"factor_scales", factor_scales},
     {"fold_zero_points", fold_zero_points},
     {"hoist_rounding", hoist_rounding},
     {"sink_dequantization", sink_dequantization},

@@ -1,5 +1,6 @@
 #include "codegen/llvm/conversions.h"
 
+#include <llvm/IR/IntrinsicsX86.h>
 #include <llvm/IR/MDBuilder.h>
 
 #include "ir/error.h"
@@ -9,6 +10,8 @@ namespace {
 
 using llvm::BasicBlock;
 using llvm::Value;
+
+constexpr int kNibbleValues = 16;
 
 /// x86's conversion to bf16 gives zero for a denormal, so a vector with one takes a detour.
 Value* with_denormals(Builder& builder, Value* x, Value* converted) {
@@ -79,6 +82,39 @@ Value* emit_cast(Builder& builder, const Target& target, DType from, DType to, V
   }
   if (!is_float(to)) return builder.CreateIntCast(value, type, is_signed(from));
   return is_signed(from) ? builder.CreateSIToFP(value, type) : builder.CreateUIToFP(value, type);
+}
+
+std::optional<NibbleToFloat> as_nibble_to_float(const Expr& value) {
+  double offset = 0;
+  const auto without_offset = [&](const Expr& difference) {
+    const auto* terms = difference.operands_of(Op::Sub);
+    const auto* literal = terms != nullptr ? terms->back().as<Literal>() : nullptr;
+    if (literal != nullptr) offset += literal->value.real();
+    return literal != nullptr ? terms->front() : difference;
+  };
+  if (value.type() != DType::F32) return std::nullopt;
+  const Expr real = without_offset(value);
+  const auto* byte = real.operands_of(Op::Cast);
+  const auto* word = byte != nullptr && byte_size(byte->front().type()) == 1
+                         ? byte->front().operands_of(Op::Cast)
+                         : nullptr;
+  if (word == nullptr || word->front().type() != DType::U32) return std::nullopt;
+  // A signed nibble is stored with a bias, which comes off before it is a byte.
+  const double outer = offset;
+  const Expr masked =
+      is_signed(byte->front().type()) ? without_offset(word->front()) : word->front();
+  const auto* sides = masked.operands_of(Op::And);
+  if (sides == nullptr || !sides->back().is(kNibbleValues - 1) || offset - outer > kNibbleValues)
+    return std::nullopt;
+  return NibbleToFloat{sides->front(), offset};
+}
+
+Value* emit_nibble_to_float(Builder& builder, Value* bits, double offset) {
+  std::array<float, kNibbleValues> table{};
+  for (int i = 0; i < kNibbleValues; ++i) table.at(i) = static_cast<float>(i - offset);
+  return builder.CreateIntrinsic(
+      llvm::Intrinsic::x86_avx512_permvar_sf_512, {},
+      {llvm::ConstantDataVector::get(builder.getContext(), table), bits});
 }
 
 }  // namespace tilewright

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "codegen/llvm/byte_tables.h"
+#include "codegen/llvm/conversions.h"
 #include "codegen/llvm/words.h"
 #include "ir/error.h"
 #include "ir/prove.h"
@@ -225,19 +226,27 @@ Value* ValueEmitter::compute(const Expr& expr) {
       },
       [&](const Load& read) { return to_register(builder_, expr.type(), emit_read(read)); },
       [&](const Require& check) { return emit_check(check); },
-      [&](const Operation& operation) {
-        if (operation.op == Op::Select) return emit_select(operation.operands);
-        const auto* term = operation.operands.back().as<Operation>();
-        if (operation.op == Op::Add && term != nullptr && is_dot(term->op)) {
-          std::array parts{emit(operation.operands[0]), emit(term->operands[0]),
-                           emit(term->operands[1])};
-          match_widths(builder_, parts);
-          return emit_dot(builder_, kernel_.target, term->op, parts[0], parts[1], parts[2]);
-        }
-        return emit_operation(
-            builder_, kernel_.target, expr,
-            map_each(operation.operands, [&](const Expr& operand) { return emit(operand); }));
-      });
+      [&](const Operation& operation) { return emit_operation(expr, operation); });
+}
+
+/// A few instructions stand for several operations.
+Value* ValueEmitter::emit_operation(const Expr& expr, const Operation& operation) {
+  const auto& [op, operands] = operation;
+  if (op == Op::Select) return emit_select(operands);
+  if (const auto* term = operands.back().as<Operation>();
+      op == Op::Add && term != nullptr && is_dot(term->op)) {
+    std::array parts{emit(operands[0]), emit(term->operands[0]), emit(term->operands[1])};
+    match_widths(builder_, parts);
+    return emit_dot(builder_, kernel_.target, term->op, parts[0], parts[1], parts[2]);
+  }
+  if (const std::optional<NibbleToFloat> nibble = as_nibble_to_float(expr)) {
+    Value* bits = emit(nibble->bits);
+    if (bits->getType()->getPrimitiveSizeInBits() == 512 && kernel_.target.has("avx512f"))
+      return emit_nibble_to_float(builder_, bits, nibble->offset);
+  }
+  return tilewright::emit_operation(
+      builder_, kernel_.target, expr,
+      map_each(operands, [&](const Expr& operand) { return emit(operand); }));
 }
 
 Value* ValueEmitter::emit_select(const std::vector<Expr>& operands) {

@@ -67,6 +67,7 @@ class ValueEmitter {
   llvm::Value* emit(const atoms::Binary& binary);
   llvm::Value* apply(const atoms::Binary& binary, llvm::Value* a, llvm::Value* b);
   llvm::Value* compute(const Expr& expr);
+  llvm::Value* emit_operation(const Expr& expr, const Operation& operation);
   llvm::Value* emit_read(const Load& read);
   llvm::Value* emit_select(const std::vector<Expr>& operands);
   llvm::Value* emit_check(const Require& check);

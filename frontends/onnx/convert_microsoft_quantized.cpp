@@ -146,9 +146,9 @@ int64_t positive(Call& call, const std::string& name, std::optional<int64_t> fal
   return value;
 }
 
-/// The zero points that packed codes have where none are given.
-Tensor middle_levels(const Shape& shape, int64_t bits) {
-  return compute("zero_points", make_axes(shape), constant(DType::U8, 1 << (bits - 1)));
+/// The zero point of packed codes where none is given.
+Tensor middle_level(int64_t bits) {
+  return compute("zero_point", std::vector<Var>(), constant(DType::U8, 1 << (bits - 1)));
 }
 
 Tensor matmul_n_bits(Call& call) {
@@ -177,7 +177,7 @@ Tensor matmul_n_bits(Call& call) {
                             count, bits);
   };
   const Tensor levels = unpacked(*given[0], blocks * block, depth);
-  Tensor zero_points = middle_levels({columns, blocks}, bits);
+  Tensor zero_points = middle_level(bits);
   if (const std::optional<Tensor>& zero = given[2])
     zero_points = is_float(zero->type()) ? ops::reshape(*zero, {columns, blocks})
                                          : unpacked(*zero, blocks, blocks);
@@ -200,7 +200,7 @@ Tensor gather_block_quantized(Call& call) {
   if (!call.sub_byte_type(0)) {
     levels = ops::unpack_bits(levels, levels.shape().back() * (8 / bits), bits);
     std::optional<Tensor>& zero = quantization.zero_point;
-    zero = zero ? ops::unpack_bits(*zero, blocks.back(), bits) : middle_levels(blocks, bits);
+    zero = zero ? ops::unpack_bits(*zero, blocks.back(), bits) : middle_level(bits);
   }
   return ops::take_or_zeros(ops::dequantize(levels, quantization, quantization.scale.type()),
                             call.input(1), call.integer("gather_axis", 0));

@@ -12,6 +12,9 @@
 
 namespace tilewright {
 
+/// Whether each element of `weights` serves many results of `stage`, at all sizes.
+bool has_many_rows(const Stage& stage, const Expr& weights);
+
 void outline_weights(Graph& graph, const PassOptions& options);
 
 }  // namespace tilewright

@@ -221,8 +221,7 @@ class SumPacker {
     Knob knob{"words", {"words"}, "elements", {&stage}, /*suits_all=*/true, {name}};
     // Words that overlap must be computed, which only pays if enough results share each.
     if (packing->overlaps())
-      knob.options.insert(
-          sum.has_reuse || getenv("TW_DW") ? knob.options.end() : knob.options.begin(), knob.off);
+      knob.options.insert(sum.has_reuse ? knob.options.end() : knob.options.begin(), knob.off);
     if (options_.constraints.stages.empty() && options_.choose(knob) == knob.off)
       return std::nullopt;
 

@@ -250,7 +250,7 @@ class TileFamily {
       const auto copies = [&](std::optional<size_t> axis, int64_t count) {
         return axis && access.uses(work_.axes[*axis]) ? static_cast<double>(count) : 1;
       };
-      double cost = costs_[i];
+      double cost = costs_[i] * access.frequency;
       if (rows > 2 && transposable_.contains({i, *tile.row_axis})) {
         cost =
             std::min(cost, kTransposeOperations + static_cast<double>(ceil_div(tile.lanes, rows)));
@@ -333,6 +333,7 @@ std::vector<RegisterTile> rank_register_tiles(const Workload& work, const Target
                                               int threads) {
   std::vector<RegisterTile> tiles;
   for (size_t axis = work.axes.size(); axis-- > 0;) {
+    if (work.has_block_sums && work.axes[axis].is_reduced) continue;
     if (work.axes[axis].extent > 1) TileFamily(work, target, axis).add_tiles(tiles);
   }
   TileFamily(work, target, std::nullopt).add_tiles(tiles);

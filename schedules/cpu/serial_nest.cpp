@@ -13,20 +13,21 @@ namespace {
 enum class Place : uint8_t { None, Outside, Inside };
 
 Place place_of(const Schedule& schedule, const ScheduledStage& stage, size_t axis) {
-  if (stage.stage.tensor.shape()[axis] == 1) return Place::None;
+  const auto* scan = stage.stage.as<Scan>();
+  const bool is_mixed = scan != nullptr && !contains(scan->free_axes, axis);
+  if (stage.stage.tensor.shape()[axis] == 1 && !is_mixed) return Place::None;
   if (const auto* scatter = stage.stage.as<Scatter>()) {
     return scatter->is_free(axis) ? Place::Outside : Place::None;
   }
   if (const auto* sort = stage.stage.as<Sort>()) {
     return axis != sort->axis ? Place::Outside : Place::None;
   }
-  const Scan& scan = *stage.stage.as<Scan>();
-  if (axis == scan.step) return Place::None;
+  if (axis == scan->step) return Place::None;
   // The rows of a contraction share its weights, so a step keeps them together.
   const bool contracts = std::ranges::any_of(schedule.stages(), [&](const ScheduledStage& each) {
     return is_contraction(each.stage) && schedule.step_loop_around(each);
   });
-  return contains(scan.free_axes, axis) && !contracts ? Place::Outside : Place::Inside;
+  return !is_mixed && !contracts ? Place::Outside : Place::Inside;
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "schedules/cpu/serial_nest.h"
 #include "schedules/cpu/tiled_nest.h"
 #include "schedules/cpu/winograd_nest.h"
+#include "schedules/cpu/workload.h"
 
 namespace tilewright {
 namespace {
@@ -22,7 +23,9 @@ void factor_long_reductions(Schedule& schedule, const Target& target, Choices& c
   for (const ScheduledStage& stage : std::vector(schedule.stages())) {
     const std::vector<Var> reduced = stage.stage.reduced_axes();
     const int64_t results = estimate(element_count(stage.stage.tensor.shape()));
-    if (stage.stage.as<Reduce>() == nullptr) continue;
+    if (stage.stage.as<Reduce>() == nullptr || stage.stage.role == Role::BlockSums ||
+        find_block_sums(schedule, stage) != nullptr)
+      continue;
     if (results > kFewResults || iteration_count(stage.stage) < kLongReduction) continue;
     const int64_t parts = 4 * std::max(target.threads, 2);
     const auto axis = std::ranges::find_if(
@@ -61,9 +64,8 @@ Schedule cpu_schedule(const Program& kernel, const Target& target, Choices& choi
     if (iteration_count(next->stage) == 0) continue;
     const Placement placement =
         choices.pick(name + ".place", rank_placements(schedule, *next, target));
-    if (const auto anchor = build_tiled_nest(schedule, name, placement, target, choices)) {
-      done.insert(*anchor);
-    }
+    for (const std::string& inner : build_tiled_nest(schedule, name, placement, target, choices))
+      done.insert(inner);
   }
   return schedule;
 }

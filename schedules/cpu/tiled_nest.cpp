@@ -17,6 +17,8 @@ using Source = Workload::Source;
 
 /// A reduced axis up to this long is a window, and worth unrolling whole.
 constexpr int64_t kLongestWindow = 7;
+/// How far ahead weights are fetched that only one row reads.
+constexpr double kStreamedBytes = 8192;
 /// Copying the rows of a tile instruction pays once they meet this many columns.
 constexpr int64_t kColumnsWorthPacking = 512;
 
@@ -46,10 +48,11 @@ class NestBuilder {
         blocking_(choose("blocking", rank_blockings(work_, tile_, passes(),
                                                     placement.may_be_parallel, target))) {}
 
-  std::optional<std::string> run() {
+  Names run() {
     std::optional<std::string> anchor;
     if (const ScheduledStage* found = find_anchor(schedule_, *schedule_.find(root_))) {
       anchor = found->name;
+      if (const ScheduledStage* sums = find_block_sums(schedule_, *found)) block_sums_ = sums->name;
     }
     if (anchor == root_) {
       anchor = fresh_stage_name(schedule_, root_ + "_tile");
@@ -59,13 +62,12 @@ class NestBuilder {
     if (placement_.rolling) schedule_.apply(*placement_.rolling);
     build_root();
     prefetch_narrow_constants();
-    if (anchor) {
-      build_anchor(*anchor);
-      pack_operands(*anchor);
-      if (tile_.matrices) pack_rows(*anchor);
-      prefetch_panel();
-    }
-    return anchor;
+    if (!anchor) return {};
+    build_anchor(*anchor);
+    pack_operands(*anchor);
+    if (tile_.matrices) pack_rows(*anchor);
+    prefetch_panel();
+    return block_sums_ ? Names{*anchor, *block_sums_} : Names{*anchor};
   }
 
  private:
@@ -82,7 +84,8 @@ class NestBuilder {
   [[nodiscard]] const Access* find_panel() const {
     if (!work_.is_contraction || !has_spatial_vectors() || !tile_.row_axis) return nullptr;
     const auto found = std::ranges::find_if(work_.accesses, [&](const Access& access) {
-      return access.is_hot && access.uses(work_.axes[*tile_.vector_axis]) &&
+      return access.is_hot && access.frequency == 1 &&
+             access.uses(work_.axes[*tile_.vector_axis]) &&
              !access.uses(work_.axes[*tile_.row_axis]);
     });
     return found != work_.accesses.end() ? &*found : nullptr;
@@ -228,9 +231,10 @@ class NestBuilder {
     Names in_blocks;
     int64_t last_extent = 0;  // Of the innermost serial loop; 0 if it is not known.
     int64_t last_block = 0;
-    for (size_t axis = work_.spatial_axes(); axis < work_.axes.size(); ++axis) {
+    for (size_t axis = work_.spatial_axes(); axis < work_.axes.size() - (block_sums_ ? 1 : 0);
+         ++axis) {
       const Workload::Axis& reduced = work_.axes[axis];
-      if (reduced.extent == 1 && !reduced.is_symbolic) continue;
+      if (reduced.extent == 1 && !reduced.is_symbolic && !block_sums_) continue;
       std::string loop = loops.join_axes(reduced.group);
       const int64_t block = block_along(axis);
       last_extent = reduced.is_symbolic ? 0 : reduced.extent;
@@ -257,7 +261,7 @@ class NestBuilder {
   }
 
   void unroll_reduction(StageLoops& loops, ReducedLoops& reduced, int64_t last_extent) {
-    if (reduced.serial.empty() || !reduced.lanes.empty() || tile_.matrices) return;
+    if (reduced.serial.empty() || !reduced.lanes.empty() || tile_.matrices || block_sums_) return;
     const bool is_contraction = work_.is_contraction;
     if (last_extent > 0 && last_extent <= kLongestWindow) {
       // The taps of a window share elements, for which a contraction has no registers left.
@@ -274,27 +278,40 @@ class NestBuilder {
     if (factor > 1) reduced.unrolled = {loops.split_off(reduced.serial.back(), factor, "copy")};
   }
 
+  /// Weights that only one row reads stream from main memory, and the processor's own prefetcher
+  /// stops at each page. This cuts the sum into pieces, each of which fetches the next.
+  std::optional<steps::Prefetch> prefetch_stream(StageLoops& loops, ReducedLoops& reduced) {
+    const std::optional<size_t> axis = outer_reduced_axis(work_);
+    if (!work_.is_contraction || panel_ != nullptr || !has_spatial_vectors() || !axis ||
+        reduced.serial.size() != 1)
+      return std::nullopt;
+    const auto weights = std::ranges::find_if(work_.accesses, [&](const Access& access) {
+      return access.source == Source::Constant && access.frequency == 1 &&
+             can_be_packed(work_, access, *tile_.vector_axis) &&
+             access.tensor.bytes().value() > target_.core.l2_bytes / 2;
+    });
+    if (weights == work_.accesses.end()) return std::nullopt;
+    const int64_t steps = work_.axes[*axis].extent / (reduced.unrolled.empty() ? 1 : 2);
+    const auto pieces = static_cast<int64_t>(
+        footprint(work_, *weights, tile_extents(work_, tile_)) / kStreamedBytes);
+    if (pieces < 2 || !choose("prefetch", std::vector{true, false})) return std::nullopt;
+    const std::string inner =
+        loops.split_off(reduced.serial.front(), ceil_div(steps, pieces), "step");
+    reduced.serial.push_back(inner);
+    return steps::Prefetch{weights->name, loops[reduced.serial.front()]};
+  }
+
   void build_anchor(const std::string& anchor) {
     StageLoops loops(schedule_, anchor);
     const bool has_passes = pass_length_ > 0;
     if (const auto& site = has_passes ? panel_site_ : tile_site_) {
       schedule_.apply(steps::ComputeAt{anchor, *site});
     }
-    TileLoops tile;
     Names sweep;
-    for (size_t axis = 0; axis < work_.spatial_axes(); ++axis) {
-      std::string loop = loops.join_axes(work_.axes[axis].group);
-      if (has_passes || !tile_site_ || tile_.matrices) {
-        split_tile(loops, axis, loop, tile);
-        if (axis != tile_.vector_axis && work_.axes[axis].extent > 1) sweep.push_back(loop);
-      } else if (axis == tile_.row_axis) {
-        tile.rows = {loop};
-      } else if (axis == tile_.vector_axis) {
-        tile.lanes = {loops.split_off(loop, tile_.lanes, "lane")};
-        tile.vectors = {loop};
-      }
-    }
-    const ReducedLoops reduced = split_reduction(loops);
+    const TileLoops tile =
+        tile_of_anchor(loops, has_passes || !tile_site_ || tile_.matrices ? &sweep : nullptr);
+    ReducedLoops reduced = split_reduction(loops);
+    const std::optional<steps::Prefetch> stream = prefetch_stream(loops, reduced);
     // In a window, neighbouring rows read the same elements: finishing each row in turn keeps few
     // of those in registers. In a contraction, all the rows read the same vectors.
     const Names lanes = chain({tile.lanes, reduced.lanes});
@@ -309,12 +326,48 @@ class NestBuilder {
     }
     mark_tile(loops, inside, lanes);
     if (has_passes) panel_site_ = loops[reduced.passes.front()];
+    store_in_vectors(anchor);
+    if (stream) schedule_.apply(*stream);
+    if (block_sums_) build_block_sums(loops[reduced.serial.back()]);
+  }
 
+  /// With a `sweep`, the stage covers more than one tile, and that gets the loops over the rows.
+  TileLoops tile_of_anchor(StageLoops& loops, Names* sweep) const {
+    TileLoops tile;
+    for (size_t axis = 0; axis < work_.spatial_axes(); ++axis) {
+      std::string loop = loops.join_axes(work_.axes[axis].group);
+      if (sweep != nullptr) {
+        split_tile(loops, axis, loop, tile);
+        if (axis != tile_.vector_axis && work_.axes[axis].extent > 1) sweep->push_back(loop);
+      } else if (axis == tile_.row_axis) {
+        tile.rows = {loop};
+      } else if (axis == tile_.vector_axis) {
+        tile.lanes = {loops.split_off(loop, tile_.lanes, "lane")};
+        tile.vectors = {loop};
+      }
+    }
+    return tile;
+  }
+
+  /// Each step of the anchor first sums one block, into a second set of registers.
+  void build_block_sums(const LoopName& step) {
+    schedule_.apply(steps::ComputeAt{*block_sums_, step});
+    StageLoops loops(schedule_, *block_sums_);
+    TileLoops tile = tile_of_anchor(loops, nullptr);
+    std::string depth = loops.join_axes(work_.axes.back().group);
+    const Names pair{
+        loops.split_off(depth, 2, "copy")};  // Two steps share the bytes of 4-bit weights.
+    const Names unrolled = chain({pair, tile.rows, tile.vectors});
+    loops.move_inside(chain({{depth}, unrolled, tile.lanes}));
+    mark_tile(loops, unrolled, tile.lanes);
+    store_in_vectors(*block_sums_);
+  }
+
+  void store_in_vectors(const std::string& stage) {
     if (!has_spatial_vectors()) return;
-    const Stage& stage = schedule_.find(anchor)->stage;
-    const int rank = stage.tensor.rank();
+    const int rank = schedule_.find(stage)->stage.tensor.rank();
     const auto axis = static_cast<int>(work_.axes[*tile_.vector_axis].group.last);
-    set_layout(anchor, Layout::blocked(rank, axis, tile_.lanes).parts(rank));
+    set_layout(stage, Layout::blocked(rank, axis, tile_.lanes).parts(rank));
   }
 
   void set_layout(const std::string& tensor, const std::vector<Layout::Part>& parts) {
@@ -352,7 +405,8 @@ class NestBuilder {
       if (access.source == Source::Input) {
         if (!tile_.matrices && !choose("pack." + tensor, std::vector{true, false})) continue;
         tensor = fresh_stage_name(schedule_, access.name + "_packed");
-        schedule_.apply(steps::CacheRead{access.name, anchor, tensor});
+        schedule_.apply(steps::CacheRead{
+            access.name, block_sums_ && access.frequency == 1 ? *block_sums_ : anchor, tensor});
       }
       set_layout(tensor, packed_layout(access));
       if (access.constant_share > 0) pack_narrow_constants(schedule_.find(tensor)->stage);
@@ -429,15 +483,16 @@ class NestBuilder {
   int64_t pass_length_;
   Blocking blocking_;
 
+  std::optional<std::string> block_sums_;
   std::optional<LoopName> tile_site_;
   std::optional<LoopName> panel_site_;
 };
 
 }  // namespace
 
-std::optional<std::string> build_tiled_nest(Schedule& schedule, const std::string& root,
-                                            const Placement& placement, const Target& target,
-                                            Choices& choices) {
+std::vector<std::string> build_tiled_nest(Schedule& schedule, const std::string& root,
+                                          const Placement& placement, const Target& target,
+                                          Choices& choices) {
   return NestBuilder(schedule, root, placement, target, choices).run();
 }
 

@@ -11,6 +11,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "schedules/choices.h"
 #include "schedules/cpu/placement.h"
@@ -18,9 +19,10 @@
 namespace tilewright {
 
 /// It may add stages: copies of operands, which are left for the caller to schedule, and a local
-/// result. Returns the name of the anchor, if there is one.
-std::optional<std::string> build_tiled_nest(Schedule& schedule, const std::string& root,
-                                            const Placement& placement, const Target& target,
-                                            Choices& choices);
+/// result. Returns the other stages that now have their loops: the anchor, and its sums over
+/// blocks.
+std::vector<std::string> build_tiled_nest(Schedule& schedule, const std::string& root,
+                                          const Placement& placement, const Target& target,
+                                          Choices& choices);
 
 }  // namespace tilewright

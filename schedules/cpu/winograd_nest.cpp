@@ -40,9 +40,10 @@ class Builder {
     if (!read.indices.back().as_var() || result.stage.tensor.rank() < 2) return {};
 
     build_result(result, read);
-    const std::optional<std::string> anchor = build_product();
+    const Names anchors = build_product();
     build_inputs();
-    std::set<std::string> done{result.name, chain_.product, anchor.value_or(chain_.product)};
+    std::set<std::string> done{result.name, chain_.product};
+    done.insert(anchors.begin(), anchors.end());
     done.insert(chain_.before.begin(), chain_.before.end());
     done.insert(chain_.after.begin(), chain_.after.end());
     return done;
@@ -146,7 +147,7 @@ class Builder {
     schedule_.apply(steps::SetLayout{name, parts});
   }
 
-  std::optional<std::string> build_product() {
+  Names build_product() {
     lay_out(chain_.product);
     lay_out(chain_.before.back());
     const Placement placement =

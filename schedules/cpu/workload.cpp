@@ -149,7 +149,9 @@ class Describer {
       work_.element_instructions = instructions_in(root, target_);
       add_reads(root, false);
     }
+    if (anchor_ != nullptr) block_sums_ = find_block_sums(schedule_, *anchor_);
     if (anchor_ != nullptr) add_reduction(main, element_bytes);
+    if (block_sums_ != nullptr) add_block_sums(main, block_sums_->stage);
     order_axes();
     return std::move(work_);
   }
@@ -189,6 +191,26 @@ class Describer {
     add_reads(stage, true);
   }
 
+  /// A step is now one of the inner sum, and what the outer one does is spread over those.
+  void add_block_sums(const Stage& outer, const Stage& inner) {
+    const auto length = static_cast<double>(estimate(inner.reduced_axes().front().extent()));
+    work_.step_instructions /= length;
+    for (Workload::Preparation& each : work_.preparations) each.instructions /= length;
+    for (Workload::Access& access : work_.accesses)
+      access.frequency = access.is_hot ? 1 / length : 1;
+
+    std::vector<Var> outer_axes = outer.axes();
+    append(outer_axes, outer.reduced_axes());
+    Substitution same_axes =
+        bind_vars(inner.axes(), substituter(bindings_)(as_indices(outer_axes)));
+    bindings_.merge(same_axes);
+    const int outer_registers = work_.registers_per_accumulator;
+    add_reduction(inner, byte_size(inner.tensor.type()));
+    work_.registers_per_accumulator += outer_registers;
+    work_.has_block_sums = true;
+    work_.stored_dot.reset();  // A tile instruction would store and load its sums for each block.
+  }
+
   void add_step(const Stage& stage, bool sums_dots) {
     double needing_registers = 0;
     const auto add = [&](const Expr& part) {
@@ -216,7 +238,7 @@ class Describer {
     const std::vector<Load> reads = stage.reads();
     for (const Load& read : reads) {
       const ScheduledStage& source = schedule_.stage(read.buffer);
-      if (&source == anchor_) continue;
+      if (&source == anchor_ || &source == block_sums_) continue;
       if (is_byte_table(read.buffer) && read.indices[0].has_loads()) {
         (is_hot ? work_.step_instructions : work_.element_instructions) += kLookupInstructions;
         continue;
@@ -277,6 +299,7 @@ class Describer {
   const ScheduledStage& root_;
   const Target& target_;
   const ScheduledStage* anchor_;
+  const ScheduledStage* block_sums_ = nullptr;
   std::unordered_map<Buffer, int> reader_counts_;
   Substitution bindings_;
   Workload work_;
@@ -331,6 +354,15 @@ const ScheduledStage* find_anchor(const Schedule& schedule, const ScheduledStage
     }
   }
   return best;
+}
+
+const ScheduledStage* find_block_sums(const Schedule& schedule, const ScheduledStage& anchor) {
+  for (const Buffer& operand : anchor.stage.operands()) {
+    const ScheduledStage& source = schedule.stage(operand);
+    if (source.stage.role == Role::BlockSums && source.stage.as<Reduce>() != nullptr)
+      return &source;
+  }
+  return nullptr;
 }
 
 std::vector<AxisGroup> joinable_axes(const Schedule& schedule, const ScheduledStage& root) {

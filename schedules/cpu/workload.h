@@ -40,6 +40,8 @@ struct Workload {
     /// For a computed tensor: the cycles that an element costs, with all that leads up to it.
     double cycles_per_element = 0;
     bool follows_contraction = false;
+    /// The share of the terms that a hot access is made for: less than 1 for the scale of a block.
+    double frequency = 1;
     /// For a tensor that is computed from constants alone: their bytes for each of its own.
     double constant_share = 0;
 
@@ -63,6 +65,7 @@ struct Workload {
   std::vector<Access> accesses;
   bool has_reduction = false;
   bool is_contraction = false;
+  bool has_block_sums = false;
   /// Set if it sums dot products of two elements as they are stored. Those are its hot accesses.
   std::optional<Op> stored_dot = {};
   int lanes = 1;
@@ -88,6 +91,10 @@ bool widens_constants(const Schedule& schedule, const ScheduledStage& stage);
 /// The reduction to run in the root's register tile: the root itself, a stage that it alone
 /// reads, or null.
 const ScheduledStage* find_anchor(const Schedule& schedule, const ScheduledStage& root);
+
+/// The sums over blocks that `anchor` adds up, or null. They run in the same register tile, and
+/// their reduced axis is the workload's last.
+const ScheduledStage* find_block_sums(const Schedule& schedule, const ScheduledStage& anchor);
 
 /// The root's axes, joined wherever that leaves every access as simple as it was.
 std::vector<AxisGroup> joinable_axes(const Schedule& schedule, const ScheduledStage& root);

@@ -2,6 +2,7 @@
 
 #include "ir/error.h"
 #include "ir/support.h"
+#include "te/ops/broadcast.h"
 #include "te/ops/elementwise.h"
 #include "te/ops/indices.h"
 #include "te/ops/matmul.h"
@@ -18,7 +19,8 @@ Tensor real_weights(const BlockWeights& weights) {
                                        : floor_div(column, weights.block);
     const Expr scale = widen(weights.scales(row, block));
     return cast(weights.scales.type(),
-                Dequantization{weights.levels(row, column), weights.zero_points(row, block), scale}
+                Dequantization{weights.levels(row, column),
+                               read_broadcast(weights.zero_points, {row, block}), scale}
                     .value());
   });
 }

@@ -14,7 +14,7 @@ struct BlockWeights {
   /// u8[N, K], and one scale for each row and block.
   Tensor levels;
   Tensor scales;
-  /// Like the scales, as u8 or as floats.
+  /// One in all or one for each scale, as u8 or as floats.
   Tensor zero_points;
   int64_t block;
   /// If given, the block of each of the K columns.
