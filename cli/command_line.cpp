@@ -64,7 +64,7 @@ CLI::App& add_command(CLI::App& app, Flags& flags, const std::string& name, cons
       ->type_name("");
   command
       .add_option("--target", flags.target,
-                  "host (default), x86-64-v3, x86-64-v4, both with a comma, aarch64, c, "
+                  "host (default), x86-64-v3, x86-64-v4, x86-64-v4+vnni, several with commas, aarch64, c, "
                   "cuda:sm_80, or 'llvm "
                   "-mcpu=CPU'")
       ->type_name("TARGET");

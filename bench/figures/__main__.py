@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import tilewright
-from bench.figures import fallback, footprint, load, models, tuning
+from bench.figures import fallback, footprint, load, models, narrow, tuning
 from bench.figures.chart import draw_chart
 from bench.figures.kernels import race_kernels
 from bench.figures.table import BUILD, THREADS, Setting, Table
@@ -24,6 +24,7 @@ Sections = dict[str, tuple[str, Callable[[Setting], Table]]]
 RACES: Sections = {
     "models": ("Models", models.main_models),
     "families": ("Other families", models.families),
+    "narrow": ("Narrow models", narrow.narrow_models),
     "halide": ("Kernels without a schedule", partial(race_kernels, "halide", 10)),
     "take": ("Lookups", partial(race_kernels, "take", 0)),
     "conv": ("ResNet-50's convolutions", partial(race_kernels, "conv", 4)),

@@ -50,10 +50,10 @@ def start_onnx_runtime(model: Path, threads: int, inputs: Arrays) -> Run:
     return lambda: session.run(None, inputs)
 
 
-def start_openvino(model: Path, threads: int, inputs: Arrays) -> Run:
+def start_openvino(model: Path, threads: int, inputs: Arrays, precision: str = "f32") -> Run:
     import openvino  # Only here: it is installed for the benchmark alone.
 
-    settings = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "f32"}
+    settings = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": precision}
     core = openvino.Core()
     graph = core.read_model(model)
     graph.reshape({name: list(array.shape) for name, array in inputs.items()})
@@ -80,6 +80,13 @@ def serve(start: Start, file: Path, threads: int, inputs: Arrays, pipe: Connecti
         pipe.send(statistics.median(seconds))
 
 
+def relative_error(found: list[Any], expected: list[Any]) -> float:
+    """Return the largest relative L2 error of an output."""
+    pairs = zip(found, expected, strict=True)
+    norm = np.linalg.norm
+    return float(np.max([norm(a.astype(float) - b) / norm(b.astype(float)) for a, b in pairs]))
+
+
 @dataclass
 class Race:
     """By engine: the seconds in each round, and the outputs."""
@@ -96,11 +103,8 @@ class Race:
 
     def error(self, engine: str, reference: str) -> float:
         """Return the largest relative L2 error of an output, and refuse one that is too large."""
-        pairs = zip(self.outputs[engine], self.outputs[reference], strict=True)
-        errors = [
-            np.linalg.norm(a.astype(float) - b) / np.linalg.norm(b.astype(float)) for a, b in pairs
-        ]
-        if not (error := float(np.max(errors))) <= LARGEST_ERROR:
+        error = relative_error(self.outputs[engine], self.outputs[reference])
+        if not error <= LARGEST_ERROR:
             raise RuntimeError(f"{engine} differs from {reference} by {error:.1e}")
         return error
 

@@ -32,12 +32,12 @@ FAMILIES = {
 PEERS = "ONNX Runtime", "OpenVINO"
 
 
-def compile_model(model: Model, name: str, threads: int, tuning_seconds: int = 0) -> Path:
+def compile_model(model: Model, name: str, threads: int, tuning_seconds: int = 0, bf16: bool = False) -> Path:
     pipeline = tilewright.Pipeline.load(model.file, dims=model.dims)
     database = model.file.with_suffix(".jsonl") if tuning_seconds else None
     if database:
-        pipeline.tune(tuning_seconds, db=database, threads=threads)
-    pipeline.compile(model.file.with_name(name), db=database, threads=threads)
+        pipeline.tune(tuning_seconds, db=database, threads=threads, bf16=bf16)
+    pipeline.compile(model.file.with_name(name), db=database, threads=threads, bf16=bf16)
     return model.file.with_name(f"{name}.so")
 
 
