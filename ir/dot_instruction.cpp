@@ -24,11 +24,14 @@ constexpr auto kDots = std::to_array<DotInstruction>({
 });
 
 constexpr auto kTiles = std::to_array<TileInstruction>({
-    {"amx_u8_i8", DotU8I8, "amx-int8", "llvm.x86.tdpbusd"},
-    {"amx_i8_u8", DotU8I8, "amx-int8", "llvm.x86.tdpbsud", true},
-    {"amx_i8_i8", DotI8I8, "amx-int8", "llvm.x86.tdpbssd"},
-    {"amx_u8_u8", DotU8U8, "amx-int8", "llvm.x86.tdpbuud"},
-    {"amx_bf16", DotBf16, "amx-bf16", "llvm.x86.tdpbf16ps"},
+    {"amx_u8_i8", kAmxTiles, DotU8I8, "amx-int8", "llvm.x86.tdpbusd"},
+    {"amx_i8_u8", kAmxTiles, DotU8I8, "amx-int8", "llvm.x86.tdpbsud", true},
+    {"amx_i8_i8", kAmxTiles, DotI8I8, "amx-int8", "llvm.x86.tdpbssd"},
+    {"amx_u8_u8", kAmxTiles, DotU8U8, "amx-int8", "llvm.x86.tdpbuud"},
+    {"amx_bf16", kAmxTiles, DotBf16, "amx-bf16", "llvm.x86.tdpbf16ps"},
+    {"mmla_u8_i8", kNeonTiles, DotU8I8, "i8mm", "llvm.aarch64.neon.usmmla.v4i32.v16i8"},
+    {"mmla_i8_i8", kNeonTiles, DotI8I8, "i8mm", "llvm.aarch64.neon.smmla.v4i32.v16i8"},
+    {"mmla_u8_u8", kNeonTiles, DotU8U8, "i8mm", "llvm.aarch64.neon.ummla.v4i32.v16i8"},
 });
 
 }  // namespace

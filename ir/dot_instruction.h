@@ -21,16 +21,30 @@ struct DotInstruction {
   bool accumulates = true;
 };
 
-/// total[row, lane] += sum[k](op(rows[row, k], panel[k, lane])), on tiles that have registers of
-/// their own.
-struct TileInstruction {
-  static constexpr int kRegisters = 8;
-  static constexpr int64_t kMostRows = 16;
-  static constexpr int64_t kMostDepth = 16;
-  static constexpr int64_t kLanes = 16;
+/// The tiles that a family of instructions works on.
+struct TileShape {
+  int64_t rows;
+  /// In words.
+  int64_t depth;
+  int64_t lanes;
+  /// How many tiles of results and operands a step may use.
+  int most_tiles;
+  /// Whether the tiles have registers of their own, which can be set to a smaller depth. If not,
+  /// they lie in vector registers.
+  bool is_configured;
+};
 
+constexpr TileShape kAmxTiles{
+    .rows = 16, .depth = 16, .lanes = 16, .most_tiles = 8, .is_configured = true};
+/// Two of NEON's 2 x 2 products side by side.
+constexpr TileShape kNeonTiles{
+    .rows = 2, .depth = 2, .lanes = 4, .most_tiles = 20, .is_configured = false};
+
+/// total[row, lane] += sum[k](op(rows[row, k], panel[k, lane]))
+struct TileInstruction {
   /// As `tensorize` spells it. Schedules and tuning records hold it, so it must not change.
   std::string_view name;
+  TileShape shape;
   Op op;
   std::string_view extension;
   std::string_view llvm_intrinsic;

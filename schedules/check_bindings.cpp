@@ -223,9 +223,13 @@ std::string obstacle_for(const Step& step, const Schedule& schedule, const Targe
       tensorize != nullptr ? analyze_contraction(schedule.find(tensorize->loop.stage)->stage).dot
                            : std::nullopt;
   if (dot) {
-    return target.tile_for(*dot) != nullptr
-               ? ""
-               : "the target has no tiles; remove it, or use --target x86-64-v4+amx";
+    const std::vector<Nest> nests = plan_nests(schedule);
+    const TileProduct product(nest_of(nests, schedule.find(tensorize->loop.stage)->stage.tensor),
+                              nests);
+    const bool fits = contains(target.tiles, product.instruction());
+    return fits ? ""
+                : "the target has no such instruction; remove it, or choose a target with +amx or "
+                  "+i8mm";
   }
   if (!target.is_gpu()) {
     const bool needs_gpu =

@@ -364,9 +364,13 @@ class Lowering {
     std::erase_if(sections.update_guards,
                   [&](const Index& guard) { return product.covers(guard); });
     const size_t count = sections.inner.size() - std::min(product.loops(), sections.inner.size());
-    const Stmt steps =
-        nest_loops(sections.inner.first(count), sections.update_guards, product.step(), true);
-    const Stmt tile = make_block({product.start(sections.pass > 0), steps, product.finish()});
+    const auto steps = [&](bool is_whole) {
+      return nest_loops(sections.inner.first(count), sections.update_guards, product.step(is_whole),
+                        true);
+    };
+    const Stmt tile =
+        make_block({product.start(sections.pass > 0),
+                    make_if(product.is_whole(), steps(true), steps(false)), product.finish()});
     std::erase_if(sections.outer_guards, [&](const Index& guard) { return product.covers(guard); });
     const size_t outside = nest.loops.size() - product.loops() - count;
     return nest_loops(sections.outer.first(outside), sections.outer_guards, tile, true);

@@ -1,6 +1,7 @@
 #include "schedules/tile_product.h"
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 
 #include "ir/error.h"
@@ -12,11 +13,6 @@
 
 namespace tilewright {
 namespace {
-
-bool has_steps(const For& loop, int64_t least, int64_t most) {
-  const Index& extent = loop.var.extent();
-  return extent.is_constant() && extent.value() >= least && extent.value() <= most;
-}
 
 /// Whether all the lanes lie in the buffer wherever the first does.
 bool has_room(const Load& element, const Var& lane) {
@@ -48,17 +44,10 @@ std::string TileProduct::find_loops() {
     return loops[i].kind == kind && !named[i].is_reduced;
   };
   size_t first = std::ranges::find(loops, LoopKind::Tensorized, &For::kind) - loops.begin();
-  const bool fits = first + kTensorizedLoops == loops.size() &&
-                    is_spatial(first + 1, LoopKind::Unrolled) &&
-                    is_spatial(first + 2, LoopKind::Vectorized) &&
-                    has_steps(loops[first], 1, TileInstruction::kMostDepth) &&
-                    has_steps(loops[first + 1], 1, TileInstruction::kMostRows) &&
-                    has_steps(loops[first + 2], TileInstruction::kLanes, TileInstruction::kLanes);
-  if (!fits) {
-    return fmt::format(
-        "the loop may have {} steps, and needs inside it just an unrolled loop of up to {} rows "
-        "and a vectorized one of {} lanes",
-        TileInstruction::kMostDepth, TileInstruction::kMostRows, TileInstruction::kLanes);
+  if (first + kTensorizedLoops != loops.size() || !is_spatial(first + 1, LoopKind::Unrolled) ||
+      !is_spatial(first + 2, LoopKind::Vectorized) || !loops[first].var.extent().is_constant()) {
+    return "the loop needs a constant extent, and inside it just an unrolled loop and a vectorized "
+           "one";
   }
   while (first > 0 && is_spatial(first - 1, LoopKind::Unrolled)) --first;
   for (size_t i = first_accumulating_loop(*nest_.stage); i < first; ++i) {
@@ -87,12 +76,21 @@ std::string TileProduct::find_tiles(const std::vector<Nest>& nests) {
   const bool is_panel_first = uses(operands[0], lane());
   if (is_panel_first) std::swap(operands[0], operands[1]);
   const std::string& name = nest_.stage->instruction;
-  for (const TileInstruction& row : tile_table()) {
-    if (row.computes(dot->op, is_panel_first) && (name.empty() || name == row.name))
-      instruction_ = &row;
+  for (const TileInstruction& each : tile_table()) {
+    const bool is_meant = name.empty() ? lane().extent() == each.shape.lanes : name == each.name;
+    if (is_meant && each.computes(dot->op, is_panel_first)) instruction_ = &each;
   }
   if (instruction_ == nullptr)
-    return fmt::format("{} multiplies other types; leave the name out", name);
+    return fmt::format(
+        "no instruction {}has these types and lanes; docs/narrow-types.md lists them",
+        name.empty() ? "" : "of that name ");
+  const TileShape& shape = instruction_->shape;
+  const int64_t steps = depth().extent().value();
+  if (steps > shape.depth || (steps < shape.depth && !shape.is_configured) ||
+      row().extent().value() > shape.rows || lane().extent() != shape.lanes) {
+    return fmt::format("{} takes {}{} steps, up to {} rows and {} lanes", instruction_->name,
+                       shape.is_configured ? "up to " : "", shape.depth, shape.rows, shape.lanes);
+  }
 
   const Load result = nest_.in_storage({nest_.stage->stage.tensor, nest_.element});
   const std::vector<Var> unrolled(vars_.begin(), vars_.end() - kTensorizedLoops);
@@ -105,14 +103,13 @@ std::string TileProduct::find_tiles(const std::vector<Nest>& nests) {
           tile_of(operands[1], depth(), lane(), point)}) {
       if (!tile) {
         return "one operand must lie in runs along the sum, and the other and the result in whole "
-               "runs along the lanes, and the loop must divide the sum; docs/schedules.md shows "
+               "runs along the lanes, and the loop must divide the sum; docs/narrow-types.md shows "
                "the nest";
       }
       registers.push_back(register_for(*tile));
     }
-    if (std::ssize(tiles_) > TileInstruction::kRegisters)
-      return fmt::format("it needs more than {} tiles; unroll less around it",
-                         TileInstruction::kRegisters);
+    if (std::ssize(tiles_) > shape.most_tiles)
+      return fmt::format("it needs more than {} tiles; unroll less around it", shape.most_tiles);
   }
   return "";
 }
@@ -161,41 +158,55 @@ int TileProduct::register_for(const Tile& tile) {
   return number;
 }
 
-Stmt TileProduct::move(TileOp::Kind kind, int number) const {
-  const Tile& tile = tiles_[number];
-  return make_if(tile.exists, make_tile_op({kind, {number}, {tile.stride}, tile.first}));
+Stmt TileProduct::make(TileOp::Kind kind, std::vector<int> registers) const {
+  TileOp op{.kind = kind, .registers = std::move(registers), .instruction = instruction_};
+  if (kind == TileOp::Kind::Configure) {
+    for (const Tile& tile : tiles_) append(op.sizes, std::array<Index, 2>{tile.rows, tile.words});
+  } else if (kind == TileOp::Kind::Load || kind == TileOp::Kind::Store) {
+    op.sizes = {tiles_[op.registers.front()].stride};
+    op.element = tiles_[op.registers.front()].first;
+  }
+  return make_tile_op(std::move(op));
+}
+
+Stmt TileProduct::if_it_exists(TileOp::Kind kind, const std::vector<int>& registers) const {
+  return make_if(tiles_[registers.front()].exists, make(kind, registers));
+}
+
+Expr TileProduct::is_whole() const {
+  std::vector<Expr> conditions;
+  for (const Tile& tile : tiles_) add_once(conditions, tile.exists);
+  return std::accumulate(conditions.begin(), conditions.end(), Expr(true),
+                         [](const Expr& a, const Expr& b) { return a && b; });
 }
 
 Stmt TileProduct::start(const Expr& resumes) const {
-  TileOp configure{TileOp::Kind::Configure};
-  for (const Tile& tile : tiles_)
-    append(configure.sizes, std::array<Index, 2>{tile.rows, tile.words});
-  std::vector<Stmt> statements{make_tile_op(configure)};
+  std::vector<Stmt> statements{make(TileOp::Kind::Configure, {})};
   for (const std::vector<int>& registers : products_) {
-    statements.push_back(make_if(resumes, move(TileOp::Kind::Load, registers[0]),
-                                 make_tile_op({TileOp::Kind::Zero, {registers[0]}})));
+    statements.push_back(make_if(resumes, if_it_exists(TileOp::Kind::Load, {registers[0]}),
+                                 make(TileOp::Kind::Zero, {registers[0]})));
   }
   return make_block(statements);
 }
 
-Stmt TileProduct::step() const {
+Stmt TileProduct::step(bool is_whole) const {
   std::vector<Stmt> statements;
+  const auto add = [&](TileOp::Kind kind, const std::vector<int>& registers) {
+    statements.push_back(is_whole ? make(kind, registers) : if_it_exists(kind, registers));
+  };
   std::set<int> loaded;
   for (const std::vector<int>& registers : products_) {
     for (const int operand : {registers[1], registers[2]}) {
-      if (loaded.insert(operand).second) statements.push_back(move(TileOp::Kind::Load, operand));
+      if (loaded.insert(operand).second) add(TileOp::Kind::Load, {operand});
     }
-    statements.push_back(
-        make_if(tiles_[registers[0]].exists, make_tile_op({.kind = TileOp::Kind::Multiply,
-                                                           .registers = registers,
-                                                           .instruction = instruction_})));
+    add(TileOp::Kind::Multiply, registers);
   }
   return make_block(statements);
 }
 
 Stmt TileProduct::finish() const {
   return make_block(map_each(products_, [&](const std::vector<int>& registers) {
-    return move(TileOp::Kind::Store, registers[0]);
+    return if_it_exists(TileOp::Kind::Store, {registers[0]});
   }));
 }
 

@@ -27,6 +27,7 @@ class TileProduct {
 
   /// Why the nest does not fit an instruction, or an empty string. The rest needs it to be empty.
   [[nodiscard]] const std::string& obstacle() const { return obstacle_; }
+  [[nodiscard]] const TileInstruction* instruction() const { return instruction_; }
   /// How many of the nest's innermost loops the statements below stand for.
   [[nodiscard]] size_t loops() const { return vars_.size(); }
   /// Whether they take care of `guard`.
@@ -34,7 +35,9 @@ class TileProduct {
 
   /// The accumulators start as zeros, or as the stored result where `resumes` holds.
   [[nodiscard]] Stmt start(const Expr& resumes) const;
-  [[nodiscard]] Stmt step() const;
+  /// Where `is_whole` holds, no tile lies past the end, and a step needs no tests.
+  [[nodiscard]] Expr is_whole() const;
+  [[nodiscard]] Stmt step(bool is_whole) const;
   [[nodiscard]] Stmt finish() const;
 
  private:
@@ -55,7 +58,9 @@ class TileProduct {
                                             const Substitution& point) const;
   /// The tile's number, which is new unless another has the same memory.
   int register_for(const Tile& tile);
-  [[nodiscard]] Stmt move(TileOp::Kind kind, int number) const;
+  [[nodiscard]] Stmt make(TileOp::Kind kind, std::vector<int> registers) const;
+  /// The same, unless the first of the registers lies past the end.
+  [[nodiscard]] Stmt if_it_exists(TileOp::Kind kind, const std::vector<int>& registers) const;
 
   [[nodiscard]] const Var& depth() const { return vars_.end()[-3]; }
   [[nodiscard]] const Var& row() const { return vars_.end()[-2]; }

@@ -120,7 +120,7 @@ class SiteModel {
   [[nodiscard]] Effort effort() const {
     const double copies = tiles_ * site_.trips(LoopKind::Unrolled);
     if (const auto* op = site_.stmt.as<TileOp>()) {
-      const double rows = copies * TileInstruction::kMostRows;
+      const double rows = copies * static_cast<double>(op->instruction->shape.rows);
       return op->element ? Effort{.loads = rows} : Effort{.arithmetic = rows};
     }
     if (written_.empty()) return {.prefetches = copies};

@@ -228,7 +228,8 @@ Target describe_processor(const Processor& processor) {
       target.dots.push_back(&row);
   }
   for (const TileInstruction& row : tile_table()) {
-    if (target.has(row.extension) && target.has("avx512f")) target.tiles.push_back(&row);
+    if (target.has(row.extension) && row.shape.lanes == target.lanes(DType::I32))
+      target.tiles.push_back(&row);
   }
   return target;
 }

@@ -5,7 +5,7 @@
 #include <cstddef>
 
 #include "codegen/llvm/statements.h"
-#include "codegen/llvm/tile_operations.h"
+#include "codegen/llvm/tile_emitter.h"
 #include "ir/error.h"
 #include "runtime/cuda/gpu.h"
 #include "runtime/kernel.h"
@@ -45,7 +45,7 @@ class FunctionEmitter : public StatementEmitter {
   }
 
   void release_tiles() {
-    if (kernel_.uses_tiles) tiles_.release();
+    if (kernel_.uses_tiles) tiles_->release();
   }
 
   /// From now on, launches are those of `code`. A call without buffers only loads that.
@@ -73,7 +73,7 @@ class FunctionEmitter : public StatementEmitter {
       return;
     }
     if (const auto* op = stmt.as<TileOp>()) {
-      tiles_.emit(*op);
+      tiles_->emit(*op);
       return;
     }
     ensure(stmt.as<Launch>() != nullptr, "the loop passes unroll and outline");
@@ -135,7 +135,8 @@ class FunctionEmitter : public StatementEmitter {
     return task;
   }
 
-  TileEmitter tiles_{builder_, values_};
+  std::unique_ptr<TileEmitter> tiles_ =
+      (kernel_.target.has("neon") ? make_neon_emitter : make_amx_emitter)(builder_, values_);
   Value* ptx_ = nullptr;
   std::vector<std::string> entries_;
   size_t launches_ = 0;

@@ -53,13 +53,17 @@ class Accessor {
       Value* elements =
           is_in_order(window) ? value : builder_.CreateShuffleVector(value, window.lanes);
       Value* mask = mask_of(window);
+      // LLVM 22 merges a narrowing conversion with a masked store, or with a select between a load
+      // and a store. If the mask then has one lane, it stores the wide value over the neighbours.
+      const bool may_narrow = alignment_ < 4 || llvm::isa<llvm::TruncInst>(elements);
+      const auto runs = may_narrow || !access_.has_masks ? runs_of(window, mask) : std::nullopt;
       if (is_full(mask)) {
         builder_.CreateAlignedStore(elements, start_of(window), alignment_);
-      } else if (access_.is_private && is_inside(window)) {
+      } else if (access_.is_private && is_inside(window) && !(may_narrow && access_.has_masks)) {
         Value* old = builder_.CreateAlignedLoad(elements->getType(), start_of(window), alignment_);
         builder_.CreateAlignedStore(builder_.CreateSelect(mask, elements, old), start_of(window),
                                     alignment_);
-      } else if (const auto runs = runs_of(window, mask)) {
+      } else if (runs) {
         for (const auto& [first, count] : *runs) {
           builder_.CreateAlignedStore(
               builder_.CreateShuffleVector(elements, llvm::createSequentialMask(first, count, 0)),
@@ -151,10 +155,10 @@ class Accessor {
     int count;
   };
 
-  /// Where the target has no masks for such elements: whole vectors that cover a known mask.
+  /// The whole vectors that cover a mask, if that is known.
   [[nodiscard]] std::optional<std::vector<Run>> runs_of(const Window& window, Value* mask) const {
     const auto* known = llvm::dyn_cast<llvm::Constant>(mask);
-    if (known == nullptr || access_.has_masks) return std::nullopt;
+    if (known == nullptr) return std::nullopt;
     const auto counts = [&](int i) {
       return i < std::ssize(window.lanes) && !known->getAggregateElement(i)->isNullValue();
     };
@@ -190,7 +194,7 @@ class Accessor {
     if (is_full(mask) || is_inside(window)) {
       return builder_.CreateAlignedLoad(type, start_of(window), alignment_);
     }
-    if (const auto runs = runs_of(window, mask)) {
+    if (const auto runs = access_.has_masks ? std::nullopt : runs_of(window, mask)) {
       Value* result = llvm::Constant::getNullValue(type);
       for (const auto& [first, count] : *runs) {
         Value* part =

@@ -66,13 +66,12 @@ std::vector<Operand> forms_of(const Operand& operand) {
 /// Whether a tile instruction will certainly compute the sum.
 bool fills_tiles(const Stage& stage, const Contraction& sum) {
   const auto is_long = [&](const std::vector<size_t>& own) {
-    return !own.empty() &&
-           stage.tensor.shape()[own.back()].bounds().low >= TileInstruction::kMostRows;
+    return !own.empty() && stage.tensor.shape()[own.back()].bounds().low >= kAmxTiles.rows;
   };
   const std::vector<Var> reduced = stage.reduced_axes();
   return std::ranges::all_of(sum.own_axes, is_long) && reduced.size() == 1 &&
          reduced[0].extent().is_constant() &&
-         floor_mod(reduced[0].extent(), 4 * TileInstruction::kMostDepth) == 0;
+         floor_mod(reduced[0].extent(), 4 * kAmxTiles.depth) == 0;
 }
 
 /// Empty if any types will do.

@@ -105,7 +105,7 @@ void round_to_bf16(Graph& graph, const PassOptions& options) {
           return std::nullopt;
         // Where only tiles are fast, a sum that cannot fill them is better left as it is.
         const auto fills_tiles = [](const Var& axis) {
-          return estimate(axis.extent()) >= TileInstruction::kMostDepth;
+          return estimate(axis.extent()) >= kAmxTiles.depth;
         };
         if (target.core.bf16_dot_operations > 2 &&
             std::ranges::none_of(stage.reduced_axes(), fills_tiles))

@@ -1,4 +1,4 @@
-// The register tiles that a tile instruction computes: up to four of its registers of accumulators.
+// The register tiles that a tile instruction computes.
 #pragma once
 
 #include <vector>

@@ -41,9 +41,9 @@ std::vector<Row> all_rows() {
   for (const TileInstruction& row : tile_table()) {
     std::array types = element_types(row.op);
     if (row.is_swapped) std::swap(types[0], types[1]);
-    rows.push_back({std::string(row.name),
-                    std::string(row.llvm_intrinsic.substr(row.llvm_intrinsic.rfind('.') + 1)),
-                    "x86-64-v4+amx", types});
+    const std::string_view rest = row.llvm_intrinsic.substr(0, row.llvm_intrinsic.find(".v4i32"));
+    rows.push_back({std::string(row.name), std::string(rest.substr(rest.rfind('.') + 1)),
+                    row.shape.is_configured ? "x86-64-v4+amx" : "aarch64+i8mm", types});
   }
   return rows;
 }
@@ -106,7 +106,9 @@ class TableRow : public Products, public testing::WithParamInterface<Row> {};
 
 TEST_P(TableRow, IsExactAtTheEndsOfTheRanges) {
   const Row& row = GetParam();
-  check_product(row.target, row.types, 128, false);
+  // An odd number of words keeps NEON's tiles from standing in for its vectors.
+  const bool avoids_tiles = row.name.starts_with("neon");
+  check_product(row.target, row.types, avoids_tiles ? 132 : 128, false);
   EXPECT_THAT(read("net.s"), HasSubstr(row.mnemonic));
 }
 
@@ -130,7 +132,7 @@ TEST_P(AnySigns, AreExactWithATailAndAnOpenSize) {
 
 INSTANTIATE_TEST_SUITE_P(Targets, AnySigns,
                          testing::Values("x86-64-v3", "x86-64-v4+vnni", "x86-64-v4+amx",
-                                         "aarch64+dotprod"));
+                                         "aarch64+dotprod", "aarch64+i8mm"));
 
 class Extensions : public Products {
  protected:
@@ -168,6 +170,24 @@ TEST_F(Extensions, CreateSaysWhatAnArmProcessorLacks) {
   emulator += " -cpu cortex-a72";
   EXPECT_THAT(refusal(read_tensors(folders_in(folder).front(), "input"), 1),
               HasSubstr("this library needs dotprod"));
+}
+
+TEST_F(Extensions, AScheduleWithTilesCanBePastedBackAndEdited) {
+  const std::string kernel =
+      "input a: u8[64, 128]\ninput b: i8[64, 128]\n"
+      "output c[i: 64, j: 64] = sum[k: 128]((i32(a[i, k]) - 3) * i32(b[j, k]))\n";
+  const std::string command =
+      "tilewright compile product.te -o net --threads 2 --emit schedule,asm --target ";
+  write("product.te", kernel);
+  ASSERT_THAT(shell(command + "x86-64-v4+amx"), succeeds());
+  const std::string assembly = read("net.s");
+  write("product.te", kernel + read("net.schedule"));
+  ASSERT_THAT(shell(command + "x86-64-v4+amx"), succeeds());
+  EXPECT_EQ(read("net.s"), assembly);
+
+  EXPECT_THAT(shell(command + "x86-64-v4+vnni"), fails(1, "the target has no such instruction"));
+  EXPECT_THAT(shell("sed -i s/amx_u8_i8/amx_bf16/ product.te && " + command + "x86-64-v4+amx"),
+              fails(1, "no instruction of that name has these types"));
 }
 
 TEST_F(Extensions, TheSummarySaysWhenBf16ChangesNothing) {

@@ -66,5 +66,25 @@ INSTANTIATE_TEST_SUITE_P(
       return name;
     });
 
+class LastLane : public Caller, public testing::WithParamInterface<std::tuple<const char*, int>> {};
+
+TEST_P(LastLane, OfANarrowedVectorLeavesTheNextRowAlone) {
+  const auto& [type, lanes] = GetParam();
+  write("rows.te", fmt::format(R"(
+      input x: f32[3, 17]
+      let q[i: 3, j: 17] = {}(round(x[i, j] * 50 + 100))
+      output y[i: 3, j: 17] = q[2 - i, j]
+      schedule y {{
+        split(q.j, {}) -> vector, lane
+        reorder(q, vector, i, lane)
+        vectorize(q.lane)
+      }})",
+                               type, lanes));
+  EXPECT_THAT(shell("tilewright verify rows.te --atol 0"), succeeds());
+}
+
+INSTANTIATE_TEST_SUITE_P(Every, LastLane,
+                         testing::Combine(testing::Values("u8", "u16"), testing::Values(16, 32)));
+
 }  // namespace
 }  // namespace tilewright

@@ -43,9 +43,7 @@ class NarrowModel : public testing::TestWithParam<int> {
     }
   }
 
-  std::filesystem::path folder =
-      fmt::format("{}/{}", getenv("NC") ? getenv("NC") : TILEWRIGHT_NARROW_MODELS,
-                  GetParam() + (getenv("NO") ? atoi(getenv("NO")) : 0));
+  std::filesystem::path folder = fmt::format(TILEWRIGHT_NARROW_MODELS "/{}", GetParam());
   ModelOptions options;
 };
 

@@ -33,7 +33,7 @@ constexpr const char* kInVectors = R"(
       reorder(y_sum, r, k, i, vector, lane)
       unroll(y_sum.i))";
 constexpr const char* kInTiles = R"(
-      split(y_sum.i, 16) -> group, row
+      split(y_sum.i, {}) -> group, row
       reorder(y_sum, r, group, vector, k, row, lane)
       tensorize(y_sum.k)
       unroll(y_sum.group)
@@ -43,16 +43,19 @@ constexpr const char* kInTiles = R"(
 struct Probe {
   Var t, i, j, r, k;
 
-  /// Whether a tile instruction runs along `k`.
-  bool has_tiles;
+  /// The instruction that runs along `k`, if any.
+  const TileInstruction* tiles;
 
-  Probe(const Target& target, int64_t repeats, int64_t depth, bool tiles = false)
+  Probe(const Target& target, int64_t repeats, int64_t depth,
+        const TileInstruction* instruction = nullptr)
       : t("t", tasks(target)),
-        i("i", tiles ? 2 * TileInstruction::kMostRows : kRows),
+        i("i", instruction == nullptr
+                   ? kRows
+                   : instruction->shape.rows * (instruction->shape.is_configured ? 2 : 4)),
         j("j", width(target)),
         r("r", repeats),
         k("k", depth),
-        has_tiles(tiles) {}
+        tiles(instruction) {}
 
   static int64_t tasks(const Target& target) { return target.is_gpu() ? 512 : target.threads; }
   static int64_t width(const Target& target) {
@@ -67,7 +70,8 @@ struct Probe {
     const auto model = std::make_shared<DefinedModel>(define_model(inputs, {y}));
     if (!target.is_gpu()) {
       model->schedules = te::parse_schedules(
-          fmt::format(kSchedule, target.lanes(DType::F32), has_tiles ? kInTiles : kInVectors));
+          fmt::format(kSchedule, target.lanes(DType::F32),
+                      tiles != nullptr ? fmt::format(kInTiles, tiles->shape.rows) : kInVectors));
     }
     const ModelOptions options{.definition = model};
     LoadedModel loaded(build_model(plan_model(options, target), target, options).model);
@@ -95,9 +99,9 @@ double measure_arithmetic(const Target& target, int64_t steps) {
 /// The better of the target's vectors and tiles. A tile comes from the nearest cache at each step.
 double measure_dots(const Target& target, Op dot) {
   double best = 0;
-  for (const bool tiles : {false, true}) {
-    if (tiles && target.tile_for(dot) == nullptr) continue;
-    const Probe probe(target, 1 << 13, tiles ? TileInstruction::kMostDepth : 8, tiles);
+  for (const TileInstruction* tiles :
+       std::set<const TileInstruction*>{nullptr, target.tile_for(dot)}) {
+    const Probe probe(target, 1 << 13, tiles != nullptr ? tiles->shape.depth : 8, tiles);
     const Tensor a = placeholder("a", DType::U32, extents_of({probe.i, probe.k}));
     const Tensor b = placeholder("b", DType::U32, extents_of({probe.k, probe.j}));
     best = std::max(
@@ -112,7 +116,7 @@ double measure_bandwidth(const Target& target, int64_t bytes, int64_t total) {
   // An odd depth keeps the rows out of each other's cache sets.
   const int64_t depth = (bytes / step) | 1;
   const Probe probe(target, std::max<int64_t>(total / (depth * step), 1), depth);
-  const auto& [t, i, j, r, k, has_tiles] = probe;
+  const auto& [t, i, j, r, k, tiles] = probe;
   const Tensor x = placeholder("x", DType::F32, extents_of({t, i, k, j}));
   return byte_size(DType::F32) * probe.rate(target, {x}, x(t, i, k, j));
 }

@@ -16,7 +16,7 @@ struct Hottest {
 Hottest find_hottest(const Stmt& stmt) {
   if (stmt.is_empty()) return {};
   if (stmt.as<Store>() != nullptr || stmt.as<GpuOp>() != nullptr) return {1};
-  if (const auto* op = stmt.as<TileOp>(); op != nullptr && op->instruction != nullptr)
+  if (const auto* op = stmt.as<TileOp>(); op != nullptr && op->kind == TileOp::Kind::Multiply)
     return {kTileWeight, {std::string(op->instruction->name)}};
   Hottest hottest;
   map_children(stmt, [&](const Stmt& child) {

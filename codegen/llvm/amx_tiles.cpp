@@ -1,13 +1,12 @@
-#include "codegen/llvm/tile_operations.h"
-
+// Tiles in the registers of AMX.
 #include <llvm/IR/IntrinsicsX86.h>
 
+#include "codegen/llvm/tile_emitter.h"
 #include "ir/support.h"
 
 namespace tilewright {
 namespace {
 
-using llvm::BasicBlock;
 using llvm::Value;
 namespace intrinsic = llvm::Intrinsic;
 
@@ -18,14 +17,27 @@ constexpr int kRowsOffset = 48;
 /// A size is at most 16.
 constexpr int kSizeBits = 5;
 
-Builder at_entry(const Builder& builder) {
-  BasicBlock& entry = builder.GetInsertBlock()->getParent()->getEntryBlock();
-  return {&entry, entry.begin()};
-}
+/// Configuring the tiles takes as long as a dozen products, so the function remembers the sizes
+/// that they have, and configures them only when those change.
+class AmxEmitter : public TileEmitter {
+ public:
+  AmxEmitter(Builder& builder, ValueEmitter& values) : builder_(builder), values_(values) {}
 
-}  // namespace
+  void emit(const TileOp& op) override;
+  void release() override;
 
-void TileEmitter::emit(const TileOp& op) {
+ private:
+  void configure(const std::vector<Index>& sizes);
+  /// Runs `code` if the tiles' sizes are not those that `key` stands for. The key 0 means none.
+  void on_change(Value* key, const std::function<void()>& code);
+
+  Builder& builder_;
+  ValueEmitter& values_;
+  Value* current_key_ = nullptr;
+  int64_t configurations_ = 0;
+};
+
+void AmxEmitter::emit(const TileOp& op) {
   std::vector<Value*> arguments =
       map_each(op.registers, [&](int number) -> Value* { return builder_.getInt8(number); });
   if (const std::optional<Load>& first = op.element) {
@@ -45,12 +57,12 @@ void TileEmitter::emit(const TileOp& op) {
   values_.forget_memory();
 }
 
-void TileEmitter::release() {
+void AmxEmitter::release() {
   on_change(builder_.getInt64(0),
             [&] { builder_.CreateIntrinsic(intrinsic::x86_tilerelease, {}); });
 }
 
-void TileEmitter::configure(const std::vector<Index>& sizes) {
+void AmxEmitter::configure(const std::vector<Index>& sizes) {
   // The key tells this statement from the others, and holds the few sizes that can vary.
   Index key = ++configurations_;
   std::vector<Index> varying;
@@ -58,7 +70,7 @@ void TileEmitter::configure(const std::vector<Index>& sizes) {
     if (!size.is_constant()) add_once(varying, size);
   }
   for (const Index& size : varying) key = (key * (1 << kSizeBits)) + size;
-  key *= int64_t{1} << (kSizeBits * (TileInstruction::kRegisters - varying.size()));
+  key *= int64_t{1} << (kSizeBits * (kAmxTiles.most_tiles - varying.size()));
 
   on_change(values_.emit(key), [&] {
     llvm::Type* type = llvm::FixedVectorType::get(builder_.getInt8Ty(), kConfigBytes);
@@ -78,7 +90,7 @@ void TileEmitter::configure(const std::vector<Index>& sizes) {
   });
 }
 
-void TileEmitter::on_change(Value* key, const std::function<void()>& code) {
+void AmxEmitter::on_change(Value* key, const std::function<void()>& code) {
   if (current_key_ == nullptr) {
     Builder entry = at_entry(builder_);
     current_key_ = entry.CreateAlloca(entry.getInt64Ty(), nullptr, "tile_key");
@@ -92,6 +104,12 @@ void TileEmitter::on_change(Value* key, const std::function<void()>& code) {
         builder_.CreateStore(key, current_key_);
       },
       [] {});
+}
+
+}  // namespace
+
+std::unique_ptr<TileEmitter> make_amx_emitter(Builder& builder, ValueEmitter& values) {
+  return std::make_unique<AmxEmitter>(builder, values);
 }
 
 }  // namespace tilewright
