@@ -190,7 +190,8 @@ Views find_views(const Program& program, std::vector<StageGroup>& groups,
     });
     const auto is_one_read = [&](size_t position) {
       const Stage& stage = program.stages[position];
-      if (stage.role == Role::WordView) return is_free(position) && group.size() == 1;
+      // A schedule that names words only reads them.
+      if (stage.role == Role::WordView) return group.size() == 1;
       const auto* map = stage.as<Map>();
       return is_free(position) && map != nullptr && map->value.as<Load>() != nullptr;
     };

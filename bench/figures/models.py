@@ -32,7 +32,9 @@ FAMILIES = {
 PEERS = "ONNX Runtime", "OpenVINO"
 
 
-def compile_model(model: Model, name: str, threads: int, tuning_seconds: int = 0, bf16: bool = False) -> Path:
+def compile_model(
+    model: Model, name: str, threads: int, tuning_seconds: int = 0, bf16: bool = False
+) -> Path:
     pipeline = tilewright.Pipeline.load(model.file, dims=model.dims)
     database = model.file.with_suffix(".jsonl") if tuning_seconds else None
     if database:

@@ -93,7 +93,7 @@ def check_errors(result: Race, original: Model, form: str) -> None:
 
 
 def narrow_models(setting: Setting) -> Table:
-    seconds = setting.seconds(20)
+    seconds = setting.seconds(10)
     table = Table(
         ["Model", "Form", "Tilewright, ms", *(f"{peer}, ms" for peer in PEERS)],
         peer=f"the faster of ONNX Runtime and OpenVINO, tuned for {seconds} s",

@@ -1,7 +1,6 @@
 #include "graph/narrow/fold_requantization.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "graph/narrow/stage_editor.h"
 #include "ir/support.h"
@@ -15,11 +14,6 @@ constexpr int kMostInlinedStages = 12;
 constexpr int kDeepest = 48;
 /// Multiplying out can double an expression at each level, so it stops after this many nodes.
 constexpr int kMostVisits = 64;
-
-bool is_positive(const Expr& value) {
-  const auto* literal = value.as<Literal>();
-  return literal != nullptr && std::isnormal(literal->value.real()) && literal->value.real() > 0;
-}
 
 class Requantizer {
  public:

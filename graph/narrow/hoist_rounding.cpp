@@ -10,11 +10,6 @@
 namespace tilewright {
 namespace {
 
-bool is_positive(const Expr& scale) {
-  const auto* literal = scale.as<Literal>();
-  return literal != nullptr && std::isfinite(literal->value.real()) && literal->value.real() > 0;
-}
-
 class Hoister {
  public:
   explicit Hoister(StageEditor& editor) : editor_(editor) {}

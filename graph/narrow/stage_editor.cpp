@@ -1,5 +1,7 @@
 #include "graph/narrow/stage_editor.h"
 
+#include <cmath>
+
 #include "graph/fold_constants.h"
 #include "ir/extents.h"
 #include "ir/support.h"
@@ -52,6 +54,11 @@ bool StageEditor::has_one_use(const Buffer& tensor) const {
   const auto found = flow_.positions.find(tensor);
   return found != flow_.positions.end() && flow_.readers[found->second].size() == 1 &&
          !flow_.is_output[found->second];
+}
+
+bool is_positive(const Expr& value) {
+  const auto* literal = value.as<Literal>();
+  return literal != nullptr && std::isnormal(literal->value.real()) && literal->value.real() > 0;
 }
 
 std::vector<Var> used_axes(const Expr& value, std::vector<Var> axes) {

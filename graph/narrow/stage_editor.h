@@ -51,6 +51,9 @@ class StageEditor {
   std::vector<Buffer> absorbed_;
 };
 
+/// Whether `value` is a literal that can serve as a scale: above 0, finite and normal.
+bool is_positive(const Expr& value);
+
 /// Those of `axes` that `value` uses.
 std::vector<Var> used_axes(const Expr& value, std::vector<Var> axes);
 

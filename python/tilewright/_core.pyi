@@ -157,6 +157,7 @@ class Options:
         db: _Path | None = None,
         optimize: bool = True,
         winograd: bool = True,
+        bf16: bool = False,
     ) -> None: ...
 
 class Pipeline:

@@ -6,21 +6,19 @@
 
 #include "schedules/common/stage_loops.h"
 #include "schedules/cpu/blocking.h"
+#include "schedules/cpu/packing.h"
 
 namespace tilewright {
 namespace {
 
 using Access = Workload::Access;
 using Names = StageLoops::Names;
-using Role = Layout::Role;
 using Source = Workload::Source;
 
 /// A reduced axis up to this long is a window, and worth unrolling whole.
 constexpr int64_t kLongestWindow = 7;
 /// How far ahead weights are fetched that only one row reads.
 constexpr double kStreamedBytes = 8192;
-/// Copying the rows of a tile instruction pays once they meet this many columns.
-constexpr int64_t kColumnsWorthPacking = 512;
 
 /// The loops of a register tile, any of which may be missing.
 struct TileLoops {
@@ -64,8 +62,8 @@ class NestBuilder {
     prefetch_narrow_constants();
     if (!anchor) return {};
     build_anchor(*anchor);
-    pack_operands(*anchor);
-    if (tile_.matrices) pack_rows(*anchor);
+    pack_operands(schedule_, work_, tile_, {root_, *anchor, block_sums_.value_or(*anchor)},
+                  choices_);
     prefetch_panel();
     return block_sums_ ? Names{*anchor, *block_sums_} : Names{*anchor};
   }
@@ -91,31 +89,6 @@ class NestBuilder {
     return found != work_.accesses.end() ? &*found : nullptr;
   }
 
-  [[nodiscard]] bool has_windows() const {
-    return std::ranges::count_if(work_.axes, [](const Workload::Axis& axis) {
-             return axis.is_reduced && axis.extent > 1;
-           }) > 1;
-  }
-
-  /// The block into which an operand's layout or an instruction cuts a reduced axis, or 1.
-  [[nodiscard]] int64_t block_along(size_t axis) const {
-    if (tile_.matrices && axis == tile_.matrices->depth_axis) return tile_.matrices->depth;
-    for (const Access& access : work_.accesses) {
-      const std::optional<int> walked = access.axis_walked_by(work_.axes[axis]);
-      if (access.is_hot && walked && access.layout.block_of(*walked) > 1) {
-        return access.layout.block_of(*walked);
-      }
-      // An axis that lies last, as in NHWC, is one block, inside the taps of a window.
-      const int rank = access.tensor.rank();
-      if (access.is_hot && walked && *walked + 1 < rank &&
-          access.layout == Layout::with_last(rank, *walked) && has_windows() &&
-          !work_.axes[axis].is_symbolic) {
-        return work_.axes[axis].extent;
-      }
-    }
-    return 1;
-  }
-
   /// Steps along the outer reduced axis in one pass; 0 for all of them.
   [[nodiscard]] std::vector<int64_t> pass_lengths() const {
     const std::optional<size_t> axis = outer_reduced_axis(work_);
@@ -124,8 +97,8 @@ class NestBuilder {
     const int64_t extent = work_.axes[*axis].extent;
     const auto length_for = [&](int64_t room) {
       const auto parts = static_cast<int64_t>(std::ceil(bytes / static_cast<double>(room)));
-      const int64_t length =
-          round_up(ceil_div(extent, std::max<int64_t>(parts, 1)), block_along(*axis));
+      const int64_t length = round_up(ceil_div(extent, std::max<int64_t>(parts, 1)),
+                                      reduction_block(work_, tile_, *axis));
       return length < std::min(extent, steps::Split::kLargestFactor) ? length : 0;
     };
     std::vector rooms{target_.core.l2_bytes / 4, target_.core.l2_bytes / 12,
@@ -236,7 +209,7 @@ class NestBuilder {
       const Workload::Axis& reduced = work_.axes[axis];
       if (reduced.extent == 1 && !reduced.is_symbolic && !block_sums_) continue;
       std::string loop = loops.join_axes(reduced.group);
-      const int64_t block = block_along(axis);
+      const int64_t block = reduction_block(work_, tile_, axis);
       last_extent = reduced.is_symbolic ? 0 : reduced.extent;
       if (axis == tile_.vector_axis) {
         result.lanes = {loops.split_off(loop, tile_.extent_along(axis), "lane")};
@@ -367,68 +340,7 @@ class NestBuilder {
     if (!has_spatial_vectors()) return;
     const int rank = schedule_.find(stage)->stage.tensor.rank();
     const auto axis = static_cast<int>(work_.axes[*tile_.vector_axis].group.last);
-    set_layout(stage, Layout::blocked(rank, axis, tile_.lanes).parts(rank));
-  }
-
-  void set_layout(const std::string& tensor, const std::vector<Layout::Part>& parts) {
-    if (schedule_.find(tensor)->stage.layout == Layout(parts)) return;
-    schedule_.apply(steps::SetLayout{tensor, parts});
-  }
-
-  /// The layout in which the reduction's loops read `access` from front to back.
-  [[nodiscard]] std::vector<Layout::Part> packed_layout(const Access& access) const {
-    const int walked = *access.axis_walked_by(work_.axes[*tile_.vector_axis]);
-    const int64_t width = tile_.extent_along(*tile_.vector_axis);
-    std::multimap<size_t, Layout::Part> parts;  // By the depth of the loop that moves them.
-    const size_t in_blocks = work_.axes.size();
-    for (int i = 0; i < access.tensor.rank(); ++i) {
-      size_t depth = 0;
-      for (size_t axis = work_.spatial_axes(); axis < work_.axes.size(); ++axis) {
-        if (uses(access.indices[i], work_.axes[axis].var)) depth = axis;
-      }
-      int64_t block =
-          depth > 0 && access.indices[i] == work_.axes[depth].var ? block_along(depth) : 1;
-      block = i == walked ? width : std::min(block, access.tensor.shape()[i].value());
-      parts.insert(
-          {depth, {i, block > 1 ? Role::Outer : Role::Whole, std::max<int64_t>(block, 1)}});
-      if (block > 1)
-        parts.insert({i == walked ? 2 * in_blocks : in_blocks + depth, {i, Role::Inner, block}});
-    }
-    return map_each(parts, [](const auto& entry) { return entry.second; });
-  }
-
-  void pack_operands(const std::string& anchor) {
-    if (!has_spatial_vectors()) return;
-    for (const Access& access : work_.accesses) {
-      if (!can_be_packed(work_, access, *tile_.vector_axis)) continue;
-      std::string tensor = access.name;
-      if (access.source == Source::Input) {
-        if (!tile_.matrices && !choose("pack." + tensor, std::vector{true, false})) continue;
-        tensor = fresh_stage_name(schedule_, access.name + "_packed");
-        schedule_.apply(steps::CacheRead{
-            access.name, block_sums_ && access.frequency == 1 ? *block_sums_ : anchor, tensor});
-      }
-      set_layout(tensor, packed_layout(access));
-      if (access.constant_share > 0) pack_narrow_constants(schedule_.find(tensor)->stage);
-    }
-  }
-
-  /// The constants that `wide` is made of lie in the order in which it does.
-  void pack_narrow_constants(const Stage wide) {
-    const std::vector<Var> axes = wide.axes();
-    for (const Load& read : wide.reads()) {
-      if (schedule_.readers_of(read.buffer).size() > 1) continue;
-      std::vector<Layout::Part> parts = Layout().parts(read.buffer.rank());
-      for (const auto& [axis, role, block] : wide.layout.parts(wide.tensor.rank())) {
-        for (int i = 0; i < read.buffer.rank(); ++i) {
-          const bool follows = read.indices[i] == axes[axis];
-          if (!uses(read.indices[i], axes[axis]) || (!follows && role == Role::Inner)) continue;
-          std::erase(parts, Layout::Part{i});
-          parts.push_back(follows ? Layout::Part{i, role, block} : Layout::Part{i});
-        }
-      }
-      set_layout(schedule_.stage(read.buffer).name, parts);
-    }
+    set_layout(schedule_, stage, Layout::blocked(rank, axis, tile_.lanes).parts(rank));
   }
 
   /// While one piece of widened weights is used, the constants of the next come from main memory.
@@ -440,24 +352,6 @@ class NestBuilder {
     const bool is_large = largest.bytes().value() > target_.core.l1_bytes;
     if (choose("prefetch", std::vector{is_large, !is_large}))
       schedule_.apply(steps::Prefetch{schedule_.stage(largest).name, *placement_.loop});
-  }
-
-  /// A tile loads fastest from one aligned run of memory. The rows of an input may be neither.
-  void pack_rows(const std::string& anchor) {
-    const Access& rows = *std::ranges::find_if(
-        work_.accesses, [&](const Access& access) { return access.is_hot && &access != panel_; });
-    const std::optional<int> walked = rows.axis_walked_by(work_.axes[tile_.matrices->depth_axis]);
-    if (rows.source != Source::Input || !rows.layout.is_plain() || !walked || has_windows()) return;
-    const bool pays = work_.axes[*tile_.vector_axis].extent >= kColumnsWorthPacking;
-    if (!choose("pack." + rows.name, std::vector{pays, !pays})) return;
-
-    const std::string copy = fresh_stage_name(schedule_, rows.name + "_packed");
-    schedule_.apply(steps::CacheRead{rows.name, anchor, copy});
-    std::vector<Layout::Part> parts =
-        Layout::blocked(rows.tensor.rank(), *walked, tile_.matrices->depth)
-            .parts(rows.tensor.rank());
-    std::rotate(parts.begin(), parts.begin() + *walked, parts.begin() + *walked + 1);
-    set_layout(copy, parts);
   }
 
   /// Weights come from main memory. Without a hint, the first rows of each panel wait for all of

@@ -67,5 +67,28 @@ TEST_F(Verify, AcceptsOnnxTestData) {
       HasSubstr("test_data_set_0/output_0.pb"));
 }
 
+class VerifyLevels : public Sandbox {
+ protected:
+  /// Verifies a kernel that rounds to levels against its own results, with `change` added to them.
+  Outcome verify_against(const std::string& change, const std::string& flags = "") {
+    const std::string kernel =
+        "input x: f32[64]\noutput y[i: 64] = u8(round(x[i] * 50 + f32(i) / 7) + 100){}\n";
+    write("levels.te", fmt::format(fmt::runtime(kernel), ""));
+    write("other.te", fmt::format(fmt::runtime(kernel), change));
+    std::filesystem::create_directories(path("data"));
+    write("data/input_0.npy", encode_npy(random_array(DType::F32, {64}, 1)));
+    EXPECT_THAT(shell("tilewright run other.te --input x=data/input_0.npy -o . && mv y.npy "
+                      "data/output_0.npy"),
+                succeeds());
+    return shell("tilewright verify levels.te --data data " + flags);
+  }
+};
+
+TEST_F(VerifyLevels, AllowsOneQuantizationStepAndNoMore) {
+  EXPECT_THAT(verify_against(" + 1"), succeeds());
+  EXPECT_THAT(verify_against(" + 2"), fails(1, "64 of 64 elements"));
+  EXPECT_THAT(verify_against(" + 1", "--atol 0"), fails(1, "differs from"));
+}
+
 }  // namespace
 }  // namespace tilewright

@@ -50,7 +50,7 @@ std::vector<Expr> operations(Op first, Op last, const Expr& x, const Expr& y) {
   std::vector<Expr> results;
   for (int number = static_cast<int>(first); number <= static_cast<int>(last); ++number) {
     const auto op = static_cast<Op>(number);
-    if (op == Op::Cast || op == Op::Bitcast) continue;
+    if (op >= Op::Cast && op <= Op::DotBf16) continue;  // Words come only from graph passes.
     try {
       results.push_back(operate(op, operands_for(op, x, y)));
     } catch (const UserError&) {

@@ -41,6 +41,9 @@ class Claims {
   void add(const UserSchedule& user_schedule) {
     const Claim whole{&user_schedule};
     const size_t result = locate(user_schedule.result, whole, /*needs_loops=*/true);
+    if (stages_[result].role == Role::WordView)
+      whole.reject("{} is a view, which nothing computes; remove its schedule",
+                   user_schedule.result);
     take(result, whole);
     const std::vector<bool> feeds_result = sources_of(result);
     for (const auto& [name, step, is_changed] : mentions_in(user_schedule.steps)) {
@@ -66,6 +69,7 @@ class Claims {
     for (size_t i = stages_.size(); i-- > 0;) {
       if (claims_[i] || !stages_[i].is_computed() || flow_.is_output[i] || together_[i].size() > 1)
         continue;
+      if (stages_[i].role == Role::WordView) continue;  // Nothing has to compute it.
       const std::vector<size_t>& readers = flow_.readers[i];
       const auto is_alike = [&](size_t reader) { return owner_of(reader) == owner_of(readers[0]); };
       const auto is_sibling = [&](size_t reader) { return share_statement(i, reader); };

@@ -137,7 +137,9 @@ class Session:
         target, threads = self._requirement.target, self._requirement.threads
         records = self._database.read_bytes()
         seed = self._started << 16
-        task = Task(target, threads, self._winograd, self._bf16, records, seconds, seconds_left, seed, share)
+        task = Task(
+            target, threads, self._winograd, self._bf16, records, seconds, seconds_left, seed, share
+        )
         started = node.start(run_task, self._model, task, is_alone=True)
         self._running[started] = node
         self._tell("started", node, f"tunes for {min(seconds, seconds_left):.0f} s")

@@ -89,7 +89,11 @@ def run_task(make_pipeline: Callable[[], Pipeline], task: Task) -> Outcome:
         database = Path(folder, "records.jsonl")
         database.write_bytes(task.records)
         options = _core.Options(
-            target=task.target, threads=task.threads, db=database, winograd=task.winograd, bf16=task.bf16
+            target=task.target,
+            threads=task.threads,
+            db=database,
+            winograd=task.winograd,
+            bf16=task.bf16,
         )
         pipeline = make_pipeline()._native
         seconds = max(end - time.monotonic(), SHORTEST_SECONDS)

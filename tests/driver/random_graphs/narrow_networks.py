@@ -29,7 +29,11 @@ def conv(net, x, shape):
     return net.node(
         "Conv",
         x,
-        weights(net, [min(filters, 128 // groups * groups or filters), channels // groups, *[taps] * rank], 0),
+        weights(
+            net,
+            [min(filters, 128 // groups * groups or filters), channels // groups, *[taps] * rank],
+            0,
+        ),
         group=groups,
         strides=[net.pick(1, 1, 2)] * rank,
         dilations=[dilation] * rank,
@@ -54,14 +58,18 @@ def dense(net, x, shape):
     if net.chance(0.5):
         product = net.node("MatMul", x, weights(net, [shape[-1], columns], 1))
     else:
-        product = net.node("MatMul", x, net.node("Transpose", weights(net, [columns, shape[-1]], 0)))
+        product = net.node(
+            "MatMul", x, net.node("Transpose", weights(net, [columns, shape[-1]], 0))
+        )
     return net.node("Add", product, bias(net, columns))
 
 
 def similarities(net, x, shape):
     order = [*range(len(shape) - 2), len(shape) - 1, len(shape) - 2]
     scores = net.node("MatMul", x, net.node("Transpose", other(net, x), perm=order))
-    shares = requantized(net, net.node("Mul", scores, net.constant(2**-6 / net.fitting_scale(scores), "float32")))
+    shares = requantized(
+        net, net.node("Mul", scores, net.constant(2**-6 / net.fitting_scale(scores), "float32"))
+    )
     return net.node("MatMul", shares, x)
 
 
@@ -98,7 +106,9 @@ def network(net):
     images = (conv, conv, conv, conv, conv, conv_transpose, max_pool, combine)
     for _ in range(net.pick(1, 2, 3, 4)):
         now = net.peek(x).shape
-        layer = net.pick(*images) if is_image else net.pick(dense, dense, dense, similarities, combine)
+        layer = (
+            net.pick(*images) if is_image else net.pick(dense, dense, dense, similarities, combine)
+        )
         real = (concat if len(now) > 3 and net.chance(0.1) else layer)(net, x, now)
         x = requantized(net, net.node("Relu", real) if net.chance(0.3) else real)
         if np.prod(net.peek(x).shape) > 50_000:

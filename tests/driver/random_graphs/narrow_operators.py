@@ -55,7 +55,9 @@ def reduction(net):
         return net.dequantize([result, *parameters]), 1.001 / 256
     window = {"kernel_shape": [3, 2], "strides": [net.pick(1, 2), 2], "pads": [1, 0, 1, 0]}
     counts = net.pick(0, 1)
-    return finish(net, "QLinear" + op, x, dtype, channels_last=last, count_include_pad=counts, **window)
+    return finish(
+        net, "QLinear" + op, x, dtype, channels_last=last, count_include_pad=counts, **window
+    )
 
 
 def weights(net, shape, each, dtype=None):
@@ -85,7 +87,10 @@ def gemm(net):
 
 def conv(net):
     channels, filters = net.pick(*WIDTHS), net.pick(*WIDTHS)
-    x, w = net.levels([1, channels, 9, 10], "uint8", 0.02), weights(net, [filters, channels, 3, 3], [])
+    x, w = (
+        net.levels([1, channels, 9, 10], "uint8", 0.02),
+        weights(net, [filters, channels, 3, 3], []),
+    )
     parameters = net.parameters("uint8", 0.1)
     bias = net.constant(net.random([filters], "int32", 12))
     result = net.node("QLinearConv", *x, *w, *parameters, bias, pads=[1, 0, 1, 2])
@@ -105,7 +110,11 @@ def to_float(net):
 
 
 def lstm(net):
-    features, units, direction = net.pick(5, 32), net.pick(8, 20), net.pick("forward", "bidirectional")
+    features, units, direction = (
+        net.pick(5, 32),
+        net.pick(8, 20),
+        net.pick("forward", "bidirectional"),
+    )
     count = 1 if direction == "forward" else 2
     each = net.pick([count], [count, 4 * units])
     scales = [net.constant(0.002 + 0.002 * net.numbers.random(each), "float32") for _ in range(2)]
@@ -114,13 +123,22 @@ def lstm(net):
     bias = net.constant(net.random([count, 8 * units], "float32"))
     x = net.input([net.pick(1, 4, "H"), net.pick(1, 3), features], "float32")
     inputs = x, w, r, bias, "", "", "", "", scales[0], zero, scales[1], zero
-    return net.node(MS + "DynamicQuantizeLSTM", *inputs, hidden_size=units, direction=direction), 5e-3
+    return net.node(
+        MS + "DynamicQuantizeLSTM", *inputs, hidden_size=units, direction=direction
+    ), 5e-3
 
 
 def n_bits(net):
     bits, block, level = net.pick(4, 4, 4, 8, 2), net.pick(16, 32, 32, 128), net.pick(0, 4)
-    rows, depth, columns = net.pick(1, 3, 64, "N"), net.pick(32, 100, 128, 384), net.pick(*WIDTHS, 200)
-    blocks, dtype = -(-depth // block), net.pick("float32", "float32", "float16") if bits == 4 else "float32"
+    rows, depth, columns = (
+        net.pick(1, 3, 64, "N"),
+        net.pick(32, 100, 128, 384),
+        net.pick(*WIDTHS, 200),
+    )
+    blocks, dtype = (
+        -(-depth // block),
+        net.pick("float32", "float32", "float16") if bits == 4 else "float32",
+    )
     zero = net.pick("", net.constant(net.random([columns, -(-blocks * bits // 8)], "uint8")))
     if bits == 4 and net.chance(0.2):
         zero = net.constant(8 + net.random([columns, blocks], dtype))
@@ -147,7 +165,10 @@ def nibbles(net, shape, is_signed):
 def blocked_weights(net):
     rows, depth, columns = net.pick(1, 64, "N"), net.pick(32, 75, 256), net.pick(*WIDTHS)
     is_signed, blocks = net.chance(0.5), [-(-depth // 32), columns]
-    inputs = [nibbles(net, [depth, columns], is_signed), net.constant(net.random(blocks, "float32"))]
+    inputs = [
+        nibbles(net, [depth, columns], is_signed),
+        net.constant(net.random(blocks, "float32")),
+    ]
     if net.chance(0.5):
         inputs.append(nibbles(net, blocks, is_signed))
     w = net.dequantize(inputs, axis=0, block_size=32)
