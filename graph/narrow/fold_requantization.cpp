@@ -1,6 +1,7 @@
 #include "graph/narrow/fold_requantization.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "graph/narrow/stage_editor.h"
 #include "ir/support.h"
@@ -14,6 +15,25 @@ constexpr int kMostInlinedStages = 12;
 constexpr int kDeepest = 48;
 /// Multiplying out can double an expression at each level, so it stops after this many nodes.
 constexpr int kMostVisits = 64;
+
+bool is_power_of_two(const Expr& literal) {
+  int exponent = 0;
+  return std::frexp(literal.as<Literal>()->value.real(), &exponent) == 0.5;
+}
+
+/// Whether `value` has only integers and short literals, as a mean of pixels does. Its ties are
+/// then true ones, and frequent.
+bool is_exact(const Expr& value) {
+  bool found = true;
+  for_each_expr(value, [&](const Expr& part) {
+    if (!is_float(part.type())) return;
+    const auto* literal = part.as<Literal>();
+    found &=
+        part.as<Load>() == nullptr &&
+        (literal == nullptr || literal->value.cast(DType::BF16).real() == literal->value.real());
+  });
+  return found;
+}
 
 class Requantizer {
  public:
@@ -30,6 +50,8 @@ class Requantizer {
     };
     if (real.operands_of(Op::Cast) != nullptr || !std::ranges::all_of(loads_in(real), is_level))
       return std::nullopt;
+
+    if (!is_power_of_two(quotient->back()) && is_exact(real)) return std::nullopt;
 
     rounding->steps = scaled(real, 1 / cast(DType::F64, quotient->back()));
     Stage result = stage_;

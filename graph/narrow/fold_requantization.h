@@ -6,7 +6,8 @@
 //   s[c]))) let y[c] = u8(round(b[c] / 0.3))
 //
 // A value that is almost a tie may then round to the other side. A rounding of floats that do not
-// come from integers keeps its division, and so is exactly ONNX's.
+// come from integers keeps its division, and so does one of exact arithmetic, whose ties are true
+// ones.
 #pragma once
 
 #include "graph/pass_options.h"

@@ -126,6 +126,14 @@ TEST_F(NarrowGraph, ARoundingOfPlainFloatsKeepsItsDivision) {
               HasSubstr("x[i] / 0.1"));
 }
 
+TEST_F(NarrowGraph, AMeanOfPixelsKeepsItsTies) {
+  const Tensor x = model.input("x", {2, 9}, DType::U8);
+  const Tensor mean = compute("mean", {9}, [&](const Index& i) {
+    return cast(DType::U8, round((cast(DType::F32, x(0, i)) + cast(DType::F32, x(1, i)) * 5) / 6));
+  });
+  EXPECT_THAT(to_string(model.checked_plan({mean})), HasSubstr("/ 6.0"));
+}
+
 TEST_F(NarrowGraph, WeightsOfFourBitsTakeFourBits) {
   constexpr int64_t kSide = 256;
   for (const bool rounds_data : {false, true}) {
