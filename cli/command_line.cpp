@@ -63,10 +63,11 @@ CLI::App& add_command(CLI::App& app, Flags& flags, const std::string& name, cons
       ->required()
       ->type_name("");
   command
-      .add_option("--target", flags.target,
-                  "host (default), x86-64-v3, x86-64-v4, x86-64-v4+vnni, several with commas, aarch64, c, "
-                  "cuda:sm_80, or 'llvm "
-                  "-mcpu=CPU'")
+      .add_option(
+          "--target", flags.target,
+          "host (default), x86-64-v3, x86-64-v4, x86-64-v4+vnni, several with commas, aarch64, c, "
+          "cuda:sm_80, or 'llvm "
+          "-mcpu=CPU'")
       ->type_name("TARGET");
   command.add_option("--db", flags.database, "Tuning records")->type_name("FILE");
   command

@@ -156,7 +156,7 @@ class Accessor {
   };
 
   /// The whole vectors that cover a mask, if that is known.
-  [[nodiscard]] std::optional<std::vector<Run>> runs_of(const Window& window, Value* mask) const {
+  static std::optional<std::vector<Run>> runs_of(const Window& window, Value* mask) {
     const auto* known = llvm::dyn_cast<llvm::Constant>(mask);
     if (known == nullptr) return std::nullopt;
     const auto counts = [&](int i) {

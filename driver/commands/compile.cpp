@@ -38,7 +38,7 @@ CompileResult compile_model(const ModelOptions& options, const std::filesystem::
   std::vector<std::pair<ModelPlan, Build>> builds;
   // What is named after the library, but belongs to one of its lower targets, says which.
   const auto name_for = [&](size_t i, const Target& target) {
-    if (i == 0) return name;
+    if (i == 0) return std::string(name);
     const std::string level = name + "_" + target.cpu.substr(target.cpu.rfind('-') + 1);
     return target.features.empty() ? level
                                    : level + "_" + target.name.substr(target.name.find('+') + 1);

@@ -58,7 +58,7 @@ std::optional<Var> split_into_blocks(Reduce& sum, Factors& factors) {
   if (length < kShortestBlock || length >= estimate(whole.extent()) ||
       floor_mod(whole.extent(), length) != 0)
     return std::nullopt;
-  const Var block("block", floor_div(whole.extent(), length));
+  Var block("block", floor_div(whole.extent(), length));
   const Var inside(whole.name(), length);
   const Substitution in_blocks{{whole, (Index(block) * length) + inside}};
   for (Dequantization& form : factors) form = substituted(form, in_blocks);

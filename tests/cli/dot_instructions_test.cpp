@@ -55,6 +55,7 @@ Array extreme_matrix(DType type, int64_t rows, int64_t columns, std::mt19937_64&
   const double high = is_float(type) ? 255 : Scalar::highest(type).real();
   const std::array values{low, high, low + 1, high - 1, 0.0, 1.0};
   std::vector<double> elements;
+  elements.reserve(rows * columns);
   for (int64_t i = 0; i < rows * columns; ++i)
     elements.push_back(values.at(i < 2 * columns ? i / columns : random() % values.size()));
   return Array::of_reals(type, {rows, columns}, elements);
