@@ -32,7 +32,7 @@ FORMS = {
 }
 CASES = (
     *(("resnet50", "qdq"), ("resnet18", "qoperator"), ("mobilenet_v2", "qdq")),
-    *(("efficientnet_b0", "qdq"), ("squeezenet1_1", "qdq"), ("densenet121", "qdq")),
+    *(("efficientnet_b0", "qdq"), ("squeezenet1_1", "qdq")),
     *(("regnet_y_400mf", "qdq"), ("unet", "qdq"), ("vit_s16", "dynamic")),
     *(("bert_minilm_l6", "dynamic"), ("bert_minilm_l6", "int4")),
     *(("resnet18", "f16"), ("bert_minilm_l6", "f16")),

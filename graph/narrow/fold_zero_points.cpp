@@ -174,8 +174,8 @@ class ZeroPointFolder {
   Expr correction(const Expr& factor, const Operand& operand, const Expr& zero,
                   const std::string& suffix) {
     const Expr terms = cast(DType::I32, element_count(extents_of(stage_.reduced_axes())));
-    const Expr value = factor * (sum_of(operand.levels, stage_.name() + suffix) +
-                                 ((operand.shift - zero) * terms));
+    Expr value = factor * (sum_of(operand.levels, stage_.name() + suffix) +
+                           ((operand.shift - zero) * terms));
     const bool is_known = operand.known != nullptr && factor.as<Literal>() != nullptr;
     if (!is_known) return value;
     return editor_.add_map(stage_.name() + suffix + "_scaled", used_axes(value, stage_.axes()),
