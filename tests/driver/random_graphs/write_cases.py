@@ -3,12 +3,8 @@
 Writes seeded random graphs of 3 to 15 nodes, with ONNX Runtime's results, as stored cases.
 """
 
-import json
-import shutil
-import sys
 from pathlib import Path
 
-import onnx
 from builder import (
     CHANNELS,
     FLOATS,
@@ -21,8 +17,8 @@ from builder import (
     make_model,
 )
 from image_steps import IMAGE_STEPS
-from onnx import numpy_helper
 from steps import STEPS
+from stored_cases import save_case, write_all
 
 
 def grow(seed: int) -> tuple[Builder, list[str]]:
@@ -65,20 +61,9 @@ def write_case(seed: int, folder: Path) -> None:
     ports = [describe(y.name, y.dtype, [None] * y.rank) for y in outputs]
     model = make_model(builder.nodes, builder.inputs, ports, builder.constants)
     inputs = [builder.values[port.name] for port in model.graph.input]
-    folder.mkdir(parents=True)
-    onnx.save(model, folder / "model.onnx")
-    (folder / "case.json").write_text(json.dumps({"errors": [y.error for y in outputs]}))
-    for run in builder.runs:
-        data = folder / f"test_data_set_{run}"
-        data.mkdir()
-        for kind, values in (("input", inputs), ("output", outputs)):
-            for i, value in enumerate(values):
-                onnx.save_tensor(numpy_helper.from_array(value.data[run]), data / f"{kind}_{i}.pb")
+    runs = {r: ([x.data[r] for x in inputs], [y.data[r] for y in outputs]) for r in builder.runs}
+    save_case(folder, model, {"errors": [y.error for y in outputs]}, runs)
 
 
 if __name__ == "__main__":
-    root = Path(sys.argv[1])
-    shutil.rmtree(root, ignore_errors=True)
-    for seed in range(int(sys.argv[2])):
-        write_case(seed, root / str(seed))
-    (root / "complete").touch()
+    write_all(write_case)

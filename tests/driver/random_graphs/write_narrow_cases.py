@@ -4,17 +4,11 @@ Writes seeded quantised models, with ONNX Runtime's results, as stored cases. Ev
 networks, and odd ones single operators.
 """
 
-import json
-import shutil
-import sys
-from pathlib import Path
-
-import onnx
 from builder import open_session
 from narrow_net import SYMBOLS, Net
 from narrow_networks import network
 from narrow_operators import OPERATORS
-from onnx import numpy_helper
+from stored_cases import save_case, write_all
 
 
 def write_case(seed, folder):
@@ -22,22 +16,9 @@ def write_case(seed, folder):
     output, error = (OPERATORS[seed // 2 % len(OPERATORS)] if seed % 2 else network)(net)
     model = net.model(output)
     session = open_session(model)
-    folder.mkdir(parents=True)
-    onnx.save(model, folder / "model.onnx")
-    (folder / "case.json").write_text(json.dumps({"rtol": 0, "atol": error}))
-    for run, symbols in enumerate(SYMBOLS):
-        data = folder / f"test_data_set_{run}"
-        data.mkdir()
-        feeds = net.feeds(symbols)
-        results = {output: session.run(None, feeds)[0]}
-        for kind, arrays in (("input", feeds), ("output", results)):
-            for i, (name, array) in enumerate(arrays.items()):
-                onnx.save_tensor(numpy_helper.from_array(array, name), data / f"{kind}_{i}.pb")
+    runs = [(feeds.values(), session.run(None, feeds)) for feeds in map(net.feeds, SYMBOLS)]
+    save_case(folder, model, {"rtol": 0, "atol": error}, dict(enumerate(runs)))
 
 
 if __name__ == "__main__":
-    root = Path(sys.argv[1])
-    shutil.rmtree(root, ignore_errors=True)
-    for seed in range(int(sys.argv[2])):
-        write_case(seed, root / str(seed))
-    (root / "complete").touch()
+    write_all(write_case)
