@@ -92,21 +92,26 @@ static int tw_may_use_tiles(void) {
   return syscall(TW_SYS_ARCH_PRCTL, (long)TW_REQUEST_STATE, (long)TW_TILE_DATA) == 0;
 }
 
-static int tw_has_feature(const tw_cpu_feature* feature) {
+static int tw_has_feature(const tw_cpu_feature* feature, unsigned state) {
   return feature->leaf <= tw_cpuid(feature->leaf & 0x80000000, 0, TW_EAX) &&
          (tw_cpuid(feature->leaf, feature->subleaf, feature->reg) >> feature->bit) & 1 &&
-         (tw_saved_state() & feature->state) == feature->state &&
+         (state & feature->state) == feature->state &&
          (feature->state != TW_TILE_STATE || tw_may_use_tiles());
 }
 #else
-static int tw_has_feature(const tw_cpu_feature* feature) {
+/* Linux reports only the extensions whose registers it saves. */
+static unsigned tw_saved_state(void) { return 0; }
+
+static int tw_has_feature(const tw_cpu_feature* feature, unsigned state) {
+  (void)state;
   return (int)((getauxval(feature->leaf) >> feature->bit) & 1);
 }
 #endif
 
 const tw_cpu_feature* tw_missing_feature(const char* words) {
+  const unsigned state = tw_saved_state();
   for (const tw_cpu_feature* feature = tw_cpu_features; feature->word; ++feature) {
-    if (strstr(words, feature->word) && !tw_has_feature(feature)) return feature;
+    if (strstr(words, feature->word) && !tw_has_feature(feature, state)) return feature;
   }
   return NULL;
 }
