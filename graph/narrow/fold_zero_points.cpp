@@ -164,9 +164,9 @@ class ZeroPointFolder {
     }
     const std::vector<Var> axes = make_axes(source.shape());
     const Expr flipped = bitcast(DType::U8, load(source, as_indices(axes))) ^ kHalfRange;
-    return load(editor_.add_map(name, axes, bitcast(operand.type, flipped), Role::Operand)
-                    .as<Load>()
-                    ->buffer,
+    return load(editor_.add({.tensor = Buffer(name, operand.type, source.shape()),
+                             .definition = Map{axes, bitcast(operand.type, flipped)},
+                             .role = Role::Operand}),
                 indices);
   }
 

@@ -93,9 +93,8 @@ class ConstantNarrower {
   Expr from_halves(const Load& read, DType type) {
     const Buffer halves = copy_of(read.buffer, 0, [&](const std::string& name) {
       const std::vector<Var> axes = make_axes(read.buffer.shape());
-      return editor_.add_map(name, axes, cast(type, load(read.buffer, as_indices(axes))))
-          .as<Load>()
-          ->buffer;
+      return editor_.add({Buffer(name, type, read.buffer.shape()),
+                          Map{axes, cast(type, load(read.buffer, as_indices(axes)))}});
     });
     return cast(DType::F32, load(halves, read.indices));
   }
