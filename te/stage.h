@@ -113,7 +113,7 @@ enum class Role : uint8_t {
   LastStep,
   /// A map that prepares a contraction's operand, and belongs in that contraction's kernel.
   Operand,
-  /// A map that holds the bytes of its operand as words; see graph/pack_words.h.
+  /// A map that holds the bytes of its operand as words; see graph/narrow/pack_words.h.
   WordView,
   /// The integer sums over blocks with scales of their own, which a second sum then adds up.
   BlockSums

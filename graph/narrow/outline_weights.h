@@ -1,9 +1,10 @@
 // Where many rows share weights that must be widened, makes the widening a stage. A schedule can
 // then do it once for each panel, into the cache, and not once for each register tile.
 //
-//   let c[i: 128, j] = sum[k](a[i, k] * f32(w[k, j]))   =>   let c_weights[j, k] = f32(w[k, j])
-//                                                            let c[i: 128, j] = sum[k](a[i, k] *
-//                                                                                 c_weights[j, k])
+//   let c[i: 128, j] = sum[k](a[i, k] * f32(w[k, j]))
+//
+//   =>  let c_weights[j, k] = f32(w[k, j])
+//       let c[i: 128, j] = sum[k](a[i, k] * c_weights[j, k])
 //
 // With few rows, or an open number of them, the weights are still widened in registers.
 #pragma once

@@ -3,8 +3,7 @@
 //
 //   let c[i, j] = sum[k: 64](i32(a[i, k]) * i32(b[k, j]))
 //
-//   =>  let a_words[i, k: 16] = pack(a[i, 4 * k], a[i, 4 * k + 1], a[i, 4 * k + 2], a[i, 4 * k +
-//   3])
+//   =>  let a_words[i, k: 16] = pack(a[i, 4 * k], ..., a[i, 4 * k + 3])
 //       let c_dot[i, j] = sum[k: 16](dot_u8_i8(a_words[i, k], b_words[k, j]))
 //
 // A word is an element like any other, so tiles, tails, packing and padding need nothing new. Where
