@@ -20,7 +20,7 @@ void in_parallel(const Team& team, int64_t count, Loop loop) {
   const auto task = [](void* closure, int64_t begin, int64_t end, char* /*scratch*/) {
     (*static_cast<Loop*>(closure))(begin, end);
   };
-  team.run([&](tw_team& threads) { threads.launch(&threads, task, &loop, count); });
+  team.run([&](tw_team& threads) { threads.launch(&threads, task, &loop, count, count); });
 }
 
 template <typename Element>

@@ -77,8 +77,8 @@ CLI::App& add_command(CLI::App& app, Flags& flags, const std::string& name, cons
       ->type_name("N");
   add_repeatable(command, "--dim", "NAME=N", flags.dims, "Fix a symbolic size");
   add_repeatable(command, "--shape", "INPUT=1x3x8", flags.shapes, "Fix an input's shape");
-  add_repeatable(command, "--sample", "NAME=N", flags.samples,
-                 "The estimate of a size that stays symbolic");
+  add_repeatable(command, "--sample", "NAME=N,...", flags.samples,
+                 "Values of a symbolic size to tune and time for");
   add_repeatable(command, "--output", "NAME", flags.outputs,
                  "A tensor to return in place of the model's outputs");
   add_repeatable(command, "--grad", "A,B", flags.gradients,
@@ -208,7 +208,7 @@ ModelOptions model_options(const Flags& flags) {
     throw UsageError("--tf32 is for a GPU; drop it, or add --target cuda:sm_80");
   return {.model = flags.model,
           .import = {.dims = parse_sizes("--dim", flags.dims),
-                     .samples = parse_sizes("--sample", flags.samples),
+                     .samples = parse_samples(flags.samples),
                      .shapes = parse_shapes(flags.shapes),
                      .outputs = flags.outputs,
                      .gradients = flags.gradients},

@@ -36,11 +36,12 @@ std::string compile_command(const ModelOptions& options) {
   if (options.threads != 0) add("--threads", std::to_string(options.threads));
   const ImportOptions& import = options.import;
   for (const auto& [name, size] : import.dims) add("--dim", fmt::format("{}={}", name, size));
-  for (const auto& [name, size] : import.samples) add("--sample", fmt::format("{}={}", name, size));
-  for (const auto& [name, dims] : import.shapes) {
-    const auto extents = map_each(dims, [](int64_t extent) { return std::to_string(extent); });
-    add("--shape", name + "=" + join(extents, "x"));
-  }
+  const auto list = [](const std::vector<int64_t>& numbers, std::string_view separator) {
+    return join(map_each(numbers, [](int64_t number) { return std::to_string(number); }),
+                separator);
+  };
+  for (const auto& [name, sizes] : import.samples) add("--sample", name + "=" + list(sizes, ","));
+  for (const auto& [name, dims] : import.shapes) add("--shape", name + "=" + list(dims, "x"));
   for (const std::string& name : import.outputs) add("--output", name);
   if (!import.gradients.empty()) add("--grad", join(import.gradients, ","));
   if (!options.winograd) words.emplace_back("--no-winograd");

@@ -21,10 +21,10 @@ std::optional<Number> parse_non_negative(std::string_view text) {
   return std::nullopt;
 }
 
-std::optional<std::vector<int64_t>> parse_dims(std::string_view text) {
+std::optional<std::vector<int64_t>> parse_list(std::string_view text, char separator) {
   std::vector<int64_t> dims;
   for (size_t begin = 0; !text.empty() && begin <= text.size();) {
-    const size_t end = std::min(text.find('x', begin), text.size());
+    const size_t end = std::min(text.find(separator, begin), text.size());
     const auto extent = parse_non_negative<int64_t>(text.substr(begin, end - begin));
     if (!extent) return std::nullopt;
     dims.push_back(*extent);
@@ -89,7 +89,13 @@ std::map<std::string, int64_t> parse_sizes(const std::string& flag,
 
 std::map<std::string, std::vector<int64_t>> parse_shapes(const std::vector<std::string>& texts) {
   return parse_pairs("--shape", "INPUT=SHAPE, such as image=1x3x224x224", texts, sign_before_number,
-                     parse_dims);
+                     [](const std::string& text) { return parse_list(text, 'x'); });
+}
+
+std::map<std::string, std::vector<int64_t>> parse_samples(const std::vector<std::string>& texts) {
+  return parse_pairs(
+      "--sample", "NAME=N or NAME=N,N,..., such as length=1,64,512", texts, sign_before_number,
+      [](const std::string& text) { return text.empty() ? std::nullopt : parse_list(text, ','); });
 }
 
 std::map<std::string, std::filesystem::path> parse_inputs(const std::vector<std::string>& texts) {

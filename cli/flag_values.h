@@ -26,6 +26,9 @@ double parse_percentage(const std::string& flag, std::string_view text);
 std::map<std::string, int64_t> parse_sizes(const std::string& flag,
                                            const std::vector<std::string>& texts);
 
+/// Each is "length=1,64,512".
+std::map<std::string, std::vector<int64_t>> parse_samples(const std::vector<std::string>& texts);
+
 /// Each is "image=1x3x224x224". A scalar has nothing after the '='.
 std::map<std::string, std::vector<int64_t>> parse_shapes(const std::vector<std::string>& texts);
 

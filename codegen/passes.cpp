@@ -1,6 +1,7 @@
 #include "codegen/passes.h"
 
 #include <array>
+#include "codegen/loops/bound_loops.h"
 #include "codegen/loops/flatten_buffers.h"
 #include "codegen/loops/outline_parallel_loops.h"
 #include "codegen/loops/partition_loops.h"
@@ -16,6 +17,7 @@ namespace tilewright {
 Function refine_loops(Function function, const LoopObserver& after_pass) {
   const auto passes = std::to_array<LoopPass>({
       {"partition_loops", on_body<partition_loops>},
+      {"bound_loops", on_body<bound_loops>},
   });
   return run_passes(passes, std::move(function), after_pass);
 }

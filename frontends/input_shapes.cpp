@@ -13,6 +13,9 @@ namespace {
 
 using Sizes = std::map<std::string, int64_t>;
 
+/// Each adds a variant to every kernel that it concerns.
+constexpr size_t kMostSampleSets = 32;
+
 template <typename Value>
 void check_names(const std::map<std::string, Value>& given, const std::vector<std::string>& known,
                  std::string_view flag, std::string_view kind) {
@@ -103,6 +106,36 @@ std::string to_string(const DeclaredShape& shape) {
   return "[" + join(map_each(*shape, spell)) + "]";
 }
 
+std::vector<Sizes> sample_sets(const ImportOptions& options) {
+  std::map<size_t, std::vector<std::string>> names_by_length;
+  for (const auto& [name, values] : options.samples) {
+    if (values.empty()) refuse("the size {} has no sample; give at least one value", quote(name));
+    names_by_length[values.size()].push_back(name);
+  }
+  std::vector<Sizes> sets(1);
+  for (const auto& [length, names] : names_by_length) {
+    if (sets.size() * length > kMostSampleSets) {
+      refuse(
+          "--sample gives more than {} sets of sizes; give fewer values, or lists of one length, "
+          "which go together value by value",
+          kMostSampleSets);
+    }
+    for (Sizes& set : std::exchange(sets, {})) {
+      for (size_t i = 0; i < length; ++i) {
+        for (const std::string& name : names) set[name] = options.samples.at(name)[i];
+        check_least(set, 1);
+        add_once(sets, set);
+      }
+    }
+  }
+  std::ranges::sort(sets, std::greater(), [](const Sizes& set) {
+    double product = 1;
+    for (const auto& [name, size] : set) product *= static_cast<double>(size);
+    return std::pair(product, set);
+  });
+  return sets;
+}
+
 std::vector<Shape> resolve_input_shapes(std::vector<DeclaredInput> inputs,
                                         const ImportOptions& options) {
   check_names(options.shapes, map_each(inputs, [](const DeclaredInput& in) { return in.name; }),
@@ -125,12 +158,12 @@ std::vector<Shape> resolve_input_shapes(std::vector<DeclaredInput> inputs,
     if (given != options.shapes.end()) apply_shape(input, given->second, fixed);
   }
   check_least(fixed, 0);
-  check_least(options.samples, 1);
+  const Sizes largest = sample_sets(options).front();
 
   std::map<std::string, Index> sizes(fixed.begin(), fixed.end());
   const auto symbol = [&](const std::string& name) {
     if (!sizes.contains(name)) {
-      sizes[name] = Var::size(name, typical_value(name, inputs, options.samples));
+      sizes[name] = Var::size(name, typical_value(name, inputs, largest));
     }
     return sizes.at(name);
   };

@@ -23,6 +23,11 @@ struct DeclaredInput {
   DeclaredShape shape;
 };
 
+/// The sets of sizes that --sample gives, the largest first. That one gives the symbols their
+/// estimates. Lists of one length go together, value by value, and lists of different lengths are
+/// combined in every way.
+std::vector<std::map<std::string, int64_t>> sample_sets(const ImportOptions& options);
+
 /// One shape per input. Sizes of the same name share a symbol; an unnamed one is called INPUT_AXIS.
 std::vector<Shape> resolve_input_shapes(std::vector<DeclaredInput> inputs,
                                         const ImportOptions& options);

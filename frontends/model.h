@@ -16,8 +16,8 @@ namespace tilewright {
 struct ImportOptions {
   /// --dim: symbolic sizes to fix.
   std::map<std::string, int64_t> dims;
-  /// --sample: the estimates of sizes that stay symbolic.
-  std::map<std::string, int64_t> samples;
+  /// --sample: typical values of sizes that stay symbolic; see `sample_sets`.
+  std::map<std::string, std::vector<int64_t>> samples;
   /// --shape: whole shapes, by input name. They also fix the symbols that those inputs use.
   std::map<std::string, std::vector<int64_t>> shapes;
   /// --output: the tensors to return, in order. If empty, those that the model declares.

@@ -6,6 +6,7 @@
 #include <array>
 #include <span>
 #include "graph/apply_winograd.h"
+#include "graph/attention/stream_attention.h"
 #include "graph/dataflow.h"
 #include "graph/find_views.h"
 #include "graph/fold_constants.h"
@@ -67,6 +68,7 @@ constexpr auto kPlanningPasses = std::to_array<Pass>({
     {"plan_layouts", plan_layouts},
     {"apply_winograd", apply_winograd},
     {"split_groups", split_groups},
+    {"stream_attention", stream_attention},
     {"pack_words", pack_words},
     {"narrow_constants", narrow_constants},
     {"outline_weights", outline_weights},
@@ -111,10 +113,20 @@ std::vector<StageGroup> with_recurrences(const Program& program, std::vector<Sta
   return given;
 }
 
+std::vector<StageGroup> with_attention(const Program& program, std::vector<StageGroup> given) {
+  const std::set<size_t> taken = members_of(given);
+  for (StageGroup& group : attention_kernels(program)) {
+    if (std::ranges::none_of(group, [&](size_t i) { return taken.contains(i); }))
+      given.push_back(std::move(group));
+  }
+  return given;
+}
+
 std::vector<StageGroup> group_stages(const Graph& graph, const PassOptions& options) {
   const Program& program = graph.program;
-  const std::vector<StageGroup> given = with_recurrences(
-      program, options.user_kernels ? options.user_kernels(graph) : std::vector<StageGroup>());
+  std::vector<StageGroup> given =
+      options.user_kernels ? options.user_kernels(graph) : std::vector<StageGroup>();
+  given = with_attention(program, with_recurrences(program, std::move(given)));
   return options.optimize ? order_groups(program, fuse_stages(program, given, options))
                           : separate_stages(program, given);
 }

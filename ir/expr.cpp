@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <numeric>
 #include <set>
+#include <unordered_set>
 
 #include "ir/error.h"
 #include "ir/large_stack.h"
@@ -228,6 +229,22 @@ Index checked_index(const Expr& value, const Index& extent, std::string message)
   if (Index index = to_index(wide); prove_in_range(index, extent)) return index;
   const Expr checked = require(wide >= 0 && wide < Expr(extent), wide, std::move(message));
   return Index(make_atom(atoms::Loaded{checked.node(), extent}));
+}
+
+std::vector<Expr> conjuncts_of(const Expr& condition) {
+  std::vector<Expr> found;
+  std::unordered_set<Expr> seen;
+  for (std::vector<Expr> waiting{condition}; !waiting.empty();) {
+    const Expr next = waiting.back();
+    waiting.pop_back();
+    if (!seen.insert(next).second) continue;
+    if (const auto* parts = next.operands_of(Op::And)) {
+      waiting.insert(waiting.end(), parts->rbegin(), parts->rend());
+    } else {
+      found.push_back(next);
+    }
+  }
+  return found;
 }
 
 std::vector<Index> implied_facts(const Expr& condition, bool outcome) {

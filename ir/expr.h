@@ -139,6 +139,8 @@ Index to_index(const Expr& value);
 /// An index in [0, extent). A value outside makes the call fail with `message`.
 Index checked_index(const Expr& value, const Index& extent, std::string message);
 
+/// The conditions that `&&` joins into `condition`, in order.
+std::vector<Expr> conjuncts_of(const Expr& condition);
 /// The indices that are certainly >= 0 wherever `condition` has the value `outcome`.
 std::vector<Index> implied_facts(const Expr& condition, bool outcome);
 

@@ -12,11 +12,15 @@ inline Shape extents_of(const std::vector<Var>& axes) {
   return map_each(axes, [](const Var& axis) { return axis.extent(); });
 }
 
-/// The points that `axes` span at the estimated sizes. As a real number, it cannot overflow.
-inline double point_count(const std::vector<Var>& axes) {
+/// The product of `extents` at the estimated sizes. As a real number, it cannot overflow.
+inline double estimated_count(const Shape& extents) {
   double count = 1;
-  for (const Var& axis : axes) count *= static_cast<double>(estimate(axis.extent()));
+  for (const Index& extent : extents) count *= static_cast<double>(estimate(extent));
   return count;
+}
+
+inline double point_count(const std::vector<Var>& axes) {
+  return estimated_count(extents_of(axes));
 }
 
 }  // namespace tilewright

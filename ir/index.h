@@ -10,6 +10,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <unordered_map>
 #include <variant>
 #include <vector>
 
@@ -185,3 +186,10 @@ template <>
 struct std::hash<tilewright::Var> {
   size_t operator()(const tilewright::Var& var) const { return var.atom()->hash; }
 };
+
+namespace tilewright {
+
+/// Numbers for symbolic sizes.
+using SizeValues = std::unordered_map<Var, int64_t>;
+
+}  // namespace tilewright

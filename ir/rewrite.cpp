@@ -61,6 +61,16 @@ Index reload(const Expr& value, const std::optional<Index>& extent) {
   return Index(make_atom(atoms::Loaded{value.node(), extent}));
 }
 
+void add_certain_loads(const Expr& value, std::unordered_set<Expr>& seen,
+                       std::vector<Load>& loads) {
+  if (!seen.insert(value).second) return;
+  if (const auto* read = value.as<Load>()) loads.push_back(*read);
+  const auto* operation = value.as<Operation>();
+  if (operation == nullptr) return;
+  const size_t certain = operation->op == Op::Select ? 1 : operation->operands.size();
+  for (size_t i = 0; i < certain; ++i) add_certain_loads(operation->operands[i], seen, loads);
+}
+
 }  // namespace
 
 Expr Rewriter::operator()(const Expr& expr) {
@@ -201,6 +211,13 @@ std::vector<Load> loads_in(const Expr& expr) {
   for_each_expr(expr, [&](const Expr& part) {
     if (const auto* read = part.as<Load>()) loads.push_back(*read);
   });
+  return loads;
+}
+
+std::vector<Load> certain_loads_in(const Expr& expr) {
+  std::unordered_set<Expr> seen;
+  std::vector<Load> loads;
+  add_certain_loads(expr, seen, loads);
   return loads;
 }
 

@@ -55,6 +55,9 @@ void for_each_loaded(const Index& index, const std::function<void(const Expr&)>&
 /// The distinct loads, in order of evaluation.
 std::vector<Load> loads_in(const Expr& expr);
 
+/// Those that are made whatever the selects decide, apart from the loads inside indices.
+std::vector<Load> certain_loads_in(const Expr& expr);
+
 /// Axes and sizes, in the order in which they were made.
 std::vector<Var> vars_in(const Index& index);
 std::vector<Var> vars_in(const Expr& expr);

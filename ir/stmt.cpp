@@ -106,8 +106,9 @@ Stmt map_children(const Stmt& stmt, const std::function<Stmt(const Stmt&)>& chan
             {scope.buffer, change(scope.body), scope.scratch_offset, scope.is_shared});
       },
       [&](const Launch& launch) {
-        return make_launch(
-            {launch.var, change(launch.body), launch.buffers, launch.vars, launch.thread});
+        Launch changed = launch;
+        changed.body = change(launch.body);
+        return make_launch(std::move(changed));
       },
       [&](const Store&) { return stmt; }, [&](const Prefetch&) { return stmt; },
       [&](const GpuOp&) { return stmt; }, [&](const TileOp&) { return stmt; });
@@ -145,6 +146,8 @@ std::vector<Expr> exprs_of(const Stmt& stmt) {
     append(exprs, op->sizes);
     if (op->element) exprs.push_back(load(op->element->buffer, op->element->indices));
   }
+  if (const auto* loop = stmt.as<For>(); loop != nullptr && loop->var.extent().has_axes())
+    exprs.emplace_back(loop->var.extent());
   if (const auto* branch = stmt.as<If>()) exprs.push_back(branch->condition);
   if (const auto* hint = stmt.as<Prefetch>()) exprs.push_back(load(hint->buffer, hint->indices));
   if (const auto* store = stmt.as<Store>()) {
@@ -187,6 +190,12 @@ Stmt rewrite(const Stmt& stmt, Rewriter& rewriter) {
     const Stmt then = condition.is(0) ? Stmt() : rewrite(branch->then, rewriter);
     return make_if(condition, then,
                    condition.is(1) ? Stmt() : rewrite(branch->otherwise, rewriter));
+  }
+  if (const auto* loop = stmt.as<For>(); loop != nullptr && loop->var.extent().has_axes()) {
+    const Var var(loop->var.name(), rewriter(loop->var.extent()));
+    if (var.extent() != loop->var.extent())
+      return make_for(var, loop->kind,
+                      rewrite(substitute(loop->body, {{loop->var, var}}), rewriter));
   }
   return map_children(stmt, [&](const Stmt& child) { return rewrite(child, rewriter); });
 }

@@ -58,7 +58,8 @@ constexpr bool is_bound_loop(LoopKind kind) {
   return kind == LoopKind::Blocks || kind == LoopKind::Threads;
 }
 
-/// Runs `body` for each value of `var`, from 0 up to its extent.
+/// Runs `body` for each value of `var`, from 0 up to its extent. That of a serial loop may depend
+/// on the loops around it, and on data.
 struct For {
   Var var;
   LoopKind kind;
@@ -113,6 +114,8 @@ struct Launch {
   std::vector<Var> vars;
   /// On a GPU, where `var` counts the blocks: the threads of each.
   std::optional<Var> thread = {};
+  /// On a CPU: how many threads it has work for.
+  Index useful_threads = 1;
 };
 
 /// What only a GPU does.

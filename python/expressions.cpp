@@ -120,7 +120,9 @@ void bind_expressions(nb::module_& module) {
     return Expr(Index(Var::size(name, estimated)));
   });
   module.def("axis", [](const std::string& name, nb::handle extent) {
-    return Axis(Var(name, as_extent(extent)));
+    // The extent of a reduced axis may depend on other axes and on data.
+    const Index count = to_index(as_expr(extent));
+    return Axis(Var(name, count.has_axes() ? count : as_extent(extent)));
   });
   module.def("placeholder",
              [](const std::string& name, const std::string& type, const Objects& shape) {

@@ -17,6 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 using Sizes = std::map<std::string, int64_t>;
+using Samples = std::map<std::string, std::variant<int64_t, std::vector<int64_t>>>;
 using Names = std::vector<std::string>;
 
 void make_options(PipelineOptions* options, const std::string& target, int threads,
@@ -25,19 +26,24 @@ void make_options(PipelineOptions* options, const std::string& target, int threa
   new (options) PipelineOptions{target, threads, database.value_or(""), optimize, winograd, bf16};
 }
 
-Pipeline load(const fs::path& file, const Sizes& dims, const Sizes& samples,
+Pipeline load(const fs::path& file, const Sizes& dims, const Samples& samples,
               const std::map<std::string, std::vector<int64_t>>& shapes, const Names& outputs,
               const Names& gradients) {
   const auto check = [](const std::string& name, int64_t size) {
     if (size < 0) refuse("{} cannot have the size {}; give 0 or more", quote(name), size);
   };
   for (const auto& [name, size] : dims) check(name, size);
-  for (const auto& [name, size] : samples) check(name, size);
+  std::map<std::string, std::vector<int64_t>> lists;
+  for (const auto& [name, sizes] : samples) {
+    lists[name] = match(
+        sizes, [](int64_t size) { return std::vector{size}; },
+        [](const std::vector<int64_t>& list) { return list; });
+  }
   for (const auto& [name, shape] : shapes) {
     for (const int64_t size : shape) check(name, size);
   }
   return without_gil(
-      [&] { return Pipeline::load(file, {dims, samples, shapes, outputs, gradients}); });
+      [&] { return Pipeline::load(file, {dims, lists, shapes, outputs, gradients}); });
 }
 
 template <typename Work>
@@ -77,8 +83,9 @@ void bind_pipelines(nb::module_& module) {
            "db"_a = nb::none(), "optimize"_a = true, "winograd"_a = true, "bf16"_a = false);
   nb::class_<Pipeline>(module, "Pipeline")
       .def(nb::init<const std::vector<Tensor>&, const std::vector<Tensor>&>())
-      .def_static("load", load, "file"_a, nb::kw_only(), "dims"_a = Sizes(), "samples"_a = Sizes(),
-                  "shapes"_a = nb::dict(), "outputs"_a = Names(), "gradients"_a = Names())
+      .def_static("load", load, "file"_a, nb::kw_only(), "dims"_a = Sizes(),
+                  "samples"_a = nb::dict(), "shapes"_a = nb::dict(), "outputs"_a = Names(),
+                  "gradients"_a = Names())
       .def("copy", [](const Pipeline& self) { return self; })
       .def("files", &Pipeline::files)
       .def("schedule", &Pipeline::schedule)

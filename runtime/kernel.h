@@ -9,8 +9,10 @@ typedef void tw_task(void* closure, int64_t begin, int64_t end, char* scratch);
 
 /* The threads that a kernel may use. Generated code touches only the first two members. */
 typedef struct tw_team {
-  /* Covers [0, count) with calls of `task`, and returns when all have. */
-  void (*launch)(struct tw_team* team, tw_task* task, void* closure, int64_t count);
+  /* Covers [0, count) with calls of `task`, and returns when all have. The loop has work for
+     `useful_threads`, and no more take part. */
+  void (*launch)(struct tw_team* team, tw_task* task, void* closure, int64_t count,
+                 int64_t useful_threads);
   /* 0 on entry. A run-time check that fails stores its number here, counting from 1; the kernel
      then runs to its end without leaving its buffers. */
   int64_t failed_check;

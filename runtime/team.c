@@ -19,7 +19,7 @@ typedef struct tw_loop {
   tw_task* task;
   void* closure;
   tw_range* ranges;
-  int range_count;
+  int threads; /* Each has a range. */
 } tw_loop;
 
 /* Claims a quarter of what is left each time: few atomic operations, and small pieces at the end,
@@ -38,20 +38,23 @@ static void tw_finish_range(const tw_loop* loop, tw_range* range, char* scratch)
 
 static void tw_work(void* data, int thread) {
   const tw_loop* loop = data;
+  if (thread >= loop->threads) return;
   char* scratch = loop->team->thread_scratch + thread * loop->team->thread_scratch_stride;
-  for (int i = 0; i < loop->range_count; ++i) {
-    tw_finish_range(loop, &loop->ranges[(thread + i) % loop->range_count], scratch);
+  for (int i = 0; i < loop->threads; ++i) {
+    tw_finish_range(loop, &loop->ranges[(thread + i) % loop->threads], scratch);
   }
 }
 
-static void tw_launch(tw_team* team, tw_task* task, void* closure, int64_t count) {
+static void tw_launch(tw_team* team, tw_task* task, void* closure, int64_t count,
+                      int64_t useful_threads) {
   if (count <= 0) return;
-  const int threads = count > 1 && team->pool ? tw_summon(team->pool) : 1;
+  const int64_t wanted = count < useful_threads ? count : useful_threads;
+  const int threads = wanted > 1 && team->pool ? tw_summon(team->pool) : 1;
   if (threads == 1) {
     task(closure, 0, count, team->thread_scratch);
     return;
   }
-  const int range_count = count < threads ? (int)count : threads;
+  const int range_count = wanted < threads ? (int)wanted : threads;
   tw_range ranges[range_count];
   int64_t begin = 0;
   for (int i = 0; i < range_count; ++i) {

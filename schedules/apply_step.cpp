@@ -9,6 +9,7 @@
 #include "schedules/factor_reduction.h"
 #include "te/contraction.h"
 #include "te/tensor.h"
+#include "te/tuples.h"
 
 namespace tilewright {
 namespace {
@@ -388,7 +389,16 @@ class StepApplier {
     Stage last = std::move(stages.back());
     stages.pop_back();
     for (const Stage& added : stages) check_new_stage(added.name());
-    const auto added = map_each(stages, [](const Stage& s) { return unscheduled(s, s.name()); });
+    std::vector<ScheduledStage> added;
+    for (const Stage& each : stages) {
+      // The parts of several results share their loops, as the results do.
+      if (!stage.other_results.empty() && tuple_member(each) > 0) {
+        added.back().other_results.push_back(
+            {each.name(), each.tensor, each.layout, tuple_member(each)});
+      } else {
+        added.push_back(unscheduled(each, each.name()));
+      }
+    }
     redefine(stage, std::move(last));
     schedule_.stages_.insert(place_of(stage), added.begin(), added.end());
   }

@@ -34,12 +34,14 @@ bool uses_any(const Index& index, std::span<const For> loops) {
 /// Takes the guards for which `is_due` holds out of `guards`, and puts them around `body`.
 Stmt with_due_guards(std::vector<Index>& guards, const auto& is_due, const Stmt& body) {
   Expr condition = true;
+  Expr on_data = true;  // The others guard its loads.
   std::erase_if(guards, [&](const Index& guard) {
     if (!is_due(guard)) return false;
-    condition = condition && non_negative(guard);
+    Expr& group = guard.has_loads() ? on_data : condition;
+    group = group && non_negative(guard);
     return true;
   });
-  return make_if(condition, body);
+  return make_if(condition, make_if(on_data, body));
 }
 
 Stmt with_allocations(const std::vector<Buffer>& buffers, Stmt body) {
@@ -240,6 +242,7 @@ class Lowering {
   /// `body` inside `loops`, with each guard as far out as it can go. With `is_main`, the loops also
   /// get what is attached to them.
   Stmt nest_loops(std::span<const For> loops, std::vector<Index> guards, Stmt body, bool is_main) {
+    guards = to_storage_(guards);
     for (size_t i = loops.size(); i-- > 0;) {
       const Var& var = loops[i].var;
       const std::vector<const Nest*> none;
@@ -261,7 +264,7 @@ class Lowering {
   }
 
   Reducer::Tuple values_of(const Nest& nest) {
-    return map_each(nest.values, [&](const Expr& value) { return to_storage_(value); });
+    return map_each(nest.guarded_values, [&](const Expr& value) { return to_storage_(value); });
   }
 
   Stmt lower_stage(const Nest& nest) {
@@ -298,7 +301,7 @@ class Lowering {
     std::vector<Index> outer_guards;
     std::vector<Index> fill_guards;
     std::vector<Index> update_guards;
-    for (const auto& [guard, is_reduced] : nest.guards) {
+    for (const auto& [guard, is_reduced, is_range] : nest.guards) {
       const bool is_inner = is_reduced || uses_any(guard, inner);
       (is_inner ? update_guards : outer_guards).push_back(guard);
       if (is_inner && !is_reduced) fill_guards.push_back(guard);
@@ -349,10 +352,13 @@ class Lowering {
           reduced_lanes = loop;
         }
       }
-      for (const auto& [guard, is_reduced] : nest.guards) {
-        const bool is_in_tile = uses_any(guard, tile);
+      for (const auto& [guard, is_reduced, is_range] : nest.guards) {
+        const bool is_in_tile = !is_reduced && uses_any(guard, tile);
         if (is_in_tile) tile_guards.push_back(guard);
         (is_reduced || is_in_tile ? update_guards : outer_guards).push_back(guard);
+        // A whole pass may lie outside a range. The first must run, to write the identity.
+        if (is_reduced && is_range && pass != 0 && !uses_any(guard, inner))
+          outer_guards.push_back(max(guard, -pass));
       }
     }
   };
@@ -449,6 +455,32 @@ class Lowering {
 
 Lowered lower(const Schedule& schedule, const std::string& name) {
   return Lowering(schedule).run(name);
+}
+
+Stmt join_arguments(Lowered& whole, const Lowered& part, bool shares_outputs) {
+  Function& function = whole.function;
+  std::unordered_map<Buffer, Buffer> same;
+  for (size_t i = 0; i < part.inputs.size(); ++i) {
+    const auto is_alike = [&](const Stage& input) {
+      return input.tensor == part.inputs[i].tensor && input.layout == part.inputs[i].layout;
+    };
+    const size_t position = std::ranges::find_if(whole.inputs, is_alike) - whole.inputs.begin();
+    if (position == whole.inputs.size()) {
+      whole.inputs.push_back(part.inputs[i]);
+      function.inputs.push_back(part.function.inputs[i]);
+    }
+    same.emplace(part.function.inputs[i], function.inputs[position]);
+  }
+  for (size_t i = 0; shares_outputs && i < function.outputs.size(); ++i)
+    same.emplace(part.function.outputs[i], function.outputs[i]);
+  for (const Var& size : part.function.sizes) add_once(function.sizes, size);
+  Rewriter rewriter([&](const Expr& each) {
+    const auto* read = each.as<Load>();
+    return read != nullptr && same.contains(read->buffer)
+               ? load(same.at(read->buffer), read->indices)
+               : each;
+  });
+  return rewrite(part.function.body, rewriter);
 }
 
 }  // namespace tilewright

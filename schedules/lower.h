@@ -20,4 +20,8 @@ struct Lowered {
 /// Throws ScheduleError if the steps do not fit together.
 Lowered lower(const Schedule& schedule, const std::string& name);
 
+/// Has `whole` take the inputs and sizes of `part` too, where it does not yet. Returns the body of
+/// `part` on those. With `shares_outputs`, it also writes to the outputs of `whole`.
+Stmt join_arguments(Lowered& whole, const Lowered& part, bool shares_outputs = true);
+
 }  // namespace tilewright

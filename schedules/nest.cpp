@@ -8,6 +8,8 @@
 #include "ir/printer.h"
 #include "ir/prove.h"
 #include "schedules/check_bindings.h"
+#include "schedules/guards.h"
+#include "te/ranges.h"
 #include "te/recurrence.h"
 
 namespace tilewright {
@@ -122,11 +124,13 @@ class LoopTree {
   std::map<std::string, Index> extents_;
 };
 
+/// A guard with loads implies none, since the others must hold before it can be evaluated.
 void drop_implied_guards(std::vector<Nest::Guard>& guards) {
   for (size_t i = guards.size(); i-- > 0;) {
     std::vector<Index> others;
     for (size_t j = 0; j < guards.size(); ++j) {
-      if (j != i && guards[j].is_reduced == guards[i].is_reduced) others.push_back(guards[j].index);
+      if (j != i && guards[j].is_reduced == guards[i].is_reduced && !guards[j].index.has_loads())
+        others.push_back(guards[j].index);
     }
     if (prove_non_negative(guards[i].index, others)) {
       guards.erase(guards.begin() + static_cast<ptrdiff_t>(i));
@@ -176,6 +180,12 @@ class NestPlanner {
     if (stage.stage.is_computed()) {
       add_loops(nest, shape);
       check_loops(nest);
+      if (!nest.enclosing.empty() && !stage.storage_scope) {
+        append(nest.guards,
+               guards_from_readers(schedule_, nest, readers_of(stage), nest.enclosing.back().var));
+      }
+      drop_implied_guards(nest.guards);
+      add_outer_guards(nest);
     }
     return nest;
   }
@@ -230,26 +240,33 @@ class NestPlanner {
     return loops;
   }
 
+  [[nodiscard]] std::vector<const Nest*> readers_of(const ScheduledStage& stage) const {
+    std::vector<const Nest*> readers;
+    for (const Nest& reader : nests_) {
+      if (!reader.reads_of(stage).empty()) readers.push_back(&reader);
+    }
+    return readers;
+  }
+
   /// Legal if every reader of the stage runs inside the loop `site`.
   [[nodiscard]] std::vector<Dimension> region_at(const ScheduledStage& stage, const Var& site,
                                                  int step) const {
-    std::vector<const Nest*> readers;
-    for (const Nest& reader : nests_) {
-      if (reader.reads_of(stage).empty()) continue;
-      if (!reader.loops_inside(site)) {
+    const std::vector<const Nest*> readers = readers_of(stage);
+    for (const Nest* reader : readers) {
+      if (!reader->loops_inside(site)) {
         schedule_.reject(step,
                          fmt::format("{0} reads {1} outside that loop; compute {0} there too, or "
                                      "choose a loop around both",
-                                     reader.stage->name, stage.name));
+                                     reader->stage->name, stage.name));
       }
       const auto is_stage = [&](const Load& read) { return stage.computes(read.buffer); };
-      if (reader.stage->has_own_loops() &&
-          std::ranges::any_of(loads_in(reader.values.front()), is_stage)) {
+      if (reader->stage->has_own_loops() &&
+          std::ranges::any_of(loads_in(reader->values.front()), is_stage)) {
         schedule_.reject(
-            step, fmt::format("{} is {} that starts from all of {}; leave that whole, or inline it",
-                              reader.stage->name, reader.stage->stage.describe_kind(), stage.name));
+            step,
+            fmt::format("{} is {} that starts from all of {}; leave that whole, or inline it",
+                        reader->stage->name, reader->stage->stage.describe_kind(), stage.name));
       }
-      readers.push_back(&reader);
     }
     return region_read(stage, readers, site);
   }
@@ -292,7 +309,7 @@ class NestPlanner {
                        name, stage.name));
   }
 
-  static void add_loops(Nest& nest, Shape extents) {
+  void add_loops(Nest& nest, Shape extents) const {
     const Stage& stage = nest.stage->stage;
     const size_t rank = extents.size();
     const std::vector<Var> reduced = stage.reduced_axes();
@@ -325,7 +342,6 @@ class NestPlanner {
       std::ranges::copy(unravel(value, shape),
                         values.begin() + static_cast<ptrdiff_t>(dimension.first));
     }
-    drop_implied_guards(nest.guards);
 
     std::vector<Var> axes = stage.axes();
     append(axes, reduced);
@@ -333,6 +349,27 @@ class NestPlanner {
     Rewriter rewriter = substituter(bindings);
     nest.values = map_each(stage.values(), [&](const Expr& value) { return rewriter(value); });
     nest.element.assign(values.begin(), values.begin() + static_cast<ptrdiff_t>(rank));
+    const ReductionRange range = range_in_loops(*nest.stage);
+    nest.guarded_values =
+        map_each(range.values, [&](const Expr& value) { return rewriter(value); });
+    for (const Index& guard : range.guards) nest.guards.push_back({rewriter(guard), true, true});
+  }
+
+  /// A guard can stand outside a reduction's loops only if what it reads is there already.
+  [[nodiscard]] ReductionRange range_in_loops(const ScheduledStage& stage) const {
+    const auto* reduce = stage.stage.as<Reduce>();
+    if (reduce == nullptr) return {{}, stage.stage.values()};
+    const auto is_computed_inside = [&](const Load& read) {
+      const auto& attachment = schedule_.stage(read.buffer).attachment;
+      if (!attachment || attachment->loop.stage != stage.name) return false;
+      return std::ranges::find(stage.loops, attachment->loop.loop, &Loop::name) >=
+             std::ranges::find_if(stage.loops, &Loop::is_reduced);
+    };
+    ReductionRange range = range_of(*reduce);
+    for (const Index& guard : range.guards) {
+      if (std::ranges::any_of(loads_in(guard), is_computed_inside)) return {{}, reduce->values};
+    }
+    return range;
   }
 
   /// A vectorized loop is innermost; it and unrolled loops are short and of constant extent; no

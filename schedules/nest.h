@@ -45,6 +45,8 @@ struct Nest {
   struct Guard {
     Index index;
     bool is_reduced;
+    /// Whether it comes from the range of a reduction: the stage's own, or a reader's.
+    bool is_range = false;
   };
 
   const ScheduledStage* stage;
@@ -64,6 +66,8 @@ struct Nest {
   std::vector<Guard> guards;
   /// The storage of the stage's other results. All have the same region.
   std::vector<Storage> other_storage = {};
+  /// What `values` come to where the guards hold.
+  std::vector<Expr> guarded_values = {};
 
   /// Whether it lies in the shared memory of a GPU's block.
   [[nodiscard]] bool is_shared() const;

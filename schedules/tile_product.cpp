@@ -130,7 +130,7 @@ std::optional<TileProduct::Tile> TileProduct::tile_of(const Load& element, const
             true};
   if (substitute(offset, point) != start + (tile.stride * down) + across) return std::nullopt;
 
-  for (const auto& [guard, is_reduced] : nest_.guards) {
+  for (const auto& [guard, is_reduced, is_range] : nest_.guards) {
     if (uses(guard, depth())) return std::nullopt;
     // The guards of the rows do not concern the panel, nor those of the lanes the rows.
     const auto is_shared = [&, &guard = guard](const Var& var) {

@@ -9,6 +9,7 @@
 
 #include "ir/error.h"
 #include "ir/printer.h"
+#include "te/ranges.h"
 #include "te/recurrence.h"
 
 namespace tilewright {
@@ -162,6 +163,9 @@ class Odometer {
     }
   }
 
+  /// Makes the current position the last along the innermost axis.
+  void end_row() { *slots_.back() = extents_.back(); }
+
  private:
   bool advance() {
     for (size_t axis = slots_.size(); axis-- > 0;) {
@@ -194,9 +198,15 @@ void run_reduction(const Reduce& reduce, Machine& machine, const SizeValues& siz
                                 [&](const Expr& update) { return &machine.compile(update); });
   std::vector<Scalar> next = totals;
   const Machine::Value& position = position_of(machine, reduce.axes, result);
+  Expr is_past_range = false;
+  for (const Index& guard : range_of(reduce).guards) {
+    if (extent_under(guard, reduce.reduced.back())) is_past_range = is_past_range || guard < 0;
+  }
+  const Machine::Value& has_left_range = machine.compile(is_past_range);
   elements.run([&] {
     std::ranges::copy(reduce.reducer.identities, totals.begin());
     steps.run([&] {
+      if (has_left_range().is_true()) steps.end_row();
       for (size_t i = 0; i < next.size(); ++i) next[i] = (*updates[i])();
       std::ranges::copy(next, totals.begin());
     });
@@ -285,7 +295,7 @@ void run_recurrence(const Program& program, const Recurrence& recurrence, Arrays
   }
 }
 
-SizeValues sizes_in(const std::vector<Buffer>& tensors, const std::vector<Array>& arrays) {
+SizeValues noted_sizes(const std::vector<Buffer>& tensors, const std::vector<Array>& arrays) {
   if (tensors.size() != arrays.size()) {
     refuse("{} inputs were given, but {} are expected", arrays.size(), tensors.size());
   }
@@ -313,7 +323,7 @@ void note_sizes(const Buffer& tensor, const Array& array, SizeValues& sizes) {
 }
 
 SizeValues bind_sizes(const std::vector<Buffer>& tensors, const std::vector<Array>& arrays) {
-  const SizeValues sizes = sizes_in(tensors, arrays);
+  const SizeValues sizes = noted_sizes(tensors, arrays);
   for (size_t i = 0; i < tensors.size(); ++i) check_input(tensors[i], arrays[i], sizes);
   return sizes;
 }
@@ -381,7 +391,7 @@ std::vector<Array> interpret(const Program& program, const std::vector<Array>& i
   for (const Stage& stage : program.stages) {
     if (stage.as<Input>() != nullptr) declared.push_back(stage.tensor);
   }
-  SizeValues sizes = sizes_in(declared, inputs);
+  SizeValues sizes = noted_sizes(declared, inputs);
   std::unordered_set<Var> awaited;
   for (const Stage& stage : program.stages) {
     if (stage.defines_size) awaited.insert(*stage.defines_size);

@@ -10,8 +10,6 @@
 
 namespace tilewright {
 
-using SizeValues = std::unordered_map<Var, int64_t>;
-
 /// Adds the symbols that are whole axes of `tensor` and not yet known, at their sizes in `array`.
 void note_sizes(const Buffer& tensor, const Array& array, SizeValues& sizes);
 /// Checks `arrays` against the declared `tensors` and returns the symbolic sizes that they imply.

@@ -7,6 +7,7 @@
 #include "ir/error.h"
 #include "ir/extents.h"
 #include "ir/printer.h"
+#include "te/ranges.h"
 
 namespace tilewright {
 namespace {
@@ -183,7 +184,7 @@ int64_t operation_count(const Stage& stage) {
   return count;
 }
 
-double iteration_count(const Stage& stage) {
+Shape loop_extents(const Stage& stage) {
   const auto* scatter = stage.as<Scatter>();
   std::vector<Var> loops = stage.reduced_axes();
   const std::vector<Var> axes = stage.axes();
@@ -191,7 +192,13 @@ double iteration_count(const Stage& stage) {
     if (const auto* sort = stage.as<Sort>(); sort != nullptr && i == sort->axis) continue;
     if (scatter == nullptr || scatter->is_free(i)) loops.push_back(axes[i]);
   }
-  return point_count(loops);
+  return extents_of(loops);
+}
+
+double iteration_count(const Stage& stage) {
+  const auto* reduce = stage.as<Reduce>();
+  if (reduce == nullptr) return estimated_count(loop_extents(stage));
+  return point_count(reduce->axes) * estimated_length(*reduce);
 }
 
 size_t Program::position(const Buffer& tensor) const {

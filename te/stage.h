@@ -23,6 +23,8 @@ struct Constant {
   Array data;
   /// The narrow type that the elements were converted or packed from, and so still fit.
   std::optional<DType> exact_in = {};
+  /// Set if other code shares the packed data. Default and tuned schedules then use this layout.
+  std::optional<Layout> packing = {};
 };
 
 /// tensor[axes] = value
@@ -32,6 +34,8 @@ struct Map {
 };
 
 /// tensor[axes] = the fold of `values` over every point of `reduced`
+///
+/// A range that depends on an axis or on data is a guard around the values; see te/ranges.h.
 struct Reduce {
   std::vector<Var> axes;
   std::vector<Var> reduced;
@@ -116,7 +120,10 @@ enum class Role : uint8_t {
   /// A map that holds the bytes of its operand as words; see graph/narrow/pack_words.h.
   WordView,
   /// The integer sums over blocks with scales of their own, which a second sum then adds up.
-  BlockSums
+  BlockSums,
+  /// The stages of streaming attention before its result, and that; see graph/attention/.
+  AttentionPart,
+  Attention
 };
 
 struct Stage {
@@ -174,7 +181,9 @@ bool is_pointwise(const Load& read, const Stage& reader);
 /// a fused multiply-add counts two, and a math function one.
 int64_t operation_count(const Stage& stage);
 
-/// How often a computed stage evaluates its value, at the estimated sizes.
+/// The extents of the loops that evaluate a computed stage's value.
+Shape loop_extents(const Stage& stage);
+/// How often they do, at the estimated sizes.
 double iteration_count(const Stage& stage);
 
 /// What the sizes of a call must satisfy, even if it reads no element.

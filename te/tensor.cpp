@@ -11,6 +11,7 @@
 #include "ir/prove.h"
 #include "te/check_reads.h"
 #include "te/provenance.h"
+#include "te/ranges.h"
 #include "te/recurrence.h"
 
 namespace tilewright {
@@ -21,7 +22,7 @@ Buffer define(std::string name, DType type, Shape shape, Provenance provenance) 
     refuse("{} would have rank {}; the limit is {}", quote(name), shape.size(), kMaxRank);
   }
   for (const Index& extent : shape) {
-    if (extent.bounds().high < 0 || extent.has_axes()) {
+    if (extent.bounds().high < 0 || (extent.has_axes() && !provenance.is_pending)) {
       refuse("{} cannot have the shape {}: a size is zero or more, and depends on no axis",
              quote(name), to_string(shape));
     }
@@ -53,6 +54,65 @@ const Reduce* pending_reduction(const Load& read) {
   const Provenance* provenance = read.buffer.provenance();
   const bool is_pending = provenance != nullptr && provenance->is_pending;
   return is_pending ? &std::get<Reduce>(provenance->definition) : nullptr;
+}
+
+/// The reads that `value` makes whatever its selects decide, with those of its reductions.
+std::vector<Load> unconditional_reads(const Expr& value) {
+  std::vector<Load> reads;
+  for (const Load& read : certain_loads_in(value)) {
+    const Reduce* pending = pending_reduction(read);
+    if (pending == nullptr) {
+      reads.push_back(read);
+      for (const Index& index : read.indices)
+        for_each_loaded(index, [&](const Expr& e) { append(reads, unconditional_reads(e)); });
+    } else if (prove_at_most(1, element_count(extents_of(pending->reduced)))) {
+      append(reads, unconditional_reads(pending->values.front()));
+    }
+  }
+  return reads;
+}
+
+/// `reduction` with `fresh` in the place of the axis `old`, also in the reductions inside it.
+Reduce with_axis_replaced(Reduce reduction, const Var& old, const Var& fresh) {
+  const auto in_pending = [&](const Expr& part) {
+    const auto* read = part.as<Load>();
+    const Reduce* pending = read != nullptr ? pending_reduction(*read) : nullptr;
+    if (pending == nullptr || !contains(pending->axes, old)) return part;
+    return load(
+        define_reduction(read->buffer.name(), with_axis_replaced(*pending, old, fresh), true),
+        read->indices);
+  };
+  Rewriter rewriter(in_pending, [&](const Var& var) {
+    return var == old ? std::optional<Index>(fresh) : std::nullopt;
+  });
+  for (Expr& value : reduction.values) value = rewriter(value);
+  std::ranges::replace(reduction.axes, old, fresh);
+  std::ranges::replace(reduction.reduced, old, fresh);
+  return reduction;
+}
+
+/// Turns each extent that depends on axes or on data into a guard; see te/ranges.h.
+Reduce with_guarded_ranges(Reduce reduction) {
+  for (size_t position = reduction.reduced.size(); position-- > 0;) {
+    const Var axis = reduction.reduced[position];
+    if (!axis.extent().has_axes()) continue;
+    const std::optional<Index> longest =
+        longest_extent(axis, unconditional_reads(reduction.values.front()));
+    if (!longest) {
+      refuse(
+          "data decides how far {0} runs, and nothing limits that; index a tensor with {0} outside "
+          "any select, or give a limit with min",
+          quote(axis.name()));
+    }
+    const Var whole(axis.name(), *longest);
+    const Index end = axis.extent().has_loads() ? max(axis.extent(), 0) : axis.extent();
+    reduction = with_axis_replaced(std::move(reduction), axis, whole);
+    for (size_t i = 0; i < reduction.values.size(); ++i) {
+      reduction.values[i] =
+          operate(Op::Select, {whole < end, reduction.values[i], reduction.reducer.identities[i]});
+    }
+  }
+  return reduction;
 }
 
 /// Checks the reads of one definition under the selects that lead to them, and turns its pending
@@ -212,6 +272,12 @@ Expr find_extreme(Reducer reducer, const std::vector<Var>& axes, const Expr& val
   const Shape extents = extents_of(axes);
   if (element_count(extents) == 0) {
     refuse("{} has no answer over an empty range; give it at least one element", reducer.name);
+  }
+  if (axes.size() > 1 && element_count(extents).has_axes()) {
+    refuse(
+        "{} over several axes needs extents that depend on no axis and no data; reduce over one "
+        "axis at a time",
+        reducer.name);
   }
   const Expr position = reduce(std::move(reducer), axes, {value, ravel(as_indices(axes), extents)});
   return require(element_count(extents) >= 1, position,
@@ -447,16 +513,18 @@ Expr reduce(Reducer reducer, const std::vector<Var>& axes, std::vector<Expr> val
     if (std::ranges::count(axes, axis) > 1) {
       refuse("the axis {} is reduced over twice; list it once", quote(axis.name()));
     }
-    if (axis.is_size() || axis.extent().has_axes() || axis.extent().bounds().high < 0) {
-      refuse(
-          "cannot reduce over {}: its extent must be zero or more, and depend on no other axis; "
-          "reduce over the full range and select inside",
-          quote(axis.name()));
+    if (axis.is_size() || axis.extent().bounds().high < 0) {
+      refuse("cannot reduce over {}: it must be an axis, with an extent of zero or more",
+             quote(axis.name()));
     }
   }
-  if (contains(extents_of(axes), Index(0))) return reducer.identities.at(reducer.result);
-  const std::vector<Var> kept = run_on_large_stack([&] { return free_axes(values, axes); });
-  Reduce reduction{kept, axes, std::move(reducer), std::move(values)};
+  Reduce reduction{{}, axes, std::move(reducer), std::move(values)};
+  run_on_large_stack([&] {
+    reduction = with_guarded_ranges(std::move(reduction));
+    reduction.axes = free_axes(reduction.values, reduction.reduced);
+  });
+  if (contains(extents_of(reduction.reduced), Index(0)))
+    return reduction.reducer.identities.at(reduction.reducer.result);
   std::vector<Index> indices = as_indices(reduction.axes);
   std::string name = reduction.reducer.name;
   return load(define_reduction(std::move(name), std::move(reduction), true), std::move(indices));

@@ -148,7 +148,8 @@ Tensor compute(std::string name, const Shape& shape, const Body& body) {
 }
 
 /// Reductions may stand anywhere in the value given to `compute`, which makes a stage of each.
-/// Sums and products of 16-bit floats accumulate in f32.
+/// Sums and products of 16-bit floats accumulate in f32. The extent of a reduced axis may depend on
+/// other axes and on data, and is empty where it is negative; see te/ranges.h.
 Expr reduce(Reducer reducer, const std::vector<Var>& axes, std::vector<Expr> values);
 /// Every member of the reducer's tuple. The stages that are made of them share one pass.
 std::vector<Expr> reduce_tuple(Reducer reducer, const std::vector<Var>& axes,

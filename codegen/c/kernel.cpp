@@ -2,8 +2,10 @@
 
 #include "codegen/c/simplify_loops.h"
 #include "codegen/c/values.h"
+#include "codegen/loops/allocation_sizes.h"
 #include "codegen/loops/flatten_buffers.h"
 #include "codegen/loops/place_allocations.h"
+#include "codegen/loops/useful_threads.h"
 #include "codegen/passes.h"
 #include "ir/error.h"
 #include "ir/printer.h"
@@ -34,9 +36,8 @@ struct Scratch {
   std::unordered_map<Buffer, Index> offsets;
   Index bytes;
 
-  void add(const Buffer& buffer) {
-    if (!offsets.emplace(buffer, bytes).second) return;
-    bytes += ceil_div(max(buffer.bytes(), 0), int{TW_ALIGNMENT}) * int{TW_ALIGNMENT};
+  void add(const Buffer& buffer, const Index& size) {
+    if (offsets.emplace(buffer, bytes).second) bytes += size;
   }
 };
 
@@ -68,7 +69,9 @@ struct Callee {
 class KernelWriter {
  public:
   KernelWriter(const Function& function, KernelObject& object)
-      : function_(function), object_(object) {}
+      : function_(function),
+        object_(object),
+        sizes_(allocation_sizes(function.body, TW_ALIGNMENT)) {}
 
   void write() {
     const Callee body = define(object_.symbol + "_body", function_.body, /*is_parallel=*/false);
@@ -189,7 +192,7 @@ class KernelWriter {
   void write_allocation(const Allocate& scope, Code& code, bool ends_block) {
     const Buffer& buffer = scope.buffer;
     if (scope.scratch_offset) {
-      frame_.scratch.add(buffer);
+      frame_.scratch.add(buffer, sizes_.at(buffer));
       write(scope.body, code, ends_block);
       return;
     }
@@ -235,17 +238,19 @@ class KernelWriter {
     if (callee.can_fail) body.add(fmt::format("if (status > {0}) {0} = status;", kFailedCheck));
 
     const std::string merge = fmt::format(" reduction(max : {})", kFailedCheck);
+    const Fragment threads = values(code).write_extent(useful_threads(loop));
     code.add("#ifdef _OPENMP");
-    code.add("#pragma omp parallel for num_threads(team->threads)" +
-             (callee.can_fail ? merge : ""));
+    code.add(fmt::format("#pragma omp parallel for num_threads(TW_THREADS(team, {})){}",
+                         threads.text, callee.can_fail ? merge : ""));
     code.add("#else");
-    code.add("(void)team;");
+    code.add(fmt::format("(void)team, (void)({});", threads.text));
     code.add("#endif");
     code.add_block(head, body);
   }
 
   const Function& function_;
   KernelObject& object_;
+  std::unordered_map<Buffer, Index> sizes_;
   Names names_;
   Frame frame_;
   std::vector<std::string> definitions_;

@@ -6,6 +6,7 @@
 #include "codegen/gpu/place_memory.h"
 #include "codegen/gpu/sink_guards.h"
 #include "codegen/gpu/split_lanes.h"
+#include "codegen/loops/bound_loops.h"
 #include "codegen/loops/flatten_buffers.h"
 #include "codegen/loops/unroll_loops.h"
 #include "codegen/math/expand_math.h"
@@ -18,6 +19,7 @@ Function refine_loops(Function function, const LoopObserver& after_pass) {
       {"outline_launches", on_body<outline_launches>},
       {"sink_guards", on_body<sink_guards>},
       {"place_barriers", on_body<place_barriers>},
+      {"bound_loops", on_body<bound_loops>},
   });
   return run_passes(passes, std::move(function), after_pass);
 }

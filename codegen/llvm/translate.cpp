@@ -110,7 +110,8 @@ class FunctionEmitter : public StatementEmitter {
 
     Value* count = values_.emit(launch.var.extent());
     if (!launch.thread) {
-      call_team("pppi", {team_, define_task(launch), closure, count});
+      call_team("pppii",
+                {team_, define_task(launch), closure, count, values_.emit(launch.useful_threads)});
       return;
     }
     call_team("pppiipi",

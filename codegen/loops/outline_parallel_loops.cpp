@@ -1,5 +1,7 @@
 #include "codegen/loops/outline_parallel_loops.h"
 
+#include "codegen/loops/useful_threads.h"
+
 namespace tilewright {
 
 Stmt outline_parallel_loops(const Stmt& stmt) {
@@ -7,7 +9,8 @@ Stmt outline_parallel_loops(const Stmt& stmt) {
   if (loop == nullptr || loop->kind != LoopKind::Parallel) {
     return map_children(stmt, outline_parallel_loops);
   }
-  return make_launch({loop->var, loop->body, free_buffers(stmt), free_vars(stmt)});
+  return make_launch({loop->var, loop->body, free_buffers(stmt), free_vars(stmt), std::nullopt,
+                      useful_threads(*loop)});
 }
 
 }  // namespace tilewright

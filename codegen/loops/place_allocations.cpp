@@ -1,5 +1,7 @@
 #include "codegen/loops/place_allocations.h"
 
+#include "codegen/loops/allocation_sizes.h"
+
 namespace tilewright {
 namespace {
 
@@ -14,27 +16,34 @@ bool fits_on_stack(const Allocate& scope) {
          !any_stmt(scope.body, is_parallel_loop);
 }
 
-/// The first `used` bytes of the current scratch block are taken, and `peak` is its size so far.
-Stmt place(const Stmt& stmt, const Index& used, Index& peak, Index& thread_peak) {
-  if (is_parallel_loop(stmt)) {
-    return map_children(stmt,
-                        [&](const Stmt& body) { return place(body, 0, thread_peak, thread_peak); });
+class Placer {
+ public:
+  explicit Placer(Function& function)
+      : function_(function), sizes_(allocation_sizes(function.body, kAlignment)) {}
+
+  /// The first `used` bytes of the current scratch block are taken, and `peak` is its size so far.
+  Stmt place(const Stmt& stmt, const Index& used, Index& peak) {
+    if (is_parallel_loop(stmt)) {
+      return map_children(
+          stmt, [&](const Stmt& body) { return place(body, 0, function_.thread_scratch_bytes); });
+    }
+    const auto* scope = stmt.as<Allocate>();
+    if (scope == nullptr || fits_on_stack(*scope))
+      return map_children(stmt, [&](const Stmt& child) { return place(child, used, peak); });
+    const Index end = used + sizes_.at(scope->buffer);
+    peak = max(peak, end);
+    return make_allocate(scope->buffer, place(scope->body, end, peak), used);
   }
-  const auto* scope = stmt.as<Allocate>();
-  if (scope == nullptr || fits_on_stack(*scope)) {
-    return map_children(stmt,
-                        [&](const Stmt& child) { return place(child, used, peak, thread_peak); });
-  }
-  const Index end = used + ceil_div(max(scope->buffer.bytes(), 0), kAlignment) * kAlignment;
-  peak = max(peak, end);
-  return make_allocate(scope->buffer, place(scope->body, end, peak, thread_peak), used);
-}
+
+ private:
+  Function& function_;
+  std::unordered_map<Buffer, Index> sizes_;
+};
 
 }  // namespace
 
 Function place_allocations(Function function) {
-  function.body =
-      place(function.body, 0, function.shared_scratch_bytes, function.thread_scratch_bytes);
+  function.body = Placer(function).place(function.body, 0, function.shared_scratch_bytes);
   return function;
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <unordered_set>
 
 namespace tilewright {
 namespace {
@@ -60,28 +59,14 @@ bool runs_across(const Index& index, const Var& row, const Var& lane) {
   });
 }
 
-/// The loads that `value` makes whatever its selects decide.
-void add_certain_loads(const Expr& value, std::unordered_set<Expr>& seen,
-                       std::vector<Load>& loads) {
-  if (!seen.insert(value).second) return;
-  if (const auto* read = value.as<Load>()) loads.push_back(*read);
-  const auto* operation = value.as<Operation>();
-  if (operation == nullptr) return;
-  const size_t certain = operation->op == Op::Select ? 1 : operation->operands.size();
-  for (size_t i = 0; i < certain; ++i) add_certain_loads(operation->operands[i], seen, loads);
-}
-
 class Transposer {
  public:
   Transposer(const Tile& tile, Var row) : tile_(tile), row_(std::move(row)), lane_(tile.lane) {}
 
   /// Returns nothing if no access runs across this row axis.
   std::optional<Stmt> run() {
-    std::unordered_set<Expr> seen;
-    std::vector<Load> loads;
-    add_certain_loads(tile_.write.value, seen, loads);
     Write write = tile_.write;
-    for (const Load& read : loads) {
+    for (const Load& read : certain_loads_in(tile_.write.value)) {
       if (!runs_across(read.indices[0], row_, lane_)) continue;
       const Buffer gathered = new_buffer(read.buffer.type());
       emit(lane_, row_, {gathered, {position(lane_, row_)}, load(read.buffer, read.indices)}, true);

@@ -13,6 +13,7 @@
 #include "driver/compile/build_model.h"
 #include "driver/compile/listings.h"
 #include "driver/compile/plan_model.h"
+#include "driver/compile/samples.h"
 #include "ir/printer.h"
 #include "schedules/lower.h"
 
@@ -100,11 +101,12 @@ std::vector<KernelFigures> describe_kernels(const ModelPlan& plan, const Build& 
   std::map<size_t, size_t> firsts;
   for (size_t i = 0; i < plan.kernels.size(); ++i) {
     const size_t code = build.model.calls[i].kernel;
+    const KernelSchedules& schedules = build.schedules[code];
     KernelFigures figures{.bytes = least_traffic(plan.kernels[i].program),
-                          .origin = build.origins[code],
+                          .origin = schedules.origins[schedules.typical()],
                           .same_as = firsts.try_emplace(code, i).first->second};
     if (figures.same_as == i) {
-      const Schedule& schedule = build.schedules[code];
+      const Schedule& schedule = schedules.typical_schedule();
       const Function loops = lower(schedule, fmt::format("kernel_{}", i)).function;
       figures.tile = tile_text(loops);
       figures.steps = map_each(schedule.steps(), [](const Step& step) { return to_string(step); });
@@ -120,6 +122,29 @@ std::vector<KernelFigures> describe_kernels(const ModelPlan& plan, const Build& 
 DeclaredPort describe_input(const Port& port) {
   const auto estimated = [](const Index& extent) { return Index(estimate(extent)); };
   return {port.name, describe_type(port.tensor.type(), map_each(port.tensor.shape(), estimated))};
+}
+
+SampleFigures figures_of(const Runner& runner, const ModelPlan& plan,
+                         std::vector<NamedSize> sizes) {
+  return {
+      std::move(sizes), summarize_runs(runner.whole), total_operations(summarize_kernels(plan)),
+      map_each(runner.kernels, [](const Rounds& times) { return summarize_runs(times).median; })};
+}
+
+/// The one build at each sample. `largest` has run at the first.
+std::vector<SampleFigures> time_samples(const ModelPlan& plan, const Build& build,
+                                        const Runner& largest, double seconds) {
+  if (plan.samples.size() < 2) return {};
+  std::vector<SampleFigures> all;
+  for (size_t i = plan.samples.size(); i-- > 1;) {
+    const ModelPlan sampled = at_sample(plan, plan.samples[i]);
+    std::deque<Runner> runners;
+    runners.emplace_back(sampled, build);
+    time_in_turns(runners, seconds);
+    all.push_back(figures_of(runners.front(), sampled, build.summary.samples[i]));
+  }
+  all.push_back(figures_of(largest, plan, build.summary.samples.front()));
+  return all;
 }
 
 void add_times(const std::deque<Runner>& runners, BenchResult& result) {
@@ -170,12 +195,14 @@ BenchResult bench_model(const ModelOptions& options, const BenchOptions& bench) 
                      .time = std::time(nullptr)};
 
   const bool compares =
-      bench.compares_with_untuned && contains(build.origins, ScheduleOrigin::Tuned);
+      bench.compares_with_untuned &&
+      std::ranges::count(result.figures, ScheduleOrigin::Tuned, &KernelFigures::origin) > 0;
   std::deque<Runner> runners;
   naming_model(options, [&] {
     runners.emplace_back(plan, build);
     if (compares) add_untuned(runners, plan, target, options);
     time_in_turns(runners, bench.seconds);
+    result.samples = time_samples(plan, build, runners.front(), bench.seconds);
   });
   std::set<Op> dots;
   for (const Kernel& kernel : plan.kernels) dots.merge(dots_in(kernel.program));

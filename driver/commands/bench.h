@@ -20,7 +20,8 @@ namespace tilewright {
 struct ModelOptions;
 
 struct BenchOptions {
-  /// How long to time the model as it is compiled. The warm-up and any untuned builds come on top.
+  /// How long to time the model as it is compiled, at each sample. The warm-up and any untuned
+  /// builds come on top.
   double seconds = 2;
   /// Whether tuning records are also measured against their absence.
   bool compares_with_untuned = false;
@@ -45,6 +46,15 @@ struct KernelFigures {
   std::string loops;
 };
 
+/// The model's time at one set of sizes that --sample gives.
+struct SampleFigures {
+  std::vector<NamedSize> sizes;
+  Timing timing;
+  double operations = 0;
+  std::vector<double> kernel_seconds = {};
+};
+
+/// With several samples, all but `samples` is about the largest.
 struct BenchResult {
   BuildSummary build;
   size_t runs = 0;
@@ -64,6 +74,8 @@ struct BenchResult {
   /// The model's time with no records at all, and so perhaps with other kernels.
   std::optional<Timing> untuned = {};
   TuningHistory history = {};
+  /// From small to large. Empty unless --sample gives several.
+  std::vector<SampleFigures> samples = {};
 
   /// Over all the kernels.
   [[nodiscard]] double operations() const;

@@ -6,28 +6,40 @@
 #include "driver/compile/build_model.h"
 #include "driver/compile/listings.h"
 #include "driver/compile/plan_model.h"
+#include "driver/compile/samples.h"
 
 namespace tilewright {
 namespace {
 
+tuning::PlanOutline outline_of(const ModelPlan& plan) {
+  const auto program = [](const Kernel& kernel) { return kernel.program; };
+  return {map_each(plan.kernels, program), plan.user_schedules, plan.knobs, plan.views};
+}
+
 /// Plans a model for the tuner, and remembers each plan in the user's terms.
 class Outliner {
  public:
-  Outliner(const ModelOptions& options, const Target& target) : planner_(options, target) {}
+  Outliner(const ModelOptions& options, const Target& target)
+      : planner_(options, target), target_(target) {}
 
   tuning::Plans plans() {
-    const auto outline = [this](const tuning::PlanConfig& config) {
-      const ModelPlan& plan = plan_for(config);
-      const auto program = [](const Kernel& kernel) { return kernel.program; };
-      return tuning::PlanOutline{map_each(plan.kernels, program), plan.user_schedules, plan.knobs,
-                                 plan.views};
-    };
-    return {planner_.digest(), outline};
+    return {planner_.digest(),
+            [this](const tuning::PlanConfig& config) { return outline_of(plan_for(config)); }};
+  }
+
+  /// The one plan that the largest sample has settled on, at other sizes.
+  tuning::Plans plans_at(const ModelPlan& sampled, const std::vector<NamedSize>& sizes) {
+    std::string key = planner_.digest();
+    for (const NamedSize& size : sizes) key += fmt::format(" {}", size.value);
+    tuning::PlanOutline outline = outline_of(sampled);
+    outline.knobs.clear();
+    return {tuning::digest(key), [outline](const tuning::PlanConfig&) { return outline; }};
   }
 
   /// The reference is valid until the next call.
   const ModelPlan& plan_for(const tuning::PlanConfig& config) {
-    if (!last_ || last_->first != config) last_.emplace(config, planner_.plan(config));
+    if (!last_ || last_->first != config)
+      last_.emplace(config, with_common_packing(planner_.plan(config), target_));
     return last_->second;
   }
 
@@ -38,6 +50,7 @@ class Outliner {
 
  private:
   ModelPlanner planner_;
+  Target target_;
   std::optional<std::pair<tuning::PlanConfig, ModelPlan>> last_;
   std::map<tuning::PlanConfig, std::vector<KernelSummary>> summaries_;
 };
@@ -85,28 +98,57 @@ TuneResult tune_model(const ModelOptions& options, double seconds,
   check_is_no_source(options.database, outliner.plan_for({}).data_files);
   Database database(options.database, /*may_be_new=*/true);
 
-  const auto progress = [&](const TuneStatus& status) {
-    return TuneProgress{watch.seconds(),
-                        status.trials,
-                        status.untuned_seconds,
-                        status.best_seconds,
-                        std::max(seconds - watch.seconds(), 0.0),
-                        status.kernels,
-                        outliner.summaries(status.config)};
+  size_t sessions_left = outliner.plan_for({}).samples.size();
+  int trials = 0;
+  using Summaries = std::function<std::vector<KernelSummary>(const TuneStatus&)>;
+  const auto run_session = [&](const tuning::Plans& plans, const Summaries& summaries) {
+    const auto progress = [&](const TuneStatus& status) {
+      return TuneProgress{watch.seconds(),
+                          trials + status.trials,
+                          status.untuned_seconds,
+                          status.best_seconds,
+                          std::max(seconds - watch.seconds(), 0.0),
+                          status.kernels,
+                          summaries(status)};
+    };
+    const double share =
+        std::max(seconds - watch.seconds(), 0.0) / static_cast<double>(sessions_left--);
+    TuneOptions tuning{.target = target, .seconds = share, .controls = controls};
+    if (on_progress)
+      tuning.on_status = [&](const TuneStatus& status) { on_progress(progress(status)); };
+    const TuneStatus status = tune_plans(plans, database, tuning);
+    std::pair outcome(status, progress(status));
+    trials += status.trials;
+    return outcome;
   };
-  const tuning::Plans plans = outliner.plans();
-  TuneOptions tuning{
-      .target = target, .seconds = std::max(seconds - watch.seconds(), 0.0), .controls = controls};
-  if (on_progress)
-    tuning.on_status = [&](const TuneStatus& status) { on_progress(progress(status)); };
-  const TuneStatus status = tune_plans(plans, database, tuning);
 
-  TuneResult result{target,        progress(status),    database.warnings(),
-                    status.ending, status.is_confirmed, status.earlier_trials};
+  const auto [status, totals] = run_session(
+      outliner.plans(), [&](const TuneStatus& now) { return outliner.summaries(now.config); });
   const ModelPlan& plan = outliner.plan_for(status.config);
-  result.plan_changes = changes_in(plan, status.config);
-  append(result.warnings, plan.warnings);
+  TuneResult result{target,
+                    totals,
+                    plan.warnings,
+                    status.ending,
+                    status.is_confirmed,
+                    status.earlier_trials,
+                    changes_in(plan, status.config)};
   append(result.warnings, warnings_of(status));
+  for (size_t i = 1; i < plan.samples.size() && result.ending != TuneEnding::Stopped; ++i) {
+    const ModelPlan sampled = at_sample(plan, plan.samples[i]);
+    const std::vector<NamedSize> sizes = name_sizes(plan, plan.samples[i]);
+    const TuneStatus other = run_session(outliner.plans_at(sampled, sizes), [&](const TuneStatus&) {
+                               return summarize_kernels(sampled);
+                             }).first;
+    result.smaller.push_back(
+        {sizes, other.untuned_seconds, other.best_seconds, other.is_confirmed});
+    result.earlier_trials += other.earlier_trials;
+    if (other.ending != TuneEnding::Converged) result.ending = other.ending;
+    for (const std::string& warning : warnings_of(other)) add_once(result.warnings, warning);
+  }
+  result.totals.trials = trials;
+  result.totals.elapsed_seconds = watch.seconds();
+  result.warnings.insert(result.warnings.begin(), database.warnings().begin(),
+                         database.warnings().end());
   if (wants_listings(options))
     write_listings_here(plan, build_model(plan, target, options), options);
   return result;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "autotune/tune_options.h"
+#include "driver/compile/build_summary.h"
 #include "driver/compile/kernel_summary.h"
 #include "driver/compile/options.h"
 
@@ -26,6 +27,15 @@ struct TuneProgress {
   std::vector<KernelSummary> kernels = {};
 };
 
+/// The model's times at one set of sizes that --sample gives.
+struct TunedSample {
+  std::vector<NamedSize> sizes;
+  double default_seconds = 0;
+  double best_seconds = 0;
+  bool is_confirmed = false;
+};
+
+/// With several samples, the times and the kernels are those of the largest.
 struct TuneResult {
   Target target;
   TuneProgress totals;
@@ -38,9 +48,12 @@ struct TuneResult {
   int earlier_trials = 0;
   /// How many places took each option that is not the default, as in {"block 32", 3}.
   std::map<std::string, int> plan_changes = {};
+  /// The other samples, from large to small.
+  std::vector<TunedSample> smaller = {};
 };
 
-/// Appends to `options.database`. Reading the model counts toward `seconds`.
+/// Appends to `options.database`. Reading the model counts toward `seconds`, and the samples share
+/// what is left.
 TuneResult tune_model(const ModelOptions& options, double seconds,
                       const std::function<void(const TuneProgress&)>& on_progress = nullptr,
                       const TuneControls& controls = {});

@@ -1,6 +1,5 @@
 #include "driver/compile/build_model.h"
 
-#include "autotune/database/database.h"
 #include "codegen/c/kernel.h"
 #include "codegen/library/tables.h"
 #include "codegen/llvm/targets.h"
@@ -9,48 +8,18 @@
 #include "driver/compile/lower_fallback.h"
 #include "driver/compile/pass_dump.h"
 #include "driver/compile/place_tensors.h"
+#include "driver/compile/samples.h"
 #include "ir/printer.h"
 #include "schedules/lower.h"
-#include "schedules/space.h"
 
 namespace tilewright {
 namespace {
 
-/// For each group of identical kernels: the user schedule, else the recorded one, else none.
-using KnownSchedules = std::vector<std::optional<Schedule>>;
-
-KnownSchedules find_schedules(const ModelPlan& plan, const IdenticalKernels& identical,
-                              const ModelOptions& options, BuildSummary& summary) {
-  Database database;
-  if (!options.database.empty() && !options.optimize) {
-    summary.warnings.emplace_back("-O0 uses plain schedules, so the tuning records are ignored");
-  } else if (!options.database.empty()) {
-    database = Database(options.database, /*may_be_new=*/false);
-  }
-  KnownSchedules known = map_each(identical.firsts, [&](size_t first) -> std::optional<Schedule> {
-    if (plan.user_schedules.contains(first)) return plan.user_schedules.at(first);
-    return database.find(plan.kernels[first].program, summary.target);
-  });
-  for (const std::string& warning : database.warnings()) add_once(summary.warnings, warning);
-  summary.records_without_kernel = database.unused_schedules(summary.target);
-  summary.kernels_without_record =
-      std::ranges::count_if(identical.groups, [&](size_t group) { return !known[group]; });
-  return known;
-}
-
-std::vector<Schedule> with_defaults(KnownSchedules known, const Plan& plan,
-                                    const IdenticalKernels& identical, const ModelOptions& options,
-                                    BuildSummary& summary) {
-  std::vector<std::string> warnings(known.size());
-  for_each_in_parallel(known.size(), [&](size_t group) {
-    if (known[group]) return;
-    const Program& kernel = plan.kernels[identical.firsts[group]].program;
-    known[group] = options.optimize ? default_schedule(kernel, summary.target, &warnings[group])
-                                    : Schedule(kernel);
-  });
-  std::erase(warnings, "");
-  append(summary.warnings, warnings);
-  return map_each(known, [](const std::optional<Schedule>& schedule) { return *schedule; });
+Database open_records(const ModelOptions& options, BuildSummary& summary) {
+  if (options.database.empty()) return {};
+  if (options.optimize) return {options.database, /*may_be_new=*/false};
+  summary.warnings.emplace_back("-O0 uses plain schedules, so the tuning records are ignored");
+  return {};
 }
 
 /// The stages behind a kernel's buffers. A constant takes the packing that the schedule chose.
@@ -75,7 +44,7 @@ KernelCall call_of(size_t position, const KernelObject& object, const KernelRena
 }
 
 CompiledModel compile_plan(const Plan& plan, const IdenticalKernels& identical,
-                           const std::vector<Schedule>& schedules, const Target& target,
+                           const std::vector<KernelSchedules>& schedules, const Target& target,
                            const ModelOptions& options, const std::string& name) {
   const auto named = [](const Port& port) {
     return Buffer(port.name, port.tensor.type(), port.tensor.shape());
@@ -87,7 +56,8 @@ CompiledModel compile_plan(const Plan& plan, const IdenticalKernels& identical,
   std::vector<std::vector<Stage>> lowered_inputs(identical.firsts.size());
   for_each_in_parallel(identical.firsts.size(), [&](size_t group) {
     const size_t first = identical.firsts[group];
-    Lowered lowered = lower(schedules[group], fmt::format("{}_kernel_{}", name, first));
+    Lowered lowered =
+        lower_variants(schedules[group].variants, fmt::format("{}_kernel_{}", name, first));
     if (const std::optional<Fallback>& fallback = plan.kernels[first].fallback) {
       lowered = with_fallback(std::move(lowered), *fallback, target);
     }
@@ -150,21 +120,17 @@ Build build_model(const ModelPlan& plan, const Target& target, const ModelOption
   summary.ignores_bf16 = options.bf16 && (!target.multiplies_bf16() || !options.optimize);
   append(summary.sources, plan.data_files);
   std::erase(summary.sources, "");
-  KnownSchedules known = find_schedules(plan, identical, options, summary);
-  std::vector<ScheduleOrigin> origins(
-      known.size(), options.optimize ? ScheduleOrigin::Default : ScheduleOrigin::Plain);
-  for (size_t group = 0; group < known.size(); ++group) {
-    if (known[group]) origins[group] = ScheduleOrigin::Tuned;
-    if (plan.user_schedules.contains(identical.firsts[group]))
-      origins[group] = ScheduleOrigin::User;
+  for (const SizeValues& sample : plan.samples) {
+    if (auto sizes = name_sizes(plan, sample); !sizes.empty())
+      summary.samples.push_back(std::move(sizes));
   }
+  Database database = open_records(options, summary);
   return naming_model(options, [&] {
-    std::vector<Schedule> schedules =
-        with_defaults(std::move(known), plan, identical, options, summary);
+    std::vector<KernelSchedules> schedules = schedule_kernels(plan, identical, database, summary);
     CompiledModel model = compile_plan(plan, identical, schedules, target, options, name);
     summary.weight_bytes = model.weights.size();
     summary.workspace_bytes = workspace_bytes(model);
-    return Build{std::move(model), std::move(summary), std::move(schedules), std::move(origins)};
+    return Build{std::move(model), std::move(summary), std::move(schedules)};
   });
 }
 

@@ -9,6 +9,7 @@
 #include "driver/compile/build_summary.h"
 #include "driver/compile/options.h"
 #include "driver/compile/plan_model.h"
+#include "driver/compile/schedule_kernels.h"
 
 namespace tilewright {
 
@@ -16,9 +17,8 @@ struct Build {
   /// Call i runs the plan's kernel i.
   CompiledModel model;
   BuildSummary summary;
-  /// The schedule of each of `model.kernels`, in the terms of the first kernel that calls it.
-  std::vector<Schedule> schedules;
-  std::vector<ScheduleOrigin> origins = {};
+  /// For each of `model.kernels`.
+  std::vector<KernelSchedules> schedules;
 };
 
 /// The kernels' symbols start with `name`, a C identifier.

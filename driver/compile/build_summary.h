@@ -11,6 +11,13 @@
 
 namespace tilewright {
 
+struct NamedSize {
+  std::string name;
+  int64_t value = 0;
+  /// False if the value is only assumed.
+  bool is_sampled = false;
+};
+
 struct BuildSummary {
   Target target;
   bool is_optimized = true;
@@ -30,6 +37,10 @@ struct BuildSummary {
   std::vector<std::filesystem::path> sources = {};
   /// Whether --bf16 was given, and changes nothing.
   bool ignores_bf16 = false;
+  /// The symbolic sizes at each sample, the largest first. Empty if the model has none.
+  std::vector<std::vector<NamedSize>> samples = {};
+  /// The schedules of all the distinct kernels.
+  size_t variants = 0;
 };
 
 enum class ScheduleOrigin : uint8_t { Default, Tuned, User, Plain };

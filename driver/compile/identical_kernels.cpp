@@ -48,7 +48,13 @@ std::optional<std::vector<std::string>> user_steps(const ModelPlan& plan, size_t
 
 auto identity_of(const ModelPlan& plan, size_t position) {
   const Program program = all_stages(plan.kernels[position]);
-  return std::tuple(kernel_key(program), message_pattern(program), user_steps(plan, position));
+  std::vector<int64_t> sampled;
+  for (const Var& size : program.sizes()) {
+    for (const SizeValues& sample : plan.samples)
+      sampled.push_back(sample.contains(size) ? sample.at(size) : 0);
+  }
+  return std::tuple(kernel_key(program), message_pattern(program), user_steps(plan, position),
+                    sampled);
 }
 
 }  // namespace

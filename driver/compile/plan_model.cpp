@@ -7,6 +7,7 @@
 #include "codegen/compiled_kernel.h"
 #include "codegen/llvm/targets.h"
 #include "driver/compile/pass_dump.h"
+#include "driver/compile/samples.h"
 #include "driver/compile/user_schedules/user_kernels.h"
 #include "graph/name_stages.h"
 #include "schedules/space.h"
@@ -104,6 +105,7 @@ ModelPlan ModelPlanner::plan(const tuning::PlanConfig& config,
     plan.knobs = map_each(offered, [](const auto& entry) { return entry.second; });
     plan.warnings = model_.warnings;
     plan.data_files = model_.data_files;
+    plan.samples = find_samples(plan, options_.import);
     return plan;
   });
 }

@@ -21,6 +21,8 @@ struct ModelPlan : Plan {
   std::vector<tuning::PlanKnob> knobs;
   /// The files of the model's weights.
   std::vector<std::filesystem::path> data_files;
+  /// The sets of sizes that --sample gives. The first holds the estimates, and is empty without it.
+  std::vector<SizeValues> samples = {{}};
 };
 
 /// Reads and folds a model once, and then plans it in any number of ways.

@@ -1,6 +1,7 @@
 #include "driver/reports/phrases.h"
 
 #include <fmt/chrono.h>
+#include <set>
 
 #include "ir/error.h"
 
@@ -92,6 +93,37 @@ std::string schedules_text(const BuildSummary& build) {
   return join(parts, "; ");
 }
 
+std::string sample_text(const std::vector<NamedSize>& sizes) {
+  std::vector<std::string> parts;
+  for (const auto& [name, value, is_sampled] : sizes) {
+    if (is_sampled) parts.push_back(fmt::format("{}={}", printable(name), value));
+  }
+  return join(parts, " ");
+}
+
+namespace {
+
+std::string sizes_lines(const BuildSummary& build) {
+  if (build.samples.empty()) return "";
+  std::vector<std::string> parts;
+  for (size_t i = 0; i < build.samples.front().size(); ++i) {
+    const NamedSize& size = build.samples.front()[i];
+    std::set<int64_t> values;
+    for (const std::vector<NamedSize>& sample : build.samples) values.insert(sample[i].value);
+    const auto numbers = map_each(values, [](int64_t value) { return std::to_string(value); });
+    parts.push_back(fmt::format("{}={}{}", printable(size.name), join(numbers, ","),
+                                size.is_sampled ? "" : " (assumed)"));
+  }
+  const std::string variants =
+      build.variants > build.distinct_kernels
+          ? fmt::format("         The kernels have {}, and each call picks by its own sizes\n",
+                        count_of(build.variants, "variant"))
+          : "";
+  return fmt::format("Sizes:   {}\n{}", join(parts), variants);
+}
+
+}  // namespace
+
 std::string build_lines(const BuildSummary& build) {
   const std::string unused =
       build.records_without_kernel == 0
@@ -104,7 +136,7 @@ std::string build_lines(const BuildSummary& build) {
   return target_line(build.target) +
          fmt::format("Kernels: {} ({} distinct); {}\n", build.kernels, build.distinct_kernels,
                      schedules_text(build)) +
-         unused +
+         unused + sizes_lines(build) +
          fmt::format("Memory:  {} of weights, {} of workspace\n", size_text(build.weight_bytes),
                      size_text(build.workspace_bytes)) +
          (build.ignores_bf16 ? ignored : "");

@@ -36,6 +36,8 @@ std::string nodes_text(const KernelSummary& kernel);
 std::string target_line(const Target& target);
 /// Where the kernels' schedules came from.
 std::string schedules_text(const BuildSummary& build);
+/// "batch=4 length=64": the sizes that --sample gave.
+std::string sample_text(const std::vector<NamedSize>& sizes);
 std::string build_lines(const BuildSummary& build);
 
 }  // namespace tilewright::phrases

@@ -29,10 +29,11 @@ std::string tuned_table(std::span<const TunedKernel> rows, const std::vector<Tun
   return table.text();
 }
 
-std::string gain_text(const TuneProgress& progress) {
-  return fmt::format("{}, from {} untuned ({:.2f}x)", time_text(progress.best_seconds),
-                     time_text(progress.default_seconds),
-                     ratio(progress.default_seconds, progress.best_seconds));
+/// Takes a TuneProgress or a TunedSample.
+std::string gain_text(const auto& times) {
+  return fmt::format("{}, from {} untuned ({:.2f}x)", time_text(times.best_seconds),
+                     time_text(times.default_seconds),
+                     ratio(times.default_seconds, times.best_seconds));
 }
 
 std::string trials_line(const TuneResult& result) {
@@ -45,10 +46,19 @@ std::string trials_line(const TuneResult& result) {
   return text + "; the same command goes on from here\n";
 }
 
-std::string model_line(const TuneResult& result) {
+std::string model_lines(const TuneResult& result) {
   if (result.totals.best_seconds == 0) return "";
-  return fmt::format("Model:   {}, {}\n", gain_text(result.totals),
-                     result.is_confirmed ? "timed in turns" : "estimated");
+  const auto method = [](bool is_confirmed) {
+    return is_confirmed ? "timed in turns" : "estimated";
+  };
+  std::string text =
+      fmt::format("Model:   {}, {}\n", gain_text(result.totals), method(result.is_confirmed));
+  for (const TunedSample& sample : result.smaller) {
+    if (sample.best_seconds == 0) continue;
+    text += fmt::format("         at {}: {}, {}\n", sample_text(sample.sizes), gain_text(sample),
+                        method(sample.is_confirmed));
+  }
+  return text;
 }
 
 std::string plan_line(const std::map<std::string, int>& changes) {
@@ -83,7 +93,7 @@ Cells listing_row(const DatabaseListing::Entry& entry) {
 
 std::string report(const TuneResult& result) {
   return tuned_table(result.totals.tuned, result.totals.tuned, result.totals.kernels) + "\n" +
-         target_line(result.target) + trials_line(result) + model_line(result) +
+         target_line(result.target) + trials_line(result) + model_lines(result) +
          plan_line(result.plan_changes) + skipped_line(result.totals.kernels);
 }
 

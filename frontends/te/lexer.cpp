@@ -13,8 +13,8 @@ using Kind = Token::Kind;
 
 /// A sign comes before those that it starts with.
 constexpr auto kSigns = std::to_array<std::string_view>(
-    {"//", "==", "!=", "<=", ">=", "&&", "||", "->", "+", "-", "*", "/", "%",
-     "<",  ">",  "!",  "=",  "(",  ")",  "[",  "]",  "{", "}", ",", ":", "."});
+    {"//", "==", "!=", "<=", ">=", "&&", "||", "->", "..", "+", "-", "*", "/", "%",
+     "<",  ">",  "!",  "=",  "(",  ")",  "[",  "]",  "{",  "}", ",", ":", "."});
 
 /// What other languages and word processors put in a file, and what to write for it.
 const std::map<std::string_view, std::string_view> remedies = {
@@ -97,7 +97,7 @@ class Lexer {
           (letter == '+' || letter == '-') && (before == 'e' || before == 'E');
       return is_digit(letter) || is_letter(letter) || letter == '.' || signs_exponent;
     };
-    while (continues(text_[end], text_[end - 1])) ++end;
+    while (continues(text_[end], text_[end - 1]) && !text_.substr(end).starts_with("..")) ++end;
     return within_limit(end, "number");
   }
 

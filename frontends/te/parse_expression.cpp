@@ -78,7 +78,13 @@ class ExpressionParser {
     return tokens_.items_until("]", [&] {
       syntax::Name name = tokens_.name("an axis with its extent, as in i: 16");
       tokens_.expect(":", fmt::format("':' and the extent of {}", quote(name.text)));
-      return Labelled{std::move(name), expression()};
+      Expression extent = expression();
+      if (const Token& dots = tokens_.peek(); tokens_.accept("..")) {
+        std::vector<Expression> ends = gather(std::move(extent));
+        ends.push_back(expression());
+        extent = make_call(dots, std::move(ends));
+      }
+      return Labelled{std::move(name), std::move(extent)};
     });
   }
 

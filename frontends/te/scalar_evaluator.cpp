@@ -23,6 +23,11 @@ Expr guard_of(const std::string& function, size_t position, const Expr& first) {
   return function == "||" ? !first : Expr(true);
 }
 
+const syntax::Call* as_range(const syntax::Expression& expression) {
+  const auto* call = expression.as<syntax::Call>();
+  return call != nullptr && call->function == ".." ? call : nullptr;
+}
+
 }  // namespace
 
 Expr ScalarEvaluator::evaluate(const syntax::Expression& expression) {
@@ -84,7 +89,13 @@ Arguments::Attribute ScalarEvaluator::attribute(const syntax::Labelled& written)
 
 Tensor ScalarEvaluator::define(const std::string& name, const std::vector<syntax::Labelled>& axes,
                                const syntax::Expression& value) {
-  const Axes own = open_axes(axes);
+  const Axes own = map_each(axes, [&](const syntax::Labelled& axis) {
+    if (as_range(axis.value) != nullptr)
+      source_.refuse_at(
+          axis.value.at,
+          "only a reduced axis has a range; a tensor's axes start at 0, so give an extent");
+    return open_axis(axis, 0, size(axis.value));
+  });
   const Expr element = evaluate(value);
   close_axes(own);
   const Expr settled = source_.blaming(value.at, [&] { return give_type(element); });
@@ -178,10 +189,17 @@ Expr ScalarEvaluator::evaluate_operator(const syntax::Call& call) {
 
 Expr ScalarEvaluator::evaluate_reduction(const syntax::Reduction& reduction) {
   const Reduction fold = find_reduction(reduction.reducer);
-  const Axes axes = open_axes(reduction.axes);
+  Shape firsts;
+  const Axes axes = map_each(reduction.axes, [&](const syntax::Labelled& axis) {
+    const auto [first, count] = range(axis.value);
+    firsts.push_back(first);
+    return open_axis(axis, first, count);
+  });
   const Expr value = give_type(evaluate(reduction.body.front()));
   close_axes(axes);
-  return fold(axes, value);
+  // The position of an extreme along one axis is that axis's value.
+  const bool gives_position = reduction.reducer.starts_with("arg") && axes.size() == 1;
+  return gives_position && firsts[0] != 0 ? fold(axes, value) + firsts[0] : fold(axes, value);
 }
 
 Expr ScalarEvaluator::evaluate_where(const Expr& condition, const syntax::Expression& expression) {
@@ -191,23 +209,42 @@ Expr ScalarEvaluator::evaluate_where(const Expr& condition, const syntax::Expres
   return value;
 }
 
-Axes ScalarEvaluator::open_axes(const std::vector<syntax::Labelled>& written) {
-  return map_each(written, [&](const syntax::Labelled& axis) {
-    const Var var(axis.name.text, size(axis.value));
-    scope_.define_axis(axis.name, var);
-    axes_.push_back(var);
-    if (axes_.size() > kMostAxes) {
-      source_.refuse_at(axis.name.at, "more than {} axes are in use here; merge some", kMostAxes);
-    }
-    double points = 1;
-    for (const Var& open : axes_) {
-      points *= static_cast<double>(std::max<int64_t>(open.extent().bounds().low, 1));
-    }
-    if (points > kMostPoints) {
-      source_.refuse_at(axis.value.at, "these axes span more than 2^48 points; make them smaller");
-    }
-    return var;
-  });
+std::pair<Index, Index> ScalarEvaluator::range(const syntax::Expression& written) {
+  const auto end_at = [&](const syntax::Expression& end) {
+    return source_.blaming(end.at, [&] {
+      const Expr value = evaluate(end);
+      if (!is_integer(value.type()))
+        refuse("a size must be an integer, not {}; divide with //", to_string(value.type()));
+      const bool can_overflow = ops::depends_on_data(value) && byte_size(value.type()) == 8;
+      return to_index(can_overflow ? ops::within_reach(value) : value);
+    });
+  };
+  const syntax::Call* ends = as_range(written);
+  if (ends == nullptr) {
+    const Index count = end_at(written);
+    return {0, count.has_axes() ? count : size(written)};
+  }
+  const Index first = end_at(ends->operands[0]);
+  const Index count = end_at(ends->operands[1]) - first;
+  return {first, count.has_axes() ? count : max(count, 0)};
+}
+
+Var ScalarEvaluator::open_axis(const syntax::Labelled& written, const Index& first,
+                               const Index& extent) {
+  const Var axis(written.name.text, extent);
+  scope_.define_axis(written.name, first + axis);
+  axes_.push_back(axis);
+  if (axes_.size() > kMostAxes) {
+    source_.refuse_at(written.name.at, "more than {} axes are in use here; merge some", kMostAxes);
+  }
+  double points = 1;
+  for (const Var& open : axes_) {
+    points *= static_cast<double>(std::max<int64_t>(open.extent().bounds().low, 1));
+  }
+  if (points > kMostPoints) {
+    source_.refuse_at(written.value.at, "these axes span more than 2^48 points; make them smaller");
+  }
+  return axis;
 }
 
 void ScalarEvaluator::close_axes(const Axes& axes) {

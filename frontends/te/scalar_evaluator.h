@@ -41,7 +41,10 @@ class ScalarEvaluator {
   Expr evaluate_reduction(const syntax::Reduction& reduction);
   Expr evaluate_where(const Expr& condition, const syntax::Expression& expression);
 
-  std::vector<Var> open_axes(const std::vector<syntax::Labelled>& written);
+  /// The first value of a reduced axis, and how many it takes. Both may depend on axes and on data.
+  std::pair<Index, Index> range(const syntax::Expression& written);
+  /// The name stands for `first` plus the axis that is returned.
+  Var open_axis(const syntax::Labelled& written, const Index& first, const Index& extent);
   void close_axes(const std::vector<Var>& axes);
 
   Scope& scope_;

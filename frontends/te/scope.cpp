@@ -28,14 +28,14 @@ void Scope::define_unknown_tensor(const syntax::Name& name) {
   add(name, {std::nullopt, "a tensor", name.at});
 }
 
-void Scope::define_axis(const syntax::Name& name, const Var& axis) {
+void Scope::define_axis(const syntax::Name& name, const Index& position) {
   if (const auto found = entries_.find(name.text);
       found != entries_.end() && found->second.meaning) {
     const auto* tensor = std::get_if<Tensor>(&*found->second.meaning);
     if (tensor != nullptr && tensor->rank() > 0)
       tensors_behind_axes_.insert(entries_.extract(found));
   }
-  define(name, "an axis", Expr(Index(axis)));
+  define(name, "an axis", Expr(position));
 }
 
 void Scope::forget_axis(const std::string& name) {

@@ -30,7 +30,7 @@ class Scope {
   void define_unknown_tensor(const syntax::Name& name);
   /// An axis may share its name with a tensor that has axes: `w[c]` is then a read, and `w` the
   /// axis.
-  void define_axis(const syntax::Name& name, const Var& axis);
+  void define_axis(const syntax::Name& name, const Index& position);
   void forget_axis(const std::string& name);
 
   [[nodiscard]] bool has(const std::string& name) const { return entries_.contains(name); }

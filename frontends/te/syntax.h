@@ -68,7 +68,7 @@ struct Expression {
   }
 };
 
-/// An axis with its extent, or an attribute with its value.
+/// An axis with its extent, or an attribute with its value. A range is a call of "..".
 struct Labelled {
   Name name;
   Expression value;

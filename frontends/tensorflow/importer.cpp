@@ -208,7 +208,7 @@ class Importer {
     };
     for (const auto& [name, shape] : inputs) {
       if (!shape || shape->size() < 2 || !is_open(shape->front())) continue;
-      if (shape->size() > 2 || is_open(shape->back())) options.samples.emplace(name + "_0", 1);
+      if (shape->size() > 2 || is_open(shape->back())) options.samples.insert({name + "_0", {1}});
     }
     return options;
   }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "graph/narrow/stage_editor.h"
 #include "graph/patterns.h"
+#include "graph/stage_editor.h"
 #include "ir/extents.h"
 #include "ir/support.h"
 #include "te/contraction.h"

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "graph/narrow/stage_editor.h"
+#include "graph/stage_editor.h"
 #include "ir/support.h"
 #include "te/quantization.h"
 #include "te/tensor.h"

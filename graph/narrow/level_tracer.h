@@ -5,7 +5,7 @@
 #include <optional>
 #include <unordered_map>
 
-#include "graph/narrow/stage_editor.h"
+#include "graph/stage_editor.h"
 #include "te/quantization.h"
 
 namespace tilewright {

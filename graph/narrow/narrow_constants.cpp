@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "graph/narrow/stage_editor.h"
+#include "graph/stage_editor.h"
 #include "ir/support.h"
 #include "te/quantization.h"
 #include "te/tensor.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "graph/narrow/stage_editor.h"
+#include "graph/stage_editor.h"
 #include "te/contraction.h"
 #include "te/quantization.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "graph/narrow/stage_editor.h"
+#include "graph/stage_editor.h"
 #include "ir/support.h"
 #include "te/interpreter.h"
 #include "te/quantization.h"

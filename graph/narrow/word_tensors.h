@@ -5,7 +5,7 @@
 #include <optional>
 #include <tuple>
 
-#include "graph/narrow/stage_editor.h"
+#include "graph/stage_editor.h"
 
 namespace tilewright {
 

@@ -31,7 +31,7 @@ class LoadOptions(TypedDict, total=False):
     """The flags --dim, --sample, --shape, --output and --grad."""
 
     dims: Mapping[str, int]
-    samples: Mapping[str, int]
+    samples: Mapping[str, int | Sequence[int]]
     shapes: Mapping[str, Sequence[int]]
     outputs: Sequence[str]
     gradients: Sequence[str]

@@ -40,6 +40,7 @@ int tw_start_team(tw_team* team, int adapts) {
   return 0;
 }
 
+#define TW_THREADS(team, useful) ((useful) < (team)->threads ? (int)(useful) : (team)->threads)
 #define TW_OWN_SCRATCH(team) \
   ((team)->thread_scratch + omp_get_thread_num() * (team)->thread_scratch_stride)
 

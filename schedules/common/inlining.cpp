@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/growth.h"
 #include "te/contraction.h"
 
 namespace tilewright {
@@ -34,12 +35,15 @@ std::vector<bool> inlining_options(const Schedule& schedule, const Stage& stage)
   int64_t places = 0;
   int64_t size_of_readers = 0;
   double reads = 0;
+  double most_reuse = 0;  // At any value of the symbolic sizes.
   bool feeds_contraction = false;
   bool feeds_dots = false;
   for (const ScheduledStage* reader : readers) {
     const auto count = std::ranges::count(reader->stage.reads(), stage.tensor, &Load::buffer);
     places += count;
     reads += static_cast<double>(count) * iteration_count(reader->stage);
+    most_reuse +=
+        static_cast<double>(count) * worst_ratio(loop_extents(reader->stage), stage.tensor.shape());
     const Contraction contraction = analyze_contraction(reader->stage);
     feeds_contraction |= contraction.has_reuse;
     feeds_dots |= contraction.dot.has_value();
@@ -49,7 +53,7 @@ std::vector<bool> inlining_options(const Schedule& schedule, const Stage& stage)
     }
   }
   const double reuse = reads / std::max(iteration_count(stage), 1.0);
-  if (value.as<Literal>() != nullptr || (places == 1 && reuse <= 1)) return {true};
+  if (value.as<Literal>() != nullptr || (places == 1 && most_reuse <= 1)) return {true};
 
   if (const auto* read = value.as<Load>()) {
     const bool is_linear = std::ranges::none_of(read->indices, has_division);
@@ -59,7 +63,7 @@ std::vector<bool> inlining_options(const Schedule& schedule, const Stage& stage)
   // The code could double at each stage, so copies are made only into a reader that is still small.
   if (places * size_of(value) + size_of_readers > kMostCopiedNodes) return {false};
   const int64_t operations = operation_count(stage);
-  if (static_cast<double>(operations) * reuse > kMostRepeatedOperations) return {false};
+  if (static_cast<double>(operations) * most_reuse > kMostRepeatedOperations) return {false};
   const bool is_cheaper = operations == 0 && reuse <= kFewReads && !feeds_contraction;
   return {is_cheaper, !is_cheaper};
 }

@@ -108,6 +108,10 @@ class BlockingModel {
       if (blocking.is_parallel && target_.threads == 1)
         blocking.cycles = 0.9 * blocking.cycles + 0.1 * shared;
     }
+    // A call may bring more work than was estimated, and takes only the threads that it can use.
+    const auto spatial = std::span(work_.axes).first(natural_.size());
+    blocking.is_parallel |=
+        may_be_parallel_ && std::ranges::any_of(spatial, &Workload::Axis::is_symbolic);
     found_.push_back(std::move(blocking));
   }
 

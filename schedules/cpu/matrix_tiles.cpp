@@ -53,7 +53,8 @@ class MatrixFamily {
     const std::vector<size_t> row_axes = own_axes(rows_, panel_);
     if (depth == 0 || row_axes.empty()) return;
     for (const size_t vector_axis : own_axes(panel_, rows_)) {
-      if (!can_be_packed(work_, panel_, vector_axis)) continue;
+      if (!lies_in_panels(work_, panel_, vector_axis)) continue;
+      const int64_t width = panel_width(panel_, work_.axes[vector_axis]);
       const bool transposes = std::ranges::any_of(work_.accesses, [&](const Access& access) {
         const Axis& axis = work_.axes[vector_axis];
         return !access.is_hot && access.uses(axis) && !is_contiguous(access, axis, shape_.lanes);
@@ -62,6 +63,7 @@ class MatrixFamily {
            std::span(row_axes).first(std::min<size_t>(row_axes.size(), 2))) {
         for (const auto& [groups, vectors] : counts_for(shape_)) {
           if (groups == 1 && group_axis != row_axes.front()) continue;
+          if (width % (vectors * shape_.lanes) != 0) continue;
           add_heights(
               {.vector_axis = vector_axis,
                .row_axis = row_axes.front(),

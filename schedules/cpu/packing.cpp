@@ -94,7 +94,8 @@ class Packer {
   void pack_narrow_constants(const Stage& wide) {
     const std::vector<Var> axes = wide.axes();
     for (const Load& read : wide.reads()) {
-      if (schedule_.readers_of(read.buffer).size() > 1) continue;
+      const bool is_packed = schedule_.stage(read.buffer).stage.as<Constant>()->packing.has_value();
+      if (is_packed || schedule_.readers_of(read.buffer).size() > 1) continue;
       std::vector<Layout::Part> parts = Layout().parts(read.buffer.rank());
       for (const auto& [axis, role, block] : wide.layout.parts(wide.tensor.rank())) {
         for (int i = 0; i < read.buffer.rank(); ++i) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/growth.h"
 #include "schedules/common/ranking.h"
 #include "schedules/cpu/blocking.h"
 #include "schedules/nest.h"
@@ -18,7 +19,16 @@ constexpr double kRollingOverhead = 1.1;
 /// larger piece makes reading and writing take turns.
 constexpr double kOverlappedBytes = 2048;
 
-double size_of(const Shape& shape) { return static_cast<double>(estimate(element_count(shape))); }
+/// A stage may be computed again and again as a size grows only while that stays below this share
+/// of the kernel's own work, as packing an operand for each task does.
+constexpr double kMostRepeatedShare = 0.25;
+/// Pieces overlap by about the same share at every size. Beyond this factor, repetition grows.
+constexpr double kSteadyOverlap = 4;
+
+/// The operations of `stage` for each point of its loops. Moving an element counts as one.
+double cost_of(const Stage& stage) {
+  return static_cast<double>(std::max<int64_t>(operation_count(stage), 1));
+}
 
 Shape joined_shape(Shape shape, const std::vector<AxisGroup>& groups) {
   for (const auto& [first, last] : groups) {
@@ -72,7 +82,7 @@ class Placer {
 
   /// All at once, or one step at a time if the stage is part of a scan.
   Placement outermost(Placement placement) {
-    const double elements = size_of(placement.region);
+    const double elements = count_at(placement.region);
     if (const std::optional<LoopName> steps = schedule_.step_loop_around(stage_)) {
       step_ = var_of(*steps);
       placement = piece_at(*step_);
@@ -86,20 +96,21 @@ class Placer {
         (alone + bytes_of(placement) / target_.core.l2_fill_rate) / target_.threads +
         target_.core.launch_cycles;
     placement.cycles = std::min(alone, shared);
-    if (step_) placement.cycles *= elements / std::max(size_of(placement.region), 1.0);
+    if (step_) placement.cycles *= elements / count_at(placement.region);
     return placement;
   }
 
   void add_loops_of(const Nest& host, std::vector<Placement>& options) const {
+    Shape trips;
     double pieces = 1;
     double threads = 1;
     bool is_in_step = !step_;
     const auto enter = [&](const For& loop) {
       is_in_step |= loop.var == step_;
-      const auto trips = static_cast<double>(estimate(loop.var.extent()));
-      pieces *= trips;
+      trips.push_back(loop.var.extent());
+      pieces = count_at(trips);
       if (loop.kind != LoopKind::Parallel) return;
-      threads = std::clamp<double>(trips, 1, target_.threads);
+      threads = std::min<double>(count_at({trips.back()}), target_.threads);
     };
     std::ranges::for_each(host.enclosing, enter);
     for (size_t i = 0; i < first_accumulating_loop(*host.stage); ++i) {
@@ -112,6 +123,7 @@ class Placer {
       enter(loop);
       if (loop.var.extent() == 1 || !is_in_step || loop.var == step_) continue;
       Placement option = piece_at(loop.var);
+      if (repeats_too_much(trips, option.region)) continue;
       option.loop = {host.stage->name, host.stage->loops[i].name};
       option.may_be_parallel = false;
       option.cycles = pieces * piece_cycles(option) / threads;
@@ -121,7 +133,7 @@ class Placer {
       if (loop.kind != LoopKind::Serial || is_contraction_operand() ||
           !make_rolling(region, loop.var))
         continue;
-      const double warm_up = option.cycles / static_cast<double>(estimate(loop.var.extent()));
+      const double warm_up = option.cycles / count_at({loop.var.extent()});
       option.groups = separate_axes();
       option.region = region_shape(region);
       const auto& rolled =
@@ -135,6 +147,28 @@ class Placer {
       option.cycles = warm_up + kRollingOverhead * pieces * piece_cycles(option) / threads;
       options.push_back(option);
     }
+  }
+
+  /// Whether computing `region` in each iteration of `loops` would, at some value of the symbolic
+  /// sizes, be much more work than the definition has. The estimates say nothing about that.
+  [[nodiscard]] bool repeats_too_much(Shape loops, const Shape& region) const {
+    append(loops, region);
+    const Stage& stage = stage_.stage;
+    const auto repetitions = [&](const SizeValues& sizes) {
+      return count_at(loops, sizes) / count_at(stage.tensor.shape(), sizes);
+    };
+    const auto work_of = [](const Stage& each, const SizeValues& sizes) {
+      return each.is_computed() ? cost_of(each) * count_at(loop_extents(each), sizes) : 0;
+    };
+    const std::vector<SizeValues> extremes = extreme_sizes(schedule_.sizes());
+    double fewest = repetitions({});
+    for (const SizeValues& sizes : extremes) fewest = std::min(fewest, repetitions(sizes));
+    return std::ranges::any_of(extremes, [&](const SizeValues& sizes) {
+      if (repetitions(sizes) <= kSteadyOverlap * std::max(fewest, 1.0)) return false;
+      double own = 0;
+      for (const ScheduledStage& each : schedule_.stages()) own += work_of(each.stage, sizes);
+      return repetitions(sizes) * work_of(stage, sizes) > kMostRepeatedShare * own;
+    });
   }
 
   /// The innermost loops of a contraction have no time to spare for wrapping addresses.
@@ -171,11 +205,11 @@ class Placer {
       return dimension.last > dimension.first && dimension.span.levels.size() > 1;
     });
     const Placement joined{std::nullopt, groups_, region_shape(region)};
-    return has_gaps || size_of(joined.region) > size_of(apart.region) ? apart : joined;
+    return has_gaps || count_at(joined.region) > count_at(apart.region) ? apart : joined;
   }
 
   [[nodiscard]] double bytes_of(const Placement& placement) const {
-    return size_of(placement.region) * byte_size(stage_.stage.tensor.type());
+    return count_at(placement.region) * byte_size(stage_.stage.tensor.type());
   }
 
   /// Computing one piece, and reading it back.

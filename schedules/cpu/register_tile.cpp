@@ -136,12 +136,22 @@ class TileFamily {
                     : needs_power_of_two && (tile.vectors == 3 || tile.vectors > 4)) {
         continue;
       }
+      if (!suits_panels(tile)) continue;
       add_if_it_fits(tile, tiles);
       for (const size_t axis : row_axes_) add_taller_tiles(tile, axis, tiles);
     }
   }
 
  private:
+  /// A tile takes whole panels of packed weights, or an even part of one.
+  [[nodiscard]] bool suits_panels(const RegisterTile& tile) const {
+    const int64_t width = tile.lanes * tile.vectors;
+    return !tile.vector_axis || std::ranges::all_of(work_.accesses, [&](const Access& access) {
+      const int64_t panel = panel_width(access, work_.axes[*tile.vector_axis]);
+      return panel % width == 0 || width % panel == 0;
+    });
+  }
+
   void add_taller_tiles(RegisterTile tile, size_t axis, std::vector<RegisterTile>& tiles) const {
     tile.row_axis = axis;
     const int64_t most_rows =
@@ -322,11 +332,22 @@ bool can_be_packed(const Workload& work, const Access& access, size_t axis) {
   const std::optional<int> walked = access.axis_walked_by(work.axes[axis]);
   if (!walked || !access.is_hot || work.axes[axis].is_reduced) return false;
   if (access.indices[*walked] != work.axes[axis].var) return false;
+  if (access.is_packed) return false;
   if (access.source == Source::Constant && access.is_only_read) return true;
   const bool can_change = access.source == Source::Input || access.is_only_read;
   const auto count = std::ranges::count(work.accesses, access.name, &Access::name);
   return can_change && count == 1 && work.is_contraction &&
          reuse_of(work, access) >= kReuseWorthPacking;
+}
+
+int64_t panel_width(const Access& access, const Workload::Axis& axis) {
+  const std::optional<int> walked = access.axis_walked_by(axis);
+  const std::optional<Layout::Part> inner = access.layout.inner_block();
+  return access.is_packed && access.is_hot && inner && inner->axis == walked ? inner->block : 0;
+}
+
+bool lies_in_panels(const Workload& work, const Access& access, size_t axis) {
+  return can_be_packed(work, access, axis) || panel_width(access, work.axes[axis]) > 0;
 }
 
 std::vector<RegisterTile> rank_register_tiles(const Workload& work, const Target& target,

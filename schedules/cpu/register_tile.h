@@ -48,4 +48,9 @@ bool is_contiguous(const Workload::Access& access, const Workload::Axis& axis, i
 /// rows, or is a constant, and can be rearranged so that they follow each other in memory.
 bool can_be_packed(const Workload& work, const Workload::Access& access, size_t axis);
 
+/// The width of the panels along `axis` in which `access` is packed already, or 0.
+int64_t panel_width(const Workload::Access& access, const Workload::Axis& axis);
+/// Whether it has such panels, or can get them.
+bool lies_in_panels(const Workload& work, const Workload::Access& access, size_t axis);
+
 }  // namespace tilewright

@@ -40,7 +40,7 @@ void build_serial_nest(Schedule& schedule, const std::string& name, const Target
   const double vectors = (iteration_count(stage.stage) +
                           static_cast<double>(estimate(element_count(tensor.shape())))) /
                          lanes;
-  const bool is_large = vectors > 2 * target.core.launch_cycles;
+  const bool is_large = vectors > 2 * target.core.launch_cycles || !stage.stage.sizes().empty();
 
   StageLoops loops(schedule, name);
   StageLoops::Names tasks;

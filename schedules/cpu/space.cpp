@@ -4,7 +4,9 @@
 #include <set>
 
 #include "schedules/common/inlining.h"
+#include "schedules/common/shared_packing.h"
 #include "schedules/common/stage_loops.h"
+#include "schedules/cpu/attention_nest.h"
 #include "schedules/cpu/placement.h"
 #include "schedules/cpu/serial_nest.h"
 #include "schedules/cpu/tiled_nest.h"
@@ -48,7 +50,11 @@ void factor_long_reductions(Schedule& schedule, const Target& target, Choices& c
 }  // namespace
 
 Schedule cpu_schedule(const Program& kernel, const Target& target, Choices& choices) {
-  Schedule schedule(kernel);
+  Schedule schedule = with_shared_packing(kernel);
+  if (const std::optional<AttentionStages> attention = find_attention_stages(schedule)) {
+    build_attention_nest(schedule, *attention, target, choices);
+    return schedule;
+  }
   const std::optional<WinogradStages> chain = find_winograd_stages(schedule);
   inline_maps(schedule, choices, chain ? chain->stored() : std::set<std::string>());
   if (!chain) factor_long_reductions(schedule, target, choices);
@@ -61,7 +67,7 @@ Schedule cpu_schedule(const Program& kernel, const Target& target, Choices& choi
       build_serial_nest(schedule, name, target);
       continue;
     }
-    if (iteration_count(next->stage) == 0) continue;
+    if (contains(loop_extents(next->stage), Index(0))) continue;
     const Placement placement =
         choices.pick(name + ".place", rank_placements(schedule, *next, target));
     for (const std::string& inner : build_tiled_nest(schedule, name, placement, target, choices))

@@ -260,7 +260,7 @@ class NestBuilder {
       return std::nullopt;
     const auto weights = std::ranges::find_if(work_.accesses, [&](const Access& access) {
       return access.source == Source::Constant && access.frequency == 1 &&
-             can_be_packed(work_, access, *tile_.vector_axis) &&
+             lies_in_panels(work_, access, *tile_.vector_axis) &&
              access.tensor.bytes().value() > target_.core.l2_bytes / 2;
     });
     if (weights == work_.accesses.end()) return std::nullopt;
@@ -358,7 +358,7 @@ class NestBuilder {
   /// it.
   void prefetch_panel() {
     if (!panel_site_ || panel_->source != Source::Constant) return;
-    if (!can_be_packed(work_, *panel_, *tile_.vector_axis)) return;
+    if (!lies_in_panels(work_, *panel_, *tile_.vector_axis)) return;
     const bool is_large = panel_->tensor.bytes().value() > 2 * target_.core.l1_bytes;
     if (choose("prefetch", std::vector{is_large, !is_large})) {
       schedule_.apply(steps::Prefetch{panel_->name, *panel_site_});

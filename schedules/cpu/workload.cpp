@@ -1,12 +1,15 @@
 #include "schedules/cpu/workload.h"
 
 #include <algorithm>
+#include <cmath>
 #include <unordered_map>
 #include <unordered_set>
 
 #include "ir/extents.h"
+#include "ir/growth.h"
 #include "te/contraction.h"
 #include "te/quantization.h"
+#include "te/ranges.h"
 
 namespace tilewright {
 namespace {
@@ -43,7 +46,7 @@ std::vector<Expr> step_of(const Stage& stage) {
         return load(Buffer("total", identity.type(), stage.tensor.shape()),
                     as_indices(reduce->axes));
       });
-  return reduce->reducer.combine(accumulators, reduce->values);
+  return reduce->reducer.combine(accumulators, range_of(*reduce).values);
 }
 
 double instructions_in(const Stage& stage, const Target& target) {
@@ -61,12 +64,6 @@ int widest_bytes(const Stage& stage) {
                   [&](const Expr& part) { bytes = std::max(bytes, byte_size(part.type())); });
   }
   return bytes;
-}
-
-double size_of(const Shape& shape) {
-  double size = 1;
-  for (const Index& extent : shape) size *= static_cast<double>(estimate(extent));
-  return size;
 }
 
 /// The stages that compute `tensor` from the kernel's inputs.
@@ -170,8 +167,13 @@ class Describer {
 
   void add_reduction(const Stage& stage, int element_bytes) {
     size_t position = stage.tensor.rank();
-    for (const Var& axis : stage.reduced_axes()) {
-      const int64_t count = std::max<int64_t>(estimate(axis.extent()), 1);
+    const std::vector<Var> reduced = stage.reduced_axes();
+    const double length = std::max(estimated_length(*stage.as<Reduce>()), 1.0);
+    for (const Var& axis : reduced) {
+      // A range that data decides is shorter than its axis.
+      const double share =
+          axis == reduced.back() ? std::min(length / count_at(extents_of(reduced)), 1.0) : 1;
+      const int64_t count = std::max<int64_t>(std::llround(share * count_at({axis.extent()})), 1);
       const Var var(axis.name(), count);
       work_.axes.push_back({{position, position}, var, count, true, !axis.extent().is_constant()});
       bindings_.emplace(axis, var);
@@ -246,10 +248,12 @@ class Describer {
       Source kind = source.stage.as<Constant>() != nullptr ? Source::Constant : Source::Input;
       if (source.stage.is_computed()) kind = Source::Computed;
       Workload::Access& access = add_access(source, kind, read.indices, is_hot);
+      const auto* constant = source.stage.as<Constant>();
+      access.is_packed = constant != nullptr && constant->packing;
       access.is_only_read = reader_counts_.at(read.buffer) == 1 &&
                             std::ranges::count(reads, read.buffer, &Load::buffer) == 1 &&
                             !schedule_.is_output(source);
-      const double elements = std::max(size_of(read.buffer.shape()), 1.0);
+      const double elements = count_at(read.buffer.shape());
       if (widens_constants(schedule_, source)) {
         for (const Buffer& narrow : source.stage.operands())
           access.constant_share += static_cast<double>(estimate(narrow.bytes())) /

@@ -44,6 +44,8 @@ struct Workload {
     double frequency = 1;
     /// For a tensor that is computed from constants alone: their bytes for each of its own.
     double constant_share = 0;
+    /// For a constant: whether its layout is final, because other code shares it.
+    bool is_packed = false;
 
     [[nodiscard]] bool is_weights() const {
       return source == Source::Constant || constant_share > 0;

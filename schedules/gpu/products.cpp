@@ -89,6 +89,7 @@ class ProductMaker {
   void pack_constant(size_t side) {
     const auto* read = contraction_.operands[side].as<Load>();
     if (read == nullptr || !is_constant(*read) ||
+        builder_.schedule.stage(read->buffer).stage.as<Constant>()->packing ||
         builder_.schedule.readers_of(read->buffer).size() > 1)
       return;
     const int64_t run = kWidestAccessBytes / byte_size(read->buffer.type());

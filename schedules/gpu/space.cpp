@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "schedules/common/inlining.h"
+#include "schedules/common/shared_packing.h"
 #include "schedules/gpu/element_nest.h"
 #include "schedules/gpu/matrix_nest.h"
 #include "schedules/gpu/row_nest.h"
@@ -44,7 +45,7 @@ void factor_long_reductions(ScheduleBuilder& builder) {
 }  // namespace
 
 Schedule gpu_schedule(const Program& kernel, const Target& target, Choices& choices) {
-  ScheduleBuilder builder{Schedule(kernel), target, choices};
+  ScheduleBuilder builder{with_shared_packing(kernel), target, choices};
   const std::vector<gpu::Product> products = gpu::make_products(builder);
   inline_maps(builder.schedule, choices, builder.done, /*are_copies_dear=*/true);
   factor_long_reductions(builder);

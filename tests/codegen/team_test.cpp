@@ -18,11 +18,11 @@ namespace {
 
 using Body = std::function<void(int64_t begin, int64_t end, char* scratch)>;
 
-void launch(Team& team, int64_t count, Body body) {
+void launch(Team& team, int64_t count, Body body, int64_t useful_threads = 1000) {
   tw_task* task = [](void* closure, int64_t begin, int64_t end, char* scratch) {
     (*static_cast<Body*>(closure))(begin, end, scratch);
   };
-  team.run([&](tw_team& threads) { threads.launch(&threads, task, &body, count); });
+  team.run([&](tw_team& threads) { threads.launch(&threads, task, &body, count, useful_threads); });
 }
 
 bool covers_once(int threads, int64_t count) {

@@ -127,7 +127,7 @@ TEST_F(OnnxImport, FixesAndSamplesSizes) {
       "(float[n, ?] a, float[n, m] b) => (float y) { y = Concat<axis = 1>(a, b) }";
   EXPECT_EQ(output_shape(load(model, {.dims = {{"m", 4}}})), "[n, a_1 + 4]");
   EXPECT_EQ(to_string(load(model, {.shapes = {{"a", {2, 3}}}}).inputs[1].tensor.shape()), "[2, m]");
-  EXPECT_EQ(estimate(load(model, {.samples = {{"n", 7}}}).inputs[0].tensor.shape()[0]), 7);
+  EXPECT_EQ(estimate(load(model, {.samples = {{"n", {7}}}}).inputs[0].tensor.shape()[0]), 7);
   EXPECT_THAT(refusal_of(model, {.dims = {{"N", 1}}}), HasSubstr("did you mean 'n'?"));
   EXPECT_THAT(refusal_of(model, {.dims = {{"n", -1}}}), HasSubstr("'n' cannot be -1"));
   EXPECT_THAT(refusal_of(model, {.shapes = {{"a", {2}}}}), HasSubstr("declares [n, a_1]"));
@@ -179,7 +179,7 @@ TEST_F(OnnxImport, TakesABatchToBeOneUnlessItIsSampled) {
     return map_each(graph.inputs[0].tensor.shape(), estimate);
   };
   EXPECT_THAT(typical("N, 3, H, 8"), ElementsAre(1, 3, 128, 8));
-  EXPECT_THAT(typical("N, 3, 8, 8", {.samples = {{"N", 4}}}), ElementsAre(4, 3, 8, 8));
+  EXPECT_THAT(typical("N, 3, 8, 8", {.samples = {{"N", {4}}}}), ElementsAre(4, 3, 8, 8));
   EXPECT_THAT(typical("Batch_size, length"), ElementsAre(1, 128));
   EXPECT_THAT(typical("batch, 784"), ElementsAre(128, 784));
   EXPECT_THAT(typical("M, K"), ElementsAre(128, 128));

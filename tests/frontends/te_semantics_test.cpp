@@ -196,7 +196,7 @@ TEST(KernelFile, HasTheMathFunctions) {
 TEST(KernelFile, FlagsFixSizesAndChooseOutputs) {
   const std::string text = "input x: f32[N, M]\nlet t[j: M] = x[0, j]\noutput y = x + t";
   const Model model =
-      model_of(text, {.dims = {{"N", 3}}, .samples = {{"M", 7}}, .outputs = {"t", "y"}});
+      model_of(text, {.dims = {{"N", 3}}, .samples = {{"M", {7}}}, .outputs = {"t", "y"}});
   EXPECT_EQ(model.outputs.at(0).name, "t");
   const Shape shape = model.outputs.at(1).tensor.shape();
   EXPECT_EQ(to_string(shape), "[3, M]");

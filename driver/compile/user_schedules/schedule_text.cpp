@@ -50,7 +50,7 @@ std::string print_schedules(const Plan& plan, const Build& build) {
   for (size_t i = 0; i < plan.kernels.size(); ++i) {
     const Program& kernel = plan.kernels[i].program;
     const size_t code = build.model.calls[i].kernel;
-    std::vector<Step> steps = build.schedules[code].steps();
+    std::vector<Step> steps = build.schedules[code].typical_schedule().steps();
     if (const auto [first, is_new] = firsts.try_emplace(code, &kernel); !is_new) {
       steps = from_portable_steps(kernel, to_portable_steps(*first->second, steps));
     }

@@ -144,4 +144,30 @@ Markup progress_chart(const BenchResult& result) {
                 &plot);
 }
 
+Markup size_chart(const BenchResult& result) {
+  if (result.samples.empty()) return {};
+  std::vector<std::string> names;
+  std::vector<Point> points = map_each(result.samples, [](const SampleFigures& sample) {
+    return Point{1, std::max(sample.timing.median, 1e-9) * 1e3};
+  });
+  for (size_t i = 0; i < result.samples.front().sizes.size(); ++i) {
+    const auto value = [&](const SampleFigures& sample) { return sample.sizes[i].value; };
+    const auto [least, most] = std::ranges::minmax(map_each(result.samples, value));
+    if (least == most) continue;
+    names.push_back(result.samples.front().sizes[i].name);
+    for (size_t j = 0; j < points.size(); ++j)
+      points[j].x *= static_cast<double>(value(result.samples[j]));
+  }
+  const auto [fastest, slowest] = std::ranges::minmax(points, {}, &Point::y);
+  Plot plot({join(names, " times "), points.front().x / 2, points.back().x * 2, true},
+            {"milliseconds", fastest.y / 2, slowest.y * 2, true});
+  plot.line(points, "best");
+  for (size_t i = 0; i < points.size(); ++i) {
+    plot.dot(points[i], 3, "trial");
+    plot.label(points[i], time_text(result.samples[i].timing.median));
+  }
+  return figure("Time against size",
+                "One library, called at each sample. The other charts are of the largest.", &plot);
+}
+
 }  // namespace tilewright::html

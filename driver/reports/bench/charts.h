@@ -1,4 +1,4 @@
-// The four charts of the report, each with its heading and a line on how to read it.
+// The charts of the report, each with its heading and a line on how to read it.
 #pragma once
 
 #include "driver/commands/bench.h"
@@ -11,5 +11,7 @@ Markup time_chart(const BenchResult& result);
 /// Without tuning records, these two say how to get some.
 Markup gain_chart(const BenchResult& result);
 Markup progress_chart(const BenchResult& result);
+/// Time against size. Nothing unless there are several samples.
+Markup size_chart(const BenchResult& result);
 
 }  // namespace tilewright::html

@@ -68,6 +68,15 @@ Json describe_kernel(const BenchResult& result, size_t position) {
           {"roofline_share", figures.roofline_share}};
 }
 
+Json describe_sample(const SampleFigures& sample) {
+  Json sizes = Json::object();
+  for (const NamedSize& size : sample.sizes) sizes[size.name] = size.value;
+  return {{"sizes", sizes},
+          {"seconds", describe(sample.timing)},
+          {"operations", sample.operations},
+          {"kernel_seconds", sample.kernel_seconds}};
+}
+
 const Json& field(const Json& object, const char* name, bool (Json::*is_right)() const noexcept) {
   if (object.is_object() && object.contains(name) && (object[name].*is_right)())
     return object[name];
@@ -154,6 +163,7 @@ std::string to_json(const BenchResult& result) {
   for (size_t i = 0; i < result.kernels.size(); ++i) {
     json["kernels"].push_back(describe_kernel(result, i));
   }
+  if (!result.samples.empty()) json["samples"] = map_each(result.samples, describe_sample);
   return json.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n";
 }
 

@@ -134,8 +134,9 @@ std::string to_html(const BenchResult& result, const BenchComparison* comparison
   const std::string name = result.model.empty() ? "Pipeline" : result.model;
   Markup body = heading(result, name);
   body += facts(result);
-  body += Markup("<div class=\"charts\">\n{}{}{}{}</div>\n", html::roofline_chart(result),
-                 html::time_chart(result), html::gain_chart(result), html::progress_chart(result));
+  body += Markup("<div class=\"charts\">\n{}{}{}{}{}</div>\n", html::size_chart(result),
+                 html::roofline_chart(result), html::time_chart(result), html::gain_chart(result),
+                 html::progress_chart(result));
   if (comparison != nullptr) body += changes(result, *comparison);
   body += kernel_list(result);
   body += schedule_list(result);

@@ -1,5 +1,7 @@
 // The part of driver/reports/reports.h that is about benchmarks.
 
+#include <numeric>
+
 #include "driver/reports/bench/cells.h"
 #include "driver/reports/reports.h"
 
@@ -33,6 +35,25 @@ std::string time_lines(const BenchResult& result) {
                             ratio(result.untuned->median, result.timing.median));
 }
 
+std::string sample_table(const BenchResult& result) {
+  if (result.samples.empty()) return "";
+  TextTable table({{"sizes"},
+                   {"time", kRight},
+                   {"GFLOP/s", kRight},
+                   {"slowest kernel", kRight},
+                   {"its share", kRight}});
+  for (const auto& [sizes, timing, operations, seconds] : result.samples) {
+    const auto slowest = std::ranges::max_element(seconds);
+    const bool has_kernels = slowest != seconds.end();
+    table.add_row(
+        {sample_text(sizes), time_text(timing.median), rate_text(operations, timing.median),
+         has_kernels ? std::to_string(slowest - seconds.begin()) : "",
+         has_kernels ? share_text(ratio(*slowest, std::reduce(seconds.begin(), seconds.end())))
+                     : ""});
+  }
+  return "\n" + table.text();
+}
+
 }  // namespace
 
 std::string report(const BenchResult& result) {
@@ -41,7 +62,7 @@ std::string report(const BenchResult& result) {
     table.add_row(kernel_row(i, result.kernels[i], figure_cells(result, i)));
   }
   return table.text() + "\n" + build_lines(result.build) + roofline_line(result) +
-         time_lines(result);
+         time_lines(result) + sample_table(result);
 }
 
 std::string report(const BenchComparison& comparison, const BenchResult& result) {

@@ -23,6 +23,11 @@ def size(text: str) -> tuple[str, int]:
     return name, int(value)
 
 
+def sizes(text: str) -> tuple[str, list[int]]:
+    name, values = text.rsplit("=", 1)
+    return name, [int(value) for value in values.split(",")]
+
+
 def shape(text: str) -> tuple[str, list[int]]:
     name, value = text.rsplit("=", 1)
     return name, [int(extent) for extent in value.split("x") if value]
@@ -39,7 +44,7 @@ def parse_flags() -> argparse.Namespace:
     shared.add_argument("--target", default="host")
     shared.add_argument("--threads", type=int, default=0, metavar="N")
     shared.add_argument("--dim", type=size, action="append", default=[], metavar="NAME=N")
-    shared.add_argument("--sample", type=size, action="append", default=[], metavar="NAME=N")
+    shared.add_argument("--sample", type=sizes, action="append", default=[], metavar="NAME=N,N")
     shared.add_argument("--shape", type=shape, action="append", default=[], metavar="INPUT=1x3x8")
     shared.add_argument("--output", action="append", default=[], metavar="NAME")
     shared.add_argument("--grad", action="append", default=[], metavar="A,B")

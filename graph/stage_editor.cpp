@@ -1,4 +1,4 @@
-#include "graph/narrow/stage_editor.h"
+#include "graph/stage_editor.h"
 
 #include <cmath>
 
@@ -10,7 +10,10 @@ namespace tilewright {
 
 StageEditor::StageEditor(Graph& graph, const PassOptions& options)
     : graph_(graph), options_(options), flow_(graph.program) {
-  for (const Stage& each : graph.program.stages) stages_.emplace(each.tensor, each);
+  for (const Stage& each : graph.program.stages) {
+    stages_.emplace(each.tensor, each);
+    tensors_.push_back(each.tensor);
+  }
 }
 
 void StageEditor::replace(const std::function<std::optional<Stage>(const Stage&)>& rule) {
@@ -54,6 +57,12 @@ bool StageEditor::has_one_use(const Buffer& tensor) const {
   const auto found = flow_.positions.find(tensor);
   return found != flow_.positions.end() && flow_.readers[found->second].size() == 1 &&
          !flow_.is_output[found->second];
+}
+
+std::optional<std::vector<Buffer>> StageEditor::readers(const Buffer& tensor) const {
+  const auto found = flow_.positions.find(tensor);
+  if (found == flow_.positions.end() || flow_.is_output[found->second]) return std::nullopt;
+  return map_each(flow_.readers[found->second], [&](size_t reader) { return tensors_[reader]; });
 }
 
 bool is_positive(const Expr& value) {

@@ -1,5 +1,4 @@
-// What the passes in this folder share: replacing a stage by several, while looking at the current
-// definitions of those before it.
+// Replacing a stage by several, while looking at the current definitions of those before it.
 #pragma once
 
 #include <functional>
@@ -39,6 +38,8 @@ class StageEditor {
   }
   /// Whether the tensor was there before the pass, and just one stage needed it.
   [[nodiscard]] bool has_one_use(const Buffer& tensor) const;
+  /// The stages that read `tensor` before the pass, or nothing if it is an output or is new.
+  [[nodiscard]] std::optional<std::vector<Buffer>> readers(const Buffer& tensor) const;
   /// Notes that the stage being replaced now does the work of the one that gave `tensor`.
   void absorb(const Buffer& tensor) { absorbed_.push_back(tensor); }
 
@@ -46,6 +47,7 @@ class StageEditor {
   Graph& graph_;
   const PassOptions& options_;
   Dataflow flow_;
+  std::vector<Buffer> tensors_;  // By position in `flow_`.
   std::unordered_map<Buffer, Stage> stages_;
   std::vector<Stage> added_;
   std::vector<Buffer> absorbed_;

@@ -1,0 +1,236 @@
+#include "graph/attention/stream_attention.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <limits>
+#include <unordered_set>
+
+#include "graph/attention/masks.h"
+#include "ir/extents.h"
+#include "ir/extremes.h"
+#include "te/check_reads.h"
+#include "te/recurrence.h"
+
+namespace tilewright {
+namespace {
+
+using Undefined = AttentionForm::Undefined;
+
+/// Each block ends with a merge, and its scores should stay near the core. Every height of a
+/// register tile divides this.
+const int64_t kKeysPerBlock = std::getenv("TW_BK") ? std::atoi(std::getenv("TW_BK")) : 192;
+/// With fewer keys than this, a row of scores is small enough to keep, and needs no merging.
+constexpr int64_t kFewestKeysToStream = 256;
+constexpr int64_t kFewestKeysToOffer = 16;
+/// The exponential of anything lower is denormal, and would make every product with it slow.
+constexpr double kLowestExponent = -87;
+
+/// The peak of a block in which every key is hidden. Being finite, it gives them the weight 0.
+Scalar lowest_peak() { return Scalar::from_real(DType::F32, std::numeric_limits<float>::lowest()); }
+
+/// For exponents up to 0. NaN stays NaN.
+Expr weight_of(const Expr& exponent) {
+  const Expr is_negligible = exponent < kLowestExponent;
+  return choose(is_negligible, 0, exp(choose(is_negligible, 0, exponent)));
+}
+
+/// A maximum that passes over NaN, which takes one instruction. The sums still become NaN.
+Reducer peak_reducer() {
+  return {"peak", {lowest_peak()}, [](const Reducer::Tuple& total, const Reducer::Tuple& next) {
+            return Reducer::Tuple{choose(next[0] > total[0], next[0], total[0])};
+          }};
+}
+
+/// Folds a peak and two sums that are relative to it.
+Reducer merge_reducer(size_t result) {
+  const auto combine = [](const Reducer::Tuple& total, const Reducer::Tuple& next) {
+    const Expr is_higher = next[0] > total[0];
+    const Expr peak = choose(is_higher, next[0], total[0]);
+    const Expr weight = weight_of(choose(is_higher, total[0], next[0]) - peak);
+    const auto merged = [&](size_t i) {
+      return fma(choose(is_higher, total[i], next[i]), weight,
+                 choose(is_higher, next[i], total[i]));
+    };
+    return Reducer::Tuple{peak, merged(1), merged(2)};
+  };
+  const Scalar zero = Scalar::from_real(DType::F32, 0);
+  return {"merge", {lowest_peak(), zero, zero}, combine, result};
+}
+
+class StreamBuilder {
+ public:
+  StreamBuilder(StageEditor& editor, const Stage& stage, const AttentionForm& form)
+      : editor_(editor),
+        stage_(stage),
+        form_(form),
+        length_(std::clamp<int64_t>(form.key.extent().bounds().high, 1, kKeysPerBlock)),
+        block_("block", ceil_div(form.key.extent(), length_)),
+        inside_("key", length_),
+        key_((Index(block_) * length_) + inside_) {}
+
+  Stage build(BlockFlags& flags) {
+    const std::vector<Index> range = visible_range(form_);
+    const Expr is_needed = range.empty() ? non_negative(flags.needs_block(form_, block_, length_))
+                                         : is_block_in(range);
+    Index end = form_.key.extent();
+    for (const Index& limit : range) {
+      if (const Index bound = limit + form_.key + 1; !uses(bound, form_.key)) end = min(end, bound);
+    }
+    const auto over_block = [&](const std::string& name, const std::vector<Var>& axes,
+                                const Reducer& reducer, const Expr& term) {
+      return add_reduction(name, axes, inside_, reducer, key_ < end,
+                           {substitute(term, {{form_.key, key_}})});
+    };
+
+    const Var& query = form_.query;
+    const Expr scores = add_scores();
+    const Expr peaks = over_block("peaks", {query, block_}, peak_reducer(), scores);
+    const Expr own_peak = substitute(peaks, {{block_, floor_div(form_.key, length_)}});
+    const Expr powers = add_map("powers", {query, form_.key}, weight_of(scores - own_peak));
+    const Expr sums = over_block("sums", {query, block_}, sum_reducer(DType::F32), powers);
+    const Expr values = add_map("values", {form_.key, form_.feature}, form_.value_element);
+    const Expr mixed = over_block("mixed", {query, block_, form_.feature}, sum_reducer(DType::F32),
+                                  powers * values);
+    const auto merge = [&](const std::string& name, size_t member) {
+      return add_reduction(name, {query, form_.feature}, block_, merge_reducer(member), is_needed,
+                           {peaks, sums, mixed});
+    };
+    const Expr weighted = merge("weighted", 2);
+    return normalized(weighted, merge("total", 1));
+  }
+
+ private:
+  [[nodiscard]] std::vector<Var> after_outer(const std::vector<Var>& axes) const {
+    std::vector<Var> all = form_.outer;
+    append(all, axes);
+    return all;
+  }
+
+  Expr add_map(const std::string& name, const std::vector<Var>& axes, const Expr& value) {
+    return editor_.add_map(stage_.name() + "_" + name, after_outer(axes), value,
+                           Role::AttentionPart);
+  }
+
+  Expr add_reduction(const std::string& name, const std::vector<Var>& axes, const Var& reduced,
+                     const Reducer& reducer, const Expr& counts, std::vector<Expr> values) {
+    for (size_t i = 0; i < values.size(); ++i)
+      values[i] = operate(Op::Select, {counts, values[i], reducer.identities[i]});
+    const std::vector<Var> all = after_outer(axes);
+    const Buffer tensor(stage_.name() + "_" + name, DType::F32, extents_of(all));
+    editor_.add({.tensor = tensor,
+                 .definition = Reduce{all, {reduced}, reducer, std::move(values)},
+                 .role = Role::AttentionPart});
+    return load(tensor, as_indices(all));
+  }
+
+  [[nodiscard]] Expr is_block_in(const std::vector<Index>& range) const {
+    Expr is_inside = true;
+    for (const Index& limit : range) {
+      if (const auto best = highest(substitute(limit, {{form_.key, key_}}), {inside_}))
+        is_inside = is_inside && non_negative(*best);
+    }
+    return is_inside;
+  }
+
+  /// A mask that is stored for each query and key gets a copy, which a schedule may transpose.
+  Expr add_scores() {
+    const std::vector<Var> pairs{form_.query, form_.key};
+    const Expr queries = add_map("queries", {form_.query, form_.depth}, form_.query_element);
+    const Expr keys = add_map("keys", {form_.key, form_.depth}, form_.key_element);
+    const Expr products = add_reduction("products", pairs, form_.depth, sum_reducer(DType::F32),
+                                        true, {queries * keys});
+    const Expr score = replace_loads(form_.score, [&](const Load& read) -> std::optional<Expr> {
+      if (read == *form_.product.as<Load>()) return products;
+      if (!uses(read, form_.query) || !uses(read, form_.key) || !is_safe_read(read, true))
+        return std::nullopt;
+      const Expr element = load(read.buffer, read.indices);
+      const DType wide = byte_size(element.type()) < 4 ? DType::F32 : element.type();
+      return cast(element.type(), add_map("mask", pairs, cast(wide, element)));
+    });
+    return add_map("scores", pairs, score);
+  }
+
+  Stage normalized(const Expr& weighted, const Expr& totals) {
+    const Expr total =
+        select(form_.feature.extent() > 0, substitute(totals, {{form_.feature, 0}}), 0);
+    Expr inverse = 1 / total;
+    if (form_.undefined == Undefined::IsZeroIfAllHidden)
+      inverse = choose(equal(total, 0), 1, inverse);
+    if (form_.undefined == Undefined::IsZero) inverse = choose(total > 0, inverse, 0);
+    inverse = add_map("inverse", {form_.query}, inverse);
+    const Expr value = form_.undefined == Undefined::IsZero
+                           ? choose(inverse > 0, weighted * inverse, 0)
+                           : weighted * inverse;
+    return {.tensor = stage_.tensor,
+            .definition = Map{stage_.axes(), value},
+            .layout = stage_.layout,
+            .role = Role::Attention};
+  }
+
+  StageEditor& editor_;
+  const Stage& stage_;
+  const AttentionForm& form_;
+  int64_t length_;
+  Var block_;
+  Var inside_;
+  /// The key that is at `inside_` in `block_`.
+  Index key_;
+};
+
+bool should_stream(const Stage& stage, const AttentionForm& form, const PassOptions& options) {
+  const int64_t most_keys = form.key.extent().bounds().high;
+  if (most_keys < kFewestKeysToOffer || stage.tensor.rank() + 3 > kMaxRank ||
+      !options.constraints.allow_new(stage.name() + "_scores"))
+    return false;
+  std::vector<std::string> choices = {"streamed", "whole"};
+  if (most_keys < kFewestKeysToStream && !std::getenv("TW_STREAM"))
+    std::swap(choices[0], choices[1]);
+  // Whole scores of an open length could outgrow any memory, so only older plans keep them.
+  if (most_keys == Interval::kInfinity) choices.pop_back();
+  if (!options.constraints.stages.empty()) return true;
+  return options.choose({"attention", choices, "whole", {&stage}, true}) == "streamed";
+}
+
+}  // namespace
+
+void stream_attention(Graph& graph, const PassOptions& options) {
+  if (options.target.is_gpu()) return;
+  std::unordered_set<Buffer> in_scans;
+  for (const Recurrence& recurrence : find_recurrences(graph.program)) {
+    for (const size_t position : recurrence) in_scans.insert(graph.program.stages[position].tensor);
+  }
+  StageEditor editor(graph, options);
+  BlockFlags flags(editor);
+  std::unordered_map<Buffer, Stage> readers;
+  editor.replace([&](const Stage& stage) -> std::optional<Stage> {
+    if (readers.contains(stage.tensor)) return readers.at(stage.tensor);
+    std::optional<AttentionForm> form =
+        in_scans.contains(stage.tensor) ? std::nullopt : find_attention(editor, stage);
+    if (!form || !should_stream(stage, *form, options)) return std::nullopt;
+    form->score = with_mask_inlined(editor, *form);
+    for (const Buffer& tensor : form->absorbed) editor.absorb(tensor);
+    if (form->reader) readers.emplace(form->reader->tensor, *form->reader);
+    return StreamBuilder(editor, stage, *form).build(flags);
+  });
+}
+
+std::vector<StageGroup> attention_kernels(const Program& program) {
+  const Dataflow flow(program);
+  std::vector<StageGroup> kernels;
+  for (size_t result = 0; result < program.stages.size(); ++result) {
+    if (program.stages[result].role != Role::Attention) continue;
+    StageGroup group{result};
+    for (size_t i = 0; i < group.size(); ++i) {
+      for (const Buffer& operand : program.stages[group[i]].operands()) {
+        const size_t position = flow.positions.at(operand);
+        if (program.stages[position].role == Role::AttentionPart) add_once(group, position);
+      }
+    }
+    std::ranges::sort(group);
+    kernels.push_back(std::move(group));
+  }
+  return kernels;
+}
+
+}  // namespace tilewright
