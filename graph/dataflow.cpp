@@ -22,4 +22,12 @@ StageGroup Dataflow::results_of(const StageGroup& group) const {
   return results;
 }
 
+void release_operand(Program& program, const Dataflow& flow, const Buffer& tensor, size_t reader) {
+  const size_t position = flow.positions.at(tensor);
+  auto* constant = std::get_if<Constant>(&program.stages[position].definition);
+  if (constant != nullptr && !flow.is_output[position] &&
+      flow.readers[position] == std::vector{reader})
+    constant->data = Array(tensor.type(), {0});
+}
+
 }  // namespace tilewright

@@ -25,4 +25,8 @@ struct Dataflow {
   [[nodiscard]] StageGroup results_of(const StageGroup& group) const;
 };
 
+/// For a pass that has just taken from `reader` its use of `tensor`. If that is a constant with no
+/// other use, its elements are freed now, and not only when the pass drops its dead stages.
+void release_operand(Program& program, const Dataflow& flow, const Buffer& tensor, size_t reader);
+
 }  // namespace tilewright

@@ -123,7 +123,8 @@ std::optional<DType> narrow_origin(const Stage& stage,
 
 void fold_constants(Graph& graph, const PassOptions& options) {
   Program program = without_dead_stages(std::move(graph.program));
-  const std::vector<std::vector<size_t>> readers = program.readers();
+  const Dataflow flow(program);
+  const std::vector<std::vector<size_t>>& readers = flow.readers;
   const auto contracts = [&](size_t reader) { return is_contraction(program.stages[reader]); };
   const std::vector<bool> is_kept =
       options.optimize ? find_kept_narrow(program) : std::vector<bool>(readers.size());
@@ -136,8 +137,13 @@ void fold_constants(Graph& graph, const PassOptions& options) {
     if (stage.is_computed() && !stage.defines_size && !is_kept[i] && stage.role != Role::Operand &&
         is_decided(stage, values) &&
         is_worth_storing(stage, std::ranges::any_of(readers[i], contracts))) {
+      const std::vector<Buffer> operands = stage.operands();
       stage.definition =
           Constant{evaluate(stage, values, options.evaluate_large), narrow_origin(stage, origins)};
+      for (const Buffer& operand : operands) {
+        release_operand(program, flow, operand, i);
+        values.at(operand) = program.stages[flow.positions.at(operand)].as<Constant>()->data;
+      }
     }
     if (const auto* constant = stage.as<Constant>()) {
       values.emplace(stage.tensor, constant->data);

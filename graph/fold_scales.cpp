@@ -187,6 +187,10 @@ class ScaleFolder {
       if (!scaled) return;
       const Buffer weights = add_constant(sum.weights.buffer.name(), *scaled);
       std::get<Reduce>(first.definition).values = {sum.data * load(weights, sum.weights.indices)};
+      if (!contains(first.operands(), sum.weights.buffer)) {
+        release_operand(graph_.program, flow_, sum.weights.buffer, position);
+        constants_.at(sum.weights.buffer) = original.as<Constant>()->data;
+      }
     }
 
     Stage& last = graph_.program.stages[maps.back()];

@@ -287,6 +287,8 @@ class Merger {
     constants_.push_back(
         {Buffer(tensor_of(family.front()).name() + "_merged", data.type(), data.shape()),
          Constant{data, is_shared ? origin : std::nullopt}});
+    for (const Layer& layer : family)
+      release_operand(graph_.program, flow_, tensor_of(layer), layer.stages[step]);
     return constants_.back().tensor;
   }
 

@@ -29,6 +29,7 @@
 #include "graph/order_groups.h"
 #include "graph/plan_layouts.h"
 #include "graph/restore_outputs.h"
+#include "graph/share_tables.h"
 #include "graph/split_groups.h"
 #include "ir/error.h"
 #include "ir/lanes.h"
@@ -64,6 +65,7 @@ constexpr auto kFoldingPasses = std::to_array<Pass>({
 });
 
 constexpr auto kPlanningPasses = std::to_array<Pass>({
+    {"share_tables", share_tables},
     {"merge_siblings", merge_siblings},
     {"plan_layouts", plan_layouts},
     {"apply_winograd", apply_winograd},

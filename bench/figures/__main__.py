@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import tilewright
-from bench.figures import fallback, footprint, load, models, narrow, tuning
+from bench.figures import fallback, footprint, load, models, narrow, open_sizes, tuning
 from bench.figures.chart import draw_chart
 from bench.figures.kernels import race_kernels
 from bench.figures.table import BUILD, THREADS, Setting, Table
@@ -32,6 +32,7 @@ RACES: Sections = {
     "conv_gradient": ("Gradients of convolutions", partial(race_kernels, "conv_gradient", 0)),
 }
 SECTIONS: Sections = RACES | {
+    "open_sizes": ("Models with open sizes", open_sizes.open_sizes),
     "load": ("Latency under load", load.under_load),
     "fallback": ("Outliers in Winograd's tiles", fallback.fallback_costs),
     "footprint": ("Footprint", footprint.footprints),

@@ -17,16 +17,15 @@ constexpr size_t kRowBytes = 4032;
 constexpr size_t kWeightLineBytes = 252;
 constexpr size_t kTextLineBytes = 84;
 
-size_t row_count(std::string_view bytes) { return bytes.size() / kRowBytes + 1; }
+size_t row_count(size_t bytes) { return bytes / kRowBytes + 1; }
 
 /// The last row is never full, so a zero follows the bytes.
-std::string rows_declaration(std::string_view name, std::string_view bytes) {
-  return fmt::format("char {}[{}][{}]", name, row_count(bytes),
-                     std::min(bytes.size() + 1, kRowBytes));
+std::string rows_declaration(std::string_view name, size_t bytes) {
+  return fmt::format("char {}[{}][{}]", name, row_count(bytes), std::min(bytes + 1, kRowBytes));
 }
 
 void write_rows(std::ostream& out, std::string_view bytes, size_t line_bytes) {
-  for (size_t i = 0; i < row_count(bytes); ++i) {
+  for (size_t i = 0; i < row_count(bytes.size()); ++i) {
     const std::string_view row = bytes.substr(i * kRowBytes, kRowBytes);
     std::string text;
     for (size_t start = 0; start == 0 || start < row.size(); start += line_bytes) {
@@ -39,7 +38,7 @@ void write_rows(std::ostream& out, std::string_view bytes, size_t line_bytes) {
 }
 
 void write_text(std::ostream& out, std::string_view name, std::string_view bytes) {
-  out << "static const " << rows_declaration(name, bytes) << " = {";
+  out << "static const " << rows_declaration(name, bytes.size()) << " = {";
   write_rows(out, bytes, kTextLineBytes);
   out << "};\n";
 }
@@ -77,18 +76,14 @@ void write_table(std::ostream& out, std::string_view declaration, const std::vec
               initializer(Row{}));
 }
 
-std::string_view weight_bytes(const CompiledModel& model) {
-  return {reinterpret_cast<const char*>(model.weights.data()), model.weights.bytes()};
-}
-
-void declare_weights(std::ostream& out, std::string_view bytes) {
+void declare_weights(std::ostream& out, size_t bytes) {
   out << "\n/* The weights end the file. The other members align them, and are the types that "
          "kernels read. */\n"
       << "union tw_weight_bytes {\n  " << rows_declaration("rows", bytes) << ";\n";
   using enum DType;
   for (const DType type : {F32, F64, U16, U32, U64}) {
     out << fmt::format("  {} {}[{}];\n", memory_type(type), to_string(type),
-                       bytes.size() / byte_size(type) + 1);
+                       bytes / byte_size(type) + 1);
   }
   out << "};\nstatic const union tw_weight_bytes tw_weights TW_ALIGNED;\n";
 }
@@ -131,14 +126,16 @@ void write_tables(std::ostream& out, const CompiledModel& model) {
               "NULL");
   write_text(out, "tw_text_bytes", tables.text);
   write_text(out, "tw_signature_bytes", signature_text(model));
-  declare_weights(out, weight_bytes(model));
+  declare_weights(out, model.weights.bytes());
   out << kModel;
 }
 
 void write_weights(std::ostream& out, const CompiledModel& model) {
-  if (model.weights.size() > 0) out << kByteOrderCheck;
+  const Array weights = model.weights.packed();
+  if (weights.size() > 0) out << kByteOrderCheck;
   out << "static const union tw_weight_bytes tw_weights TW_ALIGNED = {{";
-  write_rows(out, weight_bytes(model), kWeightLineBytes);
+  write_rows(out, {reinterpret_cast<const char*>(weights.data()), weights.bytes()},
+             kWeightLineBytes);
   out << "}};\n";
 }
 

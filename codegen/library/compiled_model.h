@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "codegen/library/weights.h"
 #include "codegen/llvm/object.h"
 #include "te/stage.h"
 
@@ -53,8 +54,7 @@ struct CompiledModel {
   std::vector<KernelObject> kernels;
   std::vector<KernelCall> calls;
   std::vector<Temporary> temporaries;
-  /// All the packed constants.
-  Array weights = Array(DType::U8, {0});
+  Weights weights;
 
   /// The symbolic sizes that the inputs give, in order of first use.
   [[nodiscard]] std::vector<Var> symbols() const;

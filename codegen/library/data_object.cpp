@@ -2,16 +2,16 @@
 
 #include <elf.h>
 
+#include <algorithm>
 #include <array>
 
-#include "codegen/library/staged_files.h"
 #include "codegen/llvm/targets.h"
 #include "runtime/model.h"
 
 namespace tilewright {
 namespace {
 
-enum Section : uint8_t { kNone, kData, kStackNote, kSymbols, kStrings, kSectionCount };
+enum Section : uint8_t { kNone, kData, kAnchor, kStackNote, kSymbols, kStrings, kSectionCount };
 
 /// Linkers put such a section out of the way of the rest, which must stay within 2 GB.
 constexpr uint64_t kLargeSectionFlag = 0x10000000;  // SHF_X86_64_LARGE
@@ -35,10 +35,9 @@ Elf64_Ehdr file_header(const Target& target) {
           .e_shstrndx = kStrings};
 }
 
-}  // namespace
-
-void write_data_object(const std::filesystem::path& path, const Target& target,
-                       const std::string& symbol, const Array& data) {
+/// All of the object that comes before its data, which has the section type `kind`.
+std::string front_bytes(const Target& target, const DataBlock& block, Elf64_Word kind) {
+  const auto bytes = static_cast<Elf64_Xword>(block.bytes);
   std::string strings(1, '\0');
   const auto add_string = [&](const std::string& text) {
     const auto position = static_cast<Elf64_Word>(strings.size());
@@ -48,16 +47,20 @@ void write_data_object(const std::filesystem::path& path, const Target& target,
   const bool has_large_sections = !is_aarch64(target);
 
   Front front = {.header = file_header(target)};
-  front.symbols[1] = {.st_name = add_string(symbol),
+  front.symbols[1] = {.st_name = add_string(block.symbol),
                       .st_info = ELF64_ST_INFO(STB_GLOBAL, STT_OBJECT),
                       .st_other = STV_HIDDEN,
                       .st_shndx = kData,
-                      .st_size = data.bytes()};
+                      .st_size = bytes};
   front.sections[kData] = {.sh_name = add_string(has_large_sections ? ".lrodata" : ".rodata"),
-                           .sh_type = SHT_PROGBITS,
+                           .sh_type = kind,
                            .sh_flags = SHF_ALLOC | (has_large_sections ? kLargeSectionFlag : 0),
-                           .sh_size = data.bytes(),
+                           .sh_size = bytes,
                            .sh_addralign = TW_ALIGNMENT};
+  // A linker joins this empty section to the one above, and then gives both room in the file.
+  front.sections[kAnchor] = {.sh_name = front.sections[kData].sh_name,
+                             .sh_type = SHT_PROGBITS,
+                             .sh_flags = front.sections[kData].sh_flags};
   // Without this, GNU ld would make the program's stack executable.
   front.sections[kStackNote] = {.sh_name = add_string(".note.GNU-stack"), .sh_type = SHT_PROGBITS};
   front.sections[kSymbols] = {.sh_name = add_string(".symtab"),
@@ -75,9 +78,20 @@ void write_data_object(const std::filesystem::path& path, const Target& target,
   strings.resize(data_offset - sizeof(Front));
   front.sections[kStrings].sh_size = strings.size();
   front.sections[kData].sh_offset = data_offset;
-  write_file(path, {{reinterpret_cast<const char*>(&front), sizeof(Front)},
-                    strings,
-                    {reinterpret_cast<const char*>(data.data()), data.bytes()}});
+  return std::string(reinterpret_cast<const char*>(&front), sizeof(Front)) + strings;
+}
+
+}  // namespace
+
+Array stored_object(const Target& target, const DataBlock& block) {
+  const std::string front = front_bytes(target, block, SHT_PROGBITS);
+  Array object(DType::U8, {std::ssize(front) + block.bytes});
+  std::ranges::copy(front, reinterpret_cast<char*>(object.data()));
+  return object;
+}
+
+std::string reserving_object(const Target& target, const DataBlock& block) {
+  return front_bytes(target, block, SHT_NOBITS);
 }
 
 }  // namespace tilewright

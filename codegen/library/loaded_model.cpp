@@ -26,7 +26,7 @@ tw_tensor as_tensor(DType type, const std::vector<int64_t>& dims, const void* da
 }
 
 LoadedModel::LoadedModel(const CompiledModel& model, std::optional<int> threads)
-    : outputs_(model.outputs), weights_(model.weights), tables_(make_tables(model)) {
+    : outputs_(model.outputs), weights_(model.weights.packed()), tables_(make_tables(model)) {
   check_runs_here(model.target);
   for (const KernelObject& object : model.kernels) {
     kernels_.push_back(code_.emplace_back(object).function());

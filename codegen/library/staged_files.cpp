@@ -25,6 +25,13 @@ Registry& registry() {
   return all;
 }
 
+void close_written(std::ofstream& file, const fs::path& path) {
+  file.close();
+  if (!file) {
+    refuse("cannot write {}: {}", quote(path.string()), std::generic_category().message(errno));
+  }
+}
+
 }  // namespace
 
 StagedFiles::StagedFiles(const fs::path& destination, std::vector<fs::path> sources)
@@ -109,10 +116,13 @@ void check_is_no_source(const fs::path& output, const std::vector<fs::path>& sou
 void write_file(const fs::path& path, std::initializer_list<std::string_view> parts) {
   std::ofstream file(path, std::ios::binary);
   for (const std::string_view part : parts) file << part;
-  file.close();
-  if (!file) {
-    refuse("cannot write {}: {}", quote(path.string()), std::generic_category().message(errno));
-  }
+  close_written(file, path);
+}
+
+void overwrite_file(const fs::path& path, int64_t offset, std::string_view bytes) {
+  std::ofstream file(path, std::ios::binary | std::ios::in);
+  file.seekp(offset) << bytes;
+  close_written(file, path);
 }
 
 }  // namespace tilewright

@@ -1,6 +1,7 @@
 // Writing several files so that a failure leaves the earlier ones as they were.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <initializer_list>
 #include <string>
@@ -51,5 +52,7 @@ void check_is_no_source(const std::filesystem::path& output,
 
 /// Writes `parts` one after another, or refuses with the system's reason.
 void write_file(const std::filesystem::path& path, std::initializer_list<std::string_view> parts);
+/// Replaces some bytes of a file, or refuses in the same way.
+void overwrite_file(const std::filesystem::path& path, int64_t offset, std::string_view bytes);
 
 }  // namespace tilewright

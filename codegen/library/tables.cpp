@@ -124,7 +124,7 @@ class TableWriter {
     totals.phase_count = std::ssize(tables_.phases);
     totals.list_length = std::ssize(tables_.lists);
     totals.kernel_count = std::ssize(model_.kernels);
-    totals.weight_bytes = static_cast<int64_t>(model_.weights.bytes());
+    totals.weight_bytes = model_.weights.bytes();
     totals.compute_capability = model_.target.sm;
     return std::move(tables_);
   }

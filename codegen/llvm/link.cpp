@@ -2,6 +2,7 @@
 
 #include <lld/Common/Driver.h>
 #include <llvm/Object/ArchiveWriter.h>
+#include <llvm/Object/ObjectFile.h>
 
 #include <mutex>
 
@@ -14,20 +15,30 @@ namespace tilewright {
 
 namespace fs = std::filesystem;
 
-void write_archive(const fs::path& path, const std::vector<ArchiveMember>& members,
-                   const std::vector<fs::path>& files) {
+namespace {
+
+/// The first byte of `name` in the memory that holds `object`.
+const char* find_bytes(const llvm::object::ObjectFile& object, const std::string& name) {
+  for (const llvm::object::SymbolRef& symbol : object.symbols()) {
+    if (llvm::cantFail(symbol.getName()) != name) continue;
+    const llvm::object::SectionRef section = *llvm::cantFail(symbol.getSection());
+    ensure(!section.isVirtual(), "a symbol has bytes in its file");
+    return llvm::cantFail(section.getContents()).data() +
+           (llvm::cantFail(symbol.getAddress()) - section.getAddress());
+  }
+  internal_error("a library lacks the symbol " + name);
+}
+
+}  // namespace
+
+void write_archive(const fs::path& path, const std::vector<ArchiveMember>& members) {
   const auto check = [&](const std::string& problem) {
     if (!problem.empty()) refuse("cannot write {}: {}", quote(path.string()), problem);
   };
-  std::vector<llvm::NewArchiveMember> contents = map_each(members, [](const ArchiveMember& member) {
-    return llvm::NewArchiveMember(llvm::MemoryBufferRef(member.bytes, member.name));
-  });
-  for (const fs::path& file : files) {
-    auto member = llvm::NewArchiveMember::getFile(file.native(), /*Deterministic=*/true);
-    if (!member) check(llvm::toString(member.takeError()));
-    member->MemberName = member->MemberName.rsplit('/').second;
-    contents.push_back(std::move(*member));
-  }
+  const std::vector<llvm::NewArchiveMember> contents =
+      map_each(members, [](const ArchiveMember& member) {
+        return llvm::NewArchiveMember(llvm::MemoryBufferRef(member.bytes, member.name));
+      });
 
   std::error_code error;
   llvm::raw_fd_ostream stream(path.native(), error);
@@ -62,6 +73,19 @@ void link_shared_library(const fs::path& path, const std::vector<fs::path>& inpu
     refuse("cannot write {}: {}", quote(path.string()), problem);
   }
   internal_error("the linker refused our objects: " + problem);
+}
+
+int64_t file_offset_of(const std::string& symbol, const fs::path& path) {
+  auto file = llvm::object::createBinary(path.native());
+  if (!file) refuse("cannot read {}: {}", quote(path.string()), llvm::toString(file.takeError()));
+  const llvm::object::Binary* holder = file->getBinary();
+  const char* start = holder->getData().data();
+  std::unique_ptr<llvm::object::Binary> member;
+  if (const auto* archive = llvm::dyn_cast<llvm::object::Archive>(holder)) {
+    member = llvm::cantFail(llvm::cantFail(archive->findSym(symbol)).value().getAsBinary());
+    holder = member.get();
+  }
+  return find_bytes(llvm::cast<llvm::object::ObjectFile>(*holder), symbol) - start;
 }
 
 }  // namespace tilewright

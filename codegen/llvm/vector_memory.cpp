@@ -192,7 +192,13 @@ class Accessor {
     llvm::Type* type = vector_type(window.lanes.size());
     Value* mask = mask_of(window);
     if (is_full(mask) || is_inside(window)) {
-      return builder_.CreateAlignedLoad(type, start_of(window), alignment_);
+      Value* elements = builder_.CreateAlignedLoad(type, start_of(window), alignment_);
+      // What a stack holds beyond the mask often looks like denormals, on which arithmetic is slow.
+      const bool may_be_stale = access_.is_private && !access_.position && !has_known_mask() &&
+                                access_.element->isFloatingPointTy();
+      return may_be_stale
+                 ? builder_.CreateSelect(mask, elements, llvm::Constant::getNullValue(type))
+                 : elements;
     }
     if (const auto runs = access_.has_masks ? std::nullopt : runs_of(window, mask)) {
       Value* result = llvm::Constant::getNullValue(type);

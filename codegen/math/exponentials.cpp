@@ -50,9 +50,25 @@ Reduced reduce_for_scale(const Expr& x) {
   return reduce(clamp(x, lowest_argument(format), highest_argument(format)), 2 * format.bias);
 }
 
+/// Whether `x` is itself a clamp, within which 2^n is a normal number.
+bool is_clamped_to_normal(const Expr& x) {
+  const FloatFormat format(x.type());
+  const auto is_near = [&](const Expr& limit) {
+    const auto* literal = limit.as<Literal>();
+    return literal != nullptr && std::abs(literal->value.real()) <= (format.bias - 1) * ln2;
+  };
+  const auto* upper = x.operands_of(Op::Min);
+  const auto* lower = upper != nullptr ? upper->front().operands_of(Op::Max) : nullptr;
+  return lower != nullptr && is_near(upper->back()) && is_near(lower->back());
+}
+
 }  // namespace
 
 Expr expand_exp(const Expr& x) {
+  if (is_clamped_to_normal(x)) {
+    const Reduced reduced = reduce(x, FloatFormat(x.type()).bias);
+    return small_exp(reduced.r()) * power_of_two(reduced.field);
+  }
   const Reduced reduced = reduce_for_scale(x);
   return scale(small_exp(reduced.r()), reduced.field);
 }

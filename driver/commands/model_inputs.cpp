@@ -1,7 +1,9 @@
 #include "driver/commands/model_inputs.h"
 
+#include <sstream>
 #include "frontends/tensor_file.h"
 #include "ir/error.h"
+#include "ir/growth.h"
 #include "ir/printer.h"
 #include "te/interpreter.h"
 
@@ -14,6 +16,20 @@ bool can_feed(const Array& array, const Buffer& input) {
          std::ranges::equal(array.dims(), input.shape(), [](int64_t found, const Index& wanted) {
            return !wanted.is_constant() || wanted.value() == found;
          });
+}
+
+/// Exporters state that a size is a sum only in its name, such as "past_length + length".
+std::optional<Index> named_sum(const Var& size, const std::vector<Var>& sizes) {
+  Index sum;
+  int terms = 0;
+  std::istringstream words(size.name());
+  for (std::string term; std::getline(words >> std::ws, term, '+'); ++terms) {
+    term.erase(term.find_last_not_of(' ') + 1);
+    const auto other = std::ranges::find(sizes, term, &Var::name);
+    if (other == sizes.end()) return std::nullopt;
+    sum += *other;
+  }
+  return terms > 1 ? std::optional(sum) : std::nullopt;
 }
 
 }  // namespace
@@ -47,7 +63,13 @@ std::vector<Array> read_inputs(const std::vector<Port>& ports,
     }
     note_sizes(tensor, array, sizes);
   }
-  const Substitution known(sizes.begin(), sizes.end());
+  Substitution known(sizes.begin(), sizes.end());
+  std::vector<Var> all;
+  for (const Port& port : ports) append(all, sizes_in(port.tensor.shape()));
+  for (const Var& size : all) {
+    if (const std::optional<Index> sum = named_sum(size, all))
+      known.emplace(size, substituter(known)(*sum));
+  }
   uint64_t seed = 0;
   return map_each(ports, [&](const Port& port) {
     if (given.contains(port.name)) return given.at(port.name);

@@ -128,7 +128,7 @@ Build build_model(const ModelPlan& plan, const Target& target, const ModelOption
   return naming_model(options, [&] {
     std::vector<KernelSchedules> schedules = schedule_kernels(plan, identical, database, summary);
     CompiledModel model = compile_plan(plan, identical, schedules, target, options, name);
-    summary.weight_bytes = model.weights.size();
+    summary.weight_bytes = model.weights.bytes();
     summary.workspace_bytes = workspace_bytes(model);
     return Build{std::move(model), std::move(summary), std::move(schedules)};
   });

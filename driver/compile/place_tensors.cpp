@@ -1,9 +1,7 @@
 #include "driver/compile/place_tensors.h"
 
-#include <cstring>
 #include <unordered_map>
 
-#include "codegen/workers.h"
 #include "graph/memory_plan.h"
 #include "runtime/model.h"
 
@@ -13,40 +11,24 @@ namespace {
 static_assert(kArenaAlignment == TW_ALIGNMENT);
 
 /// Constants lie in the order of their first use, which is the order in which a run streams them.
-class WeightPacker {
+class WeightPlacer {
  public:
+  explicit WeightPlacer(Weights& weights) : weights_(weights) {}
+
   /// A constant is stored once for each layout that it is wanted in.
   size_t offset_of(const Stage& constant) {
-    std::vector<size_t>& known = by_tensor_[constant.tensor];
-    for (const size_t position : known) {
-      if (entries_[position].stage->layout == constant.layout) return entries_[position].offset;
+    auto& copies = copies_[constant.tensor];
+    for (const auto& [layout, offset] : copies) {
+      if (layout == constant.layout) return offset;
     }
-    known.push_back(entries_.size());
-    entries_.push_back({&constant, end_});
-    end_ = round_up(checked_add(end_, stored_bytes(constant.tensor, constant.layout).value()),
-                    TW_ALIGNMENT);
-    return entries_.back().offset;
-  }
-
-  [[nodiscard]] Array pack_all() const {
-    Array weights(DType::U8, {end_});
-    for_each_in_parallel(entries_.size(), [&](size_t i) {
-      const auto& [stage, offset] = entries_[i];
-      const Array packed = pack(stage->as<Constant>()->data, stage->layout);
-      std::memcpy(weights.data() + offset, packed.data(), packed.bytes());
-    });
-    return weights;
+    copies.emplace_back(constant.layout,
+                        weights_.add(constant.as<Constant>()->data, constant.layout));
+    return copies.back().second;
   }
 
  private:
-  struct Entry {
-    const Stage* stage;
-    int64_t offset;
-  };
-
-  std::vector<Entry> entries_;
-  std::unordered_map<Buffer, std::vector<size_t>> by_tensor_;
-  int64_t end_ = 0;
+  Weights& weights_;
+  std::unordered_map<Buffer, std::vector<std::pair<Layout, size_t>>> copies_;
 };
 
 std::unordered_map<Buffer, Place> place_ports(const Plan& plan) {
@@ -102,7 +84,7 @@ void place_tensors(const Plan& plan, const std::vector<std::vector<Stage>>& argu
   for (const KernelCall& call : model.calls) {
     if (call.defines_size) place_temporaries(plan.views, arguments, ++phase, places, model);
   }
-  WeightPacker weights;
+  WeightPlacer weights(model.weights);
   for (size_t step = 0; step < arguments.size(); ++step) {
     model.calls[step].buffers = map_each(arguments[step], [&](const Stage& stage) {
       if (stage.as<Constant>() != nullptr)
@@ -111,7 +93,6 @@ void place_tensors(const Plan& plan, const std::vector<std::vector<Stage>>& argu
       return Place{places.at(home).kind, places.at(home).position, offset};
     });
   }
-  model.weights = weights.pack_all();
 }
 
 }  // namespace tilewright

@@ -61,6 +61,7 @@ ModelPlanner::ModelPlanner(const ModelOptions& options, const Target& target,
                            PassObserver after_pass)
     : options_(options),
       planning_{target, options.optimize, options.winograd, constant_evaluator(target)},
+      remembering_(remembering(planning_.evaluate_large)),
       model_(options.definition ? *options.definition : load_model(options.model, options.import)) {
   planning_.after_pass = std::move(after_pass);
   planning_.bf16 = options.bf16;
@@ -75,7 +76,6 @@ ModelPlanner::ModelPlanner(const ModelOptions& options, const Target& target,
     reserve_user_kernels(model_.schedules, model_.program, planning_);
     fold_graph(model_, planning_);
   });
-  planning_.evaluate_large = remembering(planning_.evaluate_large);
 }
 
 std::string ModelPlanner::digest() const {
@@ -83,9 +83,21 @@ std::string ModelPlanner::digest() const {
 }
 
 ModelPlan ModelPlanner::plan(const tuning::PlanConfig& config,
-                             const std::set<std::string>* topics) const {
-  std::map<std::string, tuning::PlanKnob> offered;
+                             const std::set<std::string>* topics) const& {
   PassOptions planning = planning_;
+  planning.evaluate_large = remembering_;
+  return plan_graph(model_, std::move(planning), config, topics);
+}
+
+ModelPlan ModelPlanner::plan(const tuning::PlanConfig& config,
+                             const std::set<std::string>* topics) && {
+  return plan_graph(std::move(static_cast<Graph&>(model_)), planning_, config, topics);
+}
+
+ModelPlan ModelPlanner::plan_graph(Graph graph, PassOptions planning,
+                                   const tuning::PlanConfig& config,
+                                   const std::set<std::string>* topics) const {
+  std::map<std::string, tuning::PlanKnob> offered;
   planning.chooser = [&](const Knob& knob) {
     const std::string key = key_of(knob);
     tuning::PlanKnob& entry =
@@ -100,7 +112,7 @@ ModelPlan ModelPlanner::plan(const tuning::PlanConfig& config,
     return is_given ? config.at(key) : knob.options.front();
   };
   return naming_model(options_, [&] {
-    ModelPlan plan{plan_folded(model_, planning)};
+    ModelPlan plan{plan_folded(std::move(graph), planning)};
     schedule_user_kernels(model_.schedules, plan, planning.target);
     plan.knobs = map_each(offered, [](const auto& entry) { return entry.second; });
     plan.warnings = model_.warnings;
@@ -113,7 +125,7 @@ ModelPlan ModelPlanner::plan(const tuning::PlanConfig& config,
 ModelPlan plan_model(const ModelOptions& options, const Target& target,
                      const PassObserver& after_pass) {
   PassDump dump(options, "graph");
-  const ModelPlanner planner(options, target, [&](std::string_view pass, const Graph& graph) {
+  ModelPlanner planner(options, target, [&](std::string_view pass, const Graph& graph) {
     dump(pass, graph.program);
     if (after_pass) after_pass(pass, graph);
   });
@@ -123,7 +135,8 @@ ModelPlan plan_model(const ModelOptions& options, const Target& target,
     database = Database(options.database, /*may_be_new=*/false);
     record = database.find_plan(planner.digest(), target);
   }
-  ModelPlan plan = record ? planner.plan(record->config, &record->topics) : planner.plan({});
+  ModelPlan plan = std::move(planner).plan(record ? record->config : tuning::PlanConfig(),
+                                           record ? &record->topics : nullptr);
   append(plan.warnings, database.warnings());
   dump("fuse_stages", plan);
   return plan;

@@ -38,11 +38,19 @@ class ModelPlanner {
   /// A knob that `config` leaves out takes its first option. If `topics` are given, a knob of any
   /// other topic is off.
   [[nodiscard]] ModelPlan plan(const tuning::PlanConfig& config,
-                               const std::set<std::string>* topics = nullptr) const;
+                               const std::set<std::string>* topics = nullptr) const&;
+  /// The same, but frees each constant as soon as the passes have replaced it.
+  [[nodiscard]] ModelPlan plan(const tuning::PlanConfig& config,
+                               const std::set<std::string>* topics = nullptr) &&;
 
  private:
+  [[nodiscard]] ModelPlan plan_graph(Graph graph, PassOptions planning,
+                                     const tuning::PlanConfig& config,
+                                     const std::set<std::string>* topics) const;
+
   const ModelOptions& options_;
   PassOptions planning_;
+  ConstantEvaluator remembering_;
   Model model_;
 };
 

@@ -266,6 +266,26 @@ std::optional<Var> take_last(std::vector<Var>& axes, const std::function<bool(co
   return axis;
 }
 
+/// Takes the factors off `score` that apply directly to its one use of `product`, and returns them.
+double take_scale(Expr& score, const Expr& product) {
+  for (double scale = 1;;) {
+    std::vector<Expr> uses;
+    for_each_expr(score, [&](const Expr& part) {
+      const auto* operation = part.as<Operation>();
+      if (operation != nullptr && contains(operation->operands, product)) uses.push_back(part);
+    });
+    if (uses.size() != 1) return scale;
+    const auto& [op, operands] = *uses.front().as<Operation>();
+    const Expr& other = operands[operands.front() == product ? operands.size() - 1 : 0];
+    if (!is_positive(other) || (op != Op::Mul && (op != Op::Div || operands.front() != product)))
+      return scale;
+    const double factor = other.as<Literal>()->value.real();
+    scale = op == Op::Mul ? scale * factor : scale / factor;
+    score =
+        Rewriter([&](const Expr& part) { return part == uses.front() ? product : part; })(score);
+  }
+}
+
 std::optional<AttentionForm> match_form(const StageEditor& editor, const Stage& stage,
                                         const Expr& weight, const Expr& value) {
   const Var key = stage.reduced_axes().front();
@@ -297,16 +317,18 @@ std::optional<AttentionForm> match_form(const StageEditor& editor, const Stage& 
   const auto scaled = [](const Expr& element, double scale) {
     return scale == 1 ? element : element * scale;
   };
+  const Expr element = load(product->buffer, product->indices);
+  const double scale = take_scale(softmax.score, element) * queries.scale * keys.scale;
   return AttentionForm{std::move(outer),
                        query,
                        *feature,
                        key,
                        depth,
-                       scaled(queries.element, queries.scale * keys.scale),
+                       scaled(queries.element, scale),
                        keys.element,
                        scaled(values.element, values.scale),
                        softmax.score,
-                       load(product->buffer, product->indices),
+                       element,
                        softmax.undefined,
                        softmax.absorbed};
 }

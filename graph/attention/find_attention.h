@@ -1,8 +1,8 @@
 // Recognises attention, however it is spelt: a weighted sum whose weights are the softmax of scores
 // that come from a product.
 //
-//   y[..., i, e] = sum[j](softmax over j of score(sum[d](q[..., i, d] * k[..., j, d])) * v[..., j,
-//   e])
+//   s[..., i, j] = score(sum[d](q[..., i, d] * k[..., j, d]))
+//   y[..., i, e] = sum[j](softmax(s)[..., i, j] * v[..., j, e])
 #pragma once
 
 #include <optional>

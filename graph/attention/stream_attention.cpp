@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <limits>
 #include <unordered_set>
 
@@ -19,7 +18,7 @@ using Undefined = AttentionForm::Undefined;
 
 /// Each block ends with a merge, and its scores should stay near the core. Every height of a
 /// register tile divides this.
-const int64_t kKeysPerBlock = std::getenv("TW_BK") ? std::atoi(std::getenv("TW_BK")) : 192;
+constexpr int64_t kKeysPerBlock = 192;
 /// With fewer keys than this, a row of scores is small enough to keep, and needs no merging.
 constexpr int64_t kFewestKeysToStream = 256;
 constexpr int64_t kFewestKeysToOffer = 16;
@@ -29,10 +28,9 @@ constexpr double kLowestExponent = -87;
 /// The peak of a block in which every key is hidden. Being finite, it gives them the weight 0.
 Scalar lowest_peak() { return Scalar::from_real(DType::F32, std::numeric_limits<float>::lowest()); }
 
-/// For exponents up to 0. NaN stays NaN.
+/// For exponents up to 0. NaN stays NaN. The clamp takes the place of a wider one inside exp.
 Expr weight_of(const Expr& exponent) {
-  const Expr is_negligible = exponent < kLowestExponent;
-  return choose(is_negligible, 0, exp(choose(is_negligible, 0, exponent)));
+  return choose(exponent < kLowestExponent, 0, exp(min(max(exponent, kLowestExponent), 0.0)));
 }
 
 /// A maximum that passes over NaN, which takes one instruction. The sums still become NaN.
@@ -184,8 +182,7 @@ bool should_stream(const Stage& stage, const AttentionForm& form, const PassOpti
       !options.constraints.allow_new(stage.name() + "_scores"))
     return false;
   std::vector<std::string> choices = {"streamed", "whole"};
-  if (most_keys < kFewestKeysToStream && !std::getenv("TW_STREAM"))
-    std::swap(choices[0], choices[1]);
+  if (most_keys < kFewestKeysToStream) std::swap(choices[0], choices[1]);
   // Whole scores of an open length could outgrow any memory, so only older plans keep them.
   if (most_keys == Interval::kInfinity) choices.pop_back();
   if (!options.constraints.stages.empty()) return true;

@@ -115,6 +115,18 @@ class BlockingModel {
     found_.push_back(std::move(blocking));
   }
 
+  /// At other values of the symbolic sizes, the tasks may not go evenly into the threads. This is
+  /// about what the busiest thread then has more than its share, for sizes down to a quarter.
+  [[nodiscard]] double uneven_tasks(const Blocking& blocking, int threads) const {
+    int64_t certain_tasks = 1;
+    bool is_open = false;
+    for (const size_t axis : natural_) {
+      is_open |= work_.axes[axis].is_symbolic && work_.axes[axis].extent > 1;
+      if (!work_.axes[axis].is_symbolic) certain_tasks *= tasks_along(blocking, axis);
+    }
+    return is_open && certain_tasks % threads != 0 ? 0.5 : 0;
+  }
+
   [[nodiscard]] double cycles_on(const Blocking& blocking, int threads) const {
     double tasks = 1;
     double tiles_in_task = 1;
@@ -129,7 +141,7 @@ class BlockingModel {
     }
     const double my_tasks = std::ceil(tasks / threads);
     // A thread that is held up makes the others wait for part of its last task.
-    const double idle_tasks = threads > 1 ? 0.1 : 0;
+    const double idle_tasks = threads > 1 ? 0.1 + uneven_tasks(blocking, threads) : 0;
     const double my_share = std::min((my_tasks + idle_tasks) * tiles_in_task / all_tiles, 1.0);
 
     double cycles =

@@ -42,6 +42,21 @@ TEST(Team, RunsEachIterationOnce) {
   }
 }
 
+TEST(Team, UsesNoMoreThreadsThanALoopHasWorkFor) {
+  Team team(6, 0);
+  for (const int64_t useful : {1, 2}) {
+    std::mutex mutex;
+    std::set<std::thread::id> users;
+    const auto note = [&](int64_t, int64_t, char*) {
+      std::this_thread::yield();
+      const std::scoped_lock lock(mutex);
+      users.insert(std::this_thread::get_id());
+    };
+    launch(team, 10000, note, useful);
+    EXPECT_LE(std::ssize(users), useful);
+  }
+}
+
 TEST(Team, FinishesWhenOpenMpGrantsOneThread) {
   Team outer(2, 0);  // OpenMP does not nest by default.
   std::atomic<int> complete = 0;

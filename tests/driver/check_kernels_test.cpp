@@ -2,8 +2,6 @@
 
 #include <gmock/gmock.h>
 
-#include <cstring>
-
 #include "codegen/llvm/targets.h"
 #include "driver/compile/build_model.h"
 #include "te/ops/ops.h"
@@ -53,7 +51,7 @@ TEST(CheckKernels, NamesTheFirstKernelThatIsWrong) {
   for (const size_t kernel : {2, 1}) {
     const auto weights =
         std::ranges::find(network.model.calls[kernel].buffers, Place::Kind::Weights, &Place::kind);
-    std::memset(network.model.weights.data() + weights->position, 0, 4096);
+    weights->position = network.model.weights.add(Array(DType::F32, {1 << 20}), {});
     const KernelCheck check = network.check();
     EXPECT_EQ(check.kernel, kernel);
     EXPECT_THAT(check.difference, testing::HasSubstr("elements compared differ; at [0, "));

@@ -5,6 +5,7 @@
 #include "codegen/library/loaded_model.h"
 #include "codegen/llvm/targets.h"
 #include "driver/compile/build_model.h"
+#include "frontends/te/importer.h"
 #include "schedules/cpu/space.h"
 
 namespace tilewright {
@@ -26,6 +27,16 @@ ModelPlan plan_for(const Graph& graph, const Target& target, const Trial& trial)
 }
 
 }  // namespace
+
+Model kernel_file(const std::string& text, const ImportOptions& options) {
+  return te::import_model(te::Source("k.te", text), options);
+}
+
+SizeValues named_sizes(const Graph& graph, const std::map<std::string, int64_t>& values) {
+  SizeValues sizes;
+  for (const Var& size : graph.program.sizes()) sizes.emplace(size, values.at(size.name()));
+  return sizes;
+}
 
 Plan checked_build(const Graph& graph, const Trial& trial) {
   uint64_t seed = 0;

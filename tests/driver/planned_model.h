@@ -7,6 +7,7 @@
 #include <string>
 
 #include "codegen/library/compiled_model.h"
+#include "frontends/model.h"
 #include "tests/graph/model.h"
 
 namespace tilewright {
@@ -20,6 +21,11 @@ struct Trial {
   /// Gives each kernel a random point of its space.
   std::optional<uint64_t> seed = {};
 };
+
+/// The model that the text of a kernel file defines.
+Model kernel_file(const std::string& text, const ImportOptions& options = {});
+/// The symbolic sizes of `graph`, given by name.
+SizeValues named_sizes(const Graph& graph, const std::map<std::string, int64_t>& values);
 
 /// Runs it for each vector width that this machine has. The plan is that for 256 bits.
 Plan checked_build(const Graph& graph, const Trial& trial = {});

@@ -1,0 +1,46 @@
+"""Published models, fetched or exported once into the user's cache."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "tilewright" / "published"
+# They get an environment of their own, as they pin other versions than the benchmark does.
+EXPORTERS = ["optimum==2.1.0", "optimum-onnx==0.1.0", "transformers==4.57.6", "timm", "onnxscript"]
+
+
+def run(*words: object) -> None:
+    quiet = os.environ | {"HF_HUB_DISABLE_TELEMETRY": "1"}
+    subprocess.run([str(word) for word in words], check=True, env=quiet, stdout=sys.stderr)
+
+
+def exporter_program(name: str) -> Path:
+    program = CACHE / "exporters" / "bin" / name
+    if not program.exists():
+        run(sys.executable, "-m", "venv", CACHE / "exporters")
+        run(program.with_name("pip"), "install", "--quiet", *EXPORTERS)
+    return program
+
+
+def hub_file(repository: str, name: str) -> Path:
+    folder = CACHE / repository
+    if not (folder / name).exists():
+        run(exporter_program("hf"), "download", repository, name, "--local-dir", folder)
+    return folder / name
+
+
+def optimum_export(repository: str, task: str, name: str = "model.onnx") -> Path:
+    folder = CACHE / repository
+    if not (folder / name).exists():
+        flags = ["--model", repository, "--task", task]
+        run(exporter_program("optimum-cli"), "export", "onnx", *flags, folder)
+    return folder / name
+
+
+def package_file(requirement: str, name: str) -> Path:
+    folder = CACHE / requirement
+    if not (folder / name).exists():
+        flags = ["--quiet", "--no-deps", "--target", folder]
+        run(sys.executable, "-m", "pip", "install", *flags, requirement)
+    return folder / name
