@@ -3,6 +3,7 @@
 #include <array>
 #include "codegen/loops/bound_loops.h"
 #include "codegen/loops/flatten_buffers.h"
+#include "codegen/loops/group_stores.h"
 #include "codegen/loops/outline_parallel_loops.h"
 #include "codegen/loops/partition_loops.h"
 #include "codegen/loops/place_allocations.h"
@@ -31,6 +32,7 @@ Function run_loop_passes(Function function, const Target& target, const LoopObse
       {"unroll_loops", on_body<unroll_loops>},
       {"widen_halves", [&](Function f) { return widen_halves(std::move(f), native); }},
       {"expand_math", on_body<expand_math>},
+      {"group_stores", on_body<group_stores>},
       {"place_allocations", place_allocations},
       {"outline_parallel_loops", on_body<outline_parallel_loops>},
   });

@@ -123,8 +123,8 @@ class Rewrite {
     const Buffer& data = conv_.data.buffer;
     Shape shape = data.shape();
     for (const Window& window : conv_.windows) {
-      const int64_t last = (window.stride * ((window.tiles(size_) * size_) - 1)) +
-                           (window.dilation * (window.taps() - 1));
+      const Index last = (((window.tiles(size_) * size_) - 1) * window.stride) +
+                         (window.dilation * (window.taps() - 1));
       shape[window.axis] = max(shape[window.axis], last + 1);
     }
     if (shape == data.shape()) return data;

@@ -11,12 +11,11 @@ bool appears_once(const Load& read, const Index& index, const Var& axis) {
   return contains(read.indices, index) && std::ranges::count_if(read.indices, has_axis) == 1;
 }
 
-/// Winograd's method needs constant sizes, and neighbouring results that share inputs.
+/// Winograd's method needs a constant number of taps, and neighbouring results that share inputs.
 bool suits_winograd(const Contraction::Window& window, const Load& data) {
-  const Index& results = window.position.extent();
   const Index& taps = window.tap.extent();
   const Index& index = data.indices[window.axis];
-  return results.is_constant() && taps.is_constant() && window.stride < taps.value() &&
+  return taps.is_constant() && window.stride < taps.value() &&
          std::min(window.stride, window.dilation) == 1 &&
          appears_once(data, index, window.position) && appears_once(data, index, window.tap);
 }

@@ -19,8 +19,8 @@ struct Convolution {
     /// The inputs that a tile of `size` results reads, and the products that it takes.
     [[nodiscard]] int64_t points(int size) const { return (stride * (size - 1)) + taps(); }
     /// Neighbours in a tile lie `dilation` apart, so that many tiles interleave.
-    [[nodiscard]] int64_t tiles(int size) const {
-      return ceil_div(position.extent().value(), size * dilation) * dilation;
+    [[nodiscard]] Index tiles(int size) const {
+      return ceil_div(position.extent(), size * dilation) * dilation;
     }
     /// The tile that holds the result at `place`, and the place of a tile's first result.
     [[nodiscard]] Index tile_of(const Index& place, int size) const {
@@ -35,7 +35,7 @@ struct Convolution {
   Load weights;
   Var filter;
   Var channel;
-  /// One or two, in the order of the result's axes. Their sizes are constant.
+  /// One or two, in the order of the result's axes.
   std::vector<Window> windows;
 };
 

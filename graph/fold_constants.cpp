@@ -134,7 +134,8 @@ void fold_constants(Graph& graph, const PassOptions& options) {
     Stage& stage = program.stages[i];
     stage = with_literals(stage, values);
     // The runtime takes a size from a kernel, even if that only stores a literal.
-    if (stage.is_computed() && !stage.defines_size && !is_kept[i] && stage.role != Role::Operand &&
+    const bool has_own_place = stage.role == Role::Operand || stage.role == Role::AttentionPart;
+    if (stage.is_computed() && !stage.defines_size && !is_kept[i] && !has_own_place &&
         is_decided(stage, values) &&
         is_worth_storing(stage, std::ranges::any_of(readers[i], contracts))) {
       const std::vector<Buffer> operands = stage.operands();

@@ -102,7 +102,7 @@ class TestBuilder {
   /// The largest of `peaks` under each tile of `size` results. A tile of 1 is a window.
   Buffer add_tile_peaks(const Buffer& peaks, int size) {
     const std::vector<Var> axes = axes_with([&](const Window& window) {
-      return size == 1 ? window.position.extent() : Index(window.tiles(size));
+      return size == 1 ? window.position.extent() : window.tiles(size);
     });
     std::vector<Var> points;
     std::vector<Index> at = as_indices(axes);

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "graph/winograd_matrices.h"
+#include "ir/prove.h"
 
 namespace tilewright {
 namespace {
@@ -19,18 +20,28 @@ constexpr double kAccuratePoints = 49;
 constexpr double kRoundingPenalty = 1.25;
 /// Sizes that are expected to be this much slower than the best are not worth measuring.
 constexpr double kHopeless = 1.35;
+/// One size of tile serves all calls, so it is also judged on images with sides this much longer.
+constexpr double kLargerImage = 6;
 
 double number(const Index& size) { return static_cast<double>(estimate(size)); }
 
+/// The tiles along a window, for each result at the estimate. A symbolic extent is taken `scale`
+/// times as long, and its last tile as half full.
+double tiles_per_result(const Convolution::Window& window, int size, double scale) {
+  const Index& extent = window.position.extent();
+  if (extent.is_constant()) return size > 1 ? number(window.tiles(size)) / number(extent) : 1;
+  const double overhang = (size - 1) * number(window.dilation) / 2;
+  return (scale + (overhang / number(extent))) / size;
+}
+
 /// On one core.
-double cycles_with(int size, const Stage& stage, const Convolution& convolution,
+double cycles_with(int size, double scale, const Stage& stage, const Convolution& convolution,
                    const Target& target) {
   const int lanes = target.lanes(stage.tensor.type());
   double tiles = estimated_elements(stage.tensor) / number(convolution.filter.extent());
   double points = 1;
   for (const Convolution::Window& window : convolution.windows) {
-    const int64_t extent = window.position.extent().value();
-    if (size > 1) tiles *= number(window.tiles(size)) / number(extent);
+    tiles *= tiles_per_result(window, size, scale);
     points *= number(window.points(size));
   }
   const double channels = number(convolution.channel.extent());
@@ -51,8 +62,13 @@ double cycles_with(int size, const Stage& stage, const Convolution& convolution,
            (convolution.filter.extent().value() < lanes ? std::min(both, across) : both);
   // The larger transforms no longer fit in the registers.
   const double spilling = points > 1.2 * target.core.vector_registers ? 1.4 : 1;
+  // With symbolic sizes any tile may hang over the edge, so each is first copied under tests.
+  const bool is_open = std::ranges::any_of(convolution.windows, [](const auto& window) {
+    return !window.position.extent().is_constant();
+  });
+  const double input_vectors = channel_vectors * (is_open ? 3 : 1);
   const double transforms =
-      tiles * points * (channel_vectors + filter_vectors) * target.core.transform_cycles;
+      tiles * points * (input_vectors + filter_vectors) * target.core.transform_cycles;
   return (both + (transforms * spilling)) * (points > kAccuratePoints ? kRoundingPenalty : 1);
 }
 
@@ -64,7 +80,7 @@ std::vector<int> winograd_tiles(const Convolution& convolution) {
     return size > 1 &&
            std::ranges::any_of(convolution.windows, [&](const Convolution::Window& window) {
              return window.points(size) > WinogradMatrices::kMostPoints ||
-                    size * window.dilation >= window.position.extent().value();
+                    prove_at_most(window.position.extent(), size * window.dilation);
            });
   });
   return sizes;
@@ -74,7 +90,9 @@ std::vector<int> rank_winograd_tiles(const std::vector<int>& candidates, const S
                                      const Convolution& convolution, const Target& target) {
   std::multimap<double, int> by_cycles;
   for (const int size : candidates) {
-    by_cycles.emplace(cycles_with(size, stage, convolution, target), size);
+    const double near = cycles_with(size, 1, stage, convolution, target);
+    const double far = cycles_with(size, kLargerImage, stage, convolution, target);
+    by_cycles.emplace(std::sqrt(near * far), size);
   }
   std::vector<int> sizes;
   for (const auto& [cycles, size] : by_cycles) {

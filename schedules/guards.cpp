@@ -5,6 +5,7 @@
 #include "ir/extents.h"
 #include "ir/extremes.h"
 #include "ir/prove.h"
+#include "te/contraction.h"
 
 namespace tilewright {
 namespace {
@@ -70,6 +71,21 @@ std::optional<Index> with_longest_range(const Nest& nest, const Index& guard,
   return guard - loaded + to_index(longest);
 }
 
+/// A GPU's threads gain nothing by skipping, and a tile instruction covers its tails itself.
+bool has_own_tails(const Nest& nest) {
+  const auto is_special = [](const For& loop) { return loop.kind > LoopKind::Vectorized; };
+  return std::ranges::any_of(nest.loops, is_special) ||
+         std::ranges::any_of(nest.enclosing, is_special);
+}
+
+bool has_conditions_on(const Expr& value, const Var& var) {
+  bool found = false;
+  for_each_expr(value, [&](const Expr& part) {
+    found |= part.as<NonNegative>() != nullptr && uses(part.as<NonNegative>()->index, var);
+  });
+  return found;
+}
+
 }  // namespace
 
 std::vector<Guard> guards_from_readers(const Schedule& schedule, const Nest& nest,
@@ -99,11 +115,7 @@ void add_outer_guards(Nest& nest) {
     if (is_tile_loop(loop.kind)) tile.push_back(loop.var);
   }
   const bool has_range = std::ranges::any_of(nest.guards, &Guard::is_range);
-  // A GPU's threads skip nothing by this, and a tile instruction covers its own tails.
-  const auto has_own_tails = [](const For& loop) { return loop.kind > LoopKind::Vectorized; };
-  if (!has_range && (std::ranges::any_of(nest.loops, has_own_tails) ||
-                     std::ranges::any_of(nest.enclosing, has_own_tails)))
-    return;
+  if (!has_range && has_own_tails(nest)) return;
 
   for (const Guard& guard : std::vector(nest.guards)) {
     if (!has_range && std::ranges::none_of(vars_in(guard.index), &Var::is_size)) continue;
@@ -124,6 +136,28 @@ void add_outer_guards(Nest& nest) {
       if (weaker) add(*weaker);
     }
   }
+}
+
+std::optional<RowTail> find_row_tail(const Nest& nest, const std::vector<Nest>& nests) {
+  if (!is_contraction(nest.stage->stage) || has_own_tails(nest)) return std::nullopt;
+  const size_t first = first_accumulating_loop(*nest.stage);
+  const std::vector<Var> inner = vars_of({nest.loops.begin() + first, nest.loops.end()});
+  for (size_t i = first; i < nest.loops.size(); ++i) {
+    const Var& row = nest.loops[i].var;
+    if (nest.loops[i].kind != LoopKind::Unrolled || nest.stage->loops[i].is_reduced) continue;
+    std::optional<Index> last;
+    // What holds for a row must hold for the rows before it.
+    bool may_repeat = !has_conditions_on(nest.guarded_values.front(), row);
+    for (const Guard& guard : nest.guards) {
+      if (!uses(guard.index, row)) continue;
+      const Index limit = guard.index + row;
+      may_repeat &= !guard.is_range && !limit.has_loads() && used_by(limit, inner).empty();
+      if (std::ranges::any_of(vars_in(limit), &Var::is_size)) last = limit;
+    }
+    for (const Nest& other : nests) may_repeat &= !contains(vars_of(other.enclosing), row);
+    if (may_repeat && last) return RowTail{row, *last};
+  }
+  return std::nullopt;
 }
 
 }  // namespace tilewright

@@ -23,4 +23,14 @@ std::vector<Nest::Guard> guards_from_readers(const Schedule& schedule, const Nes
 /// Where all sizes are numbers, `partition_loops` does as much.
 void add_outer_guards(Nest& nest);
 
+/// The guard `row <= last` of a contraction's register tile, where a symbolic size decides `last`.
+/// A test for each row in each step would cost more than the products. So whole tiles get a loop
+/// without any, and in the last tile the spare rows repeat row `last`.
+struct RowTail {
+  Var row;
+  Index last;
+};
+
+std::optional<RowTail> find_row_tail(const Nest& nest, const std::vector<Nest>& nests);
+
 }  // namespace tilewright

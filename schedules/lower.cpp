@@ -14,6 +14,7 @@
 #include "ir/error.h"
 #include "ir/extents.h"
 #include "schedules/async_copy.h"
+#include "schedules/guards.h"
 #include "schedules/lower_sort.h"
 #include "schedules/nest.h"
 #include "schedules/prefetch.h"
@@ -382,6 +383,26 @@ class Lowering {
     return nest_loops(sections.outer.first(outside), sections.outer_guards, tile, true);
   }
 
+  Stmt update_loops(const Nest& nest, const Sections& sections, const Elements& accumulators) {
+    const Reducer& reducer = nest.stage->stage.as<Reduce>()->reducer;
+    std::vector<Index> guards = sections.update_guards;
+    const auto loops_with = [&](const Reducer::Tuple& values) {
+      const Stmt update =
+          accumulators.write(reducer.combine(accumulators.read(), values), !sections.reduced_lanes);
+      return nest_loops(sections.inner, guards, update, true);
+    };
+    const Reducer::Tuple values = values_of(nest);
+    const std::optional<RowTail> tail = find_row_tail(nest, nests_);
+    if (!tail) return loops_with(values);
+    const auto& [row, last] = *tail;
+    std::erase(guards, last - row);
+    const Reducer::Tuple repeating = map_each(values, [&](const Expr& value) {
+      return substitute(value, {{row, min(Index(row), last)}});
+    });
+    return make_if(last >= row.extent() - 1, loops_with(values),
+                   make_if(last >= 0, loops_with(repeating)));
+  }
+
   Stmt lower_reduction(const Nest& nest) {
     if (TileProduct::is_wanted_by(nest)) return lower_tile_product(nest);
     const Reducer& reducer = nest.stage->stage.as<Reduce>()->reducer;
@@ -416,14 +437,12 @@ class Lowering {
         stored, [](const auto& entry) { return load(entry.second.buffer, entry.second.indices); });
     const Stmt resume =
         resumes ? make_if(sections.pass > 0, over_tile(folded.write(earlier, true))) : Stmt();
-    const Stmt update = accumulators.write(reducer.combine(accumulators.read(), values_of(nest)),
-                                           !sections.reduced_lanes);
     const std::optional<GpuOp> product = as_matrix_product(
         nest, values_of(nest).front(), {accumulators.buffers[0], accumulators.indices});
     const Stmt updates =
         product ? nest_loops(sections.inner.first(sections.inner.size() - kTensorizedLoops),
                              sections.update_guards, make_gpu_op(*product), true)
-                : nest_loops(sections.inner, sections.update_guards, update, true);
+                : update_loops(nest, sections, accumulators);
     const Stmt fold = sections.reduced_lanes ? fold_lanes(accumulators, reducer) : Stmt();
     Stmt finish = over_tile(make_block({fold, store_members(stored, folded.read())}));
     if (const std::optional<Var>& thread = sections.reduced_threads) {

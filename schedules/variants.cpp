@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
-#include <sstream>
 
 #include "ir/extents.h"
 #include "ir/growth.h"
@@ -20,15 +18,6 @@ constexpr double kManyRows = 128;
 /// A sample takes the place of a default class that lies within this factor of it.
 constexpr double kNearSample = 1.5;
 constexpr int64_t kLargestEstimate = int64_t{1} << 22;
-
-std::vector<double> from_env(const char* name, std::vector<double> values) {
-  const char* text = std::getenv(name);
-  if (text == nullptr) return values;
-  values.clear();
-  std::istringstream in(text);
-  for (double v = 0; in >> v;) values.push_back(v);
-  return values;
-}
 
 Shape symbolic_among(Shape extents) {
   std::erase_if(extents, [](const Index& extent) { return extent.is_constant(); });
@@ -59,7 +48,13 @@ class SizeMeasure {
       const Shape side = symbolic_among(map_each(axes, [&](size_t axis) { return shape[axis]; }));
       (rows.empty() ? rows : columns) = side;
     }
-    if (rows.empty()) rows = work;
+    if (kernel.stages.back().role == Role::Attention) {
+      // Its last part has one number for each query.
+      const Stage& inverse = kernel.stages.end()[-2];
+      rows = symbolic_among({inverse.tensor.shape().back()});
+      is_attention_ = true;
+    }
+    if (rows.empty() && !is_attention_) rows = work;
     if (work.size() > 1 && shape.size() > 2) batch_ = sizes_in({shape.front()});
     for (const Var& size : sizes_in(rows)) {
       if (!contains(batch_, size) && makes_more_rows(size)) scaled_.push_back(size);
@@ -68,15 +63,14 @@ class SizeMeasure {
       std::ranges::copy_if(batch_, std::back_inserter(scaled_),
                            [&](const Var& size) { return makes_more_rows(size); });
     }
-    is_attention_ = stage.role == Role::AttentionPart;
   }
 
   /// The rows that have default classes. Those of attention are its queries, which fill vectors.
   [[nodiscard]] std::vector<double> default_rows() const {
     if (is_attention_) return {1, 16, kManyRows};
     const bool is_image = scaled_.size() > 1;
-    return is_image ? from_env("TW_IMAGE", {16, 256, 4096})
-                    : from_env("TW_ROWS", {1, 8, kManyRows, 1024});
+    if (is_image) return {16, 256, 4096};
+    return {1, 8, kManyRows};
   }
 
   /// The smallest sizes that give at least `count` rows, if any do.

@@ -1,4 +1,5 @@
 #include "codegen/llvm/statements.h"
+#include "codegen/llvm/register_tiles.h"
 
 namespace tilewright {
 
@@ -51,7 +52,7 @@ void StatementEmitter::emit_loop(const Var& var, Value* begin, Value* end, const
   builder_.SetInsertPoint(top);
   llvm::PHINode* counter = builder_.CreatePHI(builder_.getInt64Ty(), 2, var.name());
   counter->addIncoming(begin, before);
-  values_.in_loop(var, counter, [&] { emit(body); });
+  values_.in_loop(var, counter, before->getTerminator(), [&] { emit(body); });
   Value* next = builder_.CreateAdd(counter, builder_.getInt64(1), "", true, true);
   counter->addIncoming(next, builder_.GetInsertBlock());
   builder_.CreateCondBr(builder_.CreateICmpNE(next, end), top, after);
@@ -72,6 +73,7 @@ void StatementEmitter::emit_allocation(const Allocate& scope) {
   memory->setAlignment(llvm::Align(64));
   values_.bind(buffer, memory);
   builder_.CreateLifetimeStart(memory);
+  clear_registers_for(scope, builder_, kernel_.target);
   emit(scope.body);
   builder_.CreateLifetimeEnd(memory);
 }

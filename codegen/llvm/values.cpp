@@ -8,6 +8,7 @@
 
 #include "codegen/llvm/byte_tables.h"
 #include "codegen/llvm/conversions.h"
+#include "codegen/llvm/interleave.h"
 #include "codegen/llvm/words.h"
 #include "ir/error.h"
 #include "ir/prove.h"
@@ -46,10 +47,13 @@ void ValueEmitter::in_scope(const Code& code) {
   facts_.resize(facts);
 }
 
-void ValueEmitter::in_loop(const Var& var, Value* counter, const Code& code) {
+void ValueEmitter::in_loop(const Var& var, Value* counter, llvm::Instruction* entry,
+                           const Code& code) {
   values_.clear();  // An earlier iteration may have changed memory.
   bind(var, counter);
+  loops_.push_back({entry, bindings_});
   in_scope(code);
+  loops_.pop_back();
 }
 
 void ValueEmitter::in_lanes(const Var& var, const Code& code) {
@@ -133,11 +137,7 @@ Value* ValueEmitter::emit(const Index& index) {
 
   // Outer loops come first, so that the start of the sum can be hoisted out of inner ones.
   std::multimap<int, Term> terms;
-  for (const Term& term : index.terms()) {
-    int age = 0;
-    for (const Var& var : vars_in(Index(term.atom))) age = std::max(age, vars_.at(var).age);
-    terms.emplace(age, term);
-  }
+  for (const Term& term : index.terms()) terms.emplace(age_of(term.atom), term);
   Value* sum = nullptr;
   for (const auto& [age, term] : terms) {
     Value* part = emit(term.atom);
@@ -160,7 +160,10 @@ Value* ValueEmitter::emit(const Atom& atom) {
   return match(
       atom->kind, [&](const atoms::Variable&) { return vars_.at(*Var::from(atom)).value; },
       [&](const atoms::Loaded& loaded) { return emit(Expr(loaded.value)); },
-      [&](const atoms::Binary& binary) { return emit(binary); },
+      [&](const atoms::Binary& binary) {
+        const bool may_trap = binary.function < atoms::Function::Min && !binary.b.is_constant();
+        return may_trap && !atom->has_loads ? emit_hoisted(atom) : emit(binary);
+      },
       [&](const atoms::Product& product) {
         std::vector<Value*> factors =
             map_each(product.factors, [&](const Atom& factor) { return emit(factor); });
@@ -168,6 +171,26 @@ Value* ValueEmitter::emit(const Atom& atom) {
         return std::accumulate(factors.begin() + 1, factors.end(), factors.front(),
                                [&](Value* a, Value* b) { return builder_.CreateMul(a, b); });
       });
+}
+
+int ValueEmitter::age_of(const Atom& atom) const {
+  int age = 0;
+  for (const Var& var : vars_in(Index(atom))) age = std::max(age, vars_.at(var).age);
+  return age;
+}
+
+/// LLVM moves no division out of a condition, since it cannot tell that the divisor is never zero.
+/// So this puts it before the loops that do not change it.
+Value* ValueEmitter::emit_hoisted(const Atom& division) {
+  const auto& binary = std::get<atoms::Binary>(division->kind);
+  const auto loop = std::ranges::upper_bound(loops_, age_of(division), {}, &OpenLoop::age);
+  if (loop == loops_.end()) return emit(binary);
+  const llvm::IRBuilderBase::InsertPointGuard inside(builder_);
+  builder_.SetInsertPoint(loop->entry);
+  auto known_inside = std::exchange(sums_, {});
+  Value* value = emit(binary);
+  sums_ = std::move(known_inside);
+  return value;
 }
 
 Value* ValueEmitter::emit(const atoms::Binary& binary) {
@@ -360,7 +383,8 @@ Value* ValueEmitter::emit_read(const Load& read) {
 }
 
 void ValueEmitter::emit(const Store& store) {
-  const std::vector<Value*> values = map_each(store.writes, [&](const Write& write) {
+  const std::vector<Value*> values = emit_interleaved(builder_, store.writes.size(), [&](size_t i) {
+    const Write& write = store.writes[i];
     return to_memory(builder_, write.buffer.type(), emit(write.value));
   });
   for (size_t i = 0; i < values.size(); ++i) {

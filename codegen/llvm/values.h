@@ -44,8 +44,9 @@ class ValueEmitter {
   void forget_memory() { values_.clear(); }
 
   using Code = std::function<void()>;
-  /// Runs `code` as the body of a loop whose variable has the value `counter`.
-  void in_loop(const Var& var, llvm::Value* counter, const Code& code);
+  /// Runs `code` as the body of a loop whose variable has the value `counter`, and which the branch
+  /// `entry` leads into.
+  void in_loop(const Var& var, llvm::Value* counter, llvm::Instruction* entry, const Code& code);
   /// Runs `code` with the values of `var` as the lanes of one vector.
   void in_lanes(const Var& var, const Code& code);
   /// Branches on the condition, or runs both sides under masks if it differs between lanes.
@@ -58,6 +59,14 @@ class ValueEmitter {
     int age;
   };
 
+  struct OpenLoop {
+    llvm::Instruction* entry;
+    int age;
+  };
+
+  /// That of its youngest variable.
+  [[nodiscard]] int age_of(const Atom& atom) const;
+  llvm::Value* emit_hoisted(const Atom& division);
   /// Values that `code` computes are forgotten afterwards: they may not be available any more.
   void in_scope(const Code& code);
   [[nodiscard]] bool varies(const Index& index) const;
@@ -80,6 +89,7 @@ class ValueEmitter {
   std::unordered_map<Buffer, llvm::Value*> pointers_;
   std::unordered_map<Var, Binding> vars_;
   int bindings_ = 0;
+  std::vector<OpenLoop> loops_;
 
   // What is known in the current scope. Stores do not change indices that have no loads.
   std::unordered_map<Expr, llvm::Value*> values_;

@@ -21,7 +21,16 @@ struct Test {
   Index rest;
 };
 
+/// Whether `branch` picks a variant for the whole call.
+bool is_on_sizes(const If& branch) {
+  return !branch.otherwise.is_empty() &&
+         std::ranges::all_of(vars_in(branch.condition), &Var::is_size);
+}
+
+/// Of the code that one call can run.
 int64_t unrolled_size(const Stmt& stmt) {
+  if (const auto* branch = stmt.as<If>(); branch != nullptr && is_on_sizes(*branch))
+    return std::max(unrolled_size(branch->then), unrolled_size(branch->otherwise));
   int64_t size = 0;
   for (const Expr& expr : exprs_of(stmt)) for_each_expr(expr, [&](const Expr&) { ++size; });
   map_children(stmt, [&](const Stmt& child) {

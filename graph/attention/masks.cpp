@@ -12,6 +12,8 @@ namespace {
 /// Models hide a key by adding minus infinity, or the lowest finite number. Beside any score that
 /// is not hidden, the weight of one this low is exactly 0.
 constexpr double kHiddenScore = -1e30;
+/// So many queries share a flag. Every tile of queries divides it.
+constexpr int64_t kQueriesPerGroup = 64;
 /// A factor from here up leaves a hidden score hidden.
 constexpr double kSmallestScale = 1e-6;
 /// The most maps, and the most operations, that are inlined into a score.
@@ -119,11 +121,11 @@ Expr with_mask_inlined(const StageEditor& editor, const AttentionForm& form) {
   return MaskInliner(editor, form).inline_maps(form.score);
 }
 
-std::vector<Index> visible_range(const AttentionForm& form) {
+std::vector<Index> visible_range(const AttentionForm& form, int64_t group) {
   std::vector<Index> facts;
   add_visible_facts(form.score, facts);
-  const Var member("member", kQueriesPerGroup);
-  const Index in_group = (floor_div(form.query, kQueriesPerGroup) * kQueriesPerGroup) + member;
+  const Var member("member", group);
+  const Index in_group = (floor_div(form.query, group) * group) + member;
   std::vector<Index> range;
   for (const Index& fact : facts) {
     if (fact.has_loads() || fact.coefficient(form.key) == 0) continue;

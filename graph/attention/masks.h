@@ -8,16 +8,14 @@
 
 namespace tilewright {
 
-/// Queries in a group of this many skip the same keys, so a tile of them shares its loop bounds.
-constexpr int64_t kQueriesPerGroup = 64;
-
 /// `form.score` with the maps inlined that are cheap, and that would otherwise be stored for every
 /// pair of a query and a key.
 Expr with_mask_inlined(const StageEditor& editor, const AttentionForm& form);
 
-/// Indices that are >= 0 wherever a query of the group may see the key. They come from comparisons
-/// of positions that set the score to minus infinity.
-std::vector<Index> visible_range(const AttentionForm& form);
+/// Indices that are >= 0 wherever any query of a `group` may see the key, so that a tile of queries
+/// shares its loop bounds. They come from comparisons of positions that set the score to minus
+/// infinity.
+std::vector<Index> visible_range(const AttentionForm& form, int64_t group);
 
 /// Makes the stages that say which blocks a mask hides, where data decides that. Layers that share
 /// a mask share these.
@@ -25,7 +23,7 @@ class BlockFlags {
  public:
   explicit BlockFlags(StageEditor& editor) : editor_(editor) {}
 
-  /// An index that is >= 0 unless the group can skip the `block`, which has `length` keys.
+  /// An index that is >= 0 unless a group of queries can skip the `block`, which has `length` keys.
   Index needs_block(const AttentionForm& form, const Var& block, int64_t length);
 
  private:

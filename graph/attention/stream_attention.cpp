@@ -16,14 +16,15 @@ namespace {
 
 using Undefined = AttentionForm::Undefined;
 
-/// Each block ends with a merge, and its scores should stay near the core. Every height of a
-/// register tile divides this.
-constexpr int64_t kKeysPerBlock = 192;
 /// With fewer keys than this, a row of scores is small enough to keep, and needs no merging.
 constexpr int64_t kFewestKeysToStream = 256;
 constexpr int64_t kFewestKeysToOffer = 16;
 /// The exponential of anything lower is denormal, and would make every product with it slow.
 constexpr double kLowestExponent = -87;
+
+/// Each block ends with a merge, and its scores should stay near the core. Every height of a
+/// register tile divides these.
+int64_t keys_per_block(int64_t queries_in_tile) { return queries_in_tile > 16 ? 192 : 288; }
 
 /// The peak of a block in which every key is hidden. Being finite, it gives them the weight 0.
 Scalar lowest_peak() { return Scalar::from_real(DType::F32, std::numeric_limits<float>::lowest()); }
@@ -58,17 +59,20 @@ Reducer merge_reducer(size_t result) {
 
 class StreamBuilder {
  public:
-  StreamBuilder(StageEditor& editor, const Stage& stage, const AttentionForm& form)
+  StreamBuilder(StageEditor& editor, const Stage& stage, const AttentionForm& form,
+                const Target& target)
       : editor_(editor),
         stage_(stage),
         form_(form),
-        length_(std::clamp<int64_t>(form.key.extent().bounds().high, 1, kKeysPerBlock)),
+        queries_in_tile_(target.lanes(DType::F32) * target.core.vector_registers / 8),
+        length_(std::clamp<int64_t>(form.key.extent().bounds().high, 1,
+                                    keys_per_block(queries_in_tile_))),
         block_("block", ceil_div(form.key.extent(), length_)),
         inside_("key", length_),
         key_((Index(block_) * length_) + inside_) {}
 
   Stage build(BlockFlags& flags) {
-    const std::vector<Index> range = visible_range(form_);
+    const std::vector<Index> range = visible_range(form_, queries_in_tile_);
     const Expr is_needed = range.empty() ? non_negative(flags.needs_block(form_, block_, length_))
                                          : is_block_in(range);
     Index end = form_.key.extent();
@@ -169,6 +173,7 @@ class StreamBuilder {
   StageEditor& editor_;
   const Stage& stage_;
   const AttentionForm& form_;
+  int64_t queries_in_tile_;
   int64_t length_;
   Var block_;
   Var inside_;
@@ -208,7 +213,7 @@ void stream_attention(Graph& graph, const PassOptions& options) {
     form->score = with_mask_inlined(editor, *form);
     for (const Buffer& tensor : form->absorbed) editor.absorb(tensor);
     if (form->reader) readers.emplace(form->reader->tensor, *form->reader);
-    return StreamBuilder(editor, stage, *form).build(flags);
+    return StreamBuilder(editor, stage, *form, options.target).build(flags);
   });
 }
 

@@ -123,7 +123,7 @@ class QueriesInLanes : public Builder {
   using Builder::Builder;
 
   void build(int64_t queries) {
-    std::vector<int64_t> widths{accumulators_ >= 24 ? 4 : 2, 2, 1};
+    std::vector<int64_t> widths{target_.core.vector_registers / 8, 2, 1};
     if (queries <= 2 * lanes_) widths = {ceil_div(queries, lanes_), 1};
     widths.erase(std::ranges::unique(widths).begin(), widths.end());
     vectors_ = choose("vectors", widths);

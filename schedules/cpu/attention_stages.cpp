@@ -46,7 +46,7 @@ void find_groups(const Stage& keys, const Stage& values, AttentionStages& stages
 std::optional<AttentionStages> find_attention_stages(const Schedule& schedule) {
   const ScheduledStage& result = schedule.stages().back();
   if (result.stage.role != Role::Attention) return std::nullopt;
-  // Folding takes the stages away whose operands are constants, as it may the keys.
+  // Simplification may have taken a part away, as it does from a sum over nothing.
   bool is_whole = true;
   const auto parts = [&](const ScheduledStage* stage, size_t least) {
     std::vector<const ScheduledStage*> found = parts_read_by(schedule, *stage);

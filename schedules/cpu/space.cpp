@@ -12,6 +12,7 @@
 #include "schedules/cpu/tiled_nest.h"
 #include "schedules/cpu/winograd_nest.h"
 #include "schedules/cpu/workload.h"
+#include "te/contraction.h"
 
 namespace tilewright {
 namespace {
@@ -20,6 +21,13 @@ namespace {
 /// strip of its input.
 constexpr int64_t kFewResults = 256;
 constexpr double kLongReduction = 1 << 17;
+
+bool reduces_last_axis(const Stage& stage) {
+  const Var reduced = stage.reduced_axes().back();
+  return !is_contraction(stage) && std::ranges::any_of(stage.reads(), [&](const Load& read) {
+    return read.indices.size() > 1 && uses(read.indices.back(), reduced);
+  });
+}
 
 void factor_long_reductions(Schedule& schedule, const Target& target, Choices& choices) {
   for (const ScheduledStage& stage : std::vector(schedule.stages())) {
@@ -36,8 +44,11 @@ void factor_long_reductions(Schedule& schedule, const Target& target, Choices& c
 
     int64_t factor = std::min(ceil_div(estimate(axis->extent()), parts), int64_t{1} << 30);
     if (factor > 4 * kFewResults) factor = round_up(factor, kFewResults);  // Whole vectors.
+    // Whole rows make tasks enough, in which later stages find them in the cache.
+    const bool has_many_rows = results >= parts && reduces_last_axis(stage.stage);
     // Each member of a tuple takes a pass of its own.
-    const bool pays = std::ssize(stage.stage.values()) < std::max(target.threads, 2) &&
+    const bool pays = !has_many_rows &&
+                      std::ssize(stage.stage.values()) < std::max(target.threads, 2) &&
                       iteration_count(stage.stage) >= 16.0 * static_cast<double>(results * results);
     if (!choices.pick(stage.name + ".rfactor", std::vector{pays, !pays})) continue;
     const std::string& loop =

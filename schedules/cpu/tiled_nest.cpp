@@ -245,7 +245,7 @@ class NestBuilder {
     }
     // LLVM loads the vectors of neighbouring steps together, and spills if they do not fit.
     const int registers = target_.core.vector_registers;
-    const bool has_room = tile_.rows * tile_.vectors + (registers / 4) <= registers;
+    const bool has_room = (tile_.rows * tile_.vectors) + std::max(registers / 4, 5) <= registers;
     const int factor =
         choose("unroll", is_contraction && has_room ? std::vector{2, 4, 1} : std::vector{1, 2, 4});
     if (factor > 1) reduced.unrolled = {loops.split_off(reduced.serial.back(), factor, "copy")};
