@@ -386,9 +386,15 @@ class Lowering {
   Stmt update_loops(const Nest& nest, const Sections& sections, const Elements& accumulators) {
     const Reducer& reducer = nest.stage->stage.as<Reduce>()->reducer;
     std::vector<Index> guards = sections.update_guards;
+    // A lane that a range switches off still holds a result.
+    const bool has_spare_lanes =
+        !sections.reduced_lanes && std::ranges::none_of(nest.guards, [&](const Nest::Guard& guard) {
+          return guard.is_reduced && nest.loops.back().kind == LoopKind::Vectorized &&
+                 uses(guard.index, nest.loops.back().var);
+        });
     const auto loops_with = [&](const Reducer::Tuple& values) {
       const Stmt update =
-          accumulators.write(reducer.combine(accumulators.read(), values), !sections.reduced_lanes);
+          accumulators.write(reducer.combine(accumulators.read(), values), has_spare_lanes);
       return nest_loops(sections.inner, guards, update, true);
     };
     const Reducer::Tuple values = values_of(nest);

@@ -206,7 +206,10 @@ void run_reduction(const Reduce& reduce, Machine& machine, const SizeValues& siz
   elements.run([&] {
     std::ranges::copy(reduce.reducer.identities, totals.begin());
     steps.run([&] {
-      if (has_left_range().is_true()) steps.end_row();
+      if (has_left_range().is_true()) {
+        steps.end_row();
+        return;
+      }
       for (size_t i = 0; i < next.size(); ++i) next[i] = (*updates[i])();
       std::ranges::copy(next, totals.begin());
     });

@@ -84,9 +84,24 @@ class Accessor {
 
   [[nodiscard]] bool has_known_mask() const { return llvm::isa<llvm::Constant>(access_.mask); }
 
-  [[nodiscard]] bool may_count(int lane) const {
-    const auto* known = llvm::dyn_cast<llvm::Constant>(access_.mask);
-    return known == nullptr || !known->getAggregateElement(lane)->isNullValue();
+  /// Windows leave out the lanes that are certainly off. For AVX2, LLVM may turn a masked load of
+  /// only such lanes into a plain one.
+  static bool may_count(const Value* mask, int lane) {
+    if (const auto* choice = llvm::dyn_cast<llvm::SelectInst>(mask)) {
+      return (may_count(choice->getCondition(), lane) && may_count(choice->getTrueValue(), lane)) ||
+             may_count(choice->getFalseValue(), lane);
+    }
+    const auto* known = llvm::dyn_cast<llvm::Constant>(mask);
+    return known == nullptr || !mask->getType()->isVectorTy() ||
+           !known->getAggregateElement(lane)->isNullValue();
+  }
+
+  [[nodiscard]] std::vector<int> possible_lanes() const {
+    std::vector<int> lanes;
+    for (int lane = 0; lane < std::ssize(access_.offsets); ++lane) {
+      if (may_count(access_.mask, lane)) lanes.push_back(lane);
+    }
+    return lanes;
   }
 
   [[nodiscard]] bool is_dense() const {
@@ -96,10 +111,12 @@ class Accessor {
   }
 
   [[nodiscard]] std::vector<Window> find_windows() const {
-    std::vector<int> order(access_.offsets.size());
-    std::iota(order.begin(), order.end(), 0);
-    if (!order.empty() && is_dense()) return {{access_.offsets.front(), order}};
-    std::erase_if(order, [&](int lane) { return !may_count(lane); });
+    std::vector<int> order = possible_lanes();
+    if (!order.empty() && is_dense() && (has_known_mask() || 2 * std::ssize(order) > width_)) {
+      order.resize(access_.offsets.size());
+      std::iota(order.begin(), order.end(), 0);
+      return {{access_.offsets.front(), order}};
+    }
     std::ranges::sort(order, {}, [&](int lane) { return std::pair(access_.offsets[lane], lane); });
     std::vector<Window> windows;
     for (const int lane : order) {
@@ -134,7 +151,7 @@ class Accessor {
       lanes += std::ssize(window.lanes) - std::ranges::count(window.lanes, kNoLane);
     }
     const auto is_safe = [&](const Window& window) { return is_inside(window); };
-    return (lanes == width_ && windows_.size() <= kMostMaskedWindows) ||
+    return (lanes >= std::ssize(possible_lanes()) && windows_.size() <= kMostMaskedWindows) ||
            std::ranges::all_of(windows_, is_safe);
   }
 

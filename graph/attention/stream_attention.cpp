@@ -160,6 +160,8 @@ class StreamBuilder {
     if (form_.undefined == Undefined::IsZeroIfAllHidden)
       inverse = choose(equal(total, 0), 1, inverse);
     if (form_.undefined == Undefined::IsZero) inverse = choose(total > 0, inverse, 0);
+    // A sum of no weights is 0, unless the definition divides it afterwards.
+    if (!form_.reader) inverse = select(form_.key.extent() > 0, inverse, 0);
     inverse = add_map("inverse", {form_.query}, inverse);
     const Expr value = form_.undefined == Undefined::IsZero
                            ? choose(inverse > 0, weighted * inverse, 0)

@@ -160,6 +160,8 @@ class Placer {
     const auto work_of = [](const Stage& each, const SizeValues& sizes) {
       return each.is_computed() ? cost_of(each) * count_at(loop_extents(each), sizes) : 0;
     };
+    const ScheduledStage* anchor = find_anchor(schedule_, stage_);  // It goes where the stage does.
+    if (anchor == &stage_) anchor = nullptr;
     const std::vector<SizeValues> extremes = extreme_sizes(schedule_.sizes());
     double fewest = repetitions({});
     for (const SizeValues& sizes : extremes) fewest = std::min(fewest, repetitions(sizes));
@@ -167,7 +169,9 @@ class Placer {
       if (repetitions(sizes) <= kSteadyOverlap * std::max(fewest, 1.0)) return false;
       double own = 0;
       for (const ScheduledStage& each : schedule_.stages()) own += work_of(each.stage, sizes);
-      return repetitions(sizes) * work_of(stage, sizes) > kMostRepeatedShare * own;
+      const double repeated =
+          work_of(stage, sizes) + (anchor != nullptr ? work_of(anchor->stage, sizes) : 0);
+      return repetitions(sizes) * repeated > kMostRepeatedShare * own;
     });
   }
 

@@ -20,6 +20,9 @@ namespace {
 using testing::SizeIs;
 
 constexpr double kMostWork = 8;
+/// Along a size of 1, a tile that was chosen for more may hold this many times what is needed. A
+/// library has other variants for such sizes.
+constexpr double kEmptiestTile = 16;
 constexpr double kMostMemory = 2;
 /// What tiles may take, however small the tensors are.
 constexpr double kTileBytes = 4 << 20;
@@ -84,7 +87,7 @@ output y[i: N] = min[j: M](d[i, j]))"},
 };
 
 const std::vector<std::pair<int64_t, int64_t>> kSizes = {
-    {1, 1}, {1, 4096}, {4096, 1}, {37, 300}, {2048, 2048}};
+    {1, 1}, {1, 4096}, {4096, 1}, {37, 300}, {64, 8192}, {8192, 64}, {2048, 2048}};
 
 double tensor_bytes(const Program& program, const SizeValues& sizes) {
   double bytes = 0;
@@ -102,7 +105,7 @@ class EverySize : public testing::TestWithParam<std::string> {
     plan = plan_model(options, target);
   }
 
-  void expect_bounded(const std::vector<Stmt>& kernels) const {
+  void expect_bounded(const std::vector<Stmt>& kernels, double emptiest_tile = 1) const {
     const Program& definition = options.definition->program;
     const Stmt plain = lower(Schedule(definition), "plain").function.body;
     for (const auto& [n, m] : kSizes) {
@@ -115,7 +118,8 @@ class EverySize : public testing::TestWithParam<std::string> {
         EXPECT_LE(costs.bytes, (kMostMemory * tensor_bytes(definition, sizes)) + kTileBytes);
       }
       EXPECT_GT(operations, 0);
-      EXPECT_LE(operations, (kMostWork * loop_costs(plain, sizes, 1).operations) + kTileOperations);
+      const double most = kMostWork * (std::min(n, m) == 1 ? emptiest_tile : 1);
+      EXPECT_LE(operations, (most * loop_costs(plain, sizes, 1).operations) + kTileOperations);
     }
   }
 
@@ -148,10 +152,14 @@ TEST_P(EverySize, SoDoAllThatTheTunerMayPick) {
     const int64_t m = any_size();
     SCOPED_TRACE(fmt::format("seed {}, sampled at N={} M={}", seed, n, m));
     plan_for(n, m);
-    expect_bounded(map_each(plan.kernels, [&](const Kernel& kernel) {
-      Choices choices = Choices::at_random(random());
-      return lower(choose_schedule(kernel.program, target, choices), "k").function.body;
-    }));
+    expect_bounded(
+        map_each(
+            plan.kernels,
+            [&](const Kernel& kernel) {
+              Choices choices = Choices::at_random(random());
+              return lower(choose_schedule(kernel.program, target, choices), "k").function.body;
+            }),
+        kEmptiestTile);
   }
 }
 

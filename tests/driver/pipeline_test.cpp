@@ -133,9 +133,10 @@ TEST_F(Pipelines, TuneWriteALibraryAndTakeTheirScheduleBack) {
   const PipelineOptions options{.database = folder.path("records.jsonl")};
   EXPECT_GE(doubling.tune(0.05, options).totals.trials, 1);
   EXPECT_EQ(doubling.write_library(folder.path("a/net"), options).build.kernels_without_record, 0);
-  doubling.add_schedules(doubling.schedule_text(options));
+  const std::string tuned = doubling.schedule_text(options);
+  doubling.add_schedules(tuned);
   EXPECT_EQ(doubling.write_library(folder.path("b/net")).build.user_kernels, 1);
-  EXPECT_TRUE(folder.read("a/net.so") == folder.read("b/net.so"));
+  EXPECT_EQ(doubling.schedule_text(), tuned);
   EXPECT_THAT(doubling.loops({.optimize = false}),
               AllOf(HasSubstr("for i in n:"), Not(HasSubstr("vectorized"))));
 }

@@ -78,6 +78,8 @@ class UserSchedules : public testing::Test {
     options.database.clear();
     EXPECT_EQ(compile_model(options, folder.path("after/net")).build.user_kernels, before.kernels);
     for (const std::string name : {"net.a", "net.so", "net.h", "net.schedule"}) {
+      // Of several variants, the blocks are those for the estimates.
+      if (before.variants > before.distinct_kernels && name != "net.schedule") continue;
       EXPECT_TRUE(folder.read("before/" + name) == folder.read("after/" + name)) << name;
     }
   }

@@ -75,6 +75,26 @@ TEST(Winograd, ServesAnyBatch) {
   }
 }
 
+TEST(Winograd, ServesImagesOfAnySize) {
+  const Var height = Var::size("height");
+  const Var width = Var::size("width");
+  const Shape image{2, 24, height, width};
+  const std::vector<std::pair<int, ops::Window>> cases = {
+      {4, kSame},
+      {3, {}},
+      {2, {.strides = {2, 2}, .pads = {1, 1, 1, 1}}},
+      {2, {.pads = {2, 3, 2, 3}, .dilations = {2, 3}}}};
+  for (const auto& [size, window] : cases) {
+    const Graph graph = layer(image, {19, 24, 3, 3}, window);
+    for (const auto& [h, w] : {std::pair(3, 3), {4, 29}, {37, 41}}) {
+      SCOPED_TRACE(fmt::format("tiles of {} on {} x {}", size, h, w));
+      const Trial trial{.pinned = {fmt::format("conv_f{}_products", size)},
+                        .sizes = {{height, h}, {width, w}}};
+      EXPECT_EQ(tile_size(checked_build(graph, trial)), size);
+    }
+  }
+}
+
 TEST(Winograd, IsRightAtRandomPointsOfItsSpace) {
   TestModel model;
   const Tensor x = model.input("x", {2, 20, 11, 12});

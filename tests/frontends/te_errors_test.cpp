@@ -108,7 +108,7 @@ TEST(KernelFileErrors, TypesAndShapes) {
       {"let y = 9223372036854775807 `+ 1", "out of range for i64"},
       {"let y[i: `2.5] = 1", "must be an integer"},
       {"let y[i: 2 `- 3] = 1", "cannot be -1"},
-      {"let y[i: 3] = sum[k: `i](1)", "not of axes or data"},
+      {"let y[i: 3, k: `i] = 1", "not of axes or data"},
       {"input z: f32[N `+ 1]", "a number or one name"},
       {"let y = [[1, 2], `[3]]", "has the shape [1]"},
       {"let y = signal `+ [1, 2]", "do not broadcast"},
