@@ -174,4 +174,18 @@ std::vector<Shape> resolve_input_shapes(std::vector<DeclaredInput> inputs,
   });
 }
 
+Sizes allowed_estimates(const Graph& graph) {
+  Sizes values;
+  for (const SizeCheck& check : graph.program.checks) {
+    for (const Index& fact : implied_facts(check.condition, true)) {
+      const Index term = fact.with_offset(0);
+      const std::optional<Var> size = term.as_var() ? term.as_var() : (-term).as_var();
+      const int64_t limit = std::abs(fact.offset());
+      if (size && size->source() == nullptr && limit > 0 && estimate(fact) < 0)
+        values[size->name()] = limit;
+    }
+  }
+  return values;
+}
+
 }  // namespace tilewright

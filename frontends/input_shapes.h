@@ -32,4 +32,7 @@ std::vector<std::map<std::string, int64_t>> sample_sets(const ImportOptions& opt
 std::vector<Shape> resolve_input_shapes(std::vector<DeclaredInput> inputs,
                                         const ImportOptions& options);
 
+/// By name, the nearest value that the model allows for each size whose estimate it does not.
+std::map<std::string, int64_t> allowed_estimates(const Graph& graph);
+
 }  // namespace tilewright

@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "frontends/file_checks.h"
+#include "frontends/input_shapes.h"
 #include "frontends/onnx/external_files.h"
 #include "frontends/onnx/importer.h"
 #include "frontends/te/importer.h"
@@ -41,9 +42,7 @@ auto with_model_file(const std::filesystem::path& path, const Work& work) {
   }
 }
 
-}  // namespace
-
-Model load_model(const std::filesystem::path& path, const ImportOptions& options) {
+Model import_file(const std::filesystem::path& path, const ImportOptions& options) {
   if (is_kernel_file(path)) return te::import_model(te::Source::read(path), options);
   return with_model_file(path, [&] {
     if (is_tensorflow_file(path)) {
@@ -53,6 +52,19 @@ Model load_model(const std::filesystem::path& path, const ImportOptions& options
     const std::vector<std::filesystem::path> data_files = onnx::external_files(file);
     return Model{onnx::import_model(std::move(file), options), {}, {}, data_files};
   });
+}
+
+}  // namespace
+
+Model load_model(const std::filesystem::path& path, const ImportOptions& options) {
+  ImportOptions corrected = options;
+  {
+    Model model = import_file(path, options);
+    for (const auto& [name, value] : allowed_estimates(model))
+      corrected.samples.insert({name, {value}});
+    if (corrected.samples == options.samples) return model;
+  }
+  return import_file(path, corrected);  // An estimate is part of its symbol.
 }
 
 ModelSummary summarize_model(const std::filesystem::path& path, const ImportOptions& options) {

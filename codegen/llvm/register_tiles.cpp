@@ -25,11 +25,12 @@ bool holds_accumulators(const Allocate& scope) {
 void clear_registers_for(const Allocate& scope, Builder& builder, const Target& target) {
   const int count = target.core.vector_registers;
   const int64_t needed = scope.buffer.bytes().value() / target.core.vector_bytes;
-  if (!target.has("avx") || 4 * needed < 3 * count || needed > count || !holds_accumulators(scope))
+  if (target.is_gpu() || 4 * needed < 3 * count || needed > count || !holds_accumulators(scope))
     return;
   std::vector<std::string> clobbers;
   clobbers.reserve(count);
-  for (int i = 0; i < count; ++i) clobbers.push_back(fmt::format("~{{xmm{}}}", i));
+  for (int i = 0; i < count; ++i)
+    clobbers.push_back(fmt::format("~{{{}{}}}", target.has("neon") ? "v" : "xmm", i));
   llvm::CallInst* call = builder.CreateCall(llvm::InlineAsm::get(
       llvm::FunctionType::get(builder.getVoidTy(), false), "", join(clobbers, ","), true));
   call->setOnlyAccessesInaccessibleMemory();

@@ -349,6 +349,7 @@ VectorAccess ValueEmitter::vector_access(const Buffer& buffer, const Index& inde
   }
   access.mask = mask_;
   access.has_masks = kernel_.target.has(byte_size(buffer.type()) < 4 ? "avx512bw" : "avx");
+  access.masks_are_vectors = access.has_masks && !kernel_.target.has("avx512f");
   access.is_inside = [this, buffer, start](int64_t first, int64_t last) {
     return is_inside(buffer, start + first, start + last);
   };

@@ -1,6 +1,7 @@
 #include "codegen/llvm/vector_memory.h"
 
 #include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/InlineAsm.h>
 
 #include <algorithm>
 #include <bit>
@@ -84,24 +85,9 @@ class Accessor {
 
   [[nodiscard]] bool has_known_mask() const { return llvm::isa<llvm::Constant>(access_.mask); }
 
-  /// Windows leave out the lanes that are certainly off. For AVX2, LLVM may turn a masked load of
-  /// only such lanes into a plain one.
-  static bool may_count(const Value* mask, int lane) {
-    if (const auto* choice = llvm::dyn_cast<llvm::SelectInst>(mask)) {
-      return (may_count(choice->getCondition(), lane) && may_count(choice->getTrueValue(), lane)) ||
-             may_count(choice->getFalseValue(), lane);
-    }
-    const auto* known = llvm::dyn_cast<llvm::Constant>(mask);
-    return known == nullptr || !mask->getType()->isVectorTy() ||
-           !known->getAggregateElement(lane)->isNullValue();
-  }
-
-  [[nodiscard]] std::vector<int> possible_lanes() const {
-    std::vector<int> lanes;
-    for (int lane = 0; lane < std::ssize(access_.offsets); ++lane) {
-      if (may_count(access_.mask, lane)) lanes.push_back(lane);
-    }
-    return lanes;
+  [[nodiscard]] bool may_count(int lane) const {
+    const auto* known = llvm::dyn_cast<llvm::Constant>(access_.mask);
+    return known == nullptr || !known->getAggregateElement(lane)->isNullValue();
   }
 
   [[nodiscard]] bool is_dense() const {
@@ -111,12 +97,10 @@ class Accessor {
   }
 
   [[nodiscard]] std::vector<Window> find_windows() const {
-    std::vector<int> order = possible_lanes();
-    if (!order.empty() && is_dense() && (has_known_mask() || 2 * std::ssize(order) > width_)) {
-      order.resize(access_.offsets.size());
-      std::iota(order.begin(), order.end(), 0);
-      return {{access_.offsets.front(), order}};
-    }
+    std::vector<int> order(access_.offsets.size());
+    std::iota(order.begin(), order.end(), 0);
+    if (!order.empty() && is_dense()) return {{access_.offsets.front(), order}};
+    std::erase_if(order, [&](int lane) { return !may_count(lane); });
     std::ranges::sort(order, {}, [&](int lane) { return std::pair(access_.offsets[lane], lane); });
     std::vector<Window> windows;
     for (const int lane : order) {
@@ -151,7 +135,7 @@ class Accessor {
       lanes += std::ssize(window.lanes) - std::ranges::count(window.lanes, kNoLane);
     }
     const auto is_safe = [&](const Window& window) { return is_inside(window); };
-    return (lanes >= std::ssize(possible_lanes()) && windows_.size() <= kMostMaskedWindows) ||
+    return (lanes == width_ && windows_.size() <= kMostMaskedWindows) ||
            std::ranges::all_of(windows_, is_safe);
   }
 
@@ -205,6 +189,20 @@ class Accessor {
     return builder_.CreateGEP(access_.element, access_.base, offsets);
   }
 
+  /// Where LLVM 22 works out that a register's worth of lanes is off, it may load them all the
+  /// same.
+  Value* made_opaque(Value* mask) {
+    llvm::Type* word = builder_.getInt32Ty();
+    llvm::CallInst* zero = builder_.CreateCall(
+        llvm::InlineAsm::get(llvm::FunctionType::get(word, {word}, false), "", "=r,0", false),
+        {builder_.getInt32(0)});
+    zero->setDoesNotAccessMemory();
+    zero->setDoesNotThrow();
+    zero->addFnAttr(llvm::Attribute::WillReturn);
+    const auto lanes = llvm::cast<llvm::FixedVectorType>(mask->getType())->getNumElements();
+    return builder_.CreateXor(mask, builder_.CreateIsNeg(builder_.CreateVectorSplat(lanes, zero)));
+  }
+
   Value* load(const Window& window) {
     llvm::Type* type = vector_type(window.lanes.size());
     Value* mask = mask_of(window);
@@ -231,6 +229,7 @@ class Accessor {
       }
       return result;
     }
+    if (access_.masks_are_vectors && !llvm::isa<llvm::Constant>(mask)) mask = made_opaque(mask);
     return builder_.CreateMaskedLoad(type, start_of(window), alignment_, mask,
                                      llvm::Constant::getNullValue(type));
   }

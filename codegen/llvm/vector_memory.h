@@ -31,6 +31,8 @@ struct VectorAccess {
   std::optional<int64_t> position = {};
   /// Whether the target can load and store such elements under a mask.
   bool has_masks = true;
+  /// Whether it keeps their masks in vector registers, as AVX does before AVX-512.
+  bool masks_are_vectors = false;
 };
 
 llvm::Value* emit_load(Builder& builder, const VectorAccess& access);

@@ -15,29 +15,15 @@ std::vector<Var> input_sizes(const Plan& plan) {
   return sizes;
 }
 
-/// The nearest values that the model allows, for the sizes whose estimates it does not.
-SizeValues forced_values(const Plan& plan) {
-  SizeValues values;
-  for (const SizeCheck& check : plan.checks) {
-    for (const Index& fact : implied_facts(check.condition, true)) {
-      const std::vector<Var> sizes = sizes_in({fact});
-      if (sizes.size() != 1 || value_at(fact, values) >= 0) continue;
-      if (fact == Index(sizes[0]) + fact.offset()) values[sizes[0]] = -fact.offset();
-      if (fact == Index(fact.offset()) - sizes[0]) values[sizes[0]] = fact.offset();
-    }
-  }
-  return values;
-}
-
 }  // namespace
 
 std::vector<SizeValues> find_samples(const Plan& plan, const ImportOptions& options) {
   const std::vector<Var> sizes = input_sizes(plan);
   std::vector<SizeValues> samples;
   for (const auto& set : sample_sets(options)) {
-    SizeValues sample = forced_values(plan);
+    SizeValues sample;
     for (const Var& size : sizes) {
-      if (set.contains(size.name())) sample[size] = set.at(size.name());
+      if (set.contains(size.name())) sample.emplace(size, set.at(size.name()));
     }
     add_once(samples, sample);
   }

@@ -88,6 +88,22 @@ TEST_P(Assembly, GroupedConvolution) {
 
 TEST_P(Assembly, MatrixProduct) { expect_clean_hot_loop("c: 48, k: 192", "matmul(x, w)"); }
 
+TEST_P(Assembly, EveryProductOfCausalAttention) {
+  const Machine& machine = GetParam();
+  write("k.te",
+        "input q: f32[1, 4, 1024, 64]\ninput k: f32[1, 4, 1024, 64]\ninput v: f32[1, 4, 1024, 64]\n"
+        "output y = attention(q, k, v, is_causal=1)");
+  ASSERT_THAT(shell("tilewright compile k.te -o k --emit asm --target " + machine.target),
+              succeeds());
+  std::vector<Block> products = innermost_loops(read("k.s"));
+  std::erase_if(products, [&](const Block& loop) {
+    return count(loop, machine.full_fma) != machine.registers * 3 / 4;
+  });
+  EXPECT_GE(products.size(), 2);
+  for (const Block& loop : products)
+    EXPECT_EQ(count(loop, machine.spill), 0) << testing::PrintToString(loop);
+}
+
 using WithoutFma = Sandbox;
 
 TEST_F(WithoutFma, ASumOfProductsStaysInVectors) {

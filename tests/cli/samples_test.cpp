@@ -24,6 +24,12 @@ TEST_F(Samples, CompileSaysWhatItAssumed) {
               Not(HasSubstr("Sizes:")));
 }
 
+TEST_F(Samples, AnEstimateIsOneThatTheModelAllows) {
+  write("m.te", "input a: f32[N, K]\ninput b: f32[3, 64]\noutput y = matmul(a, b)\n");
+  EXPECT_THAT(shell("tilewright compile m.te -o net").out, HasSubstr("K=3 (assumed)"));
+  EXPECT_THAT(shell("tilewright bench m.te --time 0.01s"), succeeds());
+}
+
 TEST_F(Samples, BenchTimesEach) {
   const Outcome outcome = shell(
       "tilewright bench m.te --time 0.01s --sample N=1,40 --sample K=8,16 --json b.json "

@@ -61,7 +61,7 @@ class Spelling : public testing::TestWithParam<std::string> {
 };
 
 TEST_P(Spelling, StreamsAndMatchesItsDefinition) {
-  for (const auto& [n, m] : {std::pair(1, 401), {6, 1}, {70, 197}}) {
+  for (const auto& [n, m] : {std::pair(1, 401), {6, 1}, {70, 293}}) {
     SCOPED_TRACE(fmt::format("{} queries, {} keys", n, m));
     EXPECT_TRUE(streams(checked_build(model, {.sizes = named_sizes(model, {{"N", n}, {"M", m}})})));
   }
@@ -84,6 +84,15 @@ TEST(Attention, HasNoKeysOrNoQueries) {
   const Model model = kernel_file(kSpellings.at("products"));
   checked_build(model, {.sizes = named_sizes(model, {{"N", 3}, {"M", 0}})});
   checked_build(model, {.sizes = named_sizes(model, {{"N", 0}, {"M", 3}})});
+}
+
+TEST(Attention, StreamsWithConstantQueries) {
+  const Model model = kernel_file(R"(
+input k: f32[300, 5]
+input v: f32[300, 3]
+let q[i: 20, d: 5] = f32(i - d) / 20
+output y = matmul(softmax(matmul(q, transpose(k, perm=[1, 0])), axis=-1), v))");
+  EXPECT_TRUE(streams(checked_build(model)));
 }
 
 TEST(Attention, KeepsWeightsThatSomethingElseReads) {

@@ -243,6 +243,22 @@ Tensor total(Maker& make) {
   return ops::reduce_sum_square(x, {0, 1}, false);
 }
 
+/// A product whose range follows its rows, its columns or data.
+Tensor ranged_product(Maker& make) {
+  const Var i("i", make.maybe_symbolic(make.wide()));
+  const Var j("j", make.wide());
+  const Var k("k", make.maybe_symbolic(make.dice.among({17, 24, 41})));
+  const Tensor a = make.input({i.extent(), k.extent()});
+  const Tensor b = make.input({k.extent(), j.extent()});
+  const Expr end = cast(DType::I64, make.input({i.extent()}, DType::I32, 40)(i));
+  const Index at = k;
+  const Expr counts =
+      make.dice.pick(std::vector<Expr>{at <= i, at > j, at >= i && at < Index(j) + 9,
+                                       Expr(at) < end, at * 2 <= Index(i) + j && Expr(at) >= end});
+  const Expr term = select(counts, ops::neg(a)(i, k) * b(k, j), 0);
+  return compute("y", {i, j}, reduce_tuple(sum_reducer(DType::F32), {k}, {term})[0]);
+}
+
 const std::map<std::string, Tensor (*)(Maker&)>& makers() {
   static const std::map<std::string, Tensor (*)(Maker&)> all = {
       {"convolution", convolution},
@@ -259,6 +275,7 @@ const std::map<std::string, Tensor (*)(Maker&)>& makers() {
       {"scatter_rows", scatter_rows},
       {"running_total", running_total},
       {"recurrent_layer", recurrent_layer},
+      {"ranged_product", ranged_product},
       {"ranking", ranking},
       {"total", total},
       {"value_and_place", value_and_place},
