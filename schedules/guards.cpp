@@ -106,6 +106,11 @@ std::vector<Guard> guards_from_readers(const Schedule& schedule, const Nest& nes
         guards.push_back({bound + (nest.element[axis] * sign), false, true});
     }
   }
+  // The threads fill shared memory for each other, so the range of one says nothing.
+  for (const For& loop : nest.enclosing) {
+    if (loop.kind == LoopKind::Threads && nest.is_shared())
+      std::erase_if(guards, [&](const Guard& guard) { return uses(guard.index, loop.var); });
+  }
   return guards;
 }
 

@@ -33,19 +33,27 @@ Stmt on_threads(const Stmt& stmt, const Var& thread, bool is_inside) {
                        substitute(on_threads(loop.body, thread, true), {{loop.var, thread}}));
 }
 
-}  // namespace
-
-Stmt outline_launches(const Stmt& stmt) {
+/// `guards` are those around `stmt` that read tensors. The host cannot, so each launch tests them.
+Stmt outline(const Stmt& stmt, std::vector<Expr> guards) {
   if (stmt.is_empty() || (!is_bound(stmt) && any_stmt(stmt, is_bound))) {
-    return map_children(stmt, outline_launches);
+    const auto* branch = stmt.as<If>();
+    if (branch == nullptr || !branch->otherwise.is_empty() || loads_in(branch->condition).empty())
+      return map_children(stmt, [&](const Stmt& child) { return outline(child, guards); });
+    guards.push_back(branch->condition);
+    return outline(branch->then, std::move(guards));
   }
   const bool has_blocks = is_loop(stmt, LoopKind::Blocks);
-  const Stmt body = has_blocks ? stmt.as<For>()->body : stmt;
+  Stmt body = has_blocks ? stmt.as<For>()->body : stmt;
+  for (size_t i = guards.size(); i-- > 0;) body = make_if(guards[i], body);
   const Var thread("thread", threads_for(body));
   return make_launch({.var = has_blocks ? stmt.as<For>()->var : Var("block", 1),
                       .body = on_threads(body, thread, false),
                       .thread = thread});
 }
+
+}  // namespace
+
+Stmt outline_launches(const Stmt& stmt) { return outline(stmt, {}); }
 
 bool needs_all_threads(const Stmt& stmt) {
   return any_stmt(stmt, [](const Stmt& part) {

@@ -39,10 +39,15 @@ class Accessor {
     }
     for (const Window& window : windows_) {
       Value* elements = load(window);
-      if (windows_.size() == 1 && is_in_order(window)) return elements;
-      result = place_lanes(result, elements, window);
+      const bool is_whole = windows_.size() == 1 && is_in_order(window);
+      result = is_whole ? elements : place_lanes(result, elements, window);
     }
-    return result;
+    // What a stack holds beyond the mask often looks like denormals, on which arithmetic is slow.
+    const bool may_be_stale = access_.is_private && !access_.position && !has_known_mask() &&
+                              access_.element->isFloatingPointTy();
+    if (!may_be_stale) return result;
+    return builder_.CreateSelect(access_.mask, result,
+                                 llvm::Constant::getNullValue(result->getType()));
   }
 
   void store(Value* value) {
@@ -207,13 +212,7 @@ class Accessor {
     llvm::Type* type = vector_type(window.lanes.size());
     Value* mask = mask_of(window);
     if (is_full(mask) || is_inside(window)) {
-      Value* elements = builder_.CreateAlignedLoad(type, start_of(window), alignment_);
-      // What a stack holds beyond the mask often looks like denormals, on which arithmetic is slow.
-      const bool may_be_stale = access_.is_private && !access_.position && !has_known_mask() &&
-                                access_.element->isFloatingPointTy();
-      return may_be_stale
-                 ? builder_.CreateSelect(mask, elements, llvm::Constant::getNullValue(type))
-                 : elements;
+      return builder_.CreateAlignedLoad(type, start_of(window), alignment_);
     }
     if (const auto runs = access_.has_masks ? std::nullopt : runs_of(window, mask)) {
       Value* result = llvm::Constant::getNullValue(type);

@@ -251,10 +251,11 @@ Tensor ranged_product(Maker& make) {
   const Tensor a = make.input({i.extent(), k.extent()});
   const Tensor b = make.input({k.extent(), j.extent()});
   const Expr end = cast(DType::I64, make.input({i.extent()}, DType::I32, 40)(i));
+  const Expr count = cast(DType::I64, make.input({1}, DType::I32, 40)(0));
   const Index at = k;
-  const Expr counts =
-      make.dice.pick(std::vector<Expr>{at <= i, at > j, at >= i && at < Index(j) + 9,
-                                       Expr(at) < end, at * 2 <= Index(i) + j && Expr(at) >= end});
+  const Expr counts = make.dice.pick(
+      std::vector<Expr>{at <= i, at > j, at >= i && at < Index(j) + 9, Expr(at) < end,
+                        Expr(at) < count, at * 2 <= Index(i) + j && Expr(at) >= end});
   const Expr term = select(counts, ops::neg(a)(i, k) * b(k, j), 0);
   return compute("y", {i, j}, reduce_tuple(sum_reducer(DType::F32), {k}, {term})[0]);
 }
