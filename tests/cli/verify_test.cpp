@@ -24,6 +24,22 @@ TEST_F(Verify, UsesTheInterpreterWithoutTestData) {
   EXPECT_THAT(shell("tilewright verify model.onnx").out, HasSubstr("'y' with the interpreter"));
 }
 
+TEST_F(Verify, AgreesWhereLanesUnderARangeReadOneElement) {
+  write("k.te", R"(
+input a: f32[9, 41]
+input b: f32[41, 16]
+let n[i: 9, k: 41] = -a[i, k]
+output y[i: 9, j: 16] = sum[k: 41](select(k <= i, n[i, k] * b[k, j], 0))
+schedule y {
+  split(n.i, 4) -> io, ii
+  split(y.j, 8) -> jo, ji
+  reorder(y, ji, k, jo, i)
+  fuse(y, jo, i) -> lanes
+  vectorize(y.lanes)
+})");
+  EXPECT_THAT(shell("tilewright verify k.te"), succeeds());
+}
+
 TEST_F(Verify, FindsTheDataSetsBesideTheModel) {
   write_data_set("test_data_set_0", {2, 4, 6});
   EXPECT_THAT(shell("tilewright verify model.onnx").out, HasSubstr("test_data_set_0/output_0.npy"));
