@@ -253,11 +253,14 @@ void apply_winograd(Graph& graph, const PassOptions& options) {
     if (!convolution) return {};
     const Stage& weights = constants.at(convolution->weights.buffer);
     const WinogradAccuracy accuracy(*convolution, weights.as<Constant>()->data);
-    const int size = options.constraints.stages.empty()
-                         ? choose_size(stage, *convolution, accuracy, options)
-                         : required_size(stage, *convolution, options.constraints);
+    const bool is_free = options.constraints.stages.empty();
+    const int size = is_free ? choose_size(stage, *convolution, accuracy, options)
+                             : required_size(stage, *convolution, options.constraints);
     if (size == 1) return {};
-    graph.approximations.push_back({{weights, stage}, accuracy.test(stage, size)});
+    graph.approximations.push_back(
+        {{weights, stage},
+         accuracy.test(stage, size),
+         is_free ? most_direct_elements(size, stage, *convolution, options.target) : 0});
     return Rewrite(stage, *convolution, size).run();
   });
   if (has_new_weights) fold_constants(graph, options);

@@ -68,6 +68,8 @@ std::optional<Fallback> FallbackPlanner::plan(const StageGroup& group) const {
       follows_pointwise(fallback.exact, found[0]->exact.back().tensor)) {
     fallback.test.outputs = {found[0]->test.back().tensor, tests.back().tensor};
   }
+  if (const int64_t most = found[0]->most_exact_elements; most > 0)
+    fallback.is_faster = element_count(found[0]->exact.back().tensor.shape()) <= most;
   return fallback;
 }
 

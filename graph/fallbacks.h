@@ -25,6 +25,8 @@ struct Fallback {
   Program test;
   /// Computes the kernel's results from the stages' own definitions.
   Program exact;
+  /// The sizes at which that is faster than the kernel, and runs in its place.
+  Expr is_faster = false;
 };
 
 class FallbackPlanner {

@@ -43,6 +43,8 @@ struct Approximation {
   std::vector<Stage> exact;
   /// Ends with a tensor of u8 that broadcasts to the stage. It is 1 where the method may be off.
   std::vector<Stage> test;
+  /// While the stage has no more elements than this, its own definition is the faster one.
+  int64_t most_exact_elements = 0;
 };
 
 struct Graph {

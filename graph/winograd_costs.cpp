@@ -22,8 +22,16 @@ constexpr double kRoundingPenalty = 1.25;
 constexpr double kHopeless = 1.35;
 /// One size of tile serves all calls, so it is also judged on images with sides this much longer.
 constexpr double kLargerImage = 6;
+/// The steps in which the sides of an image shrink, in search of where the direct sum wins.
+constexpr double kSideStep = 1.25;
 
 double number(const Index& size) { return static_cast<double>(estimate(size)); }
+
+int64_t open_windows(const Convolution& convolution) {
+  return std::ranges::count_if(convolution.windows, [](const Convolution::Window& window) {
+    return !window.position.extent().is_constant();
+  });
+}
 
 /// The tiles along a window, for each result at the estimate. A symbolic extent is taken `scale`
 /// times as long, and its last tile as half full.
@@ -63,10 +71,7 @@ double cycles_with(int size, double scale, const Stage& stage, const Convolution
   // The larger transforms no longer fit in the registers.
   const double spilling = points > 1.2 * target.core.vector_registers ? 1.4 : 1;
   // With symbolic sizes any tile may hang over the edge, so each is first copied under tests.
-  const bool is_open = std::ranges::any_of(convolution.windows, [](const auto& window) {
-    return !window.position.extent().is_constant();
-  });
-  const double input_vectors = channel_vectors * (is_open ? 3 : 1);
+  const double input_vectors = channel_vectors * (open_windows(convolution) > 0 ? 3 : 1);
   const double transforms =
       tiles * points * (input_vectors + filter_vectors) * target.core.transform_cycles;
   return (both + (transforms * spilling)) * (points > kAccuratePoints ? kRoundingPenalty : 1);
@@ -90,15 +95,33 @@ std::vector<int> rank_winograd_tiles(const std::vector<int>& candidates, const S
                                      const Convolution& convolution, const Target& target) {
   std::multimap<double, int> by_cycles;
   for (const int size : candidates) {
-    const double near = cycles_with(size, 1, stage, convolution, target);
-    const double far = cycles_with(size, kLargerImage, stage, convolution, target);
-    by_cycles.emplace(std::sqrt(near * far), size);
+    double cycles = cycles_with(size, kLargerImage, stage, convolution, target);
+    // A call with a small image takes the direct sum.
+    for (const double scale : {1.0, 2.0}) {
+      const double direct = cycles_with(1, scale, stage, convolution, target);
+      const double own = cycles_with(size, scale, stage, convolution, target);
+      cycles *= open_windows(convolution) > 0 ? std::min(own, direct) : own;
+    }
+    by_cycles.emplace(std::cbrt(cycles), size);
   }
   std::vector<int> sizes;
   for (const auto& [cycles, size] : by_cycles) {
     if (size == 1 || cycles < kHopeless * by_cycles.begin()->first) sizes.push_back(size);
   }
   return sizes;
+}
+
+int64_t most_direct_elements(int size, const Stage& stage, const Convolution& convolution,
+                             const Target& target) {
+  if (open_windows(convolution) == 0) return 0;
+  for (double scale = kLargerImage;; scale /= kSideStep) {
+    const double elements =
+        estimated_elements(stage.tensor) * std::pow(scale, open_windows(convolution));
+    if (elements < number(convolution.filter.extent())) return 0;
+    if (cycles_with(1, scale, stage, convolution, target) <
+        cycles_with(size, scale, stage, convolution, target))
+      return scale == kLargerImage ? 0 : std::llround(elements);
+  }
 }
 
 }  // namespace tilewright

@@ -41,6 +41,7 @@ class SizeMeasure {
   explicit SizeMeasure(const Program& kernel) : sizes_(kernel.sizes()) {
     const Stage& stage = main_stage(kernel);
     if (!stage.is_computed()) return;
+    uses_winograd_ = stage.role == Role::TransformedProduct;
     work = symbolic_among(loop_extents(stage));
     const Shape& shape = stage.tensor.shape();
     const Contraction contraction = analyze_contraction(stage);
@@ -69,6 +70,7 @@ class SizeMeasure {
   [[nodiscard]] std::vector<double> default_rows() const {
     if (is_attention_) return {1, 16, kManyRows};
     const bool is_image = scaled_.size() > 1;
+    if (is_image && uses_winograd_) return {16, 256};  // Its rows are whole tiles.
     if (is_image) return {16, 256, 4096};
     return {1, 8, kManyRows};
   }
@@ -121,6 +123,7 @@ class SizeMeasure {
   std::vector<Var> batch_;
   std::vector<Var> scaled_;
   bool is_attention_ = false;
+  bool uses_winograd_ = false;
 };
 
 }  // namespace

@@ -21,6 +21,9 @@ struct Test {
   Index rest;
 };
 
+/// A test of sizes alone is not worth a copy of more than an innermost loop.
+bool is_uniform(const Test& test) { return test.rest.is_constant() && !test.key.has_axes(); }
+
 /// Whether `branch` picks a variant for the whole call.
 bool is_on_sizes(const If& branch) {
   return !branch.otherwise.is_empty() &&
@@ -77,8 +80,14 @@ class Versioner {
     if (growth < 2 || stmt.is_empty()) return stmt;
     const auto* loop = stmt.as<For>();
     const std::vector<Test> tests = tests_in(stmt);
+    const bool has_inner_loops =
+        any_stmt(loop != nullptr ? loop->body : stmt, [](const Stmt& part) {
+          return part.as<For>() != nullptr && !is_tile_loop(part.as<For>()->kind);
+        });
     for (const Test& test : tests) {
-      if (!is_known_here(test.key) || !belongs_at(stmt, test.key)) continue;
+      if (!is_known_here(test.key) || (is_uniform(test) && has_inner_loops) ||
+          !belongs_at(stmt, test.key))
+        continue;
       const std::vector<Interval> cases = cases_of(test.key, tests);
       if (std::ssize(cases) <= growth) return branch(stmt, test.key, cases, growth);
     }

@@ -14,6 +14,13 @@ bool is_small(const Buffer& mask) {
   return count.is_constant() && count.value() <= kFewPositions;
 }
 
+Stmt set_all(const Buffer& flags) {
+  const std::vector<Var> axes = make_axes(flags.shape());
+  Stmt body = make_store({{flags, as_indices(axes), constant(DType::U8, 1)}});
+  for (size_t i = axes.size(); i-- > 0;) body = make_for(axes[i], LoopKind::Serial, body);
+  return body;
+}
+
 }  // namespace
 
 Lowered with_fallback(Lowered kernel, const Fallback& fallback, const Target& target) {
@@ -31,8 +38,13 @@ Lowered with_fallback(Lowered kernel, const Fallback& fallback, const Target& ta
   const Expr is_needed = not_equal(load(test.outputs.back(), {}), 0);
   // The test costs less after the kernel, which has then brought the data into the caches.
   Stmt& body = kernel.function.body;
-  body = is_partial ? make_block({body, test.body, make_if(is_needed, repair)})
-                    : make_block({test.body, make_if(is_needed, repair, body)});
+  const auto unless_faster = [&](const Stmt& work) {
+    return make_if(fallback.is_faster, make_block(map_each(test.outputs, set_all)), work);
+  };
+  body =
+      is_partial
+          ? make_block({unless_faster(make_block({body, test.body})), make_if(is_needed, repair)})
+          : make_block({unless_faster(test.body), make_if(is_needed, repair, body)});
   for (const Buffer& flag : test.outputs) body = make_allocate(flag, body);
   return kernel;
 }

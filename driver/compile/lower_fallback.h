@@ -5,7 +5,7 @@
 //   if the test found anything: the exact program, where the test's mask wants it
 //
 // Where the exact program would compute about everything anyway, the test comes first, and that
-// program runs in place of the kernel.
+// program runs in place of the kernel. So it does, with no test, at sizes where it is faster.
 #pragma once
 
 #include "graph/fallbacks.h"

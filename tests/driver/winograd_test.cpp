@@ -95,6 +95,18 @@ TEST(Winograd, ServesImagesOfAnySize) {
   }
 }
 
+TEST(Winograd, LeavesSmallImagesToTheDirectSum) {
+  const Var side = Var::size("side", 8);
+  const Graph graph = layer({1, 96, side, side}, {96, 96, 3, 3}, kSame);
+  for (const int64_t length : {1, 3, 20}) {
+    const Plan plan = checked_build(graph, {.sizes = {{side, length}}});
+    const auto kernel = std::ranges::find_if(
+        plan.kernels, [](const Kernel& each) { return each.fallback.has_value(); });
+    ASSERT_NE(kernel, plan.kernels.end());
+    EXPECT_EQ(substitute(kernel->fallback.value().is_faster, {{side, length}}).is(1), length < 20);
+  }
+}
+
 TEST(Winograd, IsRightAtRandomPointsOfItsSpace) {
   TestModel model;
   const Tensor x = model.input("x", {2, 20, 11, 12});
