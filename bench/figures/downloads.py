@@ -7,7 +7,8 @@ from pathlib import Path
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "tilewright" / "published"
 # They get an environment of their own, as they pin other versions than the benchmark does.
-EXPORTERS = ["optimum==2.1.0", "optimum-onnx==0.1.0", "transformers==4.57.6", "timm", "onnxscript"]
+EXPORTERS = ["optimum==2.1.0", "optimum-onnx==0.1.0", "transformers==4.57.6", "timm"]
+EXPORTERS += ["onnxruntime", "onnxscript"]
 
 
 def run(*words: object) -> None:
@@ -17,9 +18,8 @@ def run(*words: object) -> None:
 
 def exporter_program(name: str) -> Path:
     program = CACHE / "exporters" / "bin" / name
-    if not program.exists():
-        run(sys.executable, "-m", "venv", CACHE / "exporters")
-        run(program.with_name("pip"), "install", "--quiet", *EXPORTERS)
+    run(sys.executable, "-m", "venv", CACHE / "exporters")
+    run(program.with_name("pip"), "install", "--quiet", *EXPORTERS)
     return program
 
 
@@ -32,9 +32,11 @@ def hub_file(repository: str, name: str) -> Path:
 
 def optimum_export(repository: str, task: str, name: str = "model.onnx") -> Path:
     folder = CACHE / repository
-    if not (folder / name).exists():
+    if not folder.exists():
+        unfinished = CACHE / f"{repository}.unfinished"
         flags = ["--model", repository, "--task", task]
-        run(exporter_program("optimum-cli"), "export", "onnx", *flags, folder)
+        run(exporter_program("optimum-cli"), "export", "onnx", *flags, unfinished)
+        unfinished.rename(folder)
     return folder / name
 
 

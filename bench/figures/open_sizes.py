@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,6 +22,12 @@ from bench.figures.table import PROGRAM, THREADS, Setting, Table, ratio_text
 PEER = "ONNX Runtime"
 LARGEST_ERROR = 1e-3
 RANDOM = np.random.default_rng(0)
+# A child's peak memory starts at its parent's, so a small process stands in between.
+PRINT_PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 @dataclass(frozen=True)
@@ -87,7 +94,7 @@ MODELS = (
         "MiniLM-L6",
         partial(hub_file, "Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"),
         {
-            f"{batch} x {length} tokens": partial(text, batch, length)
+            f"Tokens {batch} x {length}": partial(text, batch, length)
             for batch, length in ((1, 1), (1, 8), (1, 128), (1, 500), (16, 32))
         },
     ),
@@ -148,12 +155,9 @@ def compile_costs(file: Path, stem: Path) -> list[str]:
     """Compile with no hint about sizes, and return the time, the peak memory and the file size."""
     began = time.perf_counter()
     command = [str(PROGRAM), "compile", str(file), "-o", str(stem), f"--threads={THREADS}"]
-    compiler = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(compiler.pid, 0)
-    if status != 0:
-        raise RuntimeError(f"{file} did not compile")
+    peak = subprocess.check_output([sys.executable, "-S", "-c", PRINT_PEAK, *command])
     seconds = time.perf_counter() - began
-    sizes = usage.ru_maxrss * 1024, stem.with_suffix(".so").stat().st_size
+    sizes = int(peak) * 1024, stem.with_suffix(".so").stat().st_size
     os.sync()
     return [f"{seconds:.1f}", *(f"{size / 1e6:.0f}" for size in sizes)]
 
