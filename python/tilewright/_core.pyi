@@ -167,7 +167,7 @@ class Pipeline:
         file: _Path,
         *,
         dims: Mapping[str, int] = ...,
-        samples: Mapping[str, int] = ...,
+        samples: Mapping[str, int | Sequence[int]] = ...,
         shapes: Mapping[str, Sequence[int]] = ...,
         outputs: Sequence[str] = ...,
         gradients: Sequence[str] = ...,

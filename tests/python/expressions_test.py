@@ -34,6 +34,17 @@ def test_operators_mean_what_they_do_in_numpy():
     assert_close(run([x, n], formula(x, n, tw.select), *arrays), wanted)
 
 
+def test_a_reduced_axis_may_end_at_another_axis():
+    x = tw.placeholder("x", (tw.size("N"),))
+
+    def prefix(i):
+        j = tw.axis("j", i + 1)
+        return tw.sum(x[j], j)
+
+    values = random(37)
+    assert_close(run([x], tw.compute("y", x.shape, prefix), values), np.cumsum(values))
+
+
 def test_numpy_scalars_are_literals():
     x = tw.placeholder("x", (np.int64(3),), "f64")
     assert_close(run([x], np.float32(2) * x + np.int8(1), np.ones(3)), np.full(3, 3.0))
