@@ -35,13 +35,13 @@ bool is_copy(const Array& a, const Array& b) {
   return a.dims() == b.dims() && std::memcmp(a.data(), b.data(), a.bytes()) == 0;
 }
 
+}  // namespace
+
 bool only_looks_up(const Stage& stage, const Buffer& table) {
   return std::ranges::all_of(stage.reads(), [&](const Load& read) {
     return read.buffer != table || std::ranges::any_of(read.indices, &Index::has_loads);
   });
 }
-
-}  // namespace
 
 void share_tables(Graph& graph, const PassOptions& options) {
   std::vector<Stage>& stages = graph.program.stages;

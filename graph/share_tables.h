@@ -11,4 +11,7 @@ namespace tilewright {
 
 void share_tables(Graph& graph, const PassOptions& options);
 
+/// Whether data picks every element that `stage` reads of `table`.
+bool only_looks_up(const Stage& stage, const Buffer& table);
+
 }  // namespace tilewright

@@ -62,7 +62,8 @@ class ExtremeFinder {
       const Result b = of(second, is_high);
       if (a && b) return apply_function(function, *a, *b);
       const bool either_bounds_it = is_high == (function == Function::Min);
-      return either_bounds_it ? (a ? a : b) : std::nullopt;
+      if (!either_bounds_it) return std::nullopt;
+      return a ? a : b;
     }
     if (function == Function::Broadcast || moves(second) || !is_positive_divisor(second))
       return std::nullopt;

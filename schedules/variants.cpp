@@ -135,6 +135,7 @@ std::vector<SizeClass> size_classes(const Program& kernel, const std::vector<Siz
                      count_at(measure.work, each.estimates));
   };
   std::vector<SizeClass> classes;
+  classes.reserve(samples.size());
   for (size_t i = 0; i < samples.size(); ++i) classes.push_back({samples[i], true, i});
   for (const double rows : measure.default_rows()) {
     const std::optional<SizeValues> sizes = measure.sizes_for(rows);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "codegen/workers.h"
+#include "graph/share_tables.h"
 #include "ir/prove.h"
 #include "schedules/common/shared_packing.h"
 #include "te/estimates.h"
@@ -71,19 +72,16 @@ KernelSchedules choose_variants(Program kernel, const std::vector<Sampled>& samp
 }
 
 bool is_looked_up(const Program& kernel, const Buffer& table) {
-  return std::ranges::all_of(kernel.stages, [&](const Stage& stage) {
-    return std::ranges::all_of(stage.reads(), [&](const Load& read) {
-      return read.buffer != table || std::ranges::any_of(read.indices, &Index::has_loads);
-    });
-  });
+  return std::ranges::all_of(kernel.stages,
+                             [&](const Stage& stage) { return only_looks_up(stage, table); });
 }
 
 /// A lookup reads a table in the layout that a product has given it, so that it is stored once.
 void share_packed_tables(const ModelPlan& plan, const IdenticalKernels& identical,
                          std::vector<KernelSchedules>& schedules) {
   std::unordered_map<Buffer, Layout> packed;
-  for (size_t group = 0; group < schedules.size(); ++group) {
-    for (const ScheduledStage& each : schedules[group].variants.back().schedule.stages()) {
+  for (const KernelSchedules& kernel : schedules) {
+    for (const ScheduledStage& each : kernel.variants.back().schedule.stages()) {
       if (each.stage.as<Constant>() != nullptr && !each.stage.layout.is_plain())
         packed.emplace(each.stage.tensor, each.stage.layout);
     }

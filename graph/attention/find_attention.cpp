@@ -231,7 +231,7 @@ std::optional<std::pair<Expr, Stage>> with_later_division(const StageEditor& edi
     weights.push_back(
         operate(operation->op,
                 {weight, substitute(other, bind_vars(reader.axes(), as_indices(stage.axes())))}));
-    return mark;
+    return Expr(mark);
   });
   const Stage marked = reader.rewritten(rewriter);
   if (weights.size() != 1 || contains(marked.operands(), stage.tensor)) return std::nullopt;
@@ -259,7 +259,7 @@ bool is_self_contained(const StageEditor& editor, const Stage& stage, const Atte
 
 /// The last of `axes` for which `holds`, which is taken out of them.
 std::optional<Var> take_last(std::vector<Var>& axes, const std::function<bool(const Var&)>& holds) {
-  const auto found = std::find_if(axes.rbegin(), axes.rend(), holds);
+  const auto found = std::ranges::find_if(axes.rbegin(), axes.rend(), holds);
   if (found == axes.rend()) return std::nullopt;
   Var axis = *found;
   std::erase(axes, axis);
