@@ -14,6 +14,7 @@ const std::vector<Family>& converter_families() {
       {"In order along an axis", sequential_converters()},
       {"Quantised", quantized_converters()},
       {"Quantised, from ONNX Runtime", microsoft_quantized_converters()},
+      {"Fused, from ONNX Runtime", microsoft_fused_converters()},
       {"Signals", signal_converters()},
       {"Constants and sizes", constant_converters()},
   };

@@ -41,6 +41,7 @@ Converters constant_converters();
 Converters elementwise_converters();
 Converters indexing_converters();
 Converters layer_converters();
+Converters microsoft_fused_converters();
 Converters microsoft_quantized_converters();
 Converters quantized_converters();
 Converters reduction_converters();
