@@ -79,8 +79,7 @@ bool dequantizes(const Stage& stage) {
 
 /// The stages that dequantise constants, or then move or convert them, on their way to a reader
 /// that runs at each call. They stay stages, so that the library holds the bytes.
-std::vector<bool> find_kept_narrow(const Program& program) {
-  const Dataflow flow(program);
+std::vector<bool> find_kept_narrow(const Program& program, const Dataflow& flow) {
   std::vector<bool> is_known(program.stages.size());
   std::vector<bool> is_kept(program.stages.size());
   for (size_t i = 0; i < program.stages.size(); ++i) {
@@ -124,10 +123,9 @@ std::optional<DType> narrow_origin(const Stage& stage,
 void fold_constants(Graph& graph, const PassOptions& options) {
   Program program = without_dead_stages(std::move(graph.program));
   const Dataflow flow(program);
-  const std::vector<std::vector<size_t>>& readers = flow.readers;
   const auto contracts = [&](size_t reader) { return is_contraction(program.stages[reader]); };
   const std::vector<bool> is_kept =
-      options.optimize ? find_kept_narrow(program) : std::vector<bool>(readers.size());
+      options.optimize ? find_kept_narrow(program, flow) : std::vector<bool>(program.stages.size());
   Values values;
   std::unordered_map<Buffer, DType> origins;
   for (size_t i = 0; i < program.stages.size(); ++i) {
@@ -137,7 +135,7 @@ void fold_constants(Graph& graph, const PassOptions& options) {
     const bool has_own_place = stage.role == Role::Operand || stage.role == Role::AttentionPart;
     if (stage.is_computed() && !stage.defines_size && !is_kept[i] && !has_own_place &&
         is_decided(stage, values) &&
-        is_worth_storing(stage, std::ranges::any_of(readers[i], contracts))) {
+        is_worth_storing(stage, std::ranges::any_of(flow.readers[i], contracts))) {
       const std::vector<Buffer> operands = stage.operands();
       stage.definition =
           Constant{evaluate(stage, values, options.evaluate_large), narrow_origin(stage, origins)};

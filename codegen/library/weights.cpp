@@ -6,6 +6,7 @@
 #include "codegen/workers.h"
 #include "ir/support.h"
 #include "runtime/model.h"
+#include "te/storage.h"
 
 namespace tilewright {
 namespace {
@@ -16,9 +17,9 @@ constexpr size_t kBatchBytes = 32 << 20;
 }  // namespace
 
 int64_t Weights::add(const Array& values, const Layout& layout) {
-  const Index stored = element_count(layout.physical_shape(values.shape()));
+  const Index stored = stored_bytes(Buffer("constant", values.type(), values.shape()), layout);
   entries_.push_back({values, layout, bytes_});
-  bytes_ = round_up((stored * byte_size(values.type()) + bytes_).value(), TW_ALIGNMENT);
+  bytes_ = round_up(checked_add(bytes_, stored.value()), TW_ALIGNMENT);
   return entries_.back().offset;
 }
 

@@ -8,6 +8,7 @@ namespace tilewright {
 
 std::vector<llvm::Value*> emit_interleaved(Builder& builder, size_t count,
                                            const std::function<llvm::Value*(size_t)>& emit) {
+  if (count == 1) return {emit(0)};
   llvm::BasicBlock* const block = builder.GetInsertBlock();
   std::vector<llvm::Value*> values;
   std::vector<std::deque<llvm::Instruction*>> chains(count);
@@ -20,7 +21,7 @@ std::vector<llvm::Value*> emit_interleaved(Builder& builder, size_t count,
       waiting.insert(&*each);
     }
   }
-  if (count < 2 || builder.GetInsertBlock() != block) return values;
+  if (builder.GetInsertBlock() != block) return values;
 
   const auto waits = [&](const llvm::Value* operand) { return waiting.contains(operand); };
   while (!waiting.empty()) {

@@ -1,4 +1,5 @@
 #include "codegen/llvm/statements.h"
+
 #include "codegen/llvm/register_tiles.h"
 
 namespace tilewright {

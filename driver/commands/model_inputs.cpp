@@ -1,6 +1,7 @@
 #include "driver/commands/model_inputs.h"
 
 #include <sstream>
+
 #include "frontends/tensor_file.h"
 #include "ir/error.h"
 #include "ir/growth.h"

@@ -79,7 +79,8 @@ class UserSchedules : public testing::Test {
     EXPECT_EQ(compile_model(options, folder.path("after/net")).build.user_kernels, before.kernels);
     for (const std::string name : {"net.a", "net.so", "net.h", "net.schedule"}) {
       // Of several variants, the blocks are those for the estimates.
-      if (before.variants > before.distinct_kernels && name != "net.schedule") continue;
+      const bool is_code = name == "net.a" || name == "net.so";
+      if (is_code && before.variants > before.distinct_kernels) continue;
       EXPECT_TRUE(folder.read("before/" + name) == folder.read("after/" + name)) << name;
     }
   }
