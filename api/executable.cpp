@@ -74,6 +74,16 @@ void Executable::call(const std::vector<tw_tensor>& inputs, std::vector<tw_tenso
   on_return();
 }
 
+void Executable::reset() const {
+  const std::scoped_lock lock(state_->turn);
+  state_->model.reset();
+}
+
+void Executable::seed(uint64_t seed) const {
+  const std::scoped_lock lock(state_->turn);
+  state_->model.seed(seed);
+}
+
 void Executable::synchronize() const {
   const std::scoped_lock lock(state_->turn);
   state_->model.synchronize();

@@ -32,6 +32,9 @@ class Executable {
   /// overwrite the outputs that this one described.
   void call(const std::vector<tw_tensor>& inputs, std::vector<tw_tensor>& outputs,
             const std::function<void()>& on_return) const;
+  /// NAME_reset and NAME_seed. They do nothing to a model without state, or without random numbers.
+  void reset() const;
+  void seed(uint64_t seed) const;
   /// Waits for the work that calls have left to a GPU.
   void synchronize() const;
   [[nodiscard]] const std::string& signature() const;

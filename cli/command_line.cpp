@@ -22,6 +22,8 @@ struct Flags {
   std::vector<std::string> samples;
   std::vector<std::string> outputs;
   std::vector<std::string> gradients;
+  std::vector<std::string> constants;
+  std::vector<std::string> states;
   std::vector<std::string> listings;
   std::string dump_folder;
   std::string level;
@@ -79,6 +81,10 @@ CLI::App& add_command(CLI::App& app, Flags& flags, const std::string& name, cons
   add_repeatable(command, "--shape", "INPUT=1x3x8", flags.shapes, "Fix an input's shape");
   add_repeatable(command, "--sample", "NAME=N,...", flags.samples,
                  "Values of a symbolic size to tune and time for");
+  add_repeatable(command, "--set", "INPUT=VALUE", flags.constants,
+                 "Make an input a constant: a number, true, false, a list or a .npy file");
+  add_repeatable(command, "--state", "OUTPUT=INPUT", flags.states,
+                 "Keep an output for the next call's input; * on both sides matches any text");
   add_repeatable(command, "--output", "NAME", flags.outputs,
                  "A tensor to return in place of the model's outputs");
   add_repeatable(command, "--grad", "A,B", flags.gradients,
@@ -206,12 +212,15 @@ ModelOptions model_options(const Flags& flags) {
   const auto wants = [&](const char* form) { return contains(flags.listings, form); };
   if (flags.tf32 && !flags.target.starts_with("cuda"))
     throw UsageError("--tf32 is for a GPU; drop it, or add --target cuda:sm_80");
+  std::vector<std::filesystem::path> constant_files;
   return {.model = flags.model,
           .import = {.dims = parse_sizes("--dim", flags.dims),
                      .samples = parse_samples(flags.samples),
                      .shapes = parse_shapes(flags.shapes),
                      .outputs = flags.outputs,
-                     .gradients = flags.gradients},
+                     .gradients = flags.gradients,
+                     .constants = parse_constants(flags.constants, constant_files),
+                     .states = parse_states(flags.states)},
           .target = flags.target + (flags.tf32 && !flags.target.ends_with("+tf32") ? "+tf32" : ""),
           .threads = flags.threads,
           .database = flags.database,
@@ -223,7 +232,8 @@ ModelOptions model_options(const Flags& flags) {
           .lists_schedules = wants("schedule"),
           .winograd = !flags.no_winograd,
           .bf16 = flags.bf16,
-          .dump_folder = flags.dump_folder};
+          .dump_folder = flags.dump_folder,
+          .constant_files = constant_files};
 }
 
 BenchFiles bench_files(const Flags& flags) {

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <optional>
 
+#include <sstream>
+#include "frontends/tensor_file.h"
 #include "ir/error.h"
 
 namespace tilewright {
@@ -31,6 +33,30 @@ std::optional<std::vector<int64_t>> parse_list(std::string_view text, char separ
     begin = end + 1;
   }
   return dims;
+}
+
+template <typename Number>
+std::optional<Number> parse_number(std::string_view text) {
+  if (text == "true" || text == "false") return text == "true" ? 1 : 0;
+  Number value{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
+}
+
+/// A scalar, or with commas a vector. Integers stay exact.
+std::optional<Array> parse_values(const std::string& text) {
+  std::vector<int64_t> integers;
+  std::vector<double> reals;
+  std::istringstream items(text + ',');
+  for (std::string item; std::getline(items >> std::ws, item, ',');) {
+    const std::optional<double> real = parse_number<double>(item);
+    if (!real) return std::nullopt;
+    reals.push_back(*real);
+    if (const auto integer = parse_number<int64_t>(item)) integers.push_back(*integer);
+  }
+  const std::vector<int64_t> dims(reals.size() > 1 ? 1 : 0, std::ssize(reals));
+  return integers.size() == reals.size() ? Array::of_integers(DType::I64, dims, integers)
+                                         : Array::of_reals(DType::F64, dims, reals);
 }
 
 /// A name may hold '=', and a number cannot.
@@ -96,6 +122,22 @@ std::map<std::string, std::vector<int64_t>> parse_samples(const std::vector<std:
   return parse_pairs(
       "--sample", "NAME=N or NAME=N,N,..., such as length=1,64,512", texts, sign_before_number,
       [](const std::string& text) { return text.empty() ? std::nullopt : parse_list(text, ','); });
+}
+
+std::map<std::string, std::string> parse_states(const std::vector<std::string>& texts) {
+  return parse_pairs(
+      "--state", "OUTPUT=INPUT, such as 'present.*=past.*'", texts, sign_before_number,
+      [](const std::string& input) { return input.empty() ? std::nullopt : std::optional(input); });
+}
+
+std::map<std::string, Array> parse_constants(const std::vector<std::string>& texts,
+                                             std::vector<std::filesystem::path>& files) {
+  return parse_pairs("--set", "INPUT=VALUE, with a number, true, false, a list or a .npy file",
+                     texts, sign_before_file, [&](const std::string& text) {
+                       if (!text.ends_with(".npy") && !text.ends_with(".pb"))
+                         return parse_values(text);
+                       return std::optional(read_tensor(files.emplace_back(text)));
+                     });
 }
 
 std::map<std::string, std::filesystem::path> parse_inputs(const std::vector<std::string>& texts) {

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "te/array.h"
+
 namespace tilewright {
 
 /// The arguments are malformed, whatever the model may be.
@@ -31,6 +33,14 @@ std::map<std::string, std::vector<int64_t>> parse_samples(const std::vector<std:
 
 /// Each is "image=1x3x224x224". A scalar has nothing after the '='.
 std::map<std::string, std::vector<int64_t>> parse_shapes(const std::vector<std::string>& texts);
+
+/// Each is "present.*=past.*".
+std::map<std::string, std::string> parse_states(const std::vector<std::string>& texts);
+
+/// Each is "rate=16000", "train=false", "scales=0.7,1,0.8" or "voice=anna.npy". It reads the files,
+/// and adds them to `files`.
+std::map<std::string, Array> parse_constants(const std::vector<std::string>& texts,
+                                             std::vector<std::filesystem::path>& files);
 
 /// Each is "image=cat.npy".
 std::map<std::string, std::filesystem::path> parse_inputs(const std::vector<std::string>& texts);

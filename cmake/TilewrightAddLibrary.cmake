@@ -2,18 +2,19 @@ cmake_policy(PUSH)
 cmake_policy(VERSION 3.21...3.25) # For depfiles with every generator.
 
 # tilewright_add_library(NAME MODEL file [DB file] [SHARED] [TARGET target] [THREADS n]
-#                        [DIMS name=n...] [OPTIONS flag...])
+#                        [DIMS name=n...] [SET input=value...] [STATE output=input...]
+#                        [OPTIONS flag...])
 # Makes the target NAME, which gives NAME.h and its code to whatever links it. The model is compiled
 # again when it, a file of its weights, the records or Tilewright changes.
 function(tilewright_add_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 ARG "SHARED" "MODEL;DB;TARGET;THREADS" "DIMS;OPTIONS")
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "SHARED" "MODEL;DB;TARGET;THREADS" "DIMS;SET;STATE;OPTIONS")
   if(NOT DEFINED ARG_MODEL)
     list(POP_FRONT ARG_UNPARSED_ARGUMENTS ARG_MODEL)
   endif()
   if(NOT DEFINED ARG_MODEL OR DEFINED ARG_UNPARSED_ARGUMENTS OR DEFINED ARG_KEYWORDS_MISSING_VALUES)
     message(FATAL_ERROR "tilewright_add_library(${name}) cannot use the arguments '${ARGN}'. Write "
       "tilewright_add_library(NAME MODEL file [DB file] [SHARED] [TARGET target] [THREADS n] "
-      "[DIMS name=n...] [OPTIONS flag...]).")
+      "[DIMS name=n...] [SET input=value...] [STATE output=input...] [OPTIONS flag...]).")
   endif()
   if(NOT name MATCHES "^[A-Za-z_][A-Za-z0-9_]*$")
     message(FATAL_ERROR "The name '${name}' starts the library's symbols, so it must be a C identifier.")
@@ -31,6 +32,14 @@ function(tilewright_add_library name)
     endif()
   endforeach()
   list(TRANSFORM ARG_DIMS PREPEND --dim=)
+  list(TRANSFORM ARG_STATE PREPEND --state=)
+  foreach(setting IN LISTS ARG_SET)
+    if(setting MATCHES "^([^=]+)=(.+\\.(npy|pb))$")
+      cmake_path(ABSOLUTE_PATH CMAKE_MATCH_2 OUTPUT_VARIABLE file)
+      set(setting "${CMAKE_MATCH_1}=${file}")
+    endif()
+    list(APPEND flags "--set=${setting}")
+  endforeach()
 
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/tilewright/${name})
   set(stem ${folder}/${name})
@@ -41,7 +50,7 @@ function(tilewright_add_library name)
   endif()
   add_custom_command(OUTPUT ${files}
     COMMAND Tilewright::program compile ${ARG_MODEL} -o ${stem} --depfile ${stem}.d
-            ${flags} ${ARG_DIMS} ${ARG_OPTIONS}
+            ${flags} ${ARG_DIMS} ${ARG_STATE} ${ARG_OPTIONS}
     DEPENDS Tilewright::program ${ARG_MODEL} ${ARG_DB}
     DEPFILE ${stem}.d
     COMMENT "Compiling the model of ${name}" VERBATIM)

@@ -35,7 +35,7 @@ embed_runtime(aarch64 -mno-outline-atomics) # Those would need libgcc.
 
 # Embeds runtime/ as text for the target c, each file after those that it needs.
 set(parts portable/prelude.h builtins.h kernel.h model.h library.h platform.h context.h
-          portable/platform.c context.c sizes.c run.c call.c host.c)
+          portable/platform.c context.c sizes.c variables.c run.c call.c host.c)
 list(TRANSFORM parts PREPEND ${PROJECT_SOURCE_DIR}/runtime/)
 add_custom_command(OUTPUT runtime_source.txt
   COMMAND ${CMAKE_COMMAND} -E cat ${parts} > runtime_source.txt DEPENDS ${parts} VERBATIM)

@@ -16,6 +16,12 @@ std::ifstream open_input(const std::filesystem::path& path);
 /// Refuses, by its first bytes, a file that is empty or a Git LFS pointer.
 void check_is_fetched(std::string_view head);
 
+/// The model as a whole is too large or too deep, so the way to the inner node would be noise.
+class LimitError : public UserError {
+ public:
+  using UserError::UserError;
+};
+
 /// Calls `work`, and puts `context` in front of any refusal.
 template <typename Work>
 auto in_context(std::string_view context, const Work& work) {

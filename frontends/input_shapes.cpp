@@ -5,6 +5,8 @@
 #include <map>
 #include <set>
 
+#include <functional>
+#include <sstream>
 #include "ir/error.h"
 #include "ir/printer.h"
 
@@ -47,10 +49,11 @@ std::vector<std::string> name_sizes(std::vector<DeclaredInput>& inputs) {
   return {taken.begin(), taken.end()};
 }
 
-/// Adds to `fixed` what --shape says about the symbols of `input`.
-void apply_shape(const DeclaredInput& input, const std::vector<int64_t>& dims, Sizes& fixed) {
+/// Adds to `fixed` what `flag` says about the symbols of `input`.
+void apply_shape(const DeclaredInput& input, const std::vector<int64_t>& dims,
+                 std::string_view flag, Sizes& fixed) {
   const auto conflict = [&](std::string_view remedy) {
-    refuse("--shape gives {} the shape {}, but the model declares {}; {}", quote(input.name),
+    refuse("{} gives {} the shape {}, but the model declares {}; {}", flag, quote(input.name),
            to_string(Shape(dims.begin(), dims.end())), to_string(input.shape), remedy);
   };
   if (dims.size() != input.shape->size()) conflict("give one size per axis");
@@ -65,6 +68,62 @@ void apply_shape(const DeclaredInput& input, const std::vector<int64_t>& dims, S
             conflict(fmt::format("{} is already {}, so give it that size here", quote(name), size));
           });
   }
+}
+
+/// The shape in which a vector lists the elements of `input`. Its last open size takes the rest.
+std::vector<int64_t> shape_for_list(const DeclaredInput& input, int64_t count, const Sizes& fixed) {
+  std::vector<int64_t> dims;
+  std::optional<size_t> open;
+  for (const DeclaredSize& size : *input.shape) {
+    const auto* name = std::get_if<std::string>(&size);
+    if (name != nullptr && !fixed.contains(*name)) open = dims.size();
+    dims.push_back(name == nullptr         ? std::get<int64_t>(size)
+                   : fixed.contains(*name) ? fixed.at(*name)
+                                           : 1);
+  }
+  const auto total = [&] { return element_count({dims.begin(), dims.end()}).value(); };
+  if (open) dims[*open] = floor_div(count, total());
+  if (total() == count) return dims;
+  refuse("--set gives {} a list of {} values, but its shape is {}; give one for each element",
+         quote(input.name), count, to_string(input.shape));
+}
+
+/// A scalar fills an input of any shape, but sizes that only such inputs have are 1.
+void apply_constants(const std::vector<DeclaredInput>& inputs, const ImportOptions& options,
+                     Sizes& fixed) {
+  std::vector<DeclaredSize> given;
+  std::vector<DeclaredSize> filled;
+  for (const DeclaredInput& input : inputs) {
+    const auto value = options.constants.find(input.name);
+    const bool is_set = value != options.constants.end();
+    if (!is_set || value->second.dims().empty()) {
+      append(is_set ? filled : given, *input.shape);
+      continue;
+    }
+    const Array& array = value->second;
+    const bool is_list = array.dims().size() == 1;
+    apply_shape(input, is_list ? shape_for_list(input, array.size(), fixed) : array.dims(), "--set",
+                fixed);
+  }
+  for (const DeclaredSize& size : filled) {
+    const auto* name = std::get_if<std::string>(&size);
+    if (name != nullptr && !contains(given, size) && name->find('+') == std::string::npos)
+      fixed.emplace(*name, 1);
+  }
+}
+
+/// Exporters state that a size is a sum only in its name, such as "past_length + length". Returns
+/// the parts, if they are all among `names`.
+std::vector<std::string> parts_of_sum(const std::string& name,
+                                      const std::vector<std::string>& names) {
+  std::vector<std::string> parts;
+  std::istringstream words(name);
+  for (std::string part; std::getline(words >> std::ws, part, '+');) {
+    part.erase(part.find_last_not_of(' ') + 1);
+    if (!contains(names, part)) return {};
+    parts.push_back(part);
+  }
+  return parts.size() > 1 ? parts : std::vector<std::string>();
 }
 
 bool mentions_batch(std::string name) {
@@ -138,10 +197,15 @@ std::vector<Sizes> sample_sets(const ImportOptions& options) {
 
 std::vector<Shape> resolve_input_shapes(std::vector<DeclaredInput> inputs,
                                         const ImportOptions& options) {
-  check_names(options.shapes, map_each(inputs, [](const DeclaredInput& in) { return in.name; }),
-              "--shape", "input");
+  const auto input_names = map_each(inputs, std::mem_fn(&DeclaredInput::name));
+  check_names(options.shapes, input_names, "--shape", "input");
+  check_names(options.constants, input_names, "--set", "input");
   for (DeclaredInput& input : inputs) {
     if (input.shape) continue;
+    if (options.constants.contains(input.name) && !options.shapes.contains(input.name)) {
+      input.shape.emplace(options.constants.at(input.name).dims().size(), std::string());
+      continue;
+    }
     if (!options.shapes.contains(input.name)) {
       refuse("input {} has no declared shape; give one, as in --shape {}=1x3x224x224",
              quote(input.name), input.name);
@@ -155,17 +219,21 @@ std::vector<Shape> resolve_input_shapes(std::vector<DeclaredInput> inputs,
   Sizes fixed = options.dims;
   for (const DeclaredInput& input : inputs) {
     const auto given = options.shapes.find(input.name);
-    if (given != options.shapes.end()) apply_shape(input, given->second, fixed);
+    if (given != options.shapes.end()) apply_shape(input, given->second, "--shape", fixed);
   }
+  apply_constants(inputs, options, fixed);
   check_least(fixed, 0);
   const Sizes largest = sample_sets(options).front();
 
   std::map<std::string, Index> sizes(fixed.begin(), fixed.end());
-  const auto symbol = [&](const std::string& name) {
-    if (!sizes.contains(name)) {
-      sizes[name] = Var::size(name, typical_value(name, inputs, largest));
-    }
-    return sizes.at(name);
+  const std::function<Index(const std::string&)> symbol = [&](const std::string& name) {
+    if (sizes.contains(name)) return sizes.at(name);
+    const std::vector<std::string> parts = options.same_sizes.contains(name)
+                                               ? std::vector{options.same_sizes.at(name)}
+                                               : parts_of_sum(name, names);
+    Index size = parts.empty() ? Index(Var::size(name, typical_value(name, inputs, largest))) : 0;
+    for (const std::string& part : parts) size += symbol(part);
+    return sizes[name] = size;
   };
   return map_each(inputs, [&](const DeclaredInput& input) {
     return map_each(*input.shape, [&](const DeclaredSize& size) {

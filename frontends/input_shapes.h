@@ -29,6 +29,7 @@ struct DeclaredInput {
 std::vector<std::map<std::string, int64_t>> sample_sets(const ImportOptions& options);
 
 /// One shape per input. Sizes of the same name share a symbol; an unnamed one is called INPUT_AXIS.
+/// One that is named as the sum of others is that sum.
 std::vector<Shape> resolve_input_shapes(std::vector<DeclaredInput> inputs,
                                         const ImportOptions& options);
 

@@ -4,9 +4,11 @@
 #include <cctype>
 
 #include "frontends/file_checks.h"
+#include "frontends/input_file.h"
 #include "frontends/input_shapes.h"
 #include "frontends/onnx/external_files.h"
 #include "frontends/onnx/importer.h"
+#include "frontends/state_request.h"
 #include "frontends/te/importer.h"
 #include "frontends/tensorflow/importer.h"
 #include "ir/error.h"
@@ -50,21 +52,35 @@ Model import_file(const std::filesystem::path& path, const ImportOptions& option
     }
     onnx::ModelFile file = onnx::read_model_file(path);
     const std::vector<std::filesystem::path> data_files = onnx::external_files(file);
-    return Model{onnx::import_model(std::move(file), options), {}, {}, data_files};
+    Model model = onnx::import_model(std::move(file), options);
+    model.data_files = data_files;
+    return model;
   });
 }
 
-}  // namespace
-
-Model load_model(const std::filesystem::path& path, const ImportOptions& options) {
+/// Estimates and names are part of a symbol, so correcting them takes a second import.
+Model import_with_sizes_settled(const std::filesystem::path& path, const ImportOptions& options) {
   ImportOptions corrected = options;
   {
     Model model = import_file(path, options);
     for (const auto& [name, value] : allowed_estimates(model))
       corrected.samples.insert({name, {value}});
-    if (corrected.samples == options.samples) return model;
+    corrected.same_sizes.merge(
+        in_context(path.string(), [&] { return tied_sizes(model, state_pairs(model, options)); }));
+    if (corrected.samples == options.samples && corrected.same_sizes == options.same_sizes)
+      return model;
   }
-  return import_file(path, corrected);  // An estimate is part of its symbol.
+  return import_file(path, corrected);
+}
+
+}  // namespace
+
+Model load_model(const std::filesystem::path& path, const ImportOptions& given) {
+  const ImportOptions options =
+      is_tensorflow_file(path) ? tensorflow::with_plain_names(given) : given;
+  Model model = import_with_sizes_settled(path, options);
+  in_context(path.string(), [&] { keep_state(model, state_pairs(model, options)); });
+  return model;
 }
 
 ModelSummary summarize_model(const std::filesystem::path& path, const ImportOptions& options) {

@@ -24,6 +24,14 @@ struct ImportOptions {
   std::vector<std::string> outputs;
   /// --grad: the tensors whose gradients to compute as well.
   std::vector<std::string> gradients = {};
+  /// --set: inputs that become constants. The values are converted to the input's type. A scalar
+  /// fills the input, and a vector may list the elements of one of any rank.
+  std::map<std::string, Array> constants = {};
+  /// --state: for an output, the input that takes it in the next call. One `*` on each side stands
+  /// for the same text.
+  std::map<std::string, std::string> states = {};
+  /// Symbolic sizes that are another one under a second name.
+  std::map<std::string, std::string> same_sizes = {};
 };
 
 struct Model : Graph {

@@ -2,9 +2,13 @@
 
 #include <algorithm>
 
+#include "frontends/input_file.h"
+#include "frontends/set_inputs.h"
+#include "graph/drop_dead_stages.h"
 #include "ir/error.h"
 #include "ir/extents.h"
 #include "ir/formula_size.h"
+#include "te/ops/random.h"
 
 namespace tilewright {
 namespace {
@@ -42,6 +46,14 @@ void check_length(const Expr& value) {
 }
 
 }  // namespace
+
+Tensor ModelBuilder::add_input(const std::string& name, DType type, Shape shape,
+                               const std::map<std::string, Array>& constants) {
+  const auto value = constants.find(name);
+  if (value == constants.end()) return GraphBuilder::add_input(name, type, std::move(shape));
+  return add_node({name, "Constant"}, {input_as_constant(name, type, shape, value->second)})
+      .front();
+}
 
 std::vector<Tensor> ModelBuilder::add_node(const Node& node, const std::vector<Tensor>& results) {
   return add_stages(node, collect(results));
@@ -110,9 +122,72 @@ std::optional<std::vector<Expr>> ModelBuilder::values_of(const Tensor& tensor) {
   return values;
 }
 
+Index ModelBuilder::decide(const Node& node, const std::string& name, const Expr& value,
+                           int64_t estimated) {
+  Index size = size_from(name, value, estimated);
+  add_node(node, {compute(name, std::vector<Var>(), Expr(size))});
+  return size;
+}
+
+Index ModelBuilder::shared_size(const Expr& identity, const std::function<Index()>& make) {
+  if (!shared_sizes_.contains(identity)) shared_sizes_.emplace(identity, make());
+  return shared_sizes_.at(identity);
+}
+
+std::optional<Expr> ModelBuilder::known_condition(const Tensor& flag) {
+  const Elements* elements = elements_of(flag.buffer());
+  if (elements == nullptr || !compares_sizes(elements->front())) return std::nullopt;
+  return elements->front();
+}
+
+Expr ModelBuilder::condition_of(const Node& node, const Tensor& flag) {
+  if (std::optional<Expr> known = known_condition(flag)) return *known;
+  return decide(node, "holds", cast(DType::I64, flag(std::vector<Index>(flag.rank()))), 1) >= 1;
+}
+
+std::string ModelBuilder::dependence_of(const Tensor& tensor) const {
+  constexpr size_t kMostShown = 4;
+  std::vector<std::string> names = map_each(inputs_behind(tensor), quote);
+  if (names.empty()) return "";
+  if (names.size() > kMostShown) {
+    names.resize(kMostShown);
+    names.emplace_back("...");
+  }
+  return fmt::format(" (it comes from the input{} {})", names.size() > 1 ? "s" : "", join(names));
+}
+
+size_t ModelBuilder::begin_block(size_t region, size_t dominator) {
+  ++epoch_;
+  shared_sizes_.clear();
+  return GraphBuilder::begin_block(region, dominator);
+}
+
+void ModelBuilder::roll_back(const Checkpoint& checkpoint) {
+  ++epoch_;
+  shared_sizes_.clear();
+  abandoned_stages_ += 1 + this->checkpoint().stages - checkpoint.stages;
+  GraphBuilder::roll_back(checkpoint);
+  if (abandoned_stages_ <= kMostAbandonedStages) return;
+  throw LimitError(fmt::format(
+      "working out the shapes in the model's branches and loops takes more than {} operations, "
+      "which is the limit; nest them less deeply, or fix sizes with --dim",
+      kMostAbandonedStages));
+}
+
+Tensor ModelBuilder::random_key(uint64_t seed) {
+  const auto word = [](const Index& value) { return cast(DType::U32, value); };
+  const RandomState& state = random_state();
+  const uint64_t stream = ++random_keys_ + (seed == 0 ? 0 : mix_hash(0, seed));
+  Tensor key = ops::random_key({word(state.seed_low), word(state.seed_high)},
+                               {word(state.calls), Scalar::from_bits(DType::U32, stream)});
+  for (const Var& counter : loop_counters)
+    key = ops::random_key({key(0), key(1)}, {word(counter), word(0)});
+  return key;
+}
+
 Graph ModelBuilder::finish() && {
   Graph graph = std::move(*this).GraphBuilder::finish();
-  graph.program = without_dead_stages(std::move(graph.program));
+  drop_dead_stages(graph);
   return graph;
 }
 

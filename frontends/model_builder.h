@@ -10,7 +10,8 @@
 #include <unordered_set>
 #include <vector>
 
-#include "graph/graph.h"
+#include "frontends/loose_axes.h"
+#include "graph/graph_builder.h"
 
 namespace tilewright {
 
@@ -21,11 +22,22 @@ class ModelBuilder : private GraphBuilder {
   /// Elements and reduction steps that `value_of` may compute in all, for one model.
   static constexpr int64_t kMostFoldingSteps = 1 << 25;
 
-  using GraphBuilder::add_constant;
-  using GraphBuilder::add_input;
-  using GraphBuilder::add_output;
-  using GraphBuilder::hide_value;
+  /// Stages that rolling back may leave behind in all, for one model.
+  static constexpr size_t kMostAbandonedStages = 500'000;
 
+  using GraphBuilder::add_check;
+  using GraphBuilder::add_constant;
+  using GraphBuilder::add_output;
+  using GraphBuilder::add_variable;
+  using GraphBuilder::block;
+  using GraphBuilder::checkpoint;
+  using GraphBuilder::Checkpoint;
+  using GraphBuilder::hide_value;
+  using GraphBuilder::last_block;
+
+  /// An input that `constants` names becomes that constant.
+  Tensor add_input(const std::string& name, DType type, Shape shape,
+                   const std::map<std::string, Array>& constants);
   std::vector<Tensor> add_node(const Node& node, const std::vector<Tensor>& results);
   std::vector<Tensor> add_stages(const Node& node, const Program& added);
 
@@ -41,8 +53,32 @@ class ModelBuilder : private GraphBuilder {
   /// that is neither constant nor small.
   std::optional<std::vector<Expr>> values_of(const Tensor& tensor);
 
+  /// A size that `node` works out from data, added to the model now. See `size_from`.
+  Index decide(const Node& node, const std::string& name, const Expr& value, int64_t estimated);
+  /// What `make` returns, or has returned for the same `identity` in this block.
+  Index shared_size(const Expr& identity, const std::function<Index()>& make);
+  /// A tensor of one boolean as a comparison of sizes. If data decides it, one of those is new.
+  Expr condition_of(const Node& node, const Tensor& flag);
+  /// The same without adding anything: nothing if data decides it.
+  std::optional<Expr> known_condition(const Tensor& flag);
+  /// " (it comes from the input 'x')" and the like, for a message. Empty if it depends on none.
+  [[nodiscard]] std::string dependence_of(const Tensor& tensor) const;
+
+  size_t begin_block(size_t region, size_t dominator);
+  void roll_back(const Checkpoint& checkpoint);
+  /// Changes whenever a tensor that was added before may have gone out of sight.
+  [[nodiscard]] int64_t epoch() const { return epoch_; }
+
+  /// A key for te/ops/random.h that no other use, iteration or call has. `seed` is the node's own.
+  Tensor random_key(uint64_t seed = 0);
+
   /// Leaves out the stages that no output needs.
   Graph finish() &&;
+
+  /// The iteration numbers of the loops whose bodies are being added.
+  std::vector<Var> loop_counters;
+  LooseAxes loose_axes;
+  std::vector<std::string> warnings;
 
  private:
   using Elements = std::vector<Expr>;
@@ -62,6 +98,10 @@ class ModelBuilder : private GraphBuilder {
   std::unordered_set<Buffer> symbolic_;  // Those of `elements_` that depend on a symbol.
   std::unordered_map<Buffer, Unfolded> unfolded_;
   double folding_steps_ = 0;
+  std::unordered_map<Expr, Index> shared_sizes_;
+  size_t abandoned_stages_ = 0;
+  int64_t epoch_ = 0;
+  uint64_t random_keys_ = 0;
 };
 
 }  // namespace tilewright

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "frontends/state_request.h"
 #include "graph/add_gradients.h"
+#include "graph/drop_dead_stages.h"
 #include "ir/error.h"
 #include "ir/printer.h"
 
@@ -56,6 +58,7 @@ OutputRequest::OutputRequest(const ImportOptions& options, const std::vector<std
   }
   const bool picks_gradients = forward_.size() < returned_.size();
   if (forward_.empty()) forward_ = declared;
+  for (const std::string& name : state_outputs(options, declared, known_)) add_once(forward_, name);
   if (picks_gradients) return;
   returned_ = forward_;
   append(returned_, gradients);
@@ -69,6 +72,12 @@ std::vector<std::string> OutputRequest::imported() const {
 
 Graph OutputRequest::fulfil(Graph graph) const {
   if (with_respect_to_.empty()) return graph;
+  if (graph.control.blocks.size() > 1) {
+    refuse(
+        "gradients cannot flow through {}, which only a call can decide; fix what it depends on "
+        "with --dim or --set",
+        graph.control.blocks[1].title);
+  }
   const auto first_wanted = graph.outputs.begin() + std::ssize(forward_);
   const std::vector<Port> wanted(first_wanted, graph.outputs.end());
   graph.outputs.erase(first_wanted, graph.outputs.end());
@@ -79,7 +88,8 @@ Graph OutputRequest::fulfil(Graph graph) const {
     return *std::ranges::find(graph.outputs, name, &Port::name);
   });
   graph.program.outputs = map_each(graph.outputs, [](const Port& port) { return port.tensor; });
-  graph.program = without_dead_stages(std::move(graph.program));
+  for (BasicBlock& only : graph.control.blocks) only.end = graph.program.stages.size();
+  drop_dead_stages(graph);
   return graph;
 }
 

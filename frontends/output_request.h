@@ -1,4 +1,4 @@
-// What --output and --grad ask of a model, in the same words for every front end.
+// What --output, --grad and --state ask of a model, in the same words for every front end.
 //
 //   flags                          differentiated   returned
 //   --grad x,w                     y                y, d_x, d_w       y is the model's own output

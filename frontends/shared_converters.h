@@ -9,7 +9,4 @@ namespace tilewright {
 /// or decided by data, as the operands allow.
 Tensor convert_range(DType type, const Expr& start, const Expr& limit, const Expr& delta);
 
-/// Removes every axis of size 1.
-Tensor squeeze_all(const Tensor& x);
-
 }  // namespace tilewright

@@ -14,7 +14,8 @@ std::vector<UnsupportedOperator> group_by_operator(const std::vector<Node>& node
                   [](const auto& entry) { return UnsupportedOperator{entry.first, entry.second}; });
 }
 
-void refuse_if_any(const std::vector<UnsupportedOperator>& unsupported, std::string_view page) {
+void refuse_if_any(const std::vector<UnsupportedOperator>& unsupported, std::string_view page,
+                   const std::string& advice) {
   constexpr size_t kMostShown = 5;
   if (unsupported.empty()) return;
   std::string list;
@@ -26,9 +27,9 @@ void refuse_if_any(const std::vector<UnsupportedOperator>& unsupported, std::str
     if (count > kMostShown) list += fmt::format(" and {} more", count - kMostShown);
   }
   refuse(
-      "these operators are not supported:{}\nExport the model without them, or stop before them "
-      "with --output; {} lists what is supported",
-      list, page);
+      "these operators are not supported:{}\n{}To compile the part before them, name their inputs "
+      "with --output. {} lists what is supported",
+      list, advice.empty() ? "" : advice + "\n", page);
 }
 
 }  // namespace tilewright

@@ -12,7 +12,7 @@ namespace tilewright {
 std::vector<UnsupportedOperator> group_by_operator(const std::vector<Node>& nodes);
 
 /// Names each type with its first few nodes. `page` is the one that lists what is supported.
-void refuse_if_any(const std::vector<UnsupportedOperator>& unsupported,
-                   std::string_view page = "docs/operators.md");
+void refuse_if_any(const std::vector<UnsupportedOperator>& unsupported, std::string_view page,
+                   const std::string& advice);
 
 }  // namespace tilewright

@@ -10,6 +10,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "te/control_flow.h"
 #include "te/stage.h"
 #include "te/tensor.h"
 
@@ -56,43 +57,15 @@ struct Graph {
   /// For each computed stage, the positions in `nodes` of the operators that it implements.
   std::unordered_map<Buffer, std::vector<size_t>> origins;
   std::vector<Approximation> approximations = {};
+  /// A pass that adds or drops stages sees one block at a time; see graph/block_graphs.h.
+  ControlFlow control = {};
 };
+
+/// Puts other tensors in the place of some, wherever the graph mentions them.
+void replace_tensors(Graph& graph, const std::unordered_map<Buffer, Buffer>& replacements);
 
 /// Puts in each stage's place what `rule` returns for it, unless that is nothing. The new stages
 /// implement the old one's operators. Returns whether any was replaced.
 bool replace_stages(Graph& graph, const std::function<std::vector<Stage>(const Stage&)>& rule);
-
-/// How a front end makes a Graph: it calls the operator library on tensors that the builder gave
-/// it, and hands the results back one operator at a time.
-class GraphBuilder {
- public:
-  Tensor add_input(const std::string& name, DType type, Shape shape);
-  Tensor add_constant(const std::string& name, Array data);
-
-  /// Adds the stages behind `results`, and returns handles for later operators to read. Run-time
-  /// checks in those stages will name `node`. A node may be added in several parts, in a row.
-  std::vector<Tensor> add_node(const Node& node, const std::vector<Tensor>& results);
-  /// The same for stages that are collected already.
-  std::vector<Tensor> add_stages(const Node& node, const Program& added);
-
-  void add_output(const std::string& name, const Tensor& tensor);
-
-  /// The elements of `tensor`, if constants alone decide them. It interprets, so it suits the
-  /// small operands that hold shapes, axes and pads.
-  std::optional<Array> value_of(const Tensor& tensor);
-  /// Keeps `value_of` from telling what `tensor` decides. Operators must read a tensor whose
-  /// gradient is wanted, and not take its elements for literals.
-  void hide_value(const Tensor& tensor) { constant_stages_.erase(tensor.buffer()); }
-
-  Graph finish() &&;
-
- private:
-  void add_stage(Stage stage);
-
-  Graph graph_;
-  std::unordered_map<Buffer, size_t> constant_stages_;  // Those that constants alone decide.
-  std::unordered_map<Buffer, Array> values_;
-  std::unordered_set<Expr> checked_;  // The conditions of the graph's size checks.
-};
 
 }  // namespace tilewright

@@ -38,33 +38,6 @@ std::unordered_map<Buffer, Buffer> renamed_tensors(const Graph& graph) {
 
 }  // namespace
 
-void name_stages(Graph& graph) {
-  const std::unordered_map<Buffer, Buffer> renamed = renamed_tensors(graph);
-  if (renamed.empty()) return;
-  const auto current = [&](const Buffer& tensor) {
-    const auto found = renamed.find(tensor);
-    return found != renamed.end() ? found->second : tensor;
-  };
-  const auto rename = [&](Stage& stage) {
-    stage = stage.with_loads([&](const Load& read) -> std::optional<Expr> {
-      if (!renamed.contains(read.buffer)) return std::nullopt;
-      return load(current(read.buffer), read.indices);
-    });
-    stage.tensor = current(stage.tensor);
-  };
-  for (Stage& stage : graph.program.stages) {
-    if (auto origin = graph.origins.extract(stage.tensor)) {
-      graph.origins.emplace(current(stage.tensor), std::move(origin.mapped()));
-    }
-    rename(stage);
-  }
-  for (Approximation& approximation : graph.approximations) {
-    std::ranges::for_each(approximation.exact, rename);
-    std::ranges::for_each(approximation.test, rename);
-  }
-  graph.program.outputs = map_each(graph.program.outputs, current);
-  for (Port& input : graph.inputs) input.tensor = current(input.tensor);
-  for (Port& output : graph.outputs) output.tensor = current(output.tensor);
-}
+void name_stages(Graph& graph) { replace_tensors(graph, renamed_tensors(graph)); }
 
 }  // namespace tilewright

@@ -5,8 +5,10 @@
 
 #include <array>
 #include <span>
+#include "graph/append_in_place.h"
 #include "graph/apply_winograd.h"
 #include "graph/attention/stream_attention.h"
+#include "graph/block_graphs.h"
 #include "graph/dataflow.h"
 #include "graph/find_views.h"
 #include "graph/fold_constants.h"
@@ -77,15 +79,16 @@ constexpr auto kPlanningPasses = std::to_array<Pass>({
     {"restore_outputs", without_options<restore_outputs>, true},
     {"gather_results", without_options<gather_results>, true},
     {"keep_last_steps", keep_last_steps},
-    {"name_stages", without_options<name_stages>, true},
 });
 
 void run_passes(std::span<const Pass> passes, Graph& graph, const PassOptions& options) {
+  BlockGraphs blocks(std::move(graph));
   for (const Pass& pass : passes) {
     if (!options.optimize && !pass.is_required) continue;
-    pass.run(graph, options);
-    if (options.after_pass) options.after_pass(pass.name, graph);
+    blocks.for_each([&](Graph& block) { pass.run(block, options); });
+    if (options.after_pass) options.after_pass(pass.name, blocks.joined());
   }
+  graph = std::move(blocks).joined();
 }
 
 std::set<size_t> members_of(const std::vector<StageGroup>& groups) {
@@ -124,10 +127,8 @@ std::vector<StageGroup> with_attention(const Program& program, std::vector<Stage
   return given;
 }
 
-std::vector<StageGroup> group_stages(const Graph& graph, const PassOptions& options) {
-  const Program& program = graph.program;
-  std::vector<StageGroup> given =
-      options.user_kernels ? options.user_kernels(graph) : std::vector<StageGroup>();
+std::vector<StageGroup> group_stages(const Program& program, std::vector<StageGroup> given,
+                                     const PassOptions& options) {
   given = with_attention(program, with_recurrences(program, std::move(given)));
   return options.optimize ? order_groups(program, fuse_stages(program, given, options))
                           : separate_stages(program, given);
@@ -157,6 +158,65 @@ Kernel make_kernel(const Graph& graph, const Dataflow& flow, const StageGroup& g
   return {std::move(program), {nodes.begin(), nodes.end()}};
 }
 
+/// What is settled for the whole graph before its blocks are cut into kernels.
+struct Settled {
+  /// The stages of each kernel that has a user schedule.
+  std::vector<std::vector<Buffer>> user_kernels;
+  /// The tensors that are there once their last part is; see graph/append_in_place.h.
+  std::unordered_set<Buffer> wholes;
+};
+
+Settled settle(const Graph& graph, const PassOptions& options) {
+  Settled settled;
+  if (options.user_kernels) {
+    for (const StageGroup& group : options.user_kernels(graph)) {
+      settled.user_kernels.push_back(
+          map_each(group, [&](size_t i) { return graph.program.stages[i].tensor; }));
+    }
+  }
+  for (const BasicBlock& block : graph.control.blocks) {
+    for (const Transfer& transfer : block.transfers) {
+      if (transfer.whole) settled.wholes.insert(*transfer.whole);
+    }
+  }
+  return settled;
+}
+
+int64_t alignment_of(const Target& target) { return target.is_gpu() ? kWidestAccessBytes : 1; }
+
+void add_kernels(const Graph& block, const Settled& settled, const PassOptions& options,
+                 Plan& plan) {
+  const Program& program = block.program;
+  const Dataflow flow(program);
+  const auto is_here = [&](const Buffer& tensor) {
+    return flow.positions.contains(tensor) &&
+           program.stages[flow.positions.at(tensor)].is_computed();
+  };
+  std::vector<StageGroup> given;
+  for (const std::vector<Buffer>& kernel : settled.user_kernels) {
+    if (is_here(kernel.back()))
+      given.push_back(
+          map_each(kernel, [&](const Buffer& each) { return flow.positions.at(each); }));
+  }
+  for (const Buffer& output : program.outputs) {
+    if (settled.wholes.contains(output)) given.push_back({flow.positions.at(output)});
+  }
+  std::vector<StageGroup> groups = group_stages(program, std::move(given), options);
+  std::erase_if(groups, [&](const StageGroup& group) {
+    return settled.wholes.contains(program.stages[group.back()].tensor);
+  });
+  if (options.optimize) {
+    Views views = find_views(program, groups, options.constraints, alignment_of(options.target));
+    append(plan.views.stages, views.stages);
+    plan.views.sites.merge(views.sites);
+  }
+  const FallbackPlanner fallbacks(block, flow, groups);
+  for (const StageGroup& group : groups) {
+    plan.kernels.push_back(make_kernel(block, flow, group));
+    plan.kernels.back().fallback = fallbacks.plan(group);
+  }
+}
+
 /// A blocked layout must never cross the library's interface, whatever the passes did.
 void check_outputs(const Plan& plan) {
   std::unordered_set<Buffer> row_major;
@@ -180,6 +240,7 @@ std::string to_string(const Plan& plan) {
   for (size_t i = 0; i < plan.kernels.size(); ++i) {
     text += fmt::format("# kernel {}\n{}\n", i, to_string(plan.kernels[i].program));
   }
+  if (!plan.control.blocks.empty()) text += "# blocks\n" + to_string(plan.control);
   if (!plan.views.stages.empty()) text += "# views\n" + to_string(Program{plan.views.stages});
   return text;
 }
@@ -190,19 +251,21 @@ void fold_graph(Graph& graph, const PassOptions& options) {
 
 Plan plan_folded(Graph graph, const PassOptions& options) {
   run_passes(kPlanningPasses, graph, options);
-  std::vector<StageGroup> groups = group_stages(graph, options);
+  name_stages(graph);
+  if (options.after_pass) options.after_pass("name_stages", graph);
+  if (options.optimize) append_in_place(graph, options.constraints, alignment_of(options.target));
 
-  const Program& program = graph.program;
-  const Dataflow flow(program);
-  Plan plan{std::move(graph.inputs), std::move(graph.outputs), std::move(graph.nodes)};
-  const int64_t alignment = options.target.is_gpu() ? kWidestAccessBytes : 1;
-  if (options.optimize) plan.views = find_views(program, groups, options.constraints, alignment);
-  const FallbackPlanner fallbacks(graph, flow, groups);
-  for (const StageGroup& group : groups) {
-    plan.kernels.push_back(make_kernel(graph, flow, group));
-    plan.kernels.back().fallback = fallbacks.plan(group);
-  }
-  plan.checks = program.checks;
+  const Settled settled = settle(graph, options);
+  Plan plan{.inputs = graph.inputs,
+            .outputs = graph.outputs,
+            .nodes = graph.nodes,
+            .checks = graph.program.checks,
+            .control = graph.control};
+  auto block = plan.control.blocks.begin();
+  BlockGraphs(std::move(graph)).for_each([&](const Graph& each) {
+    add_kernels(each, settled, options, plan);
+    if (block != plan.control.blocks.end()) (block++)->end = plan.kernels.size();
+  });
   check_outputs(plan);
   return plan;
 }

@@ -34,6 +34,7 @@ struct Plan {
   /// To a kernel that reads one, a view is an input like any other.
   Views views = {};
   std::vector<SizeCheck> checks = {};
+  ControlFlow control = {};
 };
 
 /// Each kernel's stages, in the syntax of the kernel language.

@@ -78,6 +78,8 @@ nb::class_<Code> bind_code(nb::module_& module, const char* name) {
   return nb::class_<Code>(module, name)
       .def("signature", [](const Code& self) { return as_text(self.signature()); })
       .def("call", call<Code>)
+      .def("reset", [](Code& self) { without_gil([&] { self.reset(); }); })
+      .def("seed", [](Code& self, uint64_t seed) { without_gil([&] { self.seed(seed); }); })
       .def("synchronize", [](Code& self) { without_gil([&] { self.synchronize(); }); });
 }
 

@@ -28,7 +28,8 @@ void make_options(PipelineOptions* options, const std::string& target, int threa
 
 Pipeline load(const fs::path& file, const Sizes& dims, const Samples& samples,
               const std::map<std::string, std::vector<int64_t>>& shapes, const Names& outputs,
-              const Names& gradients) {
+              const Names& gradients, const std::map<std::string, Tensor>& constants,
+              const std::map<std::string, std::string>& states) {
   const auto check = [](const std::string& name, int64_t size) {
     if (size < 0) refuse("{} cannot have the size {}; give 0 or more", quote(name), size);
   };
@@ -42,8 +43,10 @@ Pipeline load(const fs::path& file, const Sizes& dims, const Samples& samples,
   for (const auto& [name, shape] : shapes) {
     for (const int64_t size : shape) check(name, size);
   }
-  return without_gil(
-      [&] { return Pipeline::load(file, {dims, lists, shapes, outputs, gradients}); });
+  ImportOptions options{dims, lists, shapes, outputs, gradients, {}, states};
+  for (const auto& [name, value] : constants)
+    options.constants.emplace(name, collect({value}).stages.front().as<Constant>()->data);
+  return without_gil([&] { return Pipeline::load(file, options); });
 }
 
 template <typename Work>
@@ -85,7 +88,7 @@ void bind_pipelines(nb::module_& module) {
       .def(nb::init<const std::vector<Tensor>&, const std::vector<Tensor>&>())
       .def_static("load", load, "file"_a, nb::kw_only(), "dims"_a = Sizes(),
                   "samples"_a = nb::dict(), "shapes"_a = nb::dict(), "outputs"_a = Names(),
-                  "gradients"_a = Names())
+                  "gradients"_a = Names(), "constants"_a = nb::dict(), "states"_a = nb::dict())
       .def("copy", [](const Pipeline& self) { return self; })
       .def("files", &Pipeline::files)
       .def("schedule", &Pipeline::schedule)

@@ -174,8 +174,8 @@ int tw_call(tw_context* context, const tw_tensor* inputs, int input_count, tw_te
   if (!context) return TW_BAD_ARGUMENT;
   int status = context->engine->begin_call(context);
   if (status != TW_OK) return status;
-  status = context->engine->end_call(
-      context, tw_check_and_run(context, inputs, input_count, outputs, output_count));
+  status =
+      tw_end_call(context, tw_check_and_run(context, inputs, input_count, outputs, output_count));
   for (int i = 0; status == TW_OK && i < output_count; ++i) {
     if (tw_is_zero_filled(&outputs[i])) tw_describe_output(context, input_count + i, &outputs[i]);
   }

@@ -29,7 +29,11 @@ static tw_context* tw_allocate_context(const tw_model* model) {
   context->lists = calloc(totals->list_length + 1, sizeof(int64_t));
   context->ports = (char**)calloc(totals->input_count + totals->output_count + 1, sizeof(char*));
   context->arguments = (void**)calloc(totals->most_buffers + 1, sizeof(void*));
-  if (context->values && context->lists && context->ports && context->arguments) return context;
+  context->variables = calloc(totals->variable_count + 1, sizeof(tw_variable));
+  if (context->values && context->lists && context->ports && context->arguments &&
+      context->variables) {
+    return context;
+  }
   tw_destroy(context);
   return NULL;
 }
@@ -43,7 +47,7 @@ tw_context* tw_create(const tw_model* model, int threads) {
   if (!context) return tw_refuse_to_create(no_memory);
   context->team.threads = threads;
 
-  const int is_static = model->totals->symbol_count == 0;
+  const int is_static = model->totals->is_static != 0;
   const int status =
       is_static && tw_evaluate_sizes(context) ? TW_NO_MEMORY : context->engine->open(context);
   if (status == TW_OK) return context;
@@ -57,6 +61,7 @@ void tw_destroy(tw_context* context) {
   if (!context) return;
   context->engine->close(context);
   tw_free_block(context->workspace);
+  free(context->variables);
   free((void*)context->arguments);
   free((void*)context->ports);
   free(context->lists);
@@ -93,10 +98,13 @@ static void tw_set_workspace(tw_context* context, char* memory, int64_t capacity
   context->workspace_capacity = capacity;
 }
 
+/* A workspace that has grown once may well go on, so it then takes a quarter more if it can. */
 static int tw_replace_workspace(tw_context* context, int64_t bytes, int64_t kept_bytes) {
+  const int may_grow = context->workspace_capacity > TW_ALIGNMENT && bytes < INT64_MAX / 2;
   if (kept_bytes == 0) tw_set_workspace(context, NULL, 0); /* The two need not fit at once. */
   int64_t capacity = 0;
-  char* memory = tw_allocate_block(bytes, &capacity);
+  char* memory = may_grow ? tw_allocate_block(bytes + bytes / 4, &capacity) : NULL;
+  if (!memory) memory = tw_allocate_block(bytes, &capacity);
   if (!memory) {
     return tw_fail(context, TW_NO_MEMORY,
                    "there is not enough memory for the %lld bytes of workspace that these sizes "
@@ -108,21 +116,16 @@ static int tw_replace_workspace(tw_context* context, int64_t bytes, int64_t kept
   return TW_OK;
 }
 
-int tw_reserve_workspace(tw_context* context) {
-  const tw_phase* phase = context->phase;
-  const int64_t kept =
-      phase > context->model->phases ? context->values[phase[-1].workspace_bytes] : 0;
-  const int64_t shared = context->values[phase->workspace_bytes];
-  const int64_t stride = context->values[phase->thread_scratch_bytes];
-  int64_t bytes = 0;
-  if (TW_PRODUCT_OVERFLOWS(stride, context->team.threads, &bytes) ||
-      TW_SUM_OVERFLOWS(bytes, shared, &bytes)) {
-    bytes = INT64_MAX;
+int tw_reserve_workspace(tw_context* context, int64_t bytes, int64_t thread_bytes, int64_t kept) {
+  int64_t total = 0;
+  if (TW_PRODUCT_OVERFLOWS(thread_bytes, context->team.threads, &total) ||
+      TW_SUM_OVERFLOWS(total, bytes, &total)) {
+    total = INT64_MAX;
   }
-  if (bytes >= context->workspace_capacity && tw_replace_workspace(context, bytes, kept)) {
+  if (total >= context->workspace_capacity && tw_replace_workspace(context, total, kept)) {
     return TW_NO_MEMORY;
   }
-  context->team.thread_scratch = context->workspace + shared;
-  context->team.thread_scratch_stride = stride;
+  context->team.thread_scratch = context->workspace + bytes;
+  context->team.thread_scratch_stride = thread_bytes;
   return TW_OK;
 }

@@ -4,10 +4,23 @@
 
 #include "library.h"
 
+typedef struct tw_block {
+  char* data;
+  int64_t capacity;
+} tw_block;
+
+/* A tensor that outlasts a branch, an iteration or a call. Steps write its new value to `next`,
+   which is the memory of one of the two blocks. */
+typedef struct tw_variable {
+  tw_block current;
+  tw_block spare;
+  char* next;
+} tw_variable;
+
 /* Where a model's steps run: host.c or cuda/engine.c. A library links only the one that it names.
    Those that return an int return a tw_status. */
 typedef struct tw_engine {
-  /* `team.threads` is what the caller asked for. Without symbols, the sizes are known already. */
+  /* `team.threads` is what the caller asked for. It opens the variables too. */
   int (*open)(tw_context* context);
   /* Also after a failure to open. */
   void (*close)(tw_context* context);
@@ -20,7 +33,11 @@ typedef struct tw_engine {
   char* (*base)(const tw_context* context, int64_t base);
   int (*run)(tw_context* context, const tw_step* step, const int64_t* sizes, char* scratch);
   /* Fetches what a step has written. */
-  int (*read_size)(tw_context* context, const void* address, int64_t* size);
+  int (*read)(tw_context* context, void* to, const void* address, int64_t bytes);
+  /* For variables: memory that kernels can use, or a block without data if there is none. */
+  tw_block (*allocate)(tw_context* context, int64_t bytes);
+  void (*release)(tw_context* context, char* data);
+  int (*copy)(tw_context* context, char* to, const char* from, int64_t bytes);
   /* Follows every begin_call that succeeds. Returns `status`, or a failure of its own. */
   int (*end_call)(tw_context* context, int status);
 } tw_engine;
@@ -36,6 +53,7 @@ struct tw_context {
   int64_t* lists;   /* What tw_look_up returns. */
   char** ports;     /* The caller's memory for each input and output; null if it has given none. */
   void** arguments; /* The buffers of the running step. */
+  tw_variable* variables;
 
   /* Intermediate tensors, scratch memory, and the outputs that the context owns. */
   char* workspace;
@@ -56,8 +74,8 @@ int tw_fail(tw_context* context, int status, const char* format, ...) TW_FORMATS
 /* Fails the call with the message of a step's run-time check. */
 int tw_report_check(tw_context* context, const tw_step* step, int64_t number);
 
-/* Works out the running phase's values from the symbols and earlier values. The caller has stored
-   the symbols, and the size that the phase before has decided. */
+/* Works out the running phase's values from the symbols, which the caller has stored, and from
+   earlier values. */
 int tw_evaluate_sizes(tw_context* context);
 
 /* Checks and records the caller's memory for a port, whose shape must be known. */
@@ -66,15 +84,32 @@ int tw_bind_port(tw_context* context, int64_t port, char* data);
 /* Refuses memory for a port that the context owns. */
 int tw_check_foreign(tw_context* context, int64_t port, const void* data);
 
-/* Grows the workspace if the running phase needs it, and keeps what earlier phases wrote. */
-int tw_reserve_workspace(tw_context* context);
+/* Grows the workspace if it has no room for `bytes` and each thread's scratch memory. The first
+   `kept` bytes stay. */
+int tw_reserve_workspace(tw_context* context, int64_t bytes, int64_t thread_bytes, int64_t kept);
+
+int tw_open_variables(tw_context* context);
+
+/* Finds room for a new value of `bytes`, whose first `kept` are those of the old one. The first
+   `live` bytes of the old one stay intact. */
+int tw_reserve_variable(tw_context* context, tw_variable* variable, int64_t bytes, int64_t kept,
+                        int64_t live);
 
 /* Gives the caller's memory for `port` to tw_bind_port, or leaves an output to the workspace. */
 typedef int tw_binder(tw_context* context, int64_t port, const void* arguments);
 
-/* Runs the model at the stored symbols, between the engine's begin_call and end_call. It calls
- * `bind` for each port once its shape is known. */
+/* Ends a call in which the engine's begin_call has succeeded. Only if all went well does the state
+   change. */
+int tw_end_call(tw_context* context, int status);
+
+/* Runs the model at the stored symbols, between the engine's begin_call and tw_end_call. It calls
+   `bind` for each port once its shape is known. */
 int tw_run_phases(tw_context* context, tw_binder* bind, const void* arguments);
+
+/* Makes the transfers and the updates of the running phase. */
+void tw_hand_over(tw_context* context);
+
+void tw_close_variables(tw_context* context);
 
 /* The values in a list. They stay until the same list is looked up again. */
 int64_t* tw_look_up(tw_context* context, int64_t list, int64_t length);

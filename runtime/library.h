@@ -43,8 +43,11 @@ int tw_run(tw_context* context, void* const* buffers, const int64_t* sizes);
 int tw_call(tw_context* context, const tw_tensor* inputs, int input_count, tw_tensor* outputs,
             int output_count);
 
-/* Is called before each step with its position, and after the last with the number of steps. */
-typedef void tw_observer(void* data, int64_t step);
+void tw_reset(tw_context* context);
+void tw_seed(tw_context* context, uint64_t seed);
+
+/* Is called just before and just after each step that runs, with the step's position. */
+typedef void tw_observer(void* data, int64_t step, int has_run);
 /* A null `observer` removes it. */
 void tw_observe(tw_context* context, tw_observer* observer, void* data);
 

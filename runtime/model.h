@@ -21,7 +21,8 @@ typedef struct tw_symbol {
 
 enum tw_operation {
   TW_CONSTANT, /* The number `a`. */
-  TW_DECIDED,  /* What the last step of the phase before has computed. */
+  TW_STORED,   /* Whatever the end of a phase has last stored here, in this call or before it. */
+  TW_COPY,     /* Value `a`. */
   TW_EXTENT,   /* Value `a`. If that is negative, the call fails with the text `b`. */
   TW_CHECK,    /* The same, as a run-time check whose whole message is the text `b`. */
   TW_ADD,      /* This and the rest combine two earlier values. */
@@ -51,11 +52,11 @@ typedef struct tw_port {
   int64_t shape_text; /* text: "[batch, 3]" */
   int64_t bytes;      /* value */
   int64_t home;       /* value: where in the workspace an output goes if the caller has no place */
-  int64_t phase;      /* The first in which its shape is known. */
 } tw_port;
 
-/* A base is the position of a port, or one of these. */
-enum { TW_WORKSPACE = -1, TW_WEIGHTS = -2 };
+/* A base is the position of a port, or one of these. Variable v has the base TW_VARIABLES - 2 * v,
+   and its new value is written at the base below that. */
+enum { TW_WORKSPACE = -1, TW_WEIGHTS = -2, TW_VARIABLES = -3 };
 
 /* One call of a kernel. */
 typedef struct tw_step {
@@ -67,15 +68,31 @@ typedef struct tw_step {
   int64_t messages; /* list of texts, one for each run-time check */
 } tw_step;
 
-/* A run of steps whose sizes are all known when it starts. A model has more than one only if data
-   decides a size: then a phase ends with the step that writes it to its last buffer. Each phase
-   lays its own part of the workspace on top of the earlier ones, so no offset ever changes. */
+/* A run of steps whose sizes are all known when it starts. A phase ends with a step that decides a
+   size, or where the model branches. It lays its own part of the workspace on top of the phases
+   that always run before it. So no offset ever changes, and the arms of a branch share theirs. */
 typedef struct tw_phase {
   int64_t formula_end;          /* It has the formulas from the end of the phase before to here. */
   int64_t step_end;             /* Likewise. */
+  int64_t floor_bytes;          /* value: the workspace that earlier phases have in use */
   int64_t scratch;              /* value: where in the workspace a kernel's scratch memory lies */
   int64_t workspace_bytes;      /* value; the threads' scratch memory follows it */
   int64_t thread_scratch_bytes; /* value */
+  int64_t port_count;
+  int64_t ports; /* list of the ports whose shapes are now known */
+  int64_t reservation_count;
+  int64_t
+      reservations; /* list of fours: a variable, and the values that tw_reserve_variable takes */
+
+  /* What happens when it ends, in this order. */
+  int64_t decided; /* value that takes what the last step wrote to its last buffer, or -1 */
+  int64_t transfer_count;
+  int64_t transfers; /* list of the variables that take their new values */
+  int64_t update_count;
+  int64_t updates;   /* list of pairs of values: one that is TW_STORED, and what to store there */
+  int64_t test;      /* value */
+  int64_t next;      /* The phase to go on with if the test is 0 or more. */
+  int64_t otherwise; /* The last phase has neither. */
 } tw_phase;
 
 typedef struct tw_totals {
@@ -92,6 +109,15 @@ typedef struct tw_totals {
   int64_t weight_bytes;
   int64_t has_checks;         /* Whether any step has one. */
   int64_t compute_capability; /* For CUDA. */
+  int64_t is_static;          /* Whether the first phase has the same values in every call. */
+  /* The most that any phase of constant sizes needs. A context starts with this. */
+  int64_t first_workspace_bytes;
+  int64_t first_thread_scratch_bytes;
+  int64_t variable_count;
+  int64_t variables; /* list of pairs: the bytes that it starts with, and those for a new value */
+  int64_t state_size_count;
+  int64_t state_sizes; /* list of values */
+  int64_t random;      /* list of values: the two halves of the seed, and the calls since; or -1 */
 } tw_totals;
 
 struct tw_engine;

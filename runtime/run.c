@@ -52,57 +52,76 @@ int tw_bind_port(tw_context* context, int64_t port, char* data) {
   return tw_check_foreign(context, port, data) ? TW_BAD_ARGUMENT : tw_check_apart(context, port);
 }
 
-static int tw_run_step(tw_context* context, const tw_step* step) {
+static char* tw_base(const tw_context* context, int64_t base) {
+  if (base > TW_VARIABLES) return context->engine->base(context, base);
+  const tw_variable* variable = &context->variables[(TW_VARIABLES - base) / 2];
+  return (TW_VARIABLES - base) % 2 == 0 ? variable->current.data : variable->next;
+}
+
+static int tw_run_step(tw_context* context, int64_t position) {
   const tw_model* model = context->model;
+  const tw_step* step = &model->steps[position];
   for (int64_t i = 0; i < step->buffer_count; ++i) {
     const int64_t* place = &model->lists[step->buffers + 2 * i];
-    context->arguments[i] = context->engine->base(context, place[0]) + context->values[place[1]];
+    context->arguments[i] = tw_base(context, place[0]) + context->values[place[1]];
   }
   const int64_t* sizes = tw_look_up(context, step->sizes, step->size_count);
-  char* scratch =
-      context->engine->base(context, TW_WORKSPACE) + context->values[context->phase->scratch];
-  return context->engine->run(context, step, sizes, scratch);
+  char* scratch = tw_base(context, TW_WORKSPACE) + context->values[context->phase->scratch];
+  if (context->observer) context->observer(context->observer_data, position, 0);
+  const int status = context->engine->run(context, step, sizes, scratch);
+  if (context->observer && status == TW_OK) context->observer(context->observer_data, position, 1);
+  return status;
 }
 
 static int tw_start_phase(tw_context* context, tw_binder* bind, const void* arguments) {
   const tw_model* model = context->model;
-  const tw_totals* totals = model->totals;
-  const int64_t phase = context->phase - model->phases;
-  /* Without symbols, tw_create has evaluated the first phase for good. */
-  int status = phase > 0 || totals->symbol_count > 0 ? tw_evaluate_sizes(context) : TW_OK;
-  for (int64_t i = 0; status == TW_OK && i < totals->input_count + totals->output_count; ++i) {
-    if (model->ports[i].phase == phase) status = bind(context, i, arguments);
+  const tw_phase* phase = context->phase;
+  const int64_t* values = context->values;
+  /* tw_create has evaluated a static first phase for good. */
+  int status =
+      phase > model->phases || !model->totals->is_static ? tw_evaluate_sizes(context) : TW_OK;
+  for (int64_t i = 0; status == TW_OK && i < phase->port_count; ++i)
+    status = bind(context, model->lists[phase->ports + i], arguments);
+  for (int64_t i = 0; status == TW_OK && i < phase->reservation_count; ++i) {
+    const int64_t* wanted = &model->lists[phase->reservations + 4 * i];
+    status = tw_reserve_variable(context, &context->variables[wanted[0]], values[wanted[1]],
+                                 values[wanted[2]], values[wanted[3]]);
   }
-  if (status == TW_OK) status = tw_reserve_workspace(context);
+  if (status != TW_OK) return status;
+  status = tw_reserve_workspace(context, values[phase->workspace_bytes],
+                                values[phase->thread_scratch_bytes], values[phase->floor_bytes]);
   return status == TW_OK ? context->engine->begin_phase(context) : status;
 }
 
-/* Moves on from a phase whose last step, which has just run, decides a size. */
-static int tw_leave_phase(tw_context* context) {
+static int tw_run_phase(tw_context* context, tw_binder* bind, const void* arguments) {
   const tw_model* model = context->model;
-  const tw_phase* phase = context->phase++;
-  const void* size = context->arguments[model->steps[phase->step_end - 1].buffer_count - 1];
-  return context->engine->read_size(
-      context, size, &context->values[model->totals->symbol_count + phase->formula_end]);
+  const tw_phase* phase = context->phase;
+  int status = tw_start_phase(context, bind, arguments);
+  int64_t step = phase > model->phases ? phase[-1].step_end : 0;
+  for (; status == TW_OK && step < phase->step_end; ++step) status = tw_run_step(context, step);
+  if (status != TW_OK || phase->decided < 0) return status;
+  const void* size = context->arguments[model->steps[step - 1].buffer_count - 1];
+  return context->engine->read(context, &context->values[phase->decided], size, sizeof(int64_t));
 }
 
 int tw_run_phases(tw_context* context, tw_binder* bind, const void* arguments) {
   const tw_model* model = context->model;
   const tw_totals* totals = model->totals;
   for (int64_t i = 0; i < totals->input_count + totals->output_count; ++i) context->ports[i] = NULL;
-  context->phase = model->phases;
-  int64_t step = 0;
-  for (int64_t phase = 0; phase < totals->phase_count; ++phase) {
-    int status = phase > 0 ? tw_leave_phase(context) : TW_OK;
-    if (status == TW_OK) status = tw_start_phase(context, bind, arguments);
-    for (; status == TW_OK && step < context->phase->step_end; ++step) {
-      if (context->observer) context->observer(context->observer_data, step);
-      status = tw_run_step(context, &model->steps[step]);
-    }
-    if (status != TW_OK) return status;
+  for (context->phase = model->phases;;) {
+    const tw_phase* phase = context->phase;
+    const int status = tw_run_phase(context, bind, arguments);
+    if (status != TW_OK || phase == &model->phases[totals->phase_count - 1]) return status;
+    tw_hand_over(context);
+    context->phase =
+        &model->phases[context->values[phase->test] >= 0 ? phase->next : phase->otherwise];
   }
-  if (context->observer) context->observer(context->observer_data, step);
-  return TW_OK;
+}
+
+int tw_end_call(tw_context* context, int status) {
+  status = context->engine->end_call(context, status);
+  if (status == TW_OK) tw_hand_over(context);
+  return status;
 }
 
 static int tw_bind_pointer(tw_context* context, int64_t port, const void* buffers) {
@@ -114,6 +133,5 @@ int tw_run(tw_context* context, void* const* buffers, const int64_t* sizes) {
   for (int64_t i = 0; i < context->model->totals->symbol_count; ++i) context->values[i] = sizes[i];
   const int status = context->engine->begin_call(context);
   if (status != TW_OK) return status;
-  return context->engine->end_call(context,
-                                   tw_run_phases(context, tw_bind_pointer, (const void*)buffers));
+  return tw_end_call(context, tw_run_phases(context, tw_bind_pointer, (const void*)buffers));
 }

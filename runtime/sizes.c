@@ -42,9 +42,11 @@ static int tw_evaluate_formulas(tw_context* context) {
   for (int64_t i = phase > model->phases ? phase[-1].formula_end : 0; i < phase->formula_end; ++i) {
     const tw_formula formula = model->formulas[i];
     int64_t* result = &values[model->totals->symbol_count + i];
-    if (formula.operation == TW_DECIDED) continue;
+    if (formula.operation == TW_STORED) continue;
     if (formula.operation == TW_CONSTANT) {
       *result = formula.a;
+    } else if (formula.operation == TW_COPY) {
+      *result = values[formula.a];
     } else if (formula.operation == TW_EXTENT) {
       *result = values[formula.a];
       if (*result >= 0) continue;
@@ -63,7 +65,7 @@ static int tw_evaluate_formulas(tw_context* context) {
 }
 
 int tw_evaluate_sizes(tw_context* context) {
-  const int status = tw_check_symbols(context);
+  const int status = context->phase == context->model->phases ? tw_check_symbols(context) : TW_OK;
   return status == TW_OK ? tw_evaluate_formulas(context) : status;
 }
 

@@ -50,7 +50,8 @@ constexpr std::string_view kQuietTables =
 constexpr std::string_view kEntries = R"(#include "{name}.h"
 
 {name}_context *{name}_create(int threads) {{
-  (void)tw_observe, (void)tw_run; /* Not every library needs these. */
+  /* Not every library needs these. */
+  (void)tw_observe, (void)tw_run, (void)tw_reset, (void)tw_seed;
   return (void *)tw_create(&tw_this_model, threads);
 }}
 
@@ -72,6 +73,14 @@ int {name}_call({name}_context *context, const tw_dl_tensor *inputs, int n_input
 }}
 )";
 
+constexpr std::string_view kResetEntry = R"(
+void {name}_reset({name}_context *context) {{ tw_reset((void *)context); }}
+)";
+
+constexpr std::string_view kSeedEntry = R"(
+void {name}_seed({name}_context *context, uint64_t seed) {{ tw_seed((void *)context, seed); }}
+)";
+
 constexpr std::string_view kTypedEntry = R"(
 {declaration} {{
   void *const buffers[] = {{{buffers}}};
@@ -84,7 +93,8 @@ constexpr std::string_view kTypedEntry = R"(
 std::string clear_of_exports(std::string_view code, const std::string& name) {
   std::string text(code);
   if (!(name + "_").starts_with("tw_")) return text;
-  for (const char* entry : {"context", "create", "destroy", "error", "signature", "run", "call"}) {
+  for (const char* entry :
+       {"context", "create", "destroy", "error", "signature", "run", "call", "reset", "seed"}) {
     const std::string word = name + "_" + entry;
     for (size_t at = text.find(word); at != std::string::npos; at = text.find(word, at + 1)) {
       const size_t end = at + word.size();
@@ -95,8 +105,11 @@ std::string clear_of_exports(std::string_view code, const std::string& name) {
 }
 
 std::string entries(const std::string& name, const CompiledModel& model) {
+  std::string pattern(kEntries);
+  if (!model.control.state_sizes.empty()) pattern += kResetEntry;
+  if (model.control.random) pattern += kSeedEntry;
   std::string text =
-      fmt::format(fmt::runtime(clear_of_exports(kEntries, name)), fmt::arg("name", name));
+      fmt::format(fmt::runtime(clear_of_exports(pattern, name)), fmt::arg("name", name));
   if (!model.has_typed_entry()) return text;
 
   const TypedEntry entry = typed_entry(name, model);

@@ -32,13 +32,14 @@ void EventClock::mark(size_t position) {
   }
   tw_check_driver(&gpu_, gpu_.driver.record_event(events_.at(position), gpu_.stream),
                   "record an event");
+  last_mark_ = position;
 }
 
 std::vector<double> EventClock::intervals() {
   std::vector<double> seconds;
   if (tw_enter_gpu(&gpu_) == TW_OK) {
     tw_wait_for_gpu(&gpu_);
-    for (size_t i = 1; i < events_.size(); ++i) {
+    for (size_t i = 1; i <= last_mark_; ++i) {
       float milliseconds = 0;
       tw_check_driver(&gpu_, gpu_.driver.elapsed_time(&milliseconds, events_[i - 1], events_[i]),
                       "time a kernel");

@@ -22,12 +22,13 @@ class EventClock {
 
   /// While the GPU's context is current. A failure is left in its status.
   void mark(size_t position);
-  /// Waits, and returns the seconds from each mark to the next.
+  /// Waits, and returns the seconds from each mark to the next, up to the one that was set last.
   std::vector<double> intervals();
 
  private:
   tw_gpu& gpu_;
   std::vector<void*> events_;
+  size_t last_mark_ = 0;
 };
 
 /// Its context is current for the thread that made it. It must outlive its memory and kernels.

@@ -22,7 +22,8 @@ int64_t fold(tw_operation operation, int64_t a, int64_t b) {
     case TW_BROADCAST: return broadcast_size(a, b).value();
     case TW_CHECK:
     case TW_CONSTANT:
-    case TW_DECIDED:
+    case TW_COPY:
+    case TW_STORED:
     case TW_EXTENT: break;
   }
   internal_error("not an operation on two values");
@@ -54,7 +55,9 @@ Value Formulas::of(const Atom& atom) {
   return match(
       atom->kind,
       [&](const atoms::Variable& variable) {
-        if (variable.source != nullptr) return Value{false, decided_.at(*Var::from(atom))};
+        const auto known = known_.find(*Var::from(atom));
+        if (known != known_.end()) return known->second;
+        ensure(variable.source == nullptr, "a size is decided before it is used");
         const auto found = std::ranges::find(symbols_, atom, &Var::atom);
         if (found == symbols_.end()) {
           refuse("no input has an axis of the size {}, so a call cannot tell it; fix it with --dim",
@@ -105,9 +108,20 @@ void Formulas::check(const Expr& condition, int64_t message) {
   add_row(TW_CHECK, position(margin_of(condition)), message);
 }
 
-void Formulas::add_data_dependent(const Var& size) {
-  const int64_t row = add_row(TW_DECIDED, std::ssize(decided_), 0);
-  decided_.emplace(size, row);
+int64_t Formulas::storage_of(const Var& size) {
+  if (!storage_.contains(size)) storage_.emplace(size, append_row({TW_STORED, 0, 0}));
+  return storage_.at(size);
+}
+
+// Formulas use a copy, so that storing a new value changes nothing that a phase has worked out.
+void Formulas::renew(const Var& size) {
+  known_[size] = {false, append_row({TW_COPY, storage_of(size), 0})};
+}
+
+void Formulas::forget_from(size_t row) {
+  const int64_t first = std::ssize(symbols_) + static_cast<int64_t>(row);
+  for (; !reusable_.empty() && positions_.at(reusable_.back()) >= first; reusable_.pop_back())
+    positions_.erase(reusable_.back());
 }
 
 int64_t Formulas::position(Value value) {
@@ -115,10 +129,17 @@ int64_t Formulas::position(Value value) {
 }
 
 int64_t Formulas::add_row(tw_operation operation, int64_t a, int64_t b) {
-  const auto [entry, is_new] =
-      positions_.try_emplace({operation, a, b}, std::ssize(symbols_) + std::ssize(rows_));
-  if (is_new) rows_.push_back({operation, a, b});
+  const auto [entry, is_new] = positions_.try_emplace({operation, a, b});
+  if (is_new) {
+    entry->second = append_row({operation, a, b});
+    reusable_.push_back(entry->first);
+  }
   return entry->second;
+}
+
+int64_t Formulas::append_row(tw_formula row) {
+  rows_.push_back(row);
+  return std::ssize(symbols_) + std::ssize(rows_) - 1;
 }
 
 }  // namespace tilewright

@@ -37,24 +37,35 @@ class Formulas {
   /// Makes a call fail unless `condition`, which compares sizes, holds.
   void check(const Expr& condition, int64_t message);
 
-  /// Adds the row in which the runtime stores `size`. Later formulas may use it.
-  void add_data_dependent(const Var& size);
+  /// A value that is negative where `condition`, which compares sizes, is false, and only there.
+  Value margin_of(const Expr& condition);
+
+  /// Where the runtime stores a size that no input gives.
+  int64_t storage_of(const Var& size);
+  /// From now on, `size` is what is stored for it at this point, or the constant `value`.
+  void renew(const Var& size);
+  void fix(const Var& size, int64_t value) { known_[size] = {true, value}; }
+  /// Keeps later formulas from using the rows from `row` on, which may not have been evaluated.
+  void forget_from(size_t row);
 
   /// Where the runtime will find `value`.
   int64_t position(Value value);
 
+  [[nodiscard]] const std::unordered_map<Var, int64_t>& stored_sizes() const { return storage_; }
   [[nodiscard]] const std::vector<tw_formula>& rows() const { return rows_; }
 
  private:
   Value of(const Atom& atom);
-  /// A value that is negative where `condition` is false, and only there.
-  Value margin_of(const Expr& condition);
+  int64_t append_row(tw_formula row);
   int64_t add_row(tw_operation operation, int64_t a, int64_t b);
 
   std::vector<Var> symbols_;
-  std::unordered_map<Var, int64_t> decided_;
+  std::unordered_map<Var, int64_t> storage_;
+  std::unordered_map<Var, Value> known_;
   std::vector<tw_formula> rows_;
   std::map<std::array<int64_t, 3>, int64_t> positions_;
+  /// The keys of `positions_`, the newest last.
+  std::vector<std::array<int64_t, 3>> reusable_;
 };
 
 }  // namespace tilewright

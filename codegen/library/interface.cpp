@@ -40,7 +40,7 @@ const char *{name}_signature(void);
 /* Tensors are dense and row-major. An output must not overlap another tensor.
    Returns 0, or a code with text in {name}_error. */
 {typed_entry}
-{stream_entry}
+{other_entries}
 #ifdef DLPACK_DLPACK_H_
 /* The same, with checks of type and shape. An output that is passed zero-filled is described by the
    library, and points at memory that the context owns until its next call. */
@@ -64,6 +64,22 @@ int {0}_set_stream({0}_context *context, void *stream);
 int {0}_synchronize({0}_context *context);
 )";
 
+constexpr std::string_view kResetEntry = R"(
+/* Puts the state back to zeros, with any axis that grows at length 0. */
+void {0}_reset({0}_context *context);
+)";
+
+constexpr std::string_view kSeedEntry = R"(
+/* Starts the random numbers again. A new context has the seed 0. */
+void {0}_seed({0}_context *context, uint64_t seed);
+)";
+
+std::string other_entries(const std::string& name, const CompiledModel& model) {
+  return (model.control.state_sizes.empty() ? "" : fmt::format(kResetEntry, name)) +
+         (model.control.random ? fmt::format(kSeedEntry, name) : "") +
+         (model.target.is_gpu() ? fmt::format(kStreamEntry, name) : "");
+}
+
 std::string c_type(DType type) {
   if (type == DType::Bool) return "bool";
   if (is_half(type)) return "uint16_t";  // C99 has no such floats; these are their bits.
@@ -74,16 +90,18 @@ std::string c_type(DType type) {
 std::string typed_entry_text(const std::string& name, const CompiledModel& model) {
   if (model.has_typed_entry()) return typed_entry(name, model).declaration + ";";
   return fmt::format(
-      "/* Data decides the shape of an output, so the only entry is {}_call.\n"
+      "/* Data or the state decides the shape of an output, so the only entry is {}_call.\n"
       "   Include dlpack.h before this file to have it declared. */",
       name);
 }
 
-Json describe_ports(const std::vector<Buffer>& tensors) {
-  return map_each(tensors, [](const Buffer& tensor) {
-    const auto shape = map_each(tensor.shape(), [](const Index& extent) {
+/// A size is null unless `is_spelt` holds for it.
+Json describe_ports(const std::vector<Buffer>& tensors,
+                    const std::function<bool(const Index&)>& is_spelt) {
+  return map_each(tensors, [&](const Buffer& tensor) {
+    const auto shape = map_each(tensor.shape(), [&](const Index& extent) {
       if (extent.is_constant()) return Json(extent.value());
-      if (!data_dependent_sizes({extent}).empty()) return Json(nullptr);
+      if (!is_spelt(extent)) return Json(nullptr);
       const std::optional<Var> symbol = extent.as_var();
       return Json(symbol ? symbol->name() : to_string(extent));
     });
@@ -136,14 +154,15 @@ std::string header_text(const std::string& name, const CompiledModel& model) {
                                               model.target.is_gpu() ? "-ldl" : "-fopenmp -lm");
   return fmt::format(
       kHeader, fmt::arg("name", name), fmt::arg("target", comment_text(quote(model.target.name))),
-      fmt::arg("usage", usage),
-      fmt::arg("stream_entry", model.target.is_gpu() ? fmt::format(kStreamEntry, name) : ""),
+      fmt::arg("usage", usage), fmt::arg("other_entries", other_entries(name, model)),
       fmt::arg("typed_entry", typed_entry_text(name, model)));
 }
 
 std::string signature_text(const CompiledModel& model) {
-  const Json signature = {{"inputs", describe_ports(model.inputs)},
-                          {"outputs", describe_ports(model.outputs)}};
+  const auto is_formula = [](const Index& size) { return data_dependent_sizes({size}).empty(); };
+  const auto is_foreseeable = [&](const Index& size) { return model.is_foreseeable(size); };
+  const Json signature = {{"inputs", describe_ports(model.inputs, is_formula)},
+                          {"outputs", describe_ports(model.outputs, is_foreseeable)}};
   return signature.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
 }
 

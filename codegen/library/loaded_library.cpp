@@ -58,8 +58,11 @@ std::shared_ptr<void> open_afresh(const fs::path& file) {
 
 LoadedLibrary::LoadedLibrary(const fs::path& file, const std::string& name, int threads)
     : library_(open_afresh(file)) {
-  const auto find = [&]<typename Function>(const char* suffix, Function*& function) {
+  const auto look_for = [&]<typename Function>(const char* suffix, Function*& function) {
     function = reinterpret_cast<Function*>(dlsym(library_.get(), (name + suffix).c_str()));
+  };
+  const auto find = [&](const char* suffix, auto*& function) {
+    look_for(suffix, function);
     if (function != nullptr) return;
     refuse("{} has no function {}; if it was renamed, give the name that it was compiled under",
            quote(file.string()), quote(name + suffix));
@@ -72,8 +75,9 @@ LoadedLibrary::LoadedLibrary(const fs::path& file, const std::string& name, int 
   find("_destroy", destroy);
   find("_call", call_);
   find("_error", error_);
-  synchronize_ = reinterpret_cast<decltype(synchronize_)>(
-      dlsym(library_.get(), (name + "_synchronize").c_str()));
+  look_for("_synchronize", synchronize_);
+  look_for("_reset", reset_);
+  look_for("_seed", seed_);
   signature_ = describe();
   context_.reset(create(threads), destroy);
   if (!context_) refuse("{}: {}", file.string(), error_(nullptr));
@@ -87,6 +91,16 @@ void LoadedLibrary::call(const std::vector<tw_tensor>& inputs, std::vector<tw_te
     throw UserError(error_(context_.get()));
   }
   on_return();
+}
+
+void LoadedLibrary::reset() {
+  const std::scoped_lock lock(turn_);
+  if (reset_ != nullptr) reset_(context_.get());
+}
+
+void LoadedLibrary::seed(uint64_t seed) {
+  const std::scoped_lock lock(turn_);
+  if (seed_ != nullptr) seed_(context_.get(), seed);
 }
 
 void LoadedLibrary::synchronize() {

@@ -25,12 +25,17 @@ class LoadedLibrary {
             const std::function<void()>& on_return);
   /// Waits for the work that calls have left to a GPU.
   void synchronize();
+  /// NAME_reset and NAME_seed. They do nothing to a library that lacks them.
+  void reset();
+  void seed(uint64_t seed);
 
  private:
   std::shared_ptr<void> library_;
   std::shared_ptr<tw_context> context_;
   decltype(&tw_call) call_ = nullptr;
   int (*synchronize_)(tw_context*) = nullptr;  // Only a CUDA library has it.
+  decltype(&tw_reset) reset_ = nullptr;
+  decltype(&tw_seed) seed_ = nullptr;
   decltype(&tw_error) error_ = nullptr;
   std::string signature_;
   std::mutex turn_;

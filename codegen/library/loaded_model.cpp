@@ -7,6 +7,7 @@
 #include "codegen/gpu/device.h"
 #include "codegen/llvm/targets.h"
 #include "ir/error.h"
+#include "runtime/context.h"
 
 namespace tilewright {
 namespace {
@@ -66,24 +67,71 @@ std::vector<Array> LoadedModel::copy_out(const std::vector<tw_tensor>& outputs) 
   return results;
 }
 
-std::vector<double> LoadedModel::time_calls(const std::vector<Array>& inputs) {
-  if (tables_.totals.compute_capability != 0) {
-    gpu::EventClock clock(*tw_gpu_of(context_.get()), tables_.steps.size() + 1);
-    call(
-        inputs, [](void* data, int64_t step) { static_cast<gpu::EventClock*>(data)->mark(step); },
-        &clock);
-    return clock.intervals();
-  }
-  std::vector<Clock::time_point> marks(tables_.steps.size() + 1);
-  tw_observer* mark = [](void* data, int64_t step) {
-    static_cast<Clock::time_point*>(data)[step] = Clock::now();
+SizeValues LoadedModel::sizes() const {
+  SizeValues sizes;
+  for (const auto& [size, value] : tables_.size_values)
+    sizes.emplace(size, context_->values[value]);
+  return sizes;
+}
+
+template <typename Observer>
+void LoadedModel::observe(const std::vector<Array>& inputs, Observer observer) {
+  tw_observer* forward = [](void* data, int64_t step, int has_run) {
+    (*static_cast<Observer*>(data))(static_cast<size_t>(step), has_run != 0);
   };
-  call(inputs, mark, marks.data());
+  tw_observe(context_.get(), forward, &observer);
+  const auto stop = [](tw_context* context) { tw_observe(context, nullptr, nullptr); };
+  const std::unique_ptr<tw_context, decltype(stop)> observed(context_.get(), stop);
+  call(inputs);
+}
+
+void LoadedModel::trace(const std::vector<Array>& inputs,
+                        const std::function<void(size_t, const BufferReader&)>& visit) {
+  const BufferReader read = [&](size_t buffer, Array& to) {
+    tw_context* context = context_.get();
+    const auto bytes = static_cast<int64_t>(to.bytes());
+    if (bytes > 0 &&
+        context->engine->read(context, to.data(), context->arguments[buffer], bytes) != TW_OK)
+      throw UserError(tw_error(context));
+  };
+  std::vector<bool> is_seen(tables_.steps.size());
+  std::exception_ptr failure;
+  observe(inputs, [&](size_t step, bool has_run) {
+    if (!has_run || is_seen[step] || failure) return;
+    is_seen[step] = true;
+    try {
+      visit(step, read);
+    } catch (...) {
+      failure = std::current_exception();
+    }
+  });
+  if (failure) std::rethrow_exception(failure);
+}
+
+std::vector<double> LoadedModel::time_calls(const std::vector<Array>& inputs) {
+  if (tables_.totals.compute_capability != 0) return time_calls_on_gpu(inputs);
   std::vector<double> seconds(tables_.steps.size());
-  for (size_t i = 0; i < seconds.size(); ++i) {
-    seconds[i] = std::chrono::duration<double>(marks[i + 1] - marks[i]).count();
-  }
+  Clock::time_point start;
+  observe(inputs, [&](size_t step, bool has_run) {
+    const Clock::time_point now = Clock::now();
+    if (has_run) seconds[step] += std::chrono::duration<double>(now - start).count();
+    start = now;
+  });
   return seconds;
+}
+
+/// A loop could take any number of events, so the first run of each call stands for all of them.
+std::vector<double> LoadedModel::time_calls_on_gpu(const std::vector<Array>& inputs) {
+  std::vector<double> runs(tables_.steps.size());
+  std::vector<size_t> timed;
+  gpu::EventClock clock(*tw_gpu_of(context_.get()), 2 * runs.size());
+  observe(inputs, [&](size_t step, bool has_run) {
+    if (runs[step] == 0) clock.mark((2 * timed.size()) + (has_run ? 1 : 0));
+    if (has_run && runs[step]++ == 0) timed.push_back(step);
+  });
+  const std::vector<double> intervals = clock.intervals();
+  for (size_t i = 0; i < timed.size(); ++i) runs[timed[i]] *= intervals[2 * i];
+  return runs;
 }
 
 double LoadedModel::time_run(const std::vector<Array>& inputs) {
@@ -96,17 +144,14 @@ double LoadedModel::time_run(const std::vector<Array>& inputs) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
-std::vector<tw_tensor> LoadedModel::call(const std::vector<Array>& inputs, tw_observer* observer,
-                                         void* data) {
+std::vector<tw_tensor> LoadedModel::call(const std::vector<Array>& inputs) {
   const auto describe = [](const Array& a) { return as_tensor(a.type(), a.dims(), a.data()); };
   std::vector<tw_tensor> outputs(outputs_.size());
-  call(map_each(inputs, describe), outputs, observer, data);
+  call(map_each(inputs, describe), outputs);
   return outputs;
 }
 
-void LoadedModel::call(const std::vector<tw_tensor>& inputs, std::vector<tw_tensor>& outputs,
-                       tw_observer* observer, void* data) {
-  tw_observe(context_.get(), observer, data);
+void LoadedModel::call(const std::vector<tw_tensor>& inputs, std::vector<tw_tensor>& outputs) {
   if (tw_call(context_.get(), inputs.data(), static_cast<int>(inputs.size()), outputs.data(),
               static_cast<int>(outputs.size())) != TW_OK) {
     throw UserError(tw_error(context_.get()));

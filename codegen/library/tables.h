@@ -1,7 +1,4 @@
 // A compiled model in the form that the runtime reads. runtime/model.h explains each table.
-//
-// For each phase, the workspace holds the temporaries, the kernels' shared scratch memory and a
-// home for each output, and on a GPU for each input. Last comes the threads' scratch memory.
 #pragma once
 
 #include <string>
@@ -21,12 +18,11 @@ struct ModelTables {
   std::vector<tw_phase> phases;
   std::vector<int64_t> lists;
   std::string text;
+  /// Not for the runtime: the value that each size is.
+  std::unordered_map<Var, int64_t> size_values;
 };
 
 ModelTables make_tables(const CompiledModel& model);
-
-/// What a context allocates at the estimated sizes, with the target's thread count.
-int64_t workspace_bytes(const CompiledModel& model);
 
 /// DLPack's code for the family of `type`.
 uint8_t dlpack_code(DType type);

@@ -173,6 +173,8 @@ std::string compile_entries(const std::string& name, const std::vector<LibraryPa
     writer.define_run(model.inputs.size() + model.outputs.size(), model.symbols().size());
   }
   for (const char* entry : {"destroy", "error", "call"}) writer.export_as_is(entry);
+  if (!model.control.state_sizes.empty()) writer.export_as_is("reset");
+  if (model.control.random) writer.export_as_is("seed");
   if (model.target.is_gpu()) {
     for (const char* entry : {"set_stream", "synchronize"}) writer.export_as_is(entry);
     // A linker that keeps only the libraries that are needed does not count weak references.

@@ -14,6 +14,7 @@
 #include "driver/compile/listings.h"
 #include "driver/compile/plan_model.h"
 #include "driver/compile/samples.h"
+#include "ir/growth.h"
 #include "ir/printer.h"
 #include "schedules/lower.h"
 
@@ -25,24 +26,37 @@ constexpr int kFewestRounds = 3;
 constexpr size_t kMostSamples = size_t{1} << 17U;  // In one round. It bounds a tiny model's memory.
 constexpr double kWarmUpShare = 0.1;
 
-/// Random data would decide sizes at random, or fail a check, so they take their estimates.
+/// Random data would decide sizes at random, or fail a check, so they take their estimates. Only
+/// the data can say where a branch goes and when a loop ends.
 ModelPlan with_estimated_sizes(ModelPlan plan) {
+  const std::vector<Var> tested = plan.control.tested_sizes();
   for (Kernel& kernel : plan.kernels) {
     Stage result = kernel.program.stages.back();
-    if (!result.defines_size) continue;
+    if (!result.defines_size || contains(tested, *result.defines_size)) continue;
     result.definition = Map{{}, Index(estimate(*result.defines_size))};
     kernel.program.stages = {result};
   }
   return plan;
 }
 
+/// A state that grew with every call would make each one slower than the last.
+CompiledModel with_state_held(CompiledModel model, const SizeValues& sample) {
+  for (const Buffer& variable : model.control.variables()) {
+    for (const Var& size : sizes_in(variable.shape())) {
+      if (size.source() == nullptr)
+        model.held_sizes.emplace(size, sample.contains(size) ? sample.at(size) : estimate(size));
+    }
+  }
+  return model;
+}
+
 /// One build of the model, and its times so far.
 class Runner {
  public:
-  Runner(const ModelPlan& plan, const Build& build)
+  Runner(const ModelPlan& plan, const Build& build, const SizeValues& sample = {})
       : kernels(plan.kernels.size()),
         inputs_(read_inputs(plan.inputs, {}, MissingInput::IsRandom)),
-        model_(build.model) {}
+        model_(with_state_held(build.model, sample)) {}
 
   void warm_up(double seconds) {
     const Stopwatch watch;
@@ -139,7 +153,7 @@ std::vector<SampleFigures> time_samples(const ModelPlan& plan, const Build& buil
   for (size_t i = plan.samples.size(); i-- > 1;) {
     const ModelPlan sampled = at_sample(plan, plan.samples[i]);
     std::deque<Runner> runners;
-    runners.emplace_back(sampled, build);
+    runners.emplace_back(sampled, build, plan.samples[i]);
     time_in_turns(runners, seconds);
     all.push_back(figures_of(runners.front(), sampled, build.summary.samples[i]));
   }

@@ -12,6 +12,7 @@
 #include "driver/compile/listings.h"
 #include "frontends/data_set.h"
 #include "frontends/tensor_file.h"
+#include "graph/interpret_graph.h"
 #include "te/spot_check.h"
 
 namespace tilewright {
@@ -20,7 +21,12 @@ namespace {
 namespace fs = std::filesystem;
 using Files = std::map<std::string, fs::path>;
 
+/// The inputs of successive calls.
+using Calls = std::vector<std::vector<Array>>;
+
 constexpr double kMostInterpretedSteps = 5e7;
+/// Only later calls read what a state has kept.
+constexpr size_t kCallsWithState = 3;
 
 ModelOptions with_definition(ModelOptions options) {
   if (!options.definition) {
@@ -31,7 +37,8 @@ ModelOptions with_definition(ModelOptions options) {
 
 std::vector<fs::path> data_sets_for(const ModelOptions& options, const VerifyOptions& request) {
   if (request.data.empty()) {
-    const bool looks_beside = request.inputs.empty() && !options.model.empty();
+    const bool looks_beside = request.inputs.empty() && !options.model.empty() &&
+                              options.import.states.empty() && options.import.constants.empty();
     return looks_beside ? find_data_sets(options.model.parent_path()) : std::vector<fs::path>{};
   }
   if (!is_directory(request.data)) {
@@ -58,10 +65,14 @@ class Verifier {
   }
 
   void check_data_set(const fs::path& folder) {
+    if (!options_.import.states.empty() || !options_.import.constants.empty()) {
+      refuse("test data is for the model with all its inputs; drop --state and --set, or --data");
+    }
     const Files inputs = data_set_files(folder, "input", names_of(plan_.inputs));
     const Files outputs = data_set_files(folder, "output", names_of(plan_.outputs));
     // Test data knows nothing of the tensors that --output and --grad add.
-    const bool is_as_tested = options_.import.outputs.empty() && options_.import.gradients.empty();
+    const ImportOptions& import = options_.import;
+    const bool is_as_tested = import.outputs.empty() && import.gradients.empty();
     for (const auto& [ports, files, role] : {std::tuple(&plan_.inputs, &inputs, "input"),
                                              std::tuple(&plan_.outputs, &outputs, "output")}) {
       for (const Port& port : *ports) {
@@ -74,25 +85,24 @@ class Verifier {
   }
 
   void check(const Files& input_files, const Files& output_files) {
-    const std::vector<Array> inputs =
-        read_inputs(plan_.inputs, input_files, MissingInput::IsRandom);
-    const std::vector<Array> found = run(inputs, input_files.size() < inputs.size());
+    Calls calls;
+    const std::vector<Array> found = run(input_files, calls);
     std::optional<Reference> computed;
     std::optional<Drift> drift;
     for (size_t i = 0; i < found.size(); ++i) {
       const Port& output = plan_.outputs[i];
       const auto file = output_files.find(output.name);
       const bool has_file = file != output_files.end();
-      if (!has_file && !computed) computed = compute_reference(inputs);
+      if (!has_file && !computed) computed = compute_reference(calls);
       const std::string reference = has_file ? file->second.string() : computed->name;
       const Array expected = has_file ? read_tensor(file->second) : computed->outputs[i];
       const Comparison comparison = compare_arrays(found[i], expected, tolerance_for(i, expected));
       const bool differs = !comparison.difference.empty();
-      if (differs && !drift) drift = measure_drift(inputs);
+      if (differs && !drift) drift = measure_drift(calls);
       if (differs && (drift->nudged.empty() ||
                       !is_within_drift(found[i], expected, drift->nudged[i], drift->plain[i]))) {
         refuse("output {} differs from {}: {}\n{}", quote(output.name), reference,
-               comparison.difference, blame(i, inputs, expected, has_file));
+               comparison.difference, blame(i, calls, expected, has_file));
       }
       result_.checks.push_back({output.name, reference, comparison.largest_error, differs});
     }
@@ -128,36 +138,50 @@ class Verifier {
   }
 
   /// Drift could hide a small fault, so each kernel must also agree with the interpreter.
-  Drift measure_drift(const std::vector<Array>& inputs) {
+  Drift measure_drift(const Calls& calls) {
     const std::optional<Graph> nudged = with_nudged_roundings(folded_);
     if (!nudged || tolerance_.is_given()) return {};
-    const KernelCheck kernels = check_kernels(plan_, build_.model, inputs, tolerance_);
+    const KernelCheck kernels = check_kernels(plan_, build_.model, calls, tolerance_);
     if (kernels.kernel) return {};
     result_.checked_elements = std::max(result_.checked_elements, kernels.compared_elements);
-    return {run_plainly(*nudged, target_, inputs), run_plainly(folded_, target_, inputs)};
+    return {run_plainly(*nudged, target_, calls), run_plainly(folded_, target_, calls)};
   }
 
-  [[nodiscard]] std::vector<Array> run(const std::vector<Array>& inputs, bool is_random) const {
-    try {
-      return LoadedModel(build_.model).run(inputs);
-    } catch (const UserError& error) {
-      if (!is_random) throw;
-      refuse("{}\nThe inputs were random; give real ones with --input NAME=FILE", error.what());
-    }
+  /// Adds the inputs that it has used to `calls`. Files fit only the first call of a state that
+  /// grows.
+  std::vector<Array> run(const Files& files, Calls& calls) const {
+    const std::vector<Var>& lasting = plan_.control.state_sizes;
+    LoadedModel model(build_.model);
+    std::vector<Array> outputs;
+    do {
+      SizeValues sizes = model.sizes();
+      std::erase_if(sizes, [&](const auto& entry) { return !contains(lasting, entry.first); });
+      calls.push_back(read_inputs(plan_.inputs, files, MissingInput::IsRandom, sizes));
+      try {
+        outputs = model.run(calls.back());
+      } catch (const UserError& error) {
+        if (files.size() == plan_.inputs.size()) throw;
+        refuse("{}\nThe inputs were random; give real ones with --input NAME=FILE", error.what());
+      }
+    } while (!lasting.empty() && files.empty() && calls.size() < kCallsWithState);
+    return outputs;
   }
 
   /// The -O0 build shares the code generator, so the interpreter then looks at single kernels.
-  Reference compute_reference(const std::vector<Array>& inputs) {
+  Reference compute_reference(const Calls& calls) {
     const Graph& graph = *options_.definition;
+    const std::vector<Array>& inputs = calls.back();
     SizeValues sizes;
     for (size_t i = 0; i < inputs.size(); ++i) note_sizes(graph.inputs[i].tensor, inputs[i], sizes);
     if (interpreter_steps(graph.program, sizes) <= kMostInterpretedSteps) {
-      return {"the interpreter", interpret(graph.program, inputs)};
+      GraphInterpreter interpreter(graph);
+      const auto run = [&](const std::vector<Array>& each) { return interpreter.run(each); };
+      return {"the interpreter", map_each(calls, run).back()};
     }
-    const KernelCheck kernels = check_kernels(plan_, build_.model, inputs, tolerance_);
+    const KernelCheck kernels = check_kernels(plan_, build_.model, calls, tolerance_);
     if (kernels.kernel) refuse("{}", describe(kernels));
     result_.checked_elements += kernels.compared_elements;
-    return {"the -O0 build", run_plainly(graph, target_, inputs)};
+    return {"the -O0 build", run_plainly(graph, target_, calls)};
   }
 
   [[nodiscard]] std::string describe_kernel(size_t position) const {
@@ -174,9 +198,8 @@ class Verifier {
   }
 
   /// Why the output at `position` is not `expected`: a kernel, the data, a pass or else rounding.
-  std::string blame(size_t position, const std::vector<Array>& inputs, const Array& expected,
-                    bool is_from_file) {
-    const KernelCheck kernels = check_kernels(plan_, build_.model, inputs, tolerance_);
+  std::string blame(size_t position, const Calls& calls, const Array& expected, bool is_from_file) {
+    const KernelCheck kernels = check_kernels(plan_, build_.model, calls, tolerance_);
     if (kernels.kernel) return describe(kernels);
     const auto is_expected = [&](const std::vector<Array>& outputs) {
       return compare_arrays(outputs[position], expected, tolerance_).difference.empty();
@@ -187,14 +210,14 @@ class Verifier {
     const std::string start =
         fmt::format("It is written by {}. Every kernel agrees with the interpreter",
                     describe_kernel(writer - plan_.kernels.begin()));
-    if (is_from_file && !is_expected(compute_reference(inputs).outputs)) {
+    if (is_from_file && !is_expected(compute_reference(calls).outputs)) {
       return start +
              ", and the model differs without any optimisation too, so check that the expected "
              "data belongs to this model, or allow for rounding with --rtol and --atol";
     }
     const std::optional<std::string> pass = first_wrong_pass(
         options_, target_,
-        [&](const Graph& graph) { return is_expected(run_plainly(graph, target_, inputs)); });
+        [&](const Graph& graph) { return is_expected(run_plainly(graph, target_, calls)); });
     const std::string cause = pass ? "the graph pass " + *pass : "fusing and scheduling the stages";
     return fmt::format(
         "{}, and the model is right without optimisation, but {} changes the result. If that is "

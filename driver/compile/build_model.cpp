@@ -1,7 +1,7 @@
 #include "driver/compile/build_model.h"
 
 #include "codegen/c/kernel.h"
-#include "codegen/library/tables.h"
+#include "codegen/library/workspace.h"
 #include "codegen/llvm/targets.h"
 #include "codegen/workers.h"
 #include "driver/compile/identical_kernels.h"
@@ -51,6 +51,7 @@ CompiledModel compile_plan(const Plan& plan, const IdenticalKernels& identical,
   };
   CompiledModel model{target, map_each(plan.inputs, named), map_each(plan.outputs, named)};
   model.checks = plan.checks;
+  model.control = plan.control;
 
   model.kernels.resize(identical.firsts.size());
   std::vector<std::vector<Stage>> lowered_inputs(identical.firsts.size());
@@ -79,7 +80,7 @@ CompiledModel compile_plan(const Plan& plan, const IdenticalKernels& identical,
     model.calls.back().defines_size = kernel.stages.back().defines_size;
     arguments.push_back(arguments_of(kernel, lowered_inputs[group], map));
     for (const Stage& stage : kernel.stages) {
-      if (stage.is_computed()) model.computed.push_back(stage.tensor);
+      if (stage.is_computed()) model.calls.back().computed.push_back(stage.tensor);
     }
   }
   place_tensors(plan, arguments, model);
@@ -119,6 +120,7 @@ Build build_model(const ModelPlan& plan, const Target& target, const ModelOption
                        .sources = {options.model, options.database}};
   summary.ignores_bf16 = options.bf16 && (!target.multiplies_bf16() || !options.optimize);
   append(summary.sources, plan.data_files);
+  append(summary.sources, options.constant_files);
   std::erase(summary.sources, "");
   for (const SizeValues& sample : plan.samples) {
     if (auto sizes = name_sizes(plan, sample); !sizes.empty())

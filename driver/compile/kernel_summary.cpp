@@ -16,6 +16,9 @@ std::vector<KernelSummary> summarize_kernels(const ModelPlan& plan) {
                          kernel.program.operation_count()};
   });
   for (const auto& entry : plan.user_schedules) summaries[entry.first].has_user_schedule = true;
+  const std::vector<BasicBlock>& blocks = plan.control.blocks;
+  for (size_t i = 0; i < summaries.size() && !blocks.empty(); ++i)
+    summaries[i].region = blocks[blocks[plan.control.block_at(i)].region].title;
   return summaries;
 }
 

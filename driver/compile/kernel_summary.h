@@ -17,6 +17,8 @@ struct KernelSummary {
   /// The operations of one run at the estimated sizes.
   double operations = 0;
   bool has_user_schedule = false;
+  /// The arm or loop body that it lies in. Empty if it runs once in every call.
+  std::string region = {};
 };
 
 std::vector<KernelSummary> summarize_kernels(const ModelPlan& plan);

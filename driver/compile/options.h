@@ -31,6 +31,8 @@ struct ModelOptions {
   bool bf16 = false;
   /// For --dump-passes. Empty for none.
   std::filesystem::path dump_folder = {};
+  /// The files that --set has read.
+  std::vector<std::filesystem::path> constant_files = {};
 };
 
 }  // namespace tilewright

@@ -1,5 +1,5 @@
-// Gives every tensor that passes between kernels a place: with the caller, in the workspace, or
-// among the weights.
+// Gives every tensor that passes between kernels a place: with the caller, in the workspace, in
+// a variable, or among the weights.
 #pragma once
 
 #include <vector>

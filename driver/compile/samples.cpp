@@ -10,6 +10,7 @@ namespace {
 std::vector<Var> input_sizes(const Plan& plan) {
   Shape extents;
   for (const Port& input : plan.inputs) append(extents, input.tensor.shape());
+  for (const Buffer& variable : plan.control.variables()) append(extents, variable.shape());
   std::vector<Var> sizes = sizes_in(extents);
   std::erase_if(sizes, [](const Var& size) { return size.source() != nullptr; });
   return sizes;

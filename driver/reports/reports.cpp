@@ -31,6 +31,19 @@ std::string unsupported_table(const ModelSummary& model) {
   return table.text();
 }
 
+/// Empty if every kernel runs once in each call.
+std::string region_table(const std::vector<KernelSummary>& kernels) {
+  TextTable table({{"kernels"}, {"run only in"}});
+  bool has_regions = false;
+  for (size_t first = 0, end = 0; first < kernels.size(); first = end) {
+    while (end < kernels.size() && kernels[end].region == kernels[first].region) ++end;
+    if (kernels[first].region.empty()) continue;
+    table.add_row({fmt::format("{} to {}", first, end - 1), printable(kernels[first].region)});
+    has_regions = true;
+  }
+  return has_regions ? table.text() : "";
+}
+
 }  // namespace
 
 std::string report(const CompileResult& result) {
@@ -79,6 +92,8 @@ std::string report(const InspectResult& result) {
     table.add_row(kernel_row(i, kernel, {fmt::format("{:.2f}", kernel.operations / 1e6)}));
   }
   sections.push_back(table.text());
+  if (const std::string regions = region_table(result.kernels); !regions.empty())
+    sections.push_back(regions);
   sections.push_back(
       build_lines(*result.build) +
       fmt::format("Work:    {:.3g} GFLOP\n", total_operations(result.kernels) / 1e9));

@@ -214,9 +214,9 @@ void Call::check_all_seen() const {
 
 void Call::refuse_unknown(size_t position) const {
   refuse(
-      "{} must be known at compile time, but {} is not; make it a constant, or fix the sizes "
-      "that it comes from with --dim",
-      name_of(position), quote(node_.inputs[position]));
+      "{} must be known at compile time, but {} is not{}; fix that value with --set, or the sizes "
+      "with --dim",
+      name_of(position), quote(node_.inputs[position]), builder_.dependence_of(*inputs_[position]));
 }
 
 }  // namespace tilewright::onnx

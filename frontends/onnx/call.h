@@ -37,6 +37,8 @@ class Call {
   [[nodiscard]] bool is_in_kernel_file() const { return setting_.is_in_kernel_file; }
   [[nodiscard]] int64_t output_count() const { return std::ssize(node_.outputs); }
 
+  [[nodiscard]] ModelBuilder& builder() const { return builder_; }
+
   Tensor input(size_t position);
   std::optional<Tensor> optional_input(size_t position);
   std::vector<Tensor> all_inputs();

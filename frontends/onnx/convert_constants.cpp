@@ -71,26 +71,12 @@ Tensor eye_like(Call& call) {
   return ops::eye(type, x.shape()[0], x.shape()[1], call.integer("k", 0));
 }
 
-Results dropout(Call& call) {
-  call.ignore("ratio");
-  call.ignore("seed");
-  call.optional_input(1);
-  const bool is_training = call.has_input(2) && call.known_scalar(2).is_true();
-  if (is_training && (!call.has_input(1) || call.known_scalar(1).is_true())) {
-    refuse("in training mode the result is random; export the model in evaluation mode");
-  }
-  const Tensor x = call.input(0);
-  const Scalar kept = Scalar::from_integer(call.opset() < 10 ? x.type() : DType::Bool, 1);
-  return std::vector{x, ops::full(x.shape(), kept)};
-}
-
 }  // namespace
 
 Converters constant_converters() {
   return {
       {"Constant", [](Call& call) { return constant_tensor("constant", constant_value(call)); }},
       {"ConstantOfShape", constant_of_shape},
-      {"Dropout", dropout},
       {"EyeLike", eye_like},
       {"Identity", [](Call& call) { return call.input(0); }},
       {"Range", range},

@@ -117,6 +117,7 @@ Converters elementwise_converters() {
       {"Elu", with_alpha(ops::elu, 1)},
       {"Equal", binary(ops::equal)},
       {"Erf", unary(ops::erf)},
+      {"Erfc", unary(ops::erfc)},
       {"Exp", unary(ops::exp)},
       {"Expm1", unary(ops::expm1)},
       {"Floor", unary(ops::floor)},

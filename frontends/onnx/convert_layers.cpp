@@ -2,17 +2,13 @@
 #include "frontends/onnx/converters.h"
 #include "frontends/onnx/window_attributes.h"
 #include "ir/error.h"
+#include "te/ops/broadcast.h"
 #include "te/ops/ops.h"
 
 namespace tilewright::onnx {
 namespace {
 
 double epsilon_of(Call& call) { return call.real("epsilon", ops::kDefaultEpsilon); }
-
-Tensor conv(Call& call) {
-  return ops::conv(call.input(0), weights_of(call, 1), call.optional_input(2), window_of(call),
-                   call.integer("group", 1));
-}
 
 Tensor conv_transpose(Call& call) {
   const Tensor x = call.input(0);
@@ -45,15 +41,6 @@ Tensor max_unpool(Call& call) {
 }
 
 Tensor einsum(Call& call) { return ops::einsum(call.text("equation"), call.all_inputs()); }
-
-Tensor gemm(Call& call) {
-  if (call.opset() < 29 && !call.is_in_kernel_file()) {
-    ops::expect_rank(call.input(0), 2, "the first factor");
-  }
-  return ops::gemm(
-      call.input(0), call.input(1), call.optional_input(2),
-      {call.real("alpha", 1), call.real("beta", 1), call.flag("transA"), call.flag("transB")});
-}
 
 Tensor grouped_matmul(Call& call) {
   return ops::grouped_matmul(call.input(0), call.input(1), call.input(2), call.optional_input(3),
@@ -143,27 +130,52 @@ Tensor mean_variance_norm(Call& call) {
                                  call.real("epsilon", 1e-9));
 }
 
+/// From the first models of ONNX's zoo.
+Tensor scale_image(Call& call) {
+  const Tensor x = call.input(0);
+  const std::vector<double> bias = call.reals("bias");
+  const double scale = call.real("scale", 1);
+  return ops::add_channel_bias(
+      ops::map_floats("scaled", x, [&](const Expr& v) { return v * scale; }),
+      constant_tensor("bias", Array::of_reals(x.type(), {std::ssize(bias)}, bias)));
+}
+
 Tensor global_lp_pool(Call& call) {
   return ops::global_lp_pool(call.input(0), call.integer("p", 2));
 }
 
 }  // namespace
 
+Tensor convert_conv(Call& call) {
+  return ops::conv(call.input(0), weights_of(call, 1), call.optional_input(2), window_of(call),
+                   call.integer("group", 1));
+}
+
+Tensor convert_gemm(Call& call) {
+  if (call.opset() < 29 && !call.is_in_kernel_file()) {
+    ops::expect_rank(call.input(0), 2, "the first factor");
+  }
+  return ops::gemm(
+      call.input(0), call.input(1), call.optional_input(2),
+      {call.real("alpha", 1), call.real("beta", 1), call.flag("transA"), call.flag("transB")});
+}
+
 Converters layer_converters() {
   return {
       {"AveragePool", average_pool},
       {"BatchNormalization", batch_norm},
       {"Col2Im", columns_to_image},
-      {"Conv", conv},
+      {"Conv", convert_conv},
       {"ConvTranspose", conv_transpose},
       {"DeformConv", deform_conv},
       {"Einsum", einsum},
-      {"Gemm", gemm},
+      {"Gemm", convert_gemm},
       {"GlobalAveragePool", [](Call& call) { return ops::global_average_pool(call.input(0)); }},
       {"GlobalLpPool", global_lp_pool},
       {"GlobalMaxPool", [](Call& call) { return ops::global_max_pool(call.input(0)); }},
       {"GroupNormalization", group_norm},
       {"GroupedMatMul", grouped_matmul},
+      {"ImageScaler", scale_image},
       {"InstanceNormalization", instance_norm},
       {"LRN", lrn},
       {"LayerNormalization", layer_norm},

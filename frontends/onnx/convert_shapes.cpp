@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "frontends/onnx/converters.h"
-#include "frontends/shared_converters.h"
 #include "ir/error.h"
 #include "te/ops/ops.h"
 
@@ -28,7 +27,7 @@ Tensor reshape(Call& call) {
 Tensor squeeze(Call& call) {
   const Tensor x = call.input(0);
   if (const auto axes = call.moved_list("axes", 1, 13)) return ops::squeeze(x, *axes);
-  return squeeze_all(x);
+  return call.builder().loose_axes.squeeze_all(x);
 }
 
 Tensor unsqueeze(Call& call) {

@@ -15,6 +15,8 @@ const std::vector<Family>& converter_families() {
       {"Quantised", quantized_converters()},
       {"Quantised, from ONNX Runtime", microsoft_quantized_converters()},
       {"Fused, from ONNX Runtime", microsoft_fused_converters()},
+      {"Attention, from ONNX Runtime", microsoft_attention_converters()},
+      {"Random numbers", random_converters()},
       {"Signals", signal_converters()},
       {"Constants and sizes", constant_converters()},
   };

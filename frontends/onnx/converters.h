@@ -41,15 +41,22 @@ Converters constant_converters();
 Converters elementwise_converters();
 Converters indexing_converters();
 Converters layer_converters();
+Converters microsoft_attention_converters();
 Converters microsoft_fused_converters();
 Converters microsoft_quantized_converters();
 Converters quantized_converters();
+Converters random_converters();
 Converters reduction_converters();
 Converters resampling_converters();
 Converters sequential_converters();
 Converters shape_converters();
 Converters signal_converters();
 
+/// Conv and Gemm, which ONNX Runtime's fused operators extend.
+Tensor convert_conv(Call& call);
+Tensor convert_gemm(Call& call);
+/// ONNX Runtime's GroupQueryAttention, which has a file of its own.
+Results grouped_query_attention(Call& call);
 /// ONNX Runtime's DynamicQuantizeLSTM, which is written beside the other recurrent layers.
 Results quantized_lstm(Call& call);
 

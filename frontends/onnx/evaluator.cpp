@@ -7,7 +7,9 @@
 #include "frontends/onnx/flow_call.h"
 #include "frontends/onnx/limits.h"
 #include "frontends/onnx/nesting.h"
+#include "frontends/onnx/old_opsets.h"
 #include "frontends/onnx/operand_types.h"
+#include "frontends/onnx/rank_use.h"
 #include "ir/formula_size.h"
 #include "te/ops/broadcast.h"
 
@@ -71,21 +73,20 @@ Evaluator::Evaluator(ModelFile& file, const Outline& outline, const ImportOption
                      Reach& reach)
     : file_(file), outline_(outline), options_(options), reach_(reach) {}
 
-std::optional<Graph> Evaluator::evaluate(const std::vector<std::string>& outputs) && {
+std::optional<Model> Evaluator::evaluate(const std::vector<std::string>& outputs) && {
   // A model that only calls functions needs no opset of its own.
   if (file_.opset != 0 || file_.functions.empty()) check_opset(file_.opset, "the model");
   Scope scope{.graph = file_.graph, .opset = file_.opset};
   add_inputs(scope);
-  run_nodes(scope);
-  const Values results =
-      map_each(outputs, [&](const std::string& name) { return look_up(scope, name); });
+  const Values results = run_nodes(scope, 0, outputs);
   if (any_unknown(results)) return std::nullopt;
   for (size_t i = 0; i < outputs.size(); ++i) {
     const Tensor output = as_tensor(results[i], "the output " + quote(outputs[i]));
     sub_bytes_.check_output(outputs[i], output);
     builder_.add_output(outputs[i], output);
   }
-  return std::move(builder_).finish();
+  const std::vector<std::string> warnings = builder_.warnings;
+  return Model{std::move(builder_).finish(), {}, warnings};
 }
 
 void Evaluator::add_inputs(Scope& scope) {
@@ -104,19 +105,72 @@ void Evaluator::add_inputs(Scope& scope) {
     const FilePort& port = ports[i];
     scope.values.emplace(port.name, in_context("input " + quote(port.name), [&] {
                            return builder_.add_input(port.name, element_type(port.type_code),
-                                                     shapes[i]);
+                                                     shapes[i], options_.constants);
                          }));
   }
 }
 
-void Evaluator::run_nodes(Scope& scope) {
-  for (const FileNode* node : outline_.plan(scope.graph).nodes) {
-    Values operands = map_each(node->inputs, [&](const std::string& name) {
-      return name.empty() ? Omitted() : look_up(scope, name);
-    });
-    within(*node, scope.depth,
-           [&] { define_outputs(scope, *node, apply(scope, *node, std::move(operands))); });
+Values Evaluator::run_nodes(Scope& scope, size_t first, const std::vector<std::string>& outputs) {
+  const std::vector<const FileNode*>& nodes = outline_.plan(scope.graph).nodes;
+  for (size_t i = first; i < nodes.size(); ++i) {
+    const FileNode& node = *nodes[i];
+    Values operands = operands_of(scope, node);
+    try {
+      within(node, scope.depth,
+             [&] { define_outputs(scope, node, apply(scope, node, std::move(operands))); });
+    } catch (const Diverges& fork) {
+      return run_on_both_sides(scope, i, fork, outputs);
+    }
   }
+  return map_each(outputs, [&](const std::string& name) { return look_up(scope, name); });
+}
+
+/// Exporters write "squeeze this axis if it is 1" as such an If. Most often the nodes after it then
+/// suit only 'then_branch', so the other side goes first, and is soon refused.
+Values Evaluator::run_on_both_sides(const Scope& scope, size_t position, const Diverges& fork,
+                                    const std::vector<std::string>& outputs) {
+  constexpr int kMostOpenForks = 3;  // Each may double the rest of the model.
+  const FileNode& node = *outline_.plan(scope.graph).nodes[position];
+  const auto run_side = [&](bool holds) {
+    Scope side = scope;
+    within(node, scope.depth, [&] {
+      define_outputs(side, node, convert_flow(side, node, operands_of(side, node), holds));
+    });
+    return run_nodes(side, position + 1, outputs);
+  };
+  const Node origin{scope.path + node.name, node.op};
+  const int outer_forks = open_forks_;
+  const size_t block = builder_.last_block();
+  const auto add_arm = [&](bool is_else) {
+    open_forks_ = outer_forks + (builder_.last_block() > block ? 1 : 0);
+    return run_side(!is_else);
+  };
+  std::optional<Values> results;
+  try {
+    if (outer_forks < kMostOpenForks) {
+      results = add_branch_of_values(
+          builder_, {origin, !fork.condition, {"'else_branch'", {}}, {"'then_branch'", {}}, true},
+          add_arm);
+    }
+  } catch (const ArmsDiffer&) {
+    results.reset();
+  }
+  open_forks_ = outer_forks;
+  if (results) return *results;
+  if (!builder_.known_condition(fork.flag)) {
+    refuse("{}: the results' ranks depend on the condition{}; choose a branch with --set",
+           Node{node.name, node.op}.describe(), builder_.dependence_of(fork.flag));
+  }
+  builder_.add_check(origin, {fork.condition,
+                              "with these sizes the results would have other ranks; compile for "
+                              "them with --dim"});
+  return run_side(true);
+}
+
+Values Evaluator::operands_of(const Scope& scope, const FileNode& node) {
+  return map_each(node.inputs, [&](const std::string& name) {
+    return name.empty() ? Omitted() : look_up(scope, name);
+  });
 }
 
 Values Evaluator::run_inner(Scope scope, Values inputs) {
@@ -129,8 +183,7 @@ Values Evaluator::run_inner(Scope scope, Values inputs) {
   inputs.resize(graph.inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i)
     scope.values.emplace(graph.inputs[i].name, std::move(inputs[i]));
-  run_nodes(scope);
-  return map_each(graph.outputs, [&](const FilePort& port) { return look_up(scope, port.name); });
+  return run_nodes(scope, 0, map_each(graph.outputs, std::mem_fn(&FilePort::name)));
 }
 
 Value Evaluator::look_up(const Scope& scope, const std::string& name) {
@@ -196,12 +249,14 @@ Values Evaluator::apply(const Scope& scope, const FileNode& node, Values operand
     return unknown_results(node);
   }
   check_opset(scope.opset, scope.bindings != nullptr ? "the function" : "the model");
-  const auto resolved =
+  auto resolved =
       has_references(node) ? std::optional(with_attributes_resolved(scope, node)) : std::nullopt;
+  if (scope.opset < kFirstBroadcastingOpset)
+    resolved = upgraded(resolved.value_or(node), scope.opset, operands, builder_);
   const FileNode& plain = resolved ? *resolved : node;
   if (is_flow) return convert_flow(scope, plain, std::move(operands));
   Values results = convert(scope, plain, operands, is_repeat);
-  if (scope.depth > 0 && operands.empty() && !resolved) constants_.emplace(&node, results);
+  if (scope.depth > 0 && node.op == "Constant" && !resolved) constants_.emplace(&node, results);
   return results;
 }
 
@@ -260,7 +315,8 @@ Values Evaluator::call_function(const Scope& scope, const FileNode& node, Values
       std::move(operands));
 }
 
-Values Evaluator::convert_flow(const Scope& scope, const FileNode& node, Values operands) {
+Values Evaluator::convert_flow(const Scope& scope, const FileNode& node, Values operands,
+                               std::optional<bool> condition) {
   const auto run = [&](const FileGraph& graph, Values inputs) {
     reach_.entered.insert(&graph);
     return run_inner({graph, &scope, scope.opset, scope.bindings, path_inside(scope.path, node),
@@ -271,9 +327,15 @@ Values Evaluator::convert_flow(const Scope& scope, const FileNode& node, Values 
     return add(scope, node, tensors, true);
   };
   const auto leave_undecided = [&] { reach_.leave_undecided(node); };
+  const std::vector<Tensor> flags = node.op == "If" ? tensors_in(operands) : std::vector<Tensor>();
   try {
     FlowCall call({scope.opset, file_.folders}, node, std::move(operands), builder_,
-                  {run, add_made, leave_undecided});
+                  {run,
+                   add_made,
+                   leave_undecided,
+                   {scope.path + node.name, node.op},
+                   !options_.gradients.empty(),
+                   condition});
     Values results = flow_converters().at(node.op)(call);
     call.check_all_seen();
     for (const Value& result : results) {
@@ -283,6 +345,10 @@ Values Evaluator::convert_flow(const Scope& scope, const FileNode& node, Values 
     }
     return results;
   } catch (const FlowCall::Blocked&) {
+    if (!flags.empty() && !builder_.value_of(flags.front())) {
+      reach_.open_branches.push_back(Node{node.name, node.op}.describe() +
+                                     builder_.dependence_of(flags.front()));
+    }
     return unknown_results(node);
   }
 }
@@ -312,6 +378,7 @@ Values Evaluator::convert(const Scope& scope, const FileNode& node, const Values
   const auto add_cast = [&](const Tensor& cast) {
     return add(scope, node, {cast}, is_repeat, factor_type).front();
   };
+  halves_.enter(builder_.epoch());
   const std::optional<HalfPrecision::Operands> widened = halves_.widen(node.op, inputs, add_cast);
   const std::vector<Tensor> tensors = widened ? call_with(*widened) : declared;
 
@@ -326,6 +393,9 @@ Values Evaluator::convert(const Scope& scope, const FileNode& node, const Values
     if (i == 0) sub_bytes_.note_result(node, inputs, handles.front());
     results[i] = halves_.narrow(handles[next++], declared[i].type(), add_cast);
   }
+  for (const SizeCheck& check : builder_.loose_axes.follow(
+           rank_use(node, scope.opset), tensors_in(operands), tensors_in(results)))
+    builder_.add_check({scope.path + node.name, node.op}, check);
   return results;
 }
 

@@ -27,7 +27,6 @@ FlowCall::FlowCall(Setting setting, const FileNode& node, Values operands, Model
     : Call(std::move(setting), node, tensors_among(operands), builder),
       flow_node_(node),
       operands_(std::move(operands)),
-      model_(builder),
       host_(std::move(host)) {}
 
 Value FlowCall::operand(size_t position) {
@@ -82,38 +81,42 @@ Values FlowCall::run(const FileGraph& graph, Values inputs, std::string_view con
   return results;
 }
 
-bool FlowCall::truth_of(const Value& value, std::string_view role) {
-  const Tensor& condition = one_element(value, role);
-  ops::expect_type(condition, DType::Bool, role);
-  if (const std::optional<Array> known = model_.value_of(condition)) return known->at(0).is_true();
-  refuse_undecided(role, "depends on the inputs' values or symbolic sizes");
+Tensor FlowCall::flag_of(const Value& value, std::string_view role) {
+  const Tensor& flag = one_element(value, role);
+  ops::expect_type(flag, DType::Bool, role);
+  return flag;
+}
+
+Tensor FlowCall::integer_of(const Value& value, std::string_view role) {
+  const Tensor& integer = one_element(value, role);
+  if (integer.type() == DType::I64 || integer.type() == DType::I32) return integer;
+  refuse("{} must be i64 or i32, not {}; cast it", role, ops::type_of(integer));
 }
 
 std::optional<Index> FlowCall::index_of(const Value& value, std::string_view role) {
-  const Tensor& integer = one_element(value, role);
-  if (integer.type() != DType::I64 && integer.type() != DType::I32) {
-    refuse("{} must be i64 or i32, not {}; cast it", role, ops::type_of(integer));
-  }
-  const std::optional<std::vector<Index>> known = model_.indices_of(integer);
+  const std::optional<std::vector<Index>> known = builder().indices_of(integer_of(value, role));
   return known ? std::optional(known->front()) : std::nullopt;
 }
 
-int64_t FlowCall::number(const std::optional<Index>& index, std::string_view role) const {
-  if (index && index->is_constant()) return index->value();
-  refuse_undecided(role, index ? "is " + to_string(*index) : "depends on the inputs' values");
+int64_t FlowCall::number_of(const Value& value, std::string_view role) {
+  if (const std::optional<Index> index = index_of(value, role)) return number(*index, role);
+  host_.leave_undecided();
+  refuse("{} must be known at compile time, but is not{}; fix that value with --set", role,
+         builder().dependence_of(as_tensor(value, role)));
 }
 
-void FlowCall::refuse_undecided(std::string_view role, std::string_view reason) const {
+int64_t FlowCall::number(const Index& size, std::string_view role) const {
+  if (size.is_constant()) return size.value();
   host_.leave_undecided();
-  refuse(
-      "{} must be known at compile time, but {}; fix the sizes that it comes from with --dim, or "
-      "export the model with a constant there",
-      role, reason);
+  refuse("{} must be known at compile time, but is {}; fix the sizes that it comes from with --dim",
+         role, to_string(size));
 }
 
 const FlowConverters& flow_converters() {
   static const FlowConverters table = [] {
-    FlowConverters all = control_flow_converters();
+    FlowConverters all = branch_converters();
+    all.merge(loop_converters());
+    all.merge(scan_converters());
     all.merge(sequence_converters());
     return all;
   }();

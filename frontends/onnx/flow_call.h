@@ -1,4 +1,4 @@
-// The operators that are carried out while importing: control flow, sequences and optionals.
+// The operators that run subgraphs, and those of sequences and optionals.
 #pragma once
 
 #include <functional>
@@ -20,6 +20,12 @@ class FlowCall : public Call {
     std::function<std::vector<Tensor>(const std::vector<Tensor>&)> add;
     /// Notes that any of the node's subgraphs may run.
     std::function<void()> leave_undecided;
+    /// The node as the model knows it, with the way to it in its name.
+    Node origin;
+    /// Whether loops must be unrolled wherever they can be.
+    bool prefers_unrolling = false;
+    /// Set for an If whose condition the importer has dealt with.
+    std::optional<bool> condition = {};
   };
 
   /// Thrown by `run` if an unsupported node leaves a result unknown.
@@ -44,19 +50,21 @@ class FlowCall : public Call {
   }
   [[nodiscard]] Tensor add(const Tensor& tensor) const { return host_.add({tensor}).front(); }
 
-  /// The one element of a boolean tensor, which must be known.
-  bool truth_of(const Value& value, std::string_view role);
+  [[nodiscard]] const Host& host() const { return host_; }
+
+  /// A tensor that holds one boolean.
+  static Tensor flag_of(const Value& value, std::string_view role);
+  /// A tensor that holds one integer.
+  static Tensor integer_of(const Value& value, std::string_view role);
   /// The one element of an integer tensor, if constants and symbolic sizes decide it.
   std::optional<Index> index_of(const Value& value, std::string_view role);
-  /// A size or index that must be known.
-  [[nodiscard]] int64_t number(const std::optional<Index>& index, std::string_view role) const;
+  /// The same, which must be a constant.
+  int64_t number_of(const Value& value, std::string_view role);
+  [[nodiscard]] int64_t number(const Index& size, std::string_view role) const;
 
  private:
-  [[noreturn]] void refuse_undecided(std::string_view role, std::string_view reason) const;
-
   const FileNode& flow_node_;
   Values operands_;
-  ModelBuilder& model_;
   Host host_;
 };
 
@@ -69,7 +77,9 @@ using FlowConverters = std::map<std::string, std::function<Values(FlowCall&)>>;
 const FlowConverters& flow_converters();
 
 /// The families, each in a file of its own.
-FlowConverters control_flow_converters();
+FlowConverters branch_converters();
+FlowConverters loop_converters();
+FlowConverters scan_converters();
 FlowConverters sequence_converters();
 
 }  // namespace tilewright::onnx

@@ -19,7 +19,7 @@ Values constant_result(const FlowCall& call, DType type, int64_t value) {
 /// An input that counts from the end if it is negative, and may be at most `last`.
 int64_t position_in(FlowCall& call, size_t input, int64_t length, int64_t last) {
   constexpr std::string_view kRole = "the position";
-  const int64_t position = call.number(call.index_of(call.operand(input), kRole), kRole);
+  const int64_t position = call.number_of(call.operand(input), kRole);
   if (position < -length || position > last) {
     refuse("the position {} is outside a sequence of length {}; correct it", position, length);
   }
@@ -82,7 +82,7 @@ Shape part_sizes(FlowCall& call, const Index& whole) {
   if (!call.has_input(1)) return chunks_of(call, whole, 1);
   if (call.tensor(1).rank() == 0) {
     const std::optional<Index> chunk = call.index_of(call.operand(1), kRole);
-    return chunks_of(call, whole, chunk ? *chunk : call.number(chunk, kRole));
+    return chunks_of(call, whole, chunk ? *chunk : call.number_of(call.operand(1), kRole));
   }
   const std::vector<Expr> sizes = call.values(1);
   check_iterations(std::ssize(sizes));

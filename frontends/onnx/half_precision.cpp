@@ -13,7 +13,7 @@ namespace {
 /// These are defined by the bits or the type of their operands.
 bool needs_declared_types(const std::string& op) {
   static const Converters quantized = quantized_converters();
-  return op == "BitCast" || op == "EyeLike" || quantized.contains(op);
+  return op == "BitCast" || op == "EyeLike" || op.starts_with("Random") || quantized.contains(op);
 }
 
 /// These lose nothing in 16 bits, so a table that is only looked up stays that small.
@@ -54,7 +54,8 @@ Tensor HalfPrecision::narrow(const Tensor& result, DType declared, const Add& ad
 
 std::optional<DType> HalfPrecision::factor_type(const std::string& op, const Operands& operands) {
   constexpr auto kProducts = std::to_array<std::string_view>(
-      {"Attention", "Conv", "ConvTranspose", "Einsum", "Gemm", "MatMul"});
+      {"Attention", "Conv", "ConvTranspose", "Einsum", "Gemm", "MatMul", "com.microsoft.Attention",
+       "com.microsoft.FusedConv", "com.microsoft.FusedGemm", "com.microsoft.FusedMatMul"});
   if (!contains(kProducts, op) || !is_half(operands.front()->type())) return std::nullopt;
   return operands.front()->type();
 }

@@ -29,7 +29,13 @@ class HalfPrecision {
   /// The 16-bit type of the operands, if `op` is a product that a GPU's tensor cores can take.
   static std::optional<DType> factor_type(const std::string& op, const Operands& operands);
 
+  /// Forgets its conversions if the builder's epoch has changed, as they may be out of sight.
+  void enter(int64_t epoch) {
+    if (std::exchange(epoch_, epoch) != epoch) converted_.clear();
+  }
+
  private:
+  int64_t epoch_ = 0;
   /// By the value: what it was rounded from, and the exact conversions made so far.
   std::unordered_map<Buffer, Tensor> unrounded_;
   std::unordered_map<Buffer, Tensor> converted_;

@@ -12,6 +12,8 @@
 namespace tilewright::onnx {
 namespace {
 
+constexpr std::string_view kPage = "docs/operators.md";
+
 OutputRequest request_outputs(const FileGraph& graph, const ImportOptions& options) {
   const auto name_of = [](const auto& named) { return named.name; };
   std::vector<std::string> known = map_each(graph.inputs, name_of);
@@ -21,29 +23,46 @@ OutputRequest request_outputs(const FileGraph& graph, const ImportOptions& optio
   return {options, map_each(graph.outputs, name_of), std::move(known)};
 }
 
-/// How far an import got. There is a graph unless there is an error or an unsupported node.
+/// How far an import got. There is a model unless there is an error or an unsupported node.
 struct Attempt {
-  std::optional<Graph> graph;
+  std::optional<Model> model;
   std::optional<std::string> error;
   std::vector<UnsupportedOperator> unsupported;
+  std::string advice;
 };
+
+std::string advice_on(const std::vector<UnsupportedOperator>& unsupported,
+                      const Reach& reach = {}) {
+  const auto is_for_one_processor = [](const UnsupportedOperator& each) {
+    return each.op.starts_with("com.microsoft.nchwc.") || each.op.starts_with("com.ms.internal.");
+  };
+  if (std::ranges::any_of(unsupported, is_for_one_processor)) {
+    return "ONNX Runtime has laid this model out for one processor; compile the file that it was "
+           "made "
+           "from, or have it saved with ORT_ENABLE_EXTENDED";
+  }
+  if (reach.open_branches.empty()) return "";
+  return fmt::format("Some lie in a branch of {}, which goes if --set or --dim fixes the condition",
+                     reach.open_branches.front());
+}
 
 Attempt attempt_import(ModelFile& file, const Outline& outline, const ImportOptions& options,
                        const std::vector<std::string>& outputs) {
   Attempt attempt;
   Reach reach;
   try {
-    attempt.graph = Evaluator(file, outline, options, reach).evaluate(outputs);
+    attempt.model = Evaluator(file, outline, options, reach).evaluate(outputs);
   } catch (const UserError& error) {
     attempt.error = error.what();
   }
-  if (!attempt.graph) attempt.unsupported = outline.unsupported(reach);
+  if (!attempt.model) attempt.unsupported = outline.unsupported(reach);
+  attempt.advice = advice_on(attempt.unsupported, reach);
   return attempt;
 }
 
 [[noreturn]] void refuse_attempt(const Attempt& attempt) {
   try {
-    refuse_if_any(attempt.unsupported);
+    refuse_if_any(attempt.unsupported, kPage, attempt.advice);
   } catch (const UserError& list) {
     refuse("{}{}", list.what(), attempt.error ? "\nBesides, " + *attempt.error : "");
   }
@@ -62,15 +81,19 @@ int64_t declared_bytes(const StoredTensor& tensor) {
 
 }  // namespace
 
-Graph import_model(ModelFile file, const ImportOptions& options) {
+Model import_model(ModelFile file, const ImportOptions& options) {
   const OutputRequest request = request_outputs(file.graph, options);
   const std::vector<std::string> outputs = request.imported();
   if (outputs.empty()) refuse("the model declares no outputs; name one with --output");
   const Outline outline(file, outputs);
-  if (!outline.has_doubtful_nodes()) refuse_if_any(outline.unsupported({}));
+  if (!outline.has_doubtful_nodes()) {
+    const std::vector<UnsupportedOperator> unsupported = outline.unsupported({});
+    refuse_if_any(unsupported, kPage, advice_on(unsupported));
+  }
   Attempt attempt = attempt_import(file, outline, options, outputs);
-  if (!attempt.graph) refuse_attempt(attempt);
-  return request.fulfil(*std::move(attempt.graph));
+  if (!attempt.model) refuse_attempt(attempt);
+  std::vector<std::string> warnings = std::move(attempt.model->warnings);
+  return {request.fulfil(*std::move(attempt.model)), {}, std::move(warnings)};
 }
 
 ModelSummary summarize(ModelFile file, const ImportOptions& options) {

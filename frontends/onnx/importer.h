@@ -9,7 +9,7 @@
 namespace tilewright::onnx {
 
 /// Takes the file by value to free each stored weight as soon as it is decoded.
-Graph import_model(ModelFile file, const ImportOptions& options);
+Model import_model(ModelFile file, const ImportOptions& options);
 
 /// Imports the model only if that has to tell whether an unsupported node is ever reached.
 ModelSummary summarize(ModelFile file, const ImportOptions& options);

@@ -6,7 +6,7 @@
 
 namespace tilewright::onnx {
 
-constexpr int64_t kOldestOpset = 7;
+constexpr int64_t kOldestOpset = 1;
 constexpr int64_t kNewestOpset = 29;
 
 /// Subgraphs and function calls inside each other. The importer recurses over nothing else.

@@ -3,17 +3,12 @@
 
 #include <string>
 
+#include "frontends/input_file.h"
 #include "frontends/onnx/file_node.h"
 #include "graph/graph.h"
 #include "ir/error.h"
 
 namespace tilewright::onnx {
-
-/// The model as a whole is too large or too deep, so the way to the inner node would be noise.
-class LimitError : public UserError {
- public:
-  using UserError::UserError;
-};
 
 /// Calls `work`, and puts `node` in front of any refusal. The main graph has `depth` 0.
 template <typename Work>

@@ -17,6 +17,9 @@ struct Reach {
   /// Whether these run could not be decided, so all that is inside of them may.
   std::unordered_set<const FileGraph*> undecided;
 
+  /// For a message: the branches that calls choose, and the inputs that their conditions come from.
+  std::vector<std::string> open_branches = {};
+
   void leave_undecided(const FileNode& node);
 };
 

@@ -13,6 +13,15 @@ bool any_unknown(const Values& values) {
                              [](const Value& one) { return std::holds_alternative<Unknown>(one); });
 }
 
+std::vector<Tensor> tensors_in(const Values& values) {
+  std::vector<Tensor> tensors;
+  for (const Value& value : values) {
+    if (const auto* sequence = std::get_if<Sequence>(&value)) append(tensors, *sequence->tensors);
+    if (const auto* tensor = std::get_if<Tensor>(&value)) tensors.push_back(*tensor);
+  }
+  return tensors;
+}
+
 std::string describe(const Value& value) {
   return match(
       value, [](Omitted) -> std::string { return "missing"; },

@@ -29,7 +29,11 @@ struct Sequence {
 using Value = std::variant<Omitted, EmptyOptional, Unknown, Tensor, Sequence>;
 using Values = std::vector<Value>;
 
+inline bool is_given(const Value& value) { return !std::holds_alternative<Omitted>(value); }
 bool any_unknown(const Values& values);
+
+/// The tensors that `values` are or hold, in order.
+std::vector<Tensor> tensors_in(const Values& values);
 
 /// "f32[2, 3]", "a sequence of f32, of length 4" and so on, for messages.
 std::string describe(const Value& value);

@@ -169,8 +169,9 @@ class Importer {
       const syntax::Name* name = new_size(input.shape[axis], scope_);
       if (name != nullptr) scope_.define(*name, "a size", Expr(shape[axis]));
     }
-    scope_.define(input.name, "a tensor",
-                  assembler_.builder().add_input(input.name.text, input.type, shape));
+    scope_.define(
+        input.name, "a tensor",
+        assembler_.builder().add_input(input.name.text, input.type, shape, options_.constants));
   }
 
   void define(const syntax::Const& constant) {

@@ -20,6 +20,9 @@ std::string_view kind_of(const Attribute& attribute) {
 }  // namespace
 
 const Tensor& Scope::tensor(const TensorName& name) const {
+  if (!entries.contains(name.node))
+    refuse("{} lies inside a branch or a loop, so nothing outside that can read it",
+           quote(name.text()));
   const auto& [node, results] = entries.at(name.node);
   if (name.index < results.size()) return results[name.index];
   refuse("there is no tensor {}: in inference, node {} ({}) has {} result{}; name another",
@@ -99,9 +102,10 @@ std::vector<int64_t> Call::numbers(size_t position, std::string_view role) {
   const std::vector<Index> indices = map_each(values(position, role), to_index);
   if (is_static(indices)) return constant_dims(indices);
   refuse(
-      "'{}' must be known at compile time, but {} is not; make it a constant, or fix the sizes "
-      "that it comes from with --dim",
-      role, quote(node_->inputs[position].text()));
+      "'{}' must be known at compile time, but {} is not{}; fix that value with --set, or the "
+      "sizes "
+      "with --dim",
+      role, quote(node_->inputs[position].text()), builder().dependence_of(input(position)));
 }
 
 int64_t Call::number(size_t position, std::string_view role) {
@@ -203,7 +207,8 @@ void Call::check_inputs() const {
     const Tensor& tensor = scope_->tensor(name);
     return tensor.type() == declared->known || scope_->complex.contains(tensor.buffer());
   };
-  if (declared == nullptr || input_count() == 0 || std::ranges::any_of(node_->inputs, has_it)) {
+  if (declared == nullptr || declared->name == "DT_VARIANT" || input_count() == 0 ||
+      std::ranges::any_of(node_->inputs, has_it)) {
     return;
   }
   refuse("the attribute 'T' is {}, but no input has that type; cast the inputs, or correct it",

@@ -29,6 +29,8 @@ struct Scope {
   std::unordered_set<Buffer> transposed;
   /// The tensors that stand for complex ones, with the two parts on one more axis.
   std::unordered_set<Buffer> complex;
+  /// The lists that nothing has been written to; see tensor_lists.h.
+  std::unordered_set<Buffer> empty_lists;
   /// The tensors whose gradients are wanted.
   std::unordered_set<Buffer> watched;
 };
@@ -42,6 +44,8 @@ class Call {
   [[nodiscard]] const std::string& name() const { return node_->name; }
   [[nodiscard]] const std::string& op() const { return node_->op; }
   [[nodiscard]] size_t input_count() const { return node_->inputs.size(); }
+  [[nodiscard]] Scope& scope() const { return *scope_; }
+  [[nodiscard]] ModelBuilder& builder() const { return scope_->builder; }
   [[nodiscard]] bool has_gradients() const { return !scope_->watched.empty(); }
 
   Tensor input(size_t position);

@@ -160,7 +160,7 @@ Converters elementwise_converters() {
       {"Elu", [](Call& call) { return ops::elu(call.input(0)); }},
       {"Equal", binary(ops::equal)},
       {"Erf", unary(ops::erf)},
-      {"Erfc", of_float("erfc", [](E v) { return 1 - erf(v); })},
+      {"Erfc", unary(ops::erfc)},
       {"Exp", unary(ops::exp)},
       {"Expm1", of_float("expm1", expm1)},
       {"FakeQuantWithMinMaxArgs", fake_quantize_by_attributes},

@@ -6,10 +6,13 @@
 #include "te/ops/broadcast.h"
 #include "te/ops/dynamic_shapes.h"
 #include "te/ops/dynamic_slice.h"
+#include "te/ops/elementwise.h"
 #include "te/ops/generate.h"
 #include "te/ops/reshape.h"
 #include "te/ops/scatter.h"
+#include "te/ops/selection.h"
 #include "te/ops/strict_slice.h"
+#include "te/ops/suppression.h"
 
 namespace tilewright::tensorflow {
 namespace {
@@ -154,6 +157,38 @@ Tensor band_part(Call& call) {
   return band;
 }
 
+Tensor where(Call& call) { return ops::transpose(ops::nonzero(call.input(0)), {1, 0}); }
+
+/// The positions of the boxes that stay. Later versions add their scores, and their count.
+Results suppress(Call& call) {
+  const Tensor boxes = call.input(0);
+  const Tensor scores = call.input(1);
+  ops::SuppressionOptions options{.limit = call.value(2, "max_output_size")};
+  const auto number = [&](size_t position, std::string_view role) {
+    return call.scalar(position, role, call.input(position).type());
+  };
+  options.most_overlap =
+      call.input_count() > 3 ? number(3, "iou_threshold") : call.real("iou_threshold", 0.5);
+  if (call.input_count() > 4) options.score_threshold = number(4, "score_threshold");
+  if (call.input_count() > 5 && !number(5, "soft_nms_sigma").is(0))
+    refuse("soft suppression is not supported; export the graph with a 'soft_nms_sigma' of 0");
+  const Tensor kept =
+      ops::non_max_suppression(ops::unsqueeze(boxes, {0}), ops::unsqueeze(scores, {0, 1}), options);
+  const Index count = kept.shape()[0];
+  const Tensor positions = ops::take(kept, Index(2), 1);
+  std::vector<Tensor> results{ops::cast(positions, DType::I32)};
+  if (call.op().ends_with("V5")) results.push_back(ops::take(scores, positions));
+  if (call.flag("pad_to_max_output_size")) {
+    const Index most = ops::sizes_from("most", {options.limit}).front();
+    for (Tensor& result : results) {
+      result = compute("padded", {most},
+                       [&](const Index& i) { return select(i < count, result(i), 0); });
+    }
+  }
+  results.push_back(compute("count", std::vector<Var>(), cast(DType::I32, count)));
+  return results;
+}
+
 }  // namespace
 
 Converters pick_converters() {
@@ -162,6 +197,11 @@ Converters pick_converters() {
       {"GatherNd", gather_nd},
       {"GatherV2", gather},
       {"MatrixBandPart", band_part},
+      {"NonMaxSuppression", suppress},
+      {"NonMaxSuppressionV2", suppress},
+      {"NonMaxSuppressionV3", suppress},
+      {"NonMaxSuppressionV4", suppress},
+      {"NonMaxSuppressionV5", suppress},
       {"OneHot", one_hot},
       {"ReverseSequence", reverse_sequence},
       {"ScatterNd", scatter_into_zeros},
@@ -171,6 +211,7 @@ Converters pick_converters() {
       {"TensorScatterMax", scatter_into(Op::Max)},
       {"TensorScatterMin", scatter_into(Op::Min)},
       {"TensorScatterUpdate", scatter_into(std::nullopt)},
+      {"Where", where},
   };
 }
 

@@ -42,7 +42,7 @@ Tensor squeeze(Call& call) {
   const Tensor x = call.input(0);
   const ops::Axes axes = call.integers("squeeze_dims", ops::Axes());
   if (!axes.empty()) return ops::squeeze(x, axes);
-  return squeeze_all(x);
+  return call.builder().loose_axes.squeeze_all(x);
 }
 
 Tensor broadcast_to(Call& call) {

@@ -6,8 +6,9 @@ const Converters& all_converters() {
   static const Converters all = [] {
     Converters merged;
     for (const auto family :
-         {constant_converters, elementwise_converters, layer_converters, pick_converters,
-          reduction_converters, shape_converters, window_converters}) {
+         {constant_converters, elementwise_converters, layer_converters, list_converters,
+          pick_converters, quantized_converters, random_converters, reduction_converters,
+          shape_converters, window_converters}) {
       merged.merge(family());
     }
     return merged;

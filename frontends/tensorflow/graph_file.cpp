@@ -24,11 +24,16 @@ std::optional<DType> find_type(int code) {
     case schema::DT_BFLOAT16: return DType::BF16;
     case schema::DT_FLOAT: return DType::F32;
     case schema::DT_DOUBLE: return DType::F64;
+    case schema::DT_QINT8:
     case schema::DT_INT8: return DType::I8;
+    case schema::DT_QINT16:
     case schema::DT_INT16: return DType::I16;
+    case schema::DT_QINT32:
     case schema::DT_INT32: return DType::I32;
     case schema::DT_INT64: return DType::I64;
+    case schema::DT_QUINT8:
     case schema::DT_UINT8: return DType::U8;
+    case schema::DT_QUINT16:
     case schema::DT_UINT16: return DType::U16;
     case schema::DT_UINT32: return DType::U32;
     case schema::DT_UINT64: return DType::U64;

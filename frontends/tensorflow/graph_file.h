@@ -45,6 +45,10 @@ struct FileNode {
   std::map<std::string, Attribute> attributes;
   /// "model.pbtxt:12:1", in a text file.
   std::string place;
+  /// The branches and loops that it runs in, and for a Switch or an Enter the one that it leads
+  /// into; see regions.h.
+  std::string region = {};
+  std::string opened = {};
 
   [[nodiscard]] Node origin() const { return {name, op, place}; }
 

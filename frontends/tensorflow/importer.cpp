@@ -4,11 +4,14 @@
 
 #include "frontends/input_file.h"
 #include "frontends/output_request.h"
+#include "frontends/tensorflow/control_flow.h"
 #include "frontends/tensorflow/converters.h"
 #include "frontends/tensorflow/inline_functions.h"
+#include "frontends/tensorflow/regions.h"
 #include "frontends/tensorflow/select_nodes.h"
 #include "frontends/tensorflow/sink_transposes.h"
 #include "frontends/unsupported_nodes.h"
+#include "graph/block_graphs.h"
 #include "te/ops/broadcast.h"
 
 namespace tilewright::tensorflow {
@@ -25,15 +28,6 @@ std::string list_names(std::vector<std::string> names) {
   names.resize(std::min(count, kMostShown));
   const std::string list = join(map_each(names, quote));
   return count > kMostShown ? fmt::format("{} and {} more", list, count - kMostShown) : list;
-}
-
-ImportOptions with_plain_names(const ImportOptions& given) {
-  ImportOptions options = given;
-  options.outputs = map_each(given.outputs, plain_name);
-  options.gradients = map_each(given.gradients, plain_name);
-  options.shapes.clear();
-  for (const auto& [name, dims] : given.shapes) options.shapes[plain_name(name)] = dims;
-  return options;
 }
 
 /// What the flags ask of a graph, and the nodes that this takes.
@@ -58,8 +52,16 @@ Selection select(GraphFile file, const ImportOptions& given) {
   // Where nothing is a sink, there may be a cycle, which says more.
   if (has_no_outputs)
     outputs = map_each(file.nodes, [](const FileNode& node) { return node.name; });
-  const auto fed = map_each(options.shapes, [](const auto& entry) { return entry.first; });
-  Nodes nodes = select_nodes(std::move(file.nodes), outputs, fed);
+  std::vector<std::string> settable;
+  for (const FileNode& node : file.nodes) {
+    if (node.op.starts_with("Placeholder")) settable.push_back(node.name);
+  }
+  Nodes nodes = select_nodes(std::move(file.nodes), outputs, options);
+  // One that only chooses between branches has done its work.
+  std::erase_if(options.constants, [&](const auto& entry) {
+    return contains(settable, entry.first) &&
+           std::ranges::count(nodes, entry.first, &FileNode::name) == 0;
+  });
   if (has_no_outputs) {
     refuse("the graph has no result that depends on an input; name an output with --output");
   }
@@ -100,39 +102,47 @@ void check_frozen(const Nodes& nodes) {
 std::vector<UnsupportedOperator> find_unsupported(const Nodes& nodes) {
   std::vector<Node> unsupported;
   for (const FileNode& node : nodes) {
-    if (!is_input(node) && !all_converters().contains(node.op))
+    if (!is_input(node) && !is_control_flow(node.op) && !all_converters().contains(node.op))
       unsupported.push_back(node.origin());
   }
   return group_by_operator(unsupported);
 }
 
-/// Control flow is made of operators that no user wrote, so it needs words of its own.
-std::string_view explain_control_flow(const std::vector<UnsupportedOperator>& unsupported) {
-  const auto has = [&](std::initializer_list<std::string_view> types) {
-    return std::ranges::any_of(unsupported, [&](const auto& of) { return contains(types, of.op); });
-  };
-  if (has({"Enter", "NextIteration", "While", "StatelessWhile"})) {
-    return "\nThe graph has a while loop, which is a cycle; unroll it, as unroll=True does for "
-           "Keras's recurrent layers";
-  }
-  if (has({"Switch", "If", "StatelessIf"})) {
-    return "\nA branch must be a Switch on a constant; freeze the graph with training=False and "
-           "lower_control_flow=True";
-  }
-  if (has({"PartitionedCall", "StatefulPartitionedCall"})) {
-    return "\nThe file lacks a function that it calls; freeze the graph with "
-           "aggressive_inlining=True";
-  }
-  return "";
-}
-
 void check_supported(const Nodes& nodes) {
   const std::vector<UnsupportedOperator> unsupported = find_unsupported(nodes);
-  try {
-    refuse_if_any(unsupported, "docs/tensorflow.md");
-  } catch (const UserError& error) {
-    refuse("{}{}", error.what(), explain_control_flow(unsupported));
+  const auto calls_function = [](const UnsupportedOperator& each) {
+    return each.op.ends_with("PartitionedCall") || each.op.ends_with("If") ||
+           each.op.ends_with("While");
+  };
+  const auto is_in_arm = [&](const FileNode& node) {
+    return node.region.find_first_of("TF") != std::string::npos &&
+           std::ranges::count(unsupported, node.op, &UnsupportedOperator::op) > 0;
+  };
+  std::string advice;
+  if (std::ranges::any_of(unsupported, calls_function)) {
+    advice =
+        "The file lacks a function that it calls; freeze the graph with aggressive_inlining=True";
+  } else if (std::ranges::any_of(nodes, is_in_arm)) {
+    std::vector<std::string> flags;
+    for (const FileNode& node : nodes) {
+      const auto* type = node.find<StoredType>("dtype");
+      if (is_input(node) && type != nullptr && type->known == DType::Bool)
+        flags.push_back(node.name);
+    }
+    advice =
+        fmt::format("Some lie in a branch, which goes if --set fixes the input that chooses it{}",
+                    flags.empty() ? "" : ", such as " + list_names(flags));
   }
+  refuse_if_any(unsupported, "docs/tensorflow.md", advice);
+}
+
+/// See frontends/loose_axes.h.
+RankUse rank_use(const FileNode& node) {
+  static const Converters elementwise = elementwise_converters();
+  if (node.op == "Reshape" || node.op == "Size") return RankUse::None;
+  if (node.op == "Softmax" || node.op == "LogSoftmax") return RankUse::LastAxis;
+  const bool broadcasts = elementwise.contains(node.op) && node.op != "Select";
+  return broadcasts || node.op == "Identity" ? RankUse::Broadcasts : RankUse::Any;
 }
 
 DeclaredShape declared_shape(const FileNode& node) {
@@ -160,11 +170,18 @@ class Importer {
     for (size_t i = 0; i < shapes.size(); ++i) {
       const FileNode& node = nodes[i];
       const Tensor input = in_context(node.origin().describe(), [&] {
-        return scope_.builder.add_input(node.name, Call(node, scope_).type("dtype"), shapes[i]);
+        return scope_.builder.add_input(node.name, Call(node, scope_).type("dtype"), shapes[i],
+                                        options_.constants);
       });
       define(node, {input});
     }
   }
+
+  void add_others(const Nodes& nodes) {
+    add_nodes(nodes, scope_, [&](const FileNode& node) { add_node(node); });
+  }
+
+  [[nodiscard]] const std::vector<std::string>& warnings() const { return scope_.builder.warnings; }
 
   void add_node(const FileNode& node) {
     try {
@@ -178,6 +195,11 @@ class Importer {
         }
       }
       results = scope_.builder.add_node({node.name, node.op}, results);
+      const auto operands =
+          map_each(node.inputs, [&](const TensorName& name) { return scope_.tensor(name); });
+      for (const SizeCheck& check :
+           scope_.builder.loose_axes.follow(rank_use(node), operands, results))
+        scope_.builder.add_check({node.name, node.op}, check);
       define(node, map_each(results, [&](const Tensor& x) { return scope_.builder.settled(x); }));
     } catch (const UserError& error) {
       refuse("{}: {}{}", node.origin().describe(), error.what(), list_inputs(node));
@@ -193,9 +215,10 @@ class Importer {
       }
       scope_.builder.add_output(output, tensor);
     }
-    Graph graph = std::move(scope_.builder).finish();
-    sink_transposes(graph, scope_.transposed, scope_.watched);
-    return graph;
+    BlockGraphs blocks(std::move(scope_.builder).finish());
+    blocks.for_each(
+        [&](Graph& block) { sink_transposes(block, scope_.transposed, scope_.watched); });
+    return std::move(blocks).joined();
   }
 
  private:
@@ -231,7 +254,8 @@ class Importer {
     std::string text;
     for (size_t i = 0; i < std::min(node.inputs.size(), kMostShown); ++i) {
       const TensorName& name = node.inputs[i];
-      if (name.index >= scope_.entries.at(name.node).results.size()) continue;
+      const auto entry = scope_.entries.find(name.node);
+      if (entry == scope_.entries.end() || name.index >= entry->second.results.size()) continue;
       text += fmt::format("\n  input {}: {}, {}", i, quote(name.text()),
                           ops::type_of(scope_.tensor(name)));
     }
@@ -251,6 +275,21 @@ DeclaredPort describe_input(const FileNode& node) {
 
 }  // namespace
 
+ImportOptions with_plain_names(const ImportOptions& given) {
+  ImportOptions options = given;
+  options.outputs = map_each(given.outputs, plain_name);
+  options.gradients = map_each(given.gradients, plain_name);
+  options.shapes.clear();
+  for (const auto& [name, dims] : given.shapes) options.shapes[plain_name(name)] = dims;
+  options.constants.clear();
+  for (const auto& [name, value] : given.constants)
+    options.constants.emplace(plain_name(name), value);
+  options.states.clear();
+  for (const auto& [output, input] : given.states)
+    options.states[plain_name(output)] = plain_name(input);
+  return options;
+}
+
 Model import_model(GraphFile file, const ImportOptions& options) {
   const int producer = file.producer;
   Selection selection = select(std::move(file), options);
@@ -258,9 +297,8 @@ Model import_model(GraphFile file, const ImportOptions& options) {
   check_supported(selection.nodes);
   Importer importer(selection.options);
   importer.add_inputs(selection.nodes, producer);
-  for (const FileNode& node : selection.nodes) {
-    if (!is_input(node)) importer.add_node(node);
-  }
+  importer.add_others(selection.nodes);
+  append(selection.warnings, importer.warnings());
   Model model{selection.request.fulfil(std::move(importer).finish(selection.request.imported()))};
   model.warnings = std::move(selection.warnings);
   return model;

@@ -3,6 +3,8 @@
 //
 //   y = PartitionedCall(x), of f(a) = Neg(a)     ->     y/f/Neg = Neg(x)
 //                                                       y = IdentityN(y/f/Neg)
+//
+// If and While become the Switch and Merge nodes that freezing makes of them by default.
 #pragma once
 
 #include "frontends/tensorflow/graph_file.h"

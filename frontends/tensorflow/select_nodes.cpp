@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <iterator>
-#include <ranges>
 #include <unordered_map>
 #include <unordered_set>
 
 #include "frontends/node_order.h"
+#include "frontends/tensorflow/regions.h"
 #include "ir/error.h"
 
 namespace tilewright::tensorflow {
@@ -16,8 +16,11 @@ using Names = std::unordered_set<std::string>;
 
 /// The results that a caller would want. Those of a batch norm after the first serve training.
 int64_t count_results(const FileNode& node) {
-  if (node.op == "NoOp" || node.op == "Assert" || node.op.starts_with("Placeholder")) return 0;
-  if (node.op == "TopKV2" || node.op == "ListDiff") return 2;
+  if (node.op == "NoOp" || node.op == "Exit" || node.op == "Assert" ||
+      node.op.starts_with("Placeholder"))
+    return 0;
+  if (node.op == "NonMaxSuppressionV5") return 3;
+  if (node.op == "TopKV2" || node.op == "NonMaxSuppressionV4" || node.op == "ListDiff") return 2;
   if (node.op == "IdentityN" || node.op == "ShapeN") return std::ssize(node.inputs);
   const auto* parts = node.find<int64_t>(node.op == "Unpack" ? "num" : "num_split");
   return parts != nullptr ? std::clamp<int64_t>(*parts, 1, kMostResults) : 1;
@@ -41,19 +44,57 @@ Names after_inputs(const GraphFile& file) {
 
 LinkedNode linked(const FileNode& node) {
   LinkedNode links{node.origin(), {}, {node.name}};
-  // Cut here, a loop is refused by the names of its operators and not as a cycle.
+  // A loop is cut here, so that it is no cycle.
   if (node.op == "NextIteration") return links;
   for (const TensorName& input : node.inputs) links.inputs.push_back(input.node);
   append(links.inputs, node.controls);
   return links;
 }
 
+bool is_after_switch(const FileNode& node,
+                     const std::unordered_map<std::string, const FileNode*>& nodes) {
+  const auto source = node.inputs.empty() ? nodes.end() : nodes.find(node.inputs[0].node);
+  return source != nodes.end() && source->second->op == "Switch" && !source->second->opened.empty();
+}
+
+/// The nodes that `roots` depend on. A node in an arm of a branch needs its Switch, even if only a
+/// control input ties it to that.
+Names behind(std::vector<std::string> roots,
+             const std::unordered_map<std::string, const FileNode*>& nodes, bool follows_controls) {
+  Names found;
+  while (!roots.empty()) {
+    const auto node = nodes.find(roots.back());
+    roots.pop_back();
+    if (node == nodes.end() || !found.insert(node->first).second) continue;
+    for (const TensorName& input : node->second->inputs) roots.push_back(input.node);
+    for (const std::string& control : node->second->controls) {
+      const auto pivot = nodes.find(control);
+      const bool is_pivot = pivot != nodes.end() && pivot->second->op == "Identity" &&
+                            !pivot->second->region.empty() &&
+                            is_after_switch(*pivot->second, nodes);
+      if (follows_controls || is_pivot) roots.push_back(control);
+    }
+  }
+  return found;
+}
+
 /// Follows constant booleans through nodes given in order, and notes which never run.
 class Branches {
  public:
+  explicit Branches(const ImportOptions& options) {
+    for (const auto& [name, value] : options.constants) {
+      if (value.size() == 1) flags_.emplace(name, value.at(0).cast(DType::Bool).is_true());
+    }
+  }
+
   void visit(FileNode& node) {
     const auto is_off = [&](const TensorName& input) { return is_dead(input); };
-    if (node.op == "Merge") {
+    const auto goes_round = [&](const TensorName& input) {
+      return back_edges_.contains(input.node);
+    };
+    if (node.op == "NextIteration") {
+      back_edges_.insert(node.name);
+    } else if (node.op == "Merge" && std::ranges::none_of(node.inputs, goes_round)) {
       std::erase_if(node.inputs, is_off);
       if (node.inputs.empty()) dead_nodes_.insert(node.name);
       if (node.inputs.size() == 1) node.op = "Identity";
@@ -67,6 +108,9 @@ class Branches {
     if (const std::optional<bool> value = evaluate(node)) flags_.emplace(node.name, *value);
   }
 
+  [[nodiscard]] bool never_runs(const FileNode& node) const {
+    return dead_nodes_.contains(node.name);
+  }
   [[nodiscard]] bool is_dead(const TensorName& name) const {
     return dead_nodes_.contains(name.node) || dead_results_.contains(name.text());
   }
@@ -113,6 +157,7 @@ class Branches {
   }
 
   std::unordered_map<std::string, bool> flags_;
+  Names back_edges_;
   Names dead_nodes_;
   Names dead_results_;
 };
@@ -144,28 +189,35 @@ std::vector<std::string> find_sinks(const GraphFile& file) {
 
 std::vector<FileNode> select_nodes(std::vector<FileNode> nodes,
                                    const std::vector<std::string>& outputs,
-                                   const std::vector<std::string>& fed) {
+                                   const ImportOptions& options) {
+  std::unordered_map<std::string, const FileNode*> by_name;
   for (FileNode& node : nodes) {
-    if (node.op == "PlaceholderWithDefault" && contains(fed, node.name)) node.op = "Placeholder";
+    by_name.emplace(node.name, &node);
+    const bool is_fed = options.shapes.contains(node.name) || options.constants.contains(node.name);
+    if (node.op == "PlaceholderWithDefault" && is_fed) node.op = "Placeholder";
     if (node.op == "Placeholder") node.inputs.clear();
   }
   const std::vector<TensorName> results = map_each(outputs, TensorName::parse);
   const auto roots = map_each(results, [](const TensorName& result) { return result.node; });
-  const std::vector<size_t> order = needed_nodes(map_each(nodes, linked), {}, roots);
+  const Names reached = behind(roots, by_name, /*follows_controls=*/true);
+  std::vector<std::string> ends = roots;
+  for (const FileNode& node : nodes) {
+    if (node.op != "NextIteration" || !reached.contains(node.name)) continue;
+    for (const TensorName& input : node.inputs) ends.push_back(input.node);
+  }
+  const std::vector<size_t> order = needed_nodes(map_each(nodes, linked), {}, ends);
 
-  Branches branches;
-  for (const size_t position : order) branches.visit(nodes[position]);
+  Branches branches(options);
+  RegionFinder regions;
+  for (const size_t position : order) {
+    branches.visit(nodes[position]);
+    if (!branches.never_runs(nodes[position])) regions.visit(nodes[position]);
+  }
   for (const TensorName& result : results) {
     if (!branches.is_dead(result)) continue;
     refuse("{} lies in a branch that is never taken; choose another output", quote(result.text()));
   }
-
-  Names needed(roots.begin(), roots.end());
-  for (const size_t position : std::views::reverse(order)) {
-    const FileNode& node = nodes[position];
-    if (!needed.contains(node.name)) continue;
-    for (const TensorName& input : node.inputs) needed.insert(input.node);
-  }
+  const Names needed = behind(roots, by_name, /*follows_controls=*/false);
   // Inputs go first, so that they keep the file's order.
   std::vector<size_t> positions;
   const auto is_input = [&](size_t position) { return nodes[position].op == "Placeholder"; };

@@ -16,9 +16,10 @@ std::vector<std::string> find_sinks(const GraphFile& file);
 ///
 /// A control input only orders side effects, so what is reached through one alone is left out. A
 /// Switch on a constant and its Merge become identities, and the branch not taken is left out too.
-/// A PlaceholderWithDefault becomes a Placeholder if `fed` names it.
+/// The placeholders that `options` set count as constants. A PlaceholderWithDefault becomes a
+/// Placeholder if they set it or give its shape. Each node learns its region.
 std::vector<FileNode> select_nodes(std::vector<FileNode> nodes,
                                    const std::vector<std::string>& outputs,
-                                   const std::vector<std::string>& fed);
+                                   const ImportOptions& options);
 
 }  // namespace tilewright::tensorflow

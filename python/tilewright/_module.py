@@ -54,6 +54,14 @@ class Module:
             self._run(arrays, results)
         return results[0] if len(results) == 1 else tuple(results)
 
+    def reset(self) -> None:
+        """Put the state back to zeros, with any axis that grows at length 0."""
+        self._code.reset()
+
+    def seed(self, seed: int) -> None:
+        """Start the random numbers again, from a seed of 0 to 2**64 - 1. At first it is 0."""
+        self._code.seed(seed)
+
     def _in_order(self, inputs: Sequence[Any], named: dict[str, Any]) -> list[Any]:
         arrays = [*inputs, *(named.pop(port.name, None) for port in self.inputs[len(inputs) :])]
         if named or len(arrays) > len(self.inputs) or any(each is None for each in arrays):

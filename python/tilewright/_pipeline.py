@@ -8,9 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self, TypeAlias, TypedDict, Unpack
 
+import numpy.typing as npt
+
 from tilewright import _core
 from tilewright._core import Schedule, Tensor
 from tilewright._module import Module
+from tilewright._tensors import constant
 from tilewright._tuning import TuneProgress, TuneResult, run_session
 
 AnyPath: TypeAlias = str | os.PathLike[str]
@@ -28,13 +31,15 @@ class Options(TypedDict, total=False):
 
 
 class LoadOptions(TypedDict, total=False):
-    """The flags --dim, --sample, --shape, --output and --grad."""
+    """The flags --dim, --sample, --shape, --output, --grad, --set and --state."""
 
     dims: Mapping[str, int]
     samples: Mapping[str, int | Sequence[int]]
     shapes: Mapping[str, Sequence[int]]
     outputs: Sequence[str]
     gradients: Sequence[str]
+    constants: Mapping[str, npt.ArrayLike]
+    states: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -58,7 +63,7 @@ class Pipeline:
     @classmethod
     def load(cls, file: AnyPath, **options: Unpack[LoadOptions]) -> Self:
         """Read an ONNX model, a TensorFlow frozen graph or a kernel file."""
-        return cls._around(_core.Pipeline.load(file, **options))
+        return cls._around(load_native(file, options))
 
     @classmethod
     def _around(cls, native: _core.Pipeline) -> Self:
@@ -122,6 +127,13 @@ class Pipeline:
     def schedule_text(self, **options: Unpack[Options]) -> str:
         """Return the schedules in use, as a kernel file has them."""
         return self._native.schedule_text(_core.Options(**options))
+
+
+def load_native(file: AnyPath, options: LoadOptions) -> _core.Pipeline:
+    """Read a model into the native class."""
+    values = {name: constant(name, value) for name, value in options.get("constants", {}).items()}
+    settings: dict[str, Any] = {**options, "constants": values}
+    return _core.Pipeline.load(file, **settings)
 
 
 def warn(notes: Sequence[str]) -> None:

@@ -47,15 +47,11 @@ static void tw_free_on(tw_gpu* gpu, uint64_t* memory) {
   *memory = 0;
 }
 
-/* Grows the arena if the running phase needs it, and keeps what earlier phases wrote. */
-static int tw_reserve_arena(tw_context* context) {
+/* Grows the arena if it has no room for `bytes`. The first `kept` stay. */
+static int tw_reserve_arena(tw_context* context, int64_t bytes, int64_t kept) {
   tw_cuda* cuda = tw_state(context);
   tw_gpu* gpu = &cuda->gpu;
-  const tw_phase* phase = context->phase;
-  const int64_t bytes = context->values[phase->workspace_bytes];
   if (cuda->arena && bytes <= cuda->arena_bytes) return gpu->status;
-  const int64_t kept =
-      phase > context->model->phases ? context->values[phase[-1].workspace_bytes] : 0;
   if (tw_wait_for_gpu(gpu)) return gpu->status;
   if (kept == 0) tw_free_on(gpu, &cuda->arena); /* The two need not fit at once. */
   uint64_t larger = 0;
@@ -86,7 +82,7 @@ static int tw_upload_model(tw_context* context) {
       gpu,
       gpu->driver.upload(cuda->weights, model->weights, (size_t)totals->weight_bytes, gpu->stream),
       "upload the weights");
-  if (totals->symbol_count == 0) tw_reserve_arena(context);
+  tw_reserve_arena(context, totals->first_workspace_bytes, 0);
   return tw_wait_for_gpu(gpu);
 }
 
@@ -101,12 +97,12 @@ static int tw_cuda_open(tw_context* context) {
   if (!cuda || !cuda->failures || !cuda->modules || !cuda->routes) {
     return tw_fail(context, TW_NO_MEMORY, "there is not enough memory for a context");
   }
-  if (totals->symbol_count == 0 && tw_reserve_workspace(context)) return TW_NO_MEMORY;
-  if (tw_open_gpu(&cuda->gpu, (int)totals->compute_capability) == TW_OK) {
-    tw_upload_model(context);
+  int status = tw_reserve_workspace(context, totals->first_workspace_bytes, 0, 0);
+  if (status == TW_OK && tw_open_gpu(&cuda->gpu, (int)totals->compute_capability) == TW_OK) {
+    if (tw_upload_model(context) == TW_OK) status = tw_open_variables(context);
     tw_leave_gpu(&cuda->gpu);
   }
-  return tw_pass_on(context);
+  return status == TW_OK ? tw_pass_on(context) : status;
 }
 
 static void tw_cuda_close(tw_context* context) {
@@ -116,6 +112,7 @@ static void tw_cuda_close(tw_context* context) {
   gpu->status = TW_OK;
   if (gpu->context && tw_enter_gpu(gpu) == TW_OK) {
     /* Freeing waits for the device. The caller's stream may be gone already. */
+    tw_close_variables(context);
     tw_free_on(gpu, &cuda->arena);
     tw_free_on(gpu, &cuda->weights);
     tw_free_on(gpu, &cuda->failed_checks);
@@ -207,18 +204,18 @@ static int tw_cuda_begin_phase(tw_context* context) {
   tw_gpu* gpu = &cuda->gpu;
   const tw_model* model = context->model;
   const tw_totals* totals = model->totals;
-  const int64_t phase = context->phase - model->phases;
-  if (phase == 0 && totals->has_checks) {
+  const tw_phase* phase = context->phase;
+  if (phase == model->phases && totals->has_checks) {
     tw_check_driver(
         gpu,
         gpu->driver.fill(cuda->failed_checks, 0, totals->step_count * sizeof(int64_t), gpu->stream),
         "clear memory");
   }
-  tw_reserve_arena(context);
+  tw_reserve_arena(context, context->values[phase->workspace_bytes],
+                   context->values[phase->floor_bytes]);
   int status = tw_pass_on(context);
-  for (int64_t i = 0; status == TW_OK && i < totals->input_count + totals->output_count; ++i) {
-    if (model->ports[i].phase == phase) status = tw_route_port(context, i);
-  }
+  for (int64_t i = 0; status == TW_OK && i < phase->port_count; ++i)
+    status = tw_route_port(context, model->lists[phase->ports + i]);
   return status;
 }
 
@@ -229,7 +226,28 @@ static char* tw_cuda_base(const tw_context* context, int64_t base) {
   return cuda->routes[base] == TW_IN_PLACE ? context->ports[base]
                                            : (char*)(uintptr_t)tw_home_on_device(context, base);
 }
+
+/* A failure is not noted, because the caller may try again with less. */
+static tw_block tw_cuda_allocate(tw_context* context, int64_t bytes) {
+  uint64_t address = 0;
+  if (tw_gpu_of(context)->driver.allocate(&address, (size_t)bytes + TW_ALIGNMENT) != 0)
+    return (tw_block){0};
+  return (tw_block){(char*)(uintptr_t)address, bytes};
+}
 /* NOLINTEND(performance-no-int-to-ptr) */
+
+/* Freeing waits for the device. */
+static void tw_cuda_release(tw_context* context, char* data) {
+  uint64_t address = (uintptr_t)data;
+  tw_free_on(tw_gpu_of(context), &address);
+}
+
+static int tw_cuda_copy(tw_context* context, char* to, const char* from, int64_t bytes) {
+  tw_gpu* gpu = tw_gpu_of(context);
+  tw_check_driver(gpu, gpu->driver.copy((uintptr_t)to, (uintptr_t)from, (size_t)bytes, gpu->stream),
+                  "move a variable");
+  return tw_pass_on(context);
+}
 
 static int tw_cuda_run(tw_context* context, const tw_step* step, const int64_t* sizes,
                        char* scratch) {
@@ -260,9 +278,9 @@ static int tw_collect(tw_context* context) {
   return TW_OK;
 }
 
-static int tw_cuda_read_size(tw_context* context, const void* address, int64_t* size) {
+static int tw_cuda_read(tw_context* context, void* to, const void* address, int64_t bytes) {
   tw_gpu* gpu = tw_gpu_of(context);
-  tw_check_driver(gpu, gpu->driver.download(size, (uintptr_t)address, sizeof *size, gpu->stream),
+  tw_check_driver(gpu, gpu->driver.download(to, (uintptr_t)address, (size_t)bytes, gpu->stream),
                   "finish its work");
   return tw_collect(context);
 }
@@ -323,7 +341,10 @@ const tw_engine* tw_cuda_engine(void) {
                                    .begin_phase = tw_cuda_begin_phase,
                                    .base = tw_cuda_base,
                                    .run = tw_cuda_run,
-                                   .read_size = tw_cuda_read_size,
+                                   .read = tw_cuda_read,
+                                   .allocate = tw_cuda_allocate,
+                                   .release = tw_cuda_release,
+                                   .copy = tw_cuda_copy,
                                    .end_call = tw_cuda_end_call};
   return &engine;
 }

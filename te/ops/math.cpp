@@ -37,6 +37,10 @@ Tensor log(const Tensor& x) { return primitive(Op::Log, x); }
 Tensor expm1(const Tensor& x) { return primitive(Op::Expm1, x); }
 Tensor log1p(const Tensor& x) { return primitive(Op::Log1p, x); }
 Tensor erf(const Tensor& x) { return primitive(Op::Erf, x); }
+Tensor erfc(const Tensor& x) {
+  return map_floats("erfc", x, [](const Expr& v) { return 1 - tilewright::erf(v); });
+}
+
 Tensor sin(const Tensor& x) { return primitive(Op::Sin, x); }
 Tensor cos(const Tensor& x) { return primitive(Op::Cos, x); }
 Tensor atan(const Tensor& x) { return primitive(Op::Atan, x); }

@@ -17,6 +17,8 @@ Tensor expm1(const Tensor& x);
 Tensor log(const Tensor& x);
 Tensor log1p(const Tensor& x);
 Tensor erf(const Tensor& x);
+/// 1 - erf(x). Its absolute error is that of `erf`, but its far tail is 0.
+Tensor erfc(const Tensor& x);
 
 Tensor sin(const Tensor& x);
 Tensor cos(const Tensor& x);

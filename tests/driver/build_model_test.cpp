@@ -7,6 +7,7 @@
 
 #include "codegen/library/loaded_model.h"
 #include "codegen/llvm/targets.h"
+#include "graph/graph_builder.h"
 #include "ir/error.h"
 #include "te/interpreter.h"
 #include "tests/graph/model.h"

@@ -32,7 +32,7 @@ struct Network {
   [[nodiscard]] KernelCheck check() const {
     const std::vector inputs{random_array(DType::F32, {1, 19, 30, 30}, 7),
                              Array::of_integers(DType::I64, {}, {4})};
-    return check_kernels(plan, model, inputs, {});
+    return check_kernels(plan, model, {inputs}, {});
   }
 
   Target target = resolve_target("host", 2);

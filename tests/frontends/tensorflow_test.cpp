@@ -208,6 +208,9 @@ TEST(TensorFlowPage, ListsTheOperators) {
       {"Reductions", tensorflow::reduction_converters()},
       {"Rearranging", tensorflow::shape_converters()},
       {"Picking, placing", tensorflow::pick_converters()},
+      {"Lists", tensorflow::list_converters()},
+      {"Quantised", tensorflow::quantized_converters()},
+      {"Random numbers", tensorflow::random_converters()},
   };
   std::string table = "| Family | Operators |\n|---|---|\n";
   size_t count = 0;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "graph/graph_builder.h"
 #include "graph/plan.h"
 #include "te/interpreter.h"
 

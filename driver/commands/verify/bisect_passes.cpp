@@ -9,11 +9,13 @@
 namespace tilewright {
 
 std::vector<Array> run_plainly(const Graph& graph, const Target& target,
-                               const std::vector<Array>& inputs) {
+                               const std::vector<std::vector<Array>>& calls) {
   const ModelOptions plain{.optimize = false, .definition = std::make_shared<Model>(Model{graph})};
   // Plain schedules would use one thread of a GPU.
   const Target cpu = target.is_gpu() ? resolve_target("host", 0) : target;
-  return LoadedModel(build_model(plan_model(plain, cpu), cpu, plain).model).run(inputs);
+  LoadedModel model(build_model(plan_model(plain, cpu), cpu, plain).model);
+  return map_each(calls, [&](const std::vector<Array>& inputs) { return model.run(inputs); })
+      .back();
 }
 
 std::optional<std::string> first_wrong_pass(const ModelOptions& options, const Target& target,

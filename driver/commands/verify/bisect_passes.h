@@ -11,9 +11,10 @@
 
 namespace tilewright {
 
-/// Computes the outputs of `graph` as it stands, without optimising it.
+/// Computes the outputs of `graph` as it stands, without optimising it, in the last of successive
+/// `calls`.
 std::vector<Array> run_plainly(const Graph& graph, const Target& target,
-                               const std::vector<Array>& inputs);
+                               const std::vector<std::vector<Array>>& calls);
 
 /// Plans the model again, and returns the name of the first pass whose graph `is_right` rejects.
 /// It takes the graph before the passes to be right, and returns nothing if the last one's is too.

@@ -18,8 +18,9 @@ struct KernelCheck {
   std::string difference;
 };
 
-/// `model` is compiled from `plan`. A large kernel is compared at a sample of its elements.
+/// `model` is compiled from `plan`. `calls` holds the inputs of successive calls, and the kernels
+/// are compared in the last. A large kernel is compared at a sample of its elements.
 KernelCheck check_kernels(const Plan& plan, const CompiledModel& model,
-                          const std::vector<Array>& inputs, const Tolerance& tolerance);
+                          const std::vector<std::vector<Array>>& calls, const Tolerance& tolerance);
 
 }  // namespace tilewright

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tilewright import _core
-from tilewright._pipeline import AnyPath, LoadOptions, Pipeline
+from tilewright._pipeline import AnyPath, LoadOptions, Pipeline, load_native
 from tilewright._tuning import TuneResult, run_session
 
 SHORTEST_SECONDS = 1.0
@@ -21,7 +21,7 @@ class ModelFiles:
     """A model with its weights, for machines that share no file system with this one."""
 
     def __init__(self, file: AnyPath, options: LoadOptions) -> None:
-        files = [os.path.abspath(each) for each in _core.Pipeline.load(file, **options).files()]
+        files = [os.path.abspath(each) for each in load_native(file, options).files()]
         root = os.path.commonpath([os.path.dirname(each) for each in files])
         self._contents = {os.path.relpath(each, root): Path(each).read_bytes() for each in files}
         self._options = options
