@@ -5,7 +5,7 @@ foreach(lesson 2_jit 3_matmul_schedule 4_blur_and_sum)
   add_test(NAME Lesson.${lesson} COMMAND lesson_${lesson})
 endforeach()
 
-foreach(lesson 1_first_kernel 5_tune_and_ship)
+foreach(lesson 1_first_kernel 5_tune_and_ship 6_decode_with_state)
   add_test(NAME Lesson.${lesson} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${lesson}/run)
   set_tests_properties(Lesson.${lesson} PROPERTIES
     ENVIRONMENT "CC=${CMAKE_C_COMPILER}"

@@ -28,9 +28,9 @@ struct Loop {
   /// Whether there is a first iteration, as far as `trips` allows one.
   Expr starts = true;
   /// The values that the first iteration gets. Their sizes may change later, but not their ranks.
-  std::vector<Tensor> carried;
+  std::vector<Tensor> carried = {};
   /// Adds the body to the builder. It is called again until the carried shapes have settled.
-  std::function<Iteration(const Index& iteration, const std::vector<Tensor>& carried)> body;
+  std::function<Iteration(const Index& iteration, const std::vector<Tensor>& carried)> body = {};
   /// Whether `trips` is the length of a tensor, so that the loop is sure to end in due time.
   bool is_bounded = false;
 };

@@ -17,12 +17,6 @@ bool is_small(const Shape& shape) {
   return is_static(shape) && element_count(shape).value() <= ModelBuilder::kMostElements;
 }
 
-bool can_hold_sizes(const Buffer& tensor) {
-  const DType type = tensor.type();
-  return (type == DType::I64 || type == DType::I32 || type == DType::Bool) &&
-         is_small(tensor.shape());
-}
-
 std::vector<Substitution> all_points(const std::vector<Var>& axes) {
   const Shape shape = extents_of(axes);
   std::vector<Substitution> points(element_count(shape).value());
@@ -62,6 +56,9 @@ std::vector<Tensor> ModelBuilder::add_node(const Node& node, const std::vector<T
 std::vector<Tensor> ModelBuilder::add_stages(const Node& node, const Program& added) {
   std::vector<Tensor> handles = GraphBuilder::add_stages(node, added);
   for (const Stage& stage : added.stages) {
+    const auto* map = stage.as<Map>();
+    if (const auto* fill = map != nullptr ? map->value.as<Literal>() : nullptr)
+      fills_.emplace(stage.tensor, fill->value);
     if (!stage.is_computed() || !stage.sizes().empty()) continue;
     unfolded_.emplace(stage.tensor, Unfolded{iteration_count(stage), stage.operands()});
   }
@@ -93,6 +90,17 @@ Tensor ModelBuilder::settled(const Tensor& tensor) {
     array.set(i, literal->value.cast(tensor.type()));
   }
   return add_constant(tensor.name(), std::move(array));
+}
+
+std::optional<Scalar> ModelBuilder::fill_of(const Tensor& tensor) const {
+  const auto found = fills_.find(tensor.buffer());
+  return found != fills_.end() ? std::optional(found->second) : std::nullopt;
+}
+
+bool ModelBuilder::can_hold_sizes(const Buffer& tensor) {
+  const DType type = tensor.type();
+  return (type == DType::I64 || type == DType::I32 || type == DType::Bool) &&
+         is_small(tensor.shape());
 }
 
 std::optional<std::vector<Index>> ModelBuilder::indices_of(const Tensor& tensor) {

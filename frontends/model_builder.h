@@ -47,6 +47,11 @@ class ModelBuilder : private GraphBuilder {
   /// such as the 3 out of [batch, 3]. Then arithmetic in floats folds too. Else `tensor` itself.
   Tensor settled(const Tensor& tensor);
 
+  /// The number that a tensor is filled with, if that is its definition.
+  [[nodiscard]] std::optional<Scalar> fill_of(const Tensor& tensor) const;
+
+  /// Whether a tensor is of the type and size of those that are evaluated on symbols.
+  static bool can_hold_sizes(const Buffer& tensor);
   /// The elements of an integer tensor, if constants and symbolic sizes decide them.
   std::optional<std::vector<Index>> indices_of(const Tensor& tensor);
   /// The same as i64 values, with a read for each element that data decides. Nothing for a tensor
@@ -96,6 +101,7 @@ class ModelBuilder : private GraphBuilder {
   /// An i32 is held as i64, the one type whose arithmetic folds to indices.
   std::unordered_map<Buffer, Elements> elements_;
   std::unordered_set<Buffer> symbolic_;  // Those of `elements_` that depend on a symbol.
+  std::unordered_map<Buffer, Scalar> fills_;
   std::unordered_map<Buffer, Unfolded> unfolded_;
   double folding_steps_ = 0;
   std::unordered_map<Expr, Index> shared_sizes_;

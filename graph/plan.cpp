@@ -16,6 +16,7 @@
 #include "graph/fuse_stages.h"
 #include "graph/gather_results.h"
 #include "graph/keep_last_steps.h"
+#include "graph/merge_duplicates.h"
 #include "graph/merge_siblings.h"
 #include "graph/name_stages.h"
 #include "graph/narrow/factor_scales.h"
@@ -67,12 +68,13 @@ constexpr auto kFoldingPasses = std::to_array<Pass>({
 });
 
 constexpr auto kPlanningPasses = std::to_array<Pass>({
+    {"merge_duplicates", merge_duplicates},
     {"share_tables", share_tables},
     {"merge_siblings", merge_siblings},
     {"plan_layouts", plan_layouts},
     {"apply_winograd", apply_winograd},
-    {"split_groups", split_groups},
     {"stream_attention", stream_attention},
+    {"split_groups", split_groups},
     {"pack_words", pack_words},
     {"narrow_constants", narrow_constants},
     {"outline_weights", outline_weights},

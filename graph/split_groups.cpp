@@ -102,7 +102,7 @@ bool should_split(const Stage& stage, const Grouping& grouping, const PassOption
 void split_groups(Graph& graph, const PassOptions& options) {
   const bool has_new_weights = replace_stages(graph, [&](const Stage& stage) -> std::vector<Stage> {
     const std::optional<Grouping> grouping = find_grouping(stage);
-    if (!grouping) return {};
+    if (!grouping || stage.role == Role::AttentionPart) return {};
     const std::string name = stage.name() + "_groups";
     const bool is_wanted = options.constraints.stages.empty()
                                ? should_split(stage, *grouping, options)

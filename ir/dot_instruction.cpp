@@ -7,15 +7,18 @@ namespace {
 
 using enum Op;
 
-// x86's vpmaddubsw is missing on purpose: it saturates the sum of a pair at 16 bits.
+// x86's pmaddubsw saturates the sum of a pair at 16 bits, so it serves only DotSmall.
 constexpr auto kDots = std::to_array<DotInstruction>({
     {"avx512_vpdpbusd", DotU8I8, "avx512vnni", 64, "llvm.x86.avx512.vpdpbusd.512"},
     {"avx512_vpdpwssd", DotI16, "avx512vnni", 64, "llvm.x86.avx512.vpdpwssd.512"},
     {"avx512_vpmaddwd", DotI16, "avx512bw", 64, "llvm.x86.avx512.pmaddw.d.512", false},
+    {"avx512_vpmaddubsw", DotSmall, "avx512bw", 64, "llvm.x86.avx512.pmaddubs.w.512", false},
     {"avx512_vdpbf16ps", DotBf16, "avx512bf16", 64, "llvm.x86.avx512bf16.dpbf16ps.512"},
     {"avx_vpdpbusd", DotU8I8, "avxvnni", 32, "llvm.x86.avx512.vpdpbusd.256"},
     {"avx_vpdpwssd", DotI16, "avxvnni", 32, "llvm.x86.avx512.vpdpwssd.256"},
     {"avx2_vpmaddwd", DotI16, "avx2", 32, "llvm.x86.avx2.pmadd.wd", false},
+    {"avx2_vpmaddubsw", DotSmall, "avx2", 32, "llvm.x86.avx2.pmadd.ub.sw", false},
+    {"ssse3_pmaddubsw", DotSmall, "ssse3", 16, "llvm.x86.ssse3.pmadd.ub.sw.128", false},
     {"sse2_pmaddwd", DotI16, "sse2", 16, "llvm.x86.sse2.pmadd.wd", false},
     {"neon_usdot", DotU8I8, "i8mm", 16, "llvm.aarch64.neon.usdot.v4i32.v16i8"},
     {"neon_sdot", DotI8I8, "dotprod", 16, "llvm.aarch64.neon.sdot.v4i32.v16i8"},

@@ -17,7 +17,8 @@ struct DotInstruction {
   std::string_view extension;
   int vector_bytes;
   std::string_view llvm_intrinsic;
-  /// If not, the intrinsic takes no total, and an addition follows it.
+  /// If not, the intrinsic takes no total, and an addition follows it. That of DotSmall gives the
+  /// sums of the pairs, which a DotI16 with ones then adds up.
   bool accumulates = true;
 };
 

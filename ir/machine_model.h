@@ -25,6 +25,9 @@ struct CoreModel {
   double l1_fill_rate = 128;
   double l2_fill_rate = 24;
   double memory_rate = 6;
+  /// Whether its own prefetcher keeps several streams from main memory going. Hints then only get
+  /// in its way.
+  bool follows_streams = false;
 
   /// The time for one vector at one point of a Winograd tile, with its loads and stores.
   double transform_cycles = 3.5;

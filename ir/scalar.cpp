@@ -160,13 +160,13 @@ Scalar dot_product(Op op, DType result, const Scalar& a, const Scalar& b) {
 
 std::string_view to_string(Op op) {
   static constexpr auto kNames = std::to_array<std::string_view>(
-      {"+",         "-",       "*",        "/",    "%",           "min",       "max",
-       "-",         "abs",     "fma",      "==",   "!=",          "<",         "<=",
-       "&&",        "||",      "xor",      "!",    "<<",          ">>",        "select",
-       "select",    "cast",    "bitcast",  "pack", "widen_bytes", "dot_u8_i8", "dot_i8_i8",
-       "dot_u8_u8", "dot_i16", "dot_bf16", "sqrt", "floor",       "ceil",      "round",
-       "trunc",     "exp",     "expm1",    "log",  "log1p",       "pow",       "tanh",
-       "sigmoid",   "erf",     "sin",      "cos",  "atan",        "fmod"});
+      {"+",         "-",         "*",       "/",        "%",           "min",       "max",
+       "-",         "abs",       "fma",     "==",       "!=",          "<",         "<=",
+       "&&",        "||",        "xor",     "!",        "<<",          ">>",        "select",
+       "select",    "cast",      "bitcast", "pack",     "widen_bytes", "dot_u8_i8", "dot_small",
+       "dot_i8_i8", "dot_u8_u8", "dot_i16", "dot_bf16", "sqrt",        "floor",     "ceil",
+       "round",     "trunc",     "exp",     "expm1",    "log",         "log1p",     "pow",
+       "tanh",      "sigmoid",   "erf",     "sin",      "cos",         "atan",      "fmod"});
   static_assert(kNames.size() == static_cast<size_t>(Op::Fmod) + 1);
   return kNames.at(static_cast<size_t>(op));
 }
@@ -238,7 +238,8 @@ Scalar Scalar::cast(DType type) const {
 
 std::array<DType, 2> element_types(Op dot) {
   switch (dot) {
-    case Op::DotU8I8: return {DType::U8, DType::I8};
+    case Op::DotU8I8:
+    case Op::DotSmall: return {DType::U8, DType::I8};
     case Op::DotI8I8: return {DType::I8, DType::I8};
     case Op::DotU8U8: return {DType::U8, DType::U8};
     case Op::DotI16: return {DType::I16, DType::I16};

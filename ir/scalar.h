@@ -28,8 +28,9 @@ enum class Op : uint8_t {
   // A word is an unsigned integer that holds several narrow elements, the first in its low bits.
   // Pack makes one. WidenBytes turns the two i8 of a u16 into the two i16 of a u32.
   Pack, WidenBytes,
-  // The sum of the products of the elements of two u32 words, as i32 or f32.
-  DotU8I8, DotI8I8, DotU8U8, DotI16, DotBf16,
+  // The sum of the products of the elements of two u32 words, as i32 or f32. DotSmall is DotU8I8
+  // for elements so small that the products of each pair add up to an i16.
+  DotU8I8, DotSmall, DotI8I8, DotU8U8, DotI16, DotBf16,
   // Floats only. Round takes ties to even.
   Sqrt, Floor, Ceil, Round, Trunc,
   // Floats only. codegen/math expands these, so no back end sees them.

@@ -79,7 +79,7 @@ typedef struct tw_phase {
   int64_t workspace_bytes;      /* value; the threads' scratch memory follows it */
   int64_t thread_scratch_bytes; /* value */
   int64_t port_count;
-  int64_t ports; /* list of the ports whose shapes are now known */
+  int64_t ports; /* list of the ports that it binds */
   int64_t reservation_count;
   int64_t
       reservations; /* list of fours: a variable, and the values that tw_reserve_variable takes */

@@ -8,6 +8,7 @@ namespace {
 
 /// A heap this deep would not fit in any memory.
 constexpr int kMostLevels = 40;
+constexpr int kLevelsInGroup = 8;
 
 /// The slots from 0 up to some count are in heap order. The one after them holds the next entry.
 class Heap {
@@ -44,14 +45,20 @@ class Heap {
     const Expr has_sibling = child + 1 < Expr(count);
     const Stmt to_worse_child = make_if(
         has_sibling, make_if(precedes(to_index(child), to_index(child) + 1), set(1, child + 1)));
-    const Stmt descend =
-        make_if(precedes(count, to_index(child)),
-                make_block({move(to_index(child), to_index(hole)), set(0, child)}));
-    const Stmt level =
-        make_block({set(1, hole * 2 + 1),
-                    make_if(child < Expr(count), make_block({to_worse_child, descend}))});
-    return make_block({set(0, 0), make_for(Var("level", levels_), LoopKind::Serial, level),
-                       move(count, to_index(hole))});
+    const Stmt descend = make_if(
+        precedes(count, to_index(child)),
+        make_block({move(to_index(child), to_index(hole)), set(0, child), set(1, child * 2 + 1)}),
+        set(1, Expr(count)));
+    // There is no loop that ends early, so whole groups of levels are skipped once it has arrived.
+    const auto while_sinking = [&](const char* name, int times, const Stmt& body) {
+      return make_for(Var(name, times), LoopKind::Serial, make_if(child < Expr(count), body));
+    };
+    const Stmt group = while_sinking("level", std::min(levels_, kLevelsInGroup),
+                                     make_block({to_worse_child, descend}));
+    return make_block(
+        {set(0, 0), set(1, Index(1)),
+         while_sinking("group", (levels_ + kLevelsInGroup - 1) / kLevelsInGroup, group),
+         move(count, to_index(hole))});
   }
 
  private:

@@ -1,6 +1,7 @@
 #include "codegen/library/phases.h"
 
 #include <algorithm>
+#include <set>
 
 namespace tilewright {
 
@@ -33,6 +34,28 @@ Phases::Phases(const CompiledModel& model) : blocks_(model.control.blocks) {
 
 size_t Phases::of_call(size_t call) const {
   return std::ranges::upper_bound(phases_, call, {}, &Phase::end) - phases_.begin();
+}
+
+size_t Phases::of_port(const CompiledModel& model, size_t port) const {
+  std::set<size_t> arms;
+  for (size_t call = 0; call < model.calls.size() && blocks_.size() > 1; ++call) {
+    for (const Place& place : model.calls[call].buffers) {
+      if (place.kind == Place::Kind::Port && place.position == port)
+        arms.insert(arm_around(phases_[of_call(call)].block));
+    }
+  }
+  const bool waits = arms.size() == 1 && *arms.begin() > 0;
+  return earliest(model.port(port).shape(), waits ? first_of(*arms.begin()) : phases_.size() - 1);
+}
+
+size_t Phases::arm_around(size_t block) const {
+  size_t region = 0;
+  for (; blocks_[block].region > 0; block = blocks_[region].dominator)
+    region = blocks_[block].region;
+  const auto repeats = [&](const BasicBlock& each) {
+    return each.region == region && each.next == region;
+  };
+  return std::ranges::any_of(blocks_, repeats) ? 0 : region;
 }
 
 size_t Phases::earliest(const std::vector<Index>& sizes, size_t user) const {

@@ -36,7 +36,15 @@ class Phases {
   /// The first phase, in the region of the phase `user`, that knows `sizes` as that one does.
   [[nodiscard]] size_t earliest(const std::vector<Index>& sizes, size_t user) const;
 
+  /// The phase that checks and binds a port, among the inputs followed by the outputs. An input
+  /// that only one arm of a branch reads waits for that, since callers pass anything for it
+  /// otherwise.
+  [[nodiscard]] size_t of_port(const CompiledModel& model, size_t port) const;
+
  private:
+  /// The outermost arm that has `block`, or else region 0.
+  [[nodiscard]] size_t arm_around(size_t block) const;
+
   std::vector<BasicBlock> blocks_;
   std::vector<Phase> phases_;
   std::vector<size_t> firsts_;

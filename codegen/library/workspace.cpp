@@ -17,8 +17,7 @@ Workspace::Workspace(const CompiledModel& model, const Phases& phases, Formulas&
       homes_(model.inputs.size() + model.outputs.size()) {
   for (size_t i = 0; i < temporaries_.size(); ++i)
     members_[model.temporaries[i].phase].push_back(i);
-  for (size_t i = 0; i < homes_.size(); ++i)
-    ports_[phases.earliest(model.port(i).shape(), ports_.size() - 1)].push_back(i);
+  for (size_t i = 0; i < homes_.size(); ++i) ports_[phases.of_port(model, i)].push_back(i);
 }
 
 Workspace::Part Workspace::add_phase() {

@@ -31,7 +31,7 @@ class Workspace {
   /// Lays out the next phase.
   Part add_phase();
 
-  /// The ports whose shapes become known in a phase, among the inputs followed by the outputs.
+  /// The ports that a phase binds, among the inputs followed by the outputs.
   [[nodiscard]] const std::vector<size_t>& ports_of(size_t phase) const { return ports_[phase]; }
   [[nodiscard]] Value temporary(size_t position) const { return temporaries_.at(position); }
   [[nodiscard]] Value home(size_t port) const { return homes_.at(port); }

@@ -220,6 +220,7 @@ Target describe_processor(const Processor& processor) {
     target.core.vector_bytes = 16;
   }
   // The processors that have tiles for bf16 are slow at it in vectors.
+  target.core.follows_streams = processor.cpu.starts_with("znver");
   if (has.contains("amx-bf16")) target.core.bf16_dot_operations = 4;
 
   target.extensions.assign(has.begin(), has.end());

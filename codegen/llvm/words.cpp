@@ -24,16 +24,25 @@ Value* elements_of(Builder& builder, Value* words, DType type) {
       words, llvm::FixedVectorType::get(element, bits / element->getScalarSizeInBits()));
 }
 
-Value* call_row(Builder& builder, const DotInstruction& row, Value* total, Value* first,
-                Value* second) {
+Value* call_row(Builder& builder, const Target& target, const DotInstruction& row, Value* total,
+                Value* first, Value* second) {
   const auto [first_type, second_type] = element_types(row.op);
   std::vector<Value*> arguments{elements_of(builder, first, first_type),
                                 elements_of(builder, second, second_type)};
   if (row.accumulates) arguments.insert(arguments.begin(), total);
   const auto types = map_each(arguments, [](Value* each) { return each->getType(); });
+  const bool gives_pairs = row.op == Op::DotSmall;
+  llvm::Type* type = gives_pairs
+                         ? llvm::FixedVectorType::get(builder.getInt16Ty(), 2 * width_of(total))
+                         : total->getType();
   const llvm::FunctionCallee intrinsic = builder.GetInsertBlock()->getModule()->getOrInsertFunction(
-      row.llvm_intrinsic, llvm::FunctionType::get(total->getType(), types, false));
+      row.llvm_intrinsic, llvm::FunctionType::get(type, types, false));
   Value* result = builder.CreateCall(intrinsic, arguments);
+  if (gives_pairs) {
+    return emit_dot(builder, target, Op::DotI16, total,
+                    builder.CreateBitCast(result, total->getType()),
+                    llvm::ConstantInt::get(total->getType(), 0x10001));
+  }
   return row.accumulates ? result : builder.CreateAdd(total, result);
 }
 
@@ -93,7 +102,7 @@ Value* emit_dot(Builder& builder, const Target& target, Op op, Value* total, Val
                             : builder.CreateShuffleVector(
                                   whole, llvm::createSequentialMask(start, used, lanes - used));
     };
-    parts.push_back(call_row(builder, *row, part(total), part(first), part(second)));
+    parts.push_back(call_row(builder, target, *row, part(total), part(first), part(second)));
   }
   if (width > lanes) return llvm::concatenateVectors(builder, parts);
   return width == lanes

@@ -83,8 +83,7 @@ class GroupedAttention {
  private:
   /// How many keys the cache of sequence `b` has before this call. In a prompt it has none.
   [[nodiscard]] Index start(const Index& b) const {
-    const Expr last = as_i64(last_places_(b));
-    return to_index(choose(equal(count_, total_), 0, last + Expr(1 - count_)));
+    return (to_index(last_places_(b)) + 1 - count_) * min(total_ - count_, 1);
   }
 
   Tensor normalized(const Tensor& x, Operand weights, const std::string& own_epsilon) {

@@ -332,6 +332,7 @@ Values Evaluator::convert_flow(const Scope& scope, const FileNode& node, Values 
     FlowCall call({scope.opset, file_.folders}, node, std::move(operands), builder_,
                   {run,
                    add_made,
+                   [&](const std::function<void()>& work) { expansion_.rehearse(work); },
                    leave_undecided,
                    {scope.path + node.name, node.op},
                    !options_.gradients.empty(),

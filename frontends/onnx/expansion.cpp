@@ -1,6 +1,7 @@
 #include "frontends/onnx/expansion.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "frontends/onnx/limits.h"
 #include "frontends/onnx/nesting.h"
@@ -17,8 +18,9 @@ double total_footprint(const std::vector<std::string>& texts) {
 }  // namespace
 
 void Expansion::add_operations(double count) {
-  operations_ += count;
-  if (operations_ <= kMostExpansion) return;
+  double& total = is_rehearsing_ ? rehearsed_ : operations_;
+  total += count;
+  if (total <= kMostExpansion) return;
   throw LimitError(fmt::format(
       "unrolling loops, inlining functions and expanding sparse tensors would add more than {} "
       "operations or {} MB to the model, which is the limit; use operators on whole, dense "
@@ -27,6 +29,15 @@ void Expansion::add_operations(double count) {
 }
 
 void Expansion::add_bytes(double count) { add_operations(count / kBytesPerOperation); }
+
+void Expansion::rehearse(const std::function<void()>& work) {
+  const bool was_rehearsing = std::exchange(is_rehearsing_, true);
+  try {
+    work();
+  } catch (const UserError&) {  // NOLINT(bugprone-empty-catch)
+  }
+  is_rehearsing_ = was_rehearsing;
+}
 
 /// A name also stands for the work of looking it up and binding it.
 double footprint(const std::string& text) {

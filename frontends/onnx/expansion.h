@@ -1,6 +1,7 @@
 // The account of how much larger than its file a model becomes while it is imported.
 #pragma once
 
+#include <functional>
 #include <unordered_set>
 
 #include "frontends/onnx/file_node.h"
@@ -17,9 +18,15 @@ class Expansion {
   void add_operations(double count);
   void add_bytes(double count);
 
+  /// Runs `work`, which the model can do without, and gives it up at any refusal. All rehearsals
+  /// share a second account, so that they cannot use up the model's own.
+  void rehearse(const std::function<void()>& work);
+
  private:
   std::unordered_set<const FileNode*> visited_;
   double operations_ = 0;
+  double rehearsed_ = 0;
+  bool is_rehearsing_ = false;
 };
 
 /// About the memory that each takes when it is decoded.

@@ -13,20 +13,6 @@ bool are_alike(const Value& a, const Value& b) {
   return a.index() == b.index() && tensors_in({a}).size() == tensors_in({b}).size();
 }
 
-/// `values`, with `tensors` in the place of their own.
-Values refilled(Values values, const Tensors& tensors) {
-  auto next = tensors.begin();
-  for (Value& value : values) {
-    const auto first = std::exchange(next, next + std::ssize(tensors_in({value})));
-    if (const auto* sequence = std::get_if<Sequence>(&value)) {
-      value = make_sequence(sequence->type, {first, next});
-    } else if (first != next) {
-      value = *first;
-    }
-  }
-  return values;
-}
-
 Values convert_if(FlowCall& call) {
   const FileGraph& then_branch = call.graph("then_branch", 0);
   const FileGraph& else_branch = call.graph("else_branch", 0);
@@ -40,13 +26,23 @@ Values convert_if(FlowCall& call) {
   const Expr condition = call.builder().condition_of(host.origin, flag);
   if (condition.as<Literal>() != nullptr) return add_arm(condition.is(1));
   host.leave_undecided();
-  try {
-    return add_branch_of_values(
-        call.builder(), {host.origin, condition, {"'then_branch'", {}}, {"'else_branch'", {}}},
-        add_arm);
-  } catch (const ArmsDiffer&) {
-    throw Diverges(flag, condition);
+  const Branch branch{host.origin, condition, {"'then_branch'", {}}, {"'else_branch'", {}}};
+  bool has_sequence = false;
+  // Sequences of different lengths agree once they are in the form that may change at run time.
+  for (const bool opens : {false, true}) {
+    if (opens && !has_sequence) break;
+    try {
+      return add_branch_of_values(call.builder(), branch, [&](bool is_true) {
+        const Values values = add_arm(is_true);
+        has_sequence |= std::ranges::any_of(values, is_sequence);
+        return map_each(values,
+                        [&](const Value& each) { return opens ? call.opened(each) : each; });
+      });
+    } catch (const ArmsDiffer&) {
+      continue;
+    }
   }
+  throw Diverges(flag, condition);
 }
 
 }  // namespace
@@ -54,9 +50,14 @@ Values convert_if(FlowCall& call) {
 Values add_branch_of_values(ModelBuilder& builder, Branch branch,
                             const std::function<Values(bool is_true)>& add_arm) {
   std::optional<Values> last;
+  const int64_t first_id = next_id();
   const auto flattened = [&](bool is_true) {
-    const Values values = add_arm(is_true);
+    Values values = add_arm(is_true);
     if (!is_true && last && !std::ranges::equal(*last, values, are_alike)) throw ArmsDiffer();
+    for (size_t i = 0; !is_true && last && i < values.size(); ++i) {
+      if (auto* list = std::get_if<ops::Ragged>(&values[i]))
+        list->shape = lasting_shape(*list, std::get<ops::Ragged>(last->at(i)), first_id);
+    }
     last = values;
     return tensors_in(values);
   };

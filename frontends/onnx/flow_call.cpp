@@ -44,8 +44,9 @@ Tensor FlowCall::tensor(size_t position) {
   return as_tensor(operand(position), fmt::format("input {}", position));
 }
 
-Sequence FlowCall::sequence(size_t position) {
+std::optional<Sequence> FlowCall::known_sequence(size_t position) {
   const Value value = operand(position);
+  if (std::holds_alternative<ops::Ragged>(value)) return std::nullopt;
   if (const auto* found = std::get_if<Sequence>(&value)) return *found;
   refuse("input {} must be a sequence, but is {}; make one with SequenceConstruct", position,
          describe(value));
@@ -81,6 +82,16 @@ Values FlowCall::run(const FileGraph& graph, Values inputs, std::string_view con
   return results;
 }
 
+ops::Ragged FlowCall::add(const ops::Ragged& list) const {
+  const std::vector<Tensor> handles = add(std::vector{list.elements, list.views});
+  return {handles[0], handles[1], list.shape};
+}
+
+Value FlowCall::opened(const Value& value) const {
+  const auto* sequence = std::get_if<Sequence>(&value);
+  return sequence != nullptr ? add(ops::ragged_of(sequence->type, *sequence->tensors)) : value;
+}
+
 Tensor FlowCall::flag_of(const Value& value, std::string_view role) {
   const Tensor& flag = one_element(value, role);
   ops::expect_type(flag, DType::Bool, role);
@@ -98,11 +109,10 @@ std::optional<Index> FlowCall::index_of(const Value& value, std::string_view rol
   return known ? std::optional(known->front()) : std::nullopt;
 }
 
-int64_t FlowCall::number_of(const Value& value, std::string_view role) {
-  if (const std::optional<Index> index = index_of(value, role)) return number(*index, role);
-  host_.leave_undecided();
-  refuse("{} must be known at compile time, but is not{}; fix that value with --set", role,
-         builder().dependence_of(as_tensor(value, role)));
+Expr FlowCall::integer_value(const Value& value, std::string_view role) {
+  if (const std::optional<Index> index = index_of(value, role)) return *index;
+  const Tensor integer = integer_of(value, role);
+  return ops::within_reach(integer(ops::Point(integer.rank())));
 }
 
 int64_t FlowCall::number(const Index& size, std::string_view role) const {

@@ -18,6 +18,8 @@ class FlowCall : public Call {
   struct Host {
     std::function<Values(const FileGraph&, Values)> run;
     std::function<std::vector<Tensor>(const std::vector<Tensor>&)> add;
+    /// Runs an import that will be rolled back, on an account of its own; see Expansion::rehearse.
+    std::function<void(const std::function<void()>&)> rehearse;
     /// Notes that any of the node's subgraphs may run.
     std::function<void()> leave_undecided;
     /// The node as the model knows it, with the way to it in its name.
@@ -38,7 +40,8 @@ class FlowCall : public Call {
   Value operand(size_t position);
   Values operands_from(size_t first);
   Tensor tensor(size_t position);
-  Sequence sequence(size_t position);
+  /// Nothing for one whose length only the call knows. Refuses what is no sequence.
+  std::optional<Sequence> known_sequence(size_t position);
 
   /// The subgraph in a required attribute, which must take `input_count` inputs.
   const FileGraph& graph(const std::string& name, size_t input_count);
@@ -49,6 +52,9 @@ class FlowCall : public Call {
     return host_.add(tensors);
   }
   [[nodiscard]] Tensor add(const Tensor& tensor) const { return host_.add({tensor}).front(); }
+  [[nodiscard]] ops::Ragged add(const ops::Ragged& list) const;
+  /// A sequence in the form that may change at run time. Any other value stays as it is.
+  [[nodiscard]] Value opened(const Value& value) const;
 
   [[nodiscard]] const Host& host() const { return host_; }
 
@@ -58,8 +64,8 @@ class FlowCall : public Call {
   static Tensor integer_of(const Value& value, std::string_view role);
   /// The one element of an integer tensor, if constants and symbolic sizes decide it.
   std::optional<Index> index_of(const Value& value, std::string_view role);
-  /// The same, which must be a constant.
-  int64_t number_of(const Value& value, std::string_view role);
+  /// The same as an i64, which is a read if data decides it.
+  Expr integer_value(const Value& value, std::string_view role);
   [[nodiscard]] int64_t number(const Index& size, std::string_view role) const;
 
  private:

@@ -10,8 +10,6 @@
 namespace tilewright::onnx {
 namespace {
 
-using Tensors = std::vector<Tensor>;
-
 /// A scalar, or a list of one element if that is what the body's input declares.
 Tensor scalar_for(const FlowCall& call, const FilePort& port, const Expr& value) {
   const Shape shape(port.shape && port.shape->size() == 1 ? 1 : 0, 1);
@@ -61,19 +59,15 @@ class LoopNode {
   }
 
   Values repeat() {
-    const auto add_body = [&](const Index& i, const Tensors& carried) {
+    const auto add_body = [&](const Index& i, const Values& carried) {
       Values inputs = {scalar_for(call_, body_.inputs[0], i),
                        scalar_for(call_, body_.inputs[1], true)};
       append(inputs, carried);
       const Values outputs = call_.run(body_, inputs, "in the body");
-      Iteration iteration = split_outputs(std::span(outputs).subspan(1), carried.size());
-      iteration.goes_on = condition_of(outputs.front());
-      return iteration;
+      return BodyResults{condition_of(outputs.front()), {outputs.begin() + 1, outputs.end()}};
     };
-    const Tensors results =
-        add_loop(builder_, {call_.host().origin, trip_count(), condition_of(condition_),
-                            carried_tensors(first_state_), add_body});
-    return {results.begin(), results.end()};
+    return add_loop_of_values(call_, {call_.host().origin, trip_count(), condition_of(condition_)},
+                              first_state_, add_body);
   }
 
  private:
@@ -110,8 +104,7 @@ class LoopNode {
   std::optional<Index> trip_count() {
     if (!is_given(trips_)) return std::nullopt;
     if (std::optional<Index> known = known_trips()) return known;
-    const Tensor count = FlowCall::integer_of(trips_, kTrips);
-    const Expr value = ops::within_reach(count(ops::Point(count.rank())));
+    const Expr value = call_.integer_value(trips_, kTrips);
     return builder_.decide(call_.host().origin, "trips", max(value, 0), kFewIterations);
   }
 

@@ -101,16 +101,18 @@ Values scan_once(FlowCall& call, const Tensors& operands) {
       iterations.take_shapes_from(call.run(body, inputs_at(iterations.state(), 0), kDryRun));
     return std::move(iterations).finish(call, stacks);
   };
-  const auto add_body = [&](const Index& i, const Tensors& carried) {
-    const Values inputs = inputs_at({carried.begin(), carried.end()}, i);
-    return split_outputs(call.run(body, inputs, "in the body"), carried.size());
+  const auto add_body = [&](const Index& i, const Values& carried) {
+    return BodyResults{true, call.run(body, inputs_at(carried, i), "in the body")};
   };
   return unroll_or_repeat(call, unroll, [&] {
-    Tensors results = add_loop(call.builder(), {call.host().origin, length, true, first, add_body,
-                                                /*is_bounded=*/true});
-    for (size_t i = 0; i < stacks.size(); ++i)
-      results[first.size() + i] = call.add(arranged(results[first.size() + i], stacks[i]));
-    return Values(results.begin(), results.end());
+    Values results =
+        add_loop_of_values(call, {.node = call.host().origin, .trips = length, .is_bounded = true},
+                           {first.begin(), first.end()}, add_body);
+    for (size_t i = 0; i < stacks.size(); ++i) {
+      Value& stacked = results[first.size() + i];
+      stacked = call.add(arranged(std::get<Tensor>(stacked), stacks[i]));
+    }
+    return results;
   });
 }
 

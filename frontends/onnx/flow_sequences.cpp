@@ -1,5 +1,9 @@
-// Sequences and optionals. Their lengths, and all positions in them, are known while importing.
-#include "frontends/onnx/flow_call.h"
+// Sequences and optionals. A sequence takes no code while its length, and the positions in it, are
+// known while importing.
+#include <algorithm>
+
+#include "frontends/onnx/limits.h"
+#include "frontends/onnx/repetition.h"
 #include "frontends/onnx/unroll.h"
 #include "ir/error.h"
 #include "ir/printer.h"
@@ -12,18 +16,10 @@ namespace {
 
 using Tensors = std::vector<Tensor>;
 
+constexpr std::string_view kPosition = "the position";
+
 Values constant_result(const FlowCall& call, DType type, int64_t value) {
   return {call.add(constant_tensor("constant", Array::of_integers(type, {}, {value})))};
-}
-
-/// An input that counts from the end if it is negative, and may be at most `last`.
-int64_t position_in(FlowCall& call, size_t input, int64_t length, int64_t last) {
-  constexpr std::string_view kRole = "the position";
-  const int64_t position = call.number_of(call.operand(input), kRole);
-  if (position < -length || position > last) {
-    refuse("the position {} is outside a sequence of length {}; correct it", position, length);
-  }
-  return position < 0 ? position + length : position;
 }
 
 Values empty_sequence(FlowCall& call) {
@@ -38,107 +34,197 @@ Values construct(FlowCall& call) {
                         }))};
 }
 
+ops::Ragged open_sequence(FlowCall& call) {
+  call.known_sequence(0);
+  return std::get<ops::Ragged>(call.opened(call.operand(0)));
+}
+
+/// `position` from the front, if it and the sequence are known. It may be `beyond` past the last.
+std::optional<int64_t> known_position(const std::optional<Sequence>& sequence, const Expr& position,
+                                      int64_t beyond = 0) {
+  const Index given = to_index(position);
+  if (!sequence || !given.is_constant()) return std::nullopt;
+  const int64_t length = std::ssize(*sequence->tensors);
+  if (given.value() < -length || given.value() >= length + beyond) {
+    refuse("the position {} is outside a sequence of length {}; correct it", given.value(), length);
+  }
+  return given.value() < 0 ? given.value() + length : given.value();
+}
+
+Expr position_in(FlowCall& call, size_t input, const Index& fallback) {
+  return call.has_input(input) ? call.integer_value(call.operand(input), kPosition) : fallback;
+}
+
+Index length_of(const Value& sequence) {
+  const auto* known = std::get_if<Sequence>(&sequence);
+  return known != nullptr ? std::ssize(*known->tensors) : std::get<ops::Ragged>(sequence).length();
+}
+
 Values length(FlowCall& call) {
-  return constant_result(call, DType::I64, std::ssize(*call.sequence(0).tensors));
+  call.known_sequence(0);
+  return {call.add(compute("length", std::vector<Var>(), Expr(length_of(call.operand(0)))))};
 }
 
 Values element_at(FlowCall& call) {
-  const Sequence sequence = call.sequence(0);
-  const int64_t count = std::ssize(*sequence.tensors);
-  return {sequence.tensors->at(position_in(call, 1, count, count - 1))};
+  const std::optional<Sequence> sequence = call.known_sequence(0);
+  const Expr position = call.integer_value(call.operand(1), kPosition);
+  if (const auto known = known_position(sequence, position)) return {sequence->tensors->at(*known)};
+  return {call.add(ops::ragged_at(open_sequence(call), position))};
 }
 
 Values insert(FlowCall& call) {
-  const Sequence sequence = call.sequence(0);
-  Tensors tensors = *sequence.tensors;
-  const int64_t count = std::ssize(tensors);
-  const int64_t position = call.has_input(2) ? position_in(call, 2, count, count) : count;
-  tensors.insert(tensors.begin() + position, call.tensor(1));
-  return {make_sequence(sequence.type, std::move(tensors))};
+  const std::optional<Sequence> sequence = call.known_sequence(0);
+  const Expr position = position_in(call, 2, length_of(call.operand(0)));
+  const std::optional<int64_t> known = known_position(sequence, position, 1);
+  if (!known) return {call.add(ops::ragged_insert(open_sequence(call), call.tensor(1), position))};
+  Tensors tensors = *sequence->tensors;
+  tensors.insert(tensors.begin() + *known, call.tensor(1));
+  return {make_sequence(sequence->type, std::move(tensors))};
 }
 
 Values erase(FlowCall& call) {
-  const Sequence sequence = call.sequence(0);
-  Tensors tensors = *sequence.tensors;
-  const int64_t count = std::ssize(tensors);
-  if (count == 0) refuse("the sequence is empty, so nothing can be erased; remove the node");
-  tensors.erase(tensors.begin() +
-                (call.has_input(1) ? position_in(call, 1, count, count - 1) : count - 1));
-  return {make_sequence(sequence.type, std::move(tensors))};
+  const std::optional<Sequence> sequence = call.known_sequence(0);
+  if (length_of(call.operand(0)) == 0)
+    refuse("the sequence is empty, so nothing can be erased; remove the node");
+  const Expr position = position_in(call, 1, -1);
+  const std::optional<int64_t> known = known_position(sequence, position);
+  if (!known) return {call.add(ops::ragged_erase(open_sequence(call), position))};
+  Tensors tensors = *sequence->tensors;
+  tensors.erase(tensors.begin() + *known);
+  return {make_sequence(sequence->type, std::move(tensors))};
 }
 
-/// Parts of the size `chunk`, of which the last may be smaller.
-Shape chunks_of(const FlowCall& call, const Index& whole, const Index& chunk) {
-  if (prove_at_most(chunk, 0)) refuse("'split' is {}; give a size of 1 or more", to_string(chunk));
-  const int64_t count = call.number(ceil_div(whole, chunk), "the number of parts");
-  check_iterations(count);
-  Shape sizes(count, chunk);
-  if (count > 0) sizes.back() = whole - chunk * (count - 1);
-  return sizes;
-}
-
-Shape part_sizes(FlowCall& call, const Index& whole) {
-  constexpr std::string_view kRole = "'split'";
-  if (!call.has_input(1)) return chunks_of(call, whole, 1);
-  if (call.tensor(1).rank() == 0) {
-    const std::optional<Index> chunk = call.index_of(call.operand(1), kRole);
-    return chunks_of(call, whole, chunk ? *chunk : call.number_of(call.operand(1), kRole));
-  }
-  const std::vector<Expr> sizes = call.values(1);
-  check_iterations(std::ssize(sizes));
-  return ops::sizes_from("part", sizes, estimate(whole) / std::max<int64_t>(std::ssize(sizes), 1));
+/// Parts of the size `chunk`, of which the last may be smaller. Without one, the slices.
+Value chunks_of(const FlowCall& call, const Tensor& x, int axis,
+                const std::optional<Index>& chunk) {
+  const Index step = chunk.value_or(1);
+  if (prove_at_most(step, 0)) refuse("'split' is {}; give a size of 1 or more", to_string(step));
+  const Index count = ceil_div(x.shape()[axis], step);
+  if (!count.is_constant() || count.value() > kMostIterations)
+    return call.add(ops::ragged_split(x, axis, chunk));
+  Shape sizes(count.value(), step);
+  if (count != 0) sizes.back() = x.shape()[axis] - step * (count - 1);
+  Tensors parts = ops::split(x, sizes, axis);
+  for (size_t i = 0; !chunk && i < parts.size(); ++i) parts[i] = ops::take(x, Index(i), axis);
+  return make_sequence(x.type(), call.add(parts));
 }
 
 Values split(FlowCall& call) {
   const Tensor x = call.tensor(0);
   const int axis = ops::resolve_axis(call.integer("axis", 0), x.rank());
-  const Shape sizes = part_sizes(call, x.shape()[axis]);
-  Tensors parts;
-  if (call.flag("keepdims", true) || call.has_input(1)) {
-    parts = ops::split(x, sizes, axis);
-  } else {
-    for (size_t i = 0; i < sizes.size(); ++i) parts.push_back(ops::take(x, Index(i), axis));
+  const bool keeps_axis = call.flag("keepdims", true);
+  if (!call.has_input(1))
+    return {chunks_of(call, x, axis, keeps_axis ? std::optional<Index>(1) : std::nullopt)};
+  const Tensor sizes = call.tensor(1);
+  if (sizes.rank() == 0) {
+    const Expr chunk = call.integer_value(sizes, "'split'");
+    return {chunks_of(call, x, axis, ops::sizes_from("chunk", {chunk}).front())};
   }
+  if (!call.builder().values_of(sizes)) {
+    ops::Ragged parts = ops::ragged_split(x, axis, sizes);
+    // PyTorch asks for slices by a vector of ones, and goes on to use their size in shapes.
+    if (const std::optional<Scalar> size = call.builder().fill_of(sizes))
+      parts.shape->at(axis) = size->integer();
+    return {call.add(parts)};
+  }
+  const std::vector<Expr> values = call.values(1);
+  check_iterations(std::ssize(values));
+  const int64_t estimated = estimate(x.shape()[axis]) / std::max<int64_t>(std::ssize(values), 1);
+  const Tensors parts = ops::split(x, ops::sizes_from("part", values, estimated), axis);
   return {make_sequence(x.type(), call.add(parts))};
 }
 
 Values concatenate(FlowCall& call) {
-  const Tensors parts = *call.sequence(0).tensors;
+  const std::optional<Sequence> sequence = call.known_sequence(0);
   const int64_t axis = call.integer("axis");
-  return {call.add(call.flag("new_axis") ? stack(parts, axis) : ops::concat(parts, axis))};
+  const bool is_new_axis = call.flag("new_axis");
+  if (!sequence) return {call.add(ops::ragged_concat(open_sequence(call), axis, is_new_axis))};
+  const Tensors& parts = *sequence->tensors;
+  return {call.add(is_new_axis ? stack(parts, axis) : ops::concat(parts, axis))};
 }
 
 /// The body gets one tensor of each sequence, and any other operand whole.
-Values map_sequences(FlowCall& call) {
-  const size_t count = call.sequence(0).tensors->size();
-  const Values operands = call.operands_from(0);
-  const FileGraph& body = call.graph("body", operands.size());
-  std::vector<Tensors> results(body.outputs.size());
-  for (size_t i = 0; i < count; ++i) {
-    const Values inputs = map_each(operands, [&](const Value& operand) -> Value {
-      const auto* sequence = std::get_if<Sequence>(&operand);
-      if (sequence == nullptr) return operand;
-      if (sequence->tensors->size() == count) return sequence->tensors->at(i);
-      refuse("the sequences have the lengths {} and {}; make them equal", count,
-             sequence->tensors->size());
-    });
-    const Values outputs = call.run(body, inputs, fmt::format("for element {}", i));
-    for (size_t k = 0; k < outputs.size(); ++k) {
-      results[k].push_back(as_tensor(outputs[k], "each output of the body"));
+class SequenceMap {
+ public:
+  explicit SequenceMap(FlowCall& call)
+      : call_(call),
+        operands_(call.operands_from(0)),
+        body_(call.graph("body", operands_.size())),
+        count_(length_of(operands_.front())) {
+    for (const Value& operand : operands_) {
+      if (!is_sequence(operand)) continue;
+      const Index length = length_of(operand);
+      const std::string message = fmt::format("the sequences have the lengths {} and {}",
+                                              to_string(count_), to_string(length));
+      if (ops::certainly_differ(count_, length)) refuse("{}; make them equal", message);
+      call.builder().add_check(call.host().origin, {equal(count_, length), message});
     }
   }
-  Values sequences;
-  for (size_t k = 0; k < results.size(); ++k) {
-    // With no element, only the declaration tells the type.
-    const DType type =
-        count > 0 ? results[k].front().type() : element_type(body.outputs[k].type_code);
-    sequences.emplace_back(make_sequence(type, std::move(results[k])));
+
+  Values results() {
+    const auto is_open = [](const Value& each) {
+      return std::holds_alternative<ops::Ragged>(each);
+    };
+    return std::ranges::any_of(operands_, is_open) ? repeat() : unroll();
   }
-  return sequences;
+
+ private:
+  Tensors run(const Index& i, std::string_view context) {
+    const Values inputs = map_each(operands_, [&](const Value& operand) -> Value {
+      if (const auto* known = std::get_if<Sequence>(&operand)) return known->tensors->at(i.value());
+      const auto* list = std::get_if<ops::Ragged>(&operand);
+      return list != nullptr ? call_.add(ops::ragged_at(*list, i)) : operand;
+    });
+    return map_each(call_.run(body_, inputs, context),
+                    [](const Value& each) { return as_tensor(each, "each output of the body"); });
+  }
+
+  Values unroll() {
+    std::vector<Tensors> results(body_.outputs.size());
+    for (int64_t i = 0; i < count_.value(); ++i) {
+      const Tensors outputs = run(i, fmt::format("for element {}", i));
+      for (size_t k = 0; k < outputs.size(); ++k) results[k].push_back(outputs[k]);
+    }
+    Values sequences;
+    for (size_t k = 0; k < results.size(); ++k) {
+      // With no element, only the declaration tells the type.
+      const DType type =
+          count_ != 0 ? results[k].front().type() : element_type(body_.outputs[k].type_code);
+      sequences.emplace_back(make_sequence(type, std::move(results[k])));
+    }
+    return sequences;
+  }
+
+  Values repeat() {
+    for (Value& operand : operands_) operand = call_.opened(operand);
+    const Values empty = map_each(body_.outputs, [](const FilePort& port) -> Value {
+      return make_sequence(element_type(port.type_code), {});
+    });
+    const auto add_body = [&](const Index& i, Values lists) {
+      const Tensors outputs = run(i, "in the body");
+      for (size_t k = 0; k < lists.size(); ++k) {
+        const auto& list = std::get<ops::Ragged>(lists[k]);
+        lists[k] = call_.add(ops::ragged_insert(list, outputs[k], list.length()));
+      }
+      return BodyResults{true, lists};
+    };
+    return add_loop_of_values(
+        call_, {.node = call_.host().origin, .trips = count_, .is_bounded = true}, empty, add_body);
+  }
+
+  FlowCall& call_;
+  Values operands_;
+  const FileGraph& body_;
+  Index count_;
+};
+
+Values map_sequences(FlowCall& call) {
+  call.known_sequence(0);
+  return SequenceMap(call).results();
 }
 
 bool holds_element(const Value& optional) {
-  return std::holds_alternative<Tensor>(optional) || std::holds_alternative<Sequence>(optional);
+  return std::holds_alternative<Tensor>(optional) || is_sequence(optional);
 }
 
 Values wrap_in_optional(FlowCall& call) {

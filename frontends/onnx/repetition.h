@@ -22,16 +22,22 @@ std::string iteration_name(int64_t i);
 struct NotUnrolled : std::exception {};
 
 /// `unroll` is told how many iterations it may add. Past the few that are worth it, it gets its
-/// turn only for a body that cannot be compiled once, such as one that builds a sequence.
+/// turn only for a body that cannot be compiled once, or that builds a sequence. Otherwise it is
+/// just rehearsed, to learn the sizes and integers that the repeated loop would leave open.
 Values unroll_or_repeat(FlowCall& call, const std::function<Values(int64_t most)>& unroll,
                         const std::function<Values()>& repeat);
 
 void check_output_count(const FileGraph& body, size_t carried);
 
-/// Refuses what a call cannot carry from one iteration to the next.
-std::vector<Tensor> carried_tensors(std::span<const Value> values);
-/// The first `count` of a body's outputs are carried, and the others scanned.
-Iteration split_outputs(std::span<const Value> outputs, size_t count);
+struct BodyResults {
+  Expr goes_on;
+  /// The carried values, and then the scanned ones.
+  Values values;
+};
+
+/// `add_loop`, where sequences may be among the carried values. This sets those, and the body.
+Values add_loop_of_values(FlowCall& call, Loop loop, const Values& first,
+                          const std::function<BodyResults(const Index&, const Values&)>& body);
 
 /// Where the parts of a scan input or output lie.
 struct Direction {

@@ -1,13 +1,14 @@
-// What a name in an ONNX graph can stand for. Only tensors reach the compiled model: sequences and
-// optionals exist while importing.
+// What a name in an ONNX graph can stand for. Only tensors reach the compiled model: a sequence
+// exists while importing, or else becomes the two tensors of an ops::Ragged.
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
 
-#include "te/tensor.h"
+#include "te/ops/ragged.h"
 
 namespace tilewright::onnx {
 
@@ -26,14 +27,25 @@ struct Sequence {
   std::shared_ptr<const std::vector<Tensor>> tensors;
 };
 
-using Value = std::variant<Omitted, EmptyOptional, Unknown, Tensor, Sequence>;
+using Value = std::variant<Omitted, EmptyOptional, Unknown, Tensor, Sequence, ops::Ragged>;
 using Values = std::vector<Value>;
 
 inline bool is_given(const Value& value) { return !std::holds_alternative<Omitted>(value); }
+inline bool is_sequence(const Value& value) {
+  return std::holds_alternative<Sequence>(value) || std::holds_alternative<ops::Ragged>(value);
+}
 bool any_unknown(const Values& values);
 
 /// The tensors that `values` are or hold, in order.
 std::vector<Tensor> tensors_in(const Values& values);
+/// `values`, with `tensors` in the place of their own.
+Values refilled(Values values, std::span<const Tensor> tensors);
+
+/// What the members of two sequences have in common, in sizes that are older than `first_id`.
+std::optional<ops::CommonShape> lasting_shape(const ops::Ragged& one, const ops::Ragged& other,
+                                              int64_t first_id);
+/// Whether `size` uses only symbols that were made before `first_id`.
+bool is_older(const Index& size, int64_t first_id);
 
 /// "f32[2, 3]", "a sequence of f32, of length 4" and so on, for messages.
 std::string describe(const Value& value);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/narrow/level_ranges.h"
 #include "graph/patterns.h"
 #include "graph/stage_editor.h"
 #include "ir/extents.h"
@@ -31,33 +32,23 @@ struct Operand {
   const Constant* known;
   DType type;
   int shift = 0;
+  /// With the shift.
+  Interval range = {};
 };
-
-Interval range_of(const Array& bytes) {
-  const auto range = [&]<typename Byte>(const Byte* first) {
-    const auto [low, high] = std::minmax_element(first, first + bytes.size());
-    return bytes.size() > 0 ? Interval{*low, *high} : Interval{0, 0};
-  };
-  return is_signed(bytes.type()) ? range(reinterpret_cast<const int8_t*>(bytes.data()))
-                                 : range(reinterpret_cast<const uint8_t*>(bytes.data()));
-}
 
 /// The ways to store `operand` as each type. A constant may fit with any shift.
 std::vector<Operand> forms_of(const Operand& operand) {
-  const auto full_range = [](DType type) {
-    return Interval{Scalar::lowest(type).integer(), Scalar::highest(type).integer()};
-  };
-  const Interval levels =
-      operand.known != nullptr ? range_of(operand.known->data) : full_range(operand.type);
+  const Interval levels = level_range(operand.type, operand.known);
   std::vector<int> shifts{0, kHalfRange, -kHalfRange};
   if (const auto* zero = operand.zero.as<Literal>())
     add_once(shifts, -static_cast<int>(zero->value.integer()));
   std::vector<Operand> forms;
   for (const int shift : shifts) {
     for (const DType type : {operand.type, is_signed(operand.type) ? DType::U8 : DType::I8}) {
-      if (levels.low + shift < full_range(type).low || levels.high + shift > full_range(type).high)
-        continue;
-      forms.push_back({operand.levels, operand.zero + shift, operand.known, type, shift});
+      const Interval shifted{levels.low + shift, levels.high + shift};
+      const Interval room = level_range(type, nullptr);
+      if (shifted.low < room.low || shifted.high > room.high) continue;
+      forms.push_back({operand.levels, operand.zero + shift, operand.known, type, shift, shifted});
     }
   }
   return forms;
@@ -74,7 +65,7 @@ bool fills_tiles(const Stage& stage, const Contraction& sum) {
          floor_mod(reduced[0].extent(), 4 * kAmxTiles.depth) == 0;
 }
 
-/// Empty if any types will do.
+/// The types that the target has a dot product of bytes for.
 std::vector<Types> wanted_types(const Stage& stage, const Contraction& sum, const Target& target) {
   std::vector<Types> wanted;
   for (const Op dot : {Op::DotU8I8, Op::DotI8I8, Op::DotU8U8}) {
@@ -84,9 +75,18 @@ std::vector<Types> wanted_types(const Stage& stage, const Contraction& sum, cons
     const auto [first, second] = element_types(dot);
     append(wanted, std::array{Types{first, second}, Types{second, first}});
   }
-  if (wanted.empty() && target.dot_for(Op::DotI16) != nullptr)
-    wanted.push_back({DType::I8, DType::I8});
   return wanted;
+}
+
+/// 0 for the best pairs of forms. Without a dot product of any bytes, those are the ones for
+/// Op::DotSmall, and next come signed bytes, which can be widened.
+int rank_of(const Operand& a, const Operand& b, const std::vector<Types>& wanted,
+            const Target& target) {
+  if (!wanted.empty()) return contains(wanted, Types{a.type, b.type}) ? 0 : 1;
+  if (target.dot_for(Op::DotSmall) != nullptr && a.type != b.type && are_small(a.range, b.range))
+    return 0;
+  const bool can_widen = a.type == DType::I8 && b.type == DType::I8;
+  return can_widen || target.dot_for(Op::DotI16) == nullptr ? 1 : 2;
 }
 
 class ZeroPointFolder {
@@ -101,7 +101,8 @@ class ZeroPointFolder {
     if (!first || !second || !options.constraints.allow_new(stage_.name() + "_raw"))
       return std::nullopt;
 
-    const auto [a, b] = cheapest_forms(*first, *second, wanted_types(stage_, sum, options.target));
+    const auto [a, b] =
+        cheapest_forms(*first, *second, wanted_types(stage_, sum, options.target), options.target);
     const Expr a_level = cast(DType::I32, stored(a));
     const Expr b_level = cast(DType::I32, stored(b));
     Reduce raw = *stage_.as<Reduce>();
@@ -137,16 +138,16 @@ class ZeroPointFolder {
 
   [[nodiscard]] std::pair<Operand, Operand> cheapest_forms(const Operand& first,
                                                            const Operand& second,
-                                                           const std::vector<Types>& wanted) const {
+                                                           const std::vector<Types>& wanted,
+                                                           const Target& target) const {
     std::vector<std::pair<Operand, Operand>> pairs;
     const std::vector<Operand> seconds = forms_of(second);
     for (const Operand& a : forms_of(first)) {
-      for (const Operand& b : seconds) {
-        if (wanted.empty() || contains(wanted, Types{a.type, b.type})) pairs.emplace_back(a, b);
-      }
+      for (const Operand& b : seconds) pairs.emplace_back(a, b);
     }
     return std::ranges::min(pairs, {}, [&](const auto& pair) {
-      return cost_of(pair.first, pair.second) + cost_of(pair.second, pair.first);
+      const auto& [a, b] = pair;
+      return std::pair(rank_of(a, b, wanted, target), cost_of(a, b) + cost_of(b, a));
     });
   }
 

@@ -1,10 +1,12 @@
 #include "graph/narrow/pack_words.h"
 
+#include "graph/narrow/level_ranges.h"
 #include "graph/narrow/word_tensors.h"
 #include "graph/patterns.h"
 #include "ir/extents.h"
 #include "ir/support.h"
 #include "te/contraction.h"
+#include "te/quantization.h"
 #include "te/tensor.h"
 
 namespace tilewright {
@@ -20,13 +22,21 @@ struct Method {
   bool widens = false;
 };
 
-std::optional<Method> find_method(DType first, DType second, const Target& target) {
+std::optional<Method> find_method(const StageEditor& editor, const Buffer& one, const Buffer& other,
+                                  const Target& target) {
+  const DType first = one.type();
+  const DType second = other.type();
   for (const Op dot : {Op::DotU8I8, Op::DotI8I8, Op::DotU8U8, Op::DotI16, Op::DotBf16}) {
     if (target.dot_for(dot) == nullptr && target.tile_for(dot) == nullptr) continue;
     const auto [a, b] = element_types(dot);
     if (a == first && b == second) return Method{dot, 4 / byte_size(a)};
     if (a == second && b == first) return Method{dot, 4 / byte_size(a), true};
   }
+  if (target.dot_for(Op::DotSmall) != nullptr && is_byte(first) && is_byte(second) &&
+      first != second &&
+      are_small(level_range(first, editor.constant(one)),
+                level_range(second, editor.constant(other))))
+    return Method{Op::DotSmall, 4, first == DType::I8};
   if (first != DType::I8 || second != DType::I8 || target.dot_for(Op::DotI16) == nullptr)
     return std::nullopt;
   return Method{.dot = Op::DotI16, .count = 2, .widens = true};
@@ -44,7 +54,7 @@ class SumPacker {
     const auto* second = sum.operands[1].as<Load>();
     if (first == nullptr || second == nullptr) return std::nullopt;
     const std::optional<Method> method =
-        find_method(first->buffer.type(), second->buffer.type(), options_.target);
+        find_method(editor_, first->buffer, second->buffer, options_.target);
     if (!method || sum.accumulator != (method->dot == Op::DotBf16 ? DType::F32 : DType::I32))
       return std::nullopt;
     const std::optional<Packing> packing = best_packing(stage, {*first, *second}, *method);

@@ -232,6 +232,8 @@ class FeaturesInLanes : public Builder {
   void build() {
     heads_ = stages_.heads_per_group;
     heads_in_tile_ = ceil_div(heads_, ceil_div(heads_, kMostHeadsInTile));
+    const Buffer& keys = schedule_.find(stages_.keys)->stage.tensor;
+    interleaves_heads_ = stride_of(stages_.keys, 0) > estimate(keys.shape().back()) * 4;
     for (const std::string& mask : stages_.masks) schedule_.apply(steps::Inline{mask});
     for (const auto& [map, knob] :
          {std::pair(stages_.keys, "read_keys"), {stages_.values, "read_values"}}) {
@@ -241,7 +243,7 @@ class FeaturesInLanes : public Builder {
     const std::string stretches = fresh_stage_name(schedule_, stages_.merged + "_stretches");
     schedule_.apply(
         steps::RFactor{{stages_.merged, schedule_.find(stages_.merged)->axis_names.back()},
-                       choose("stretch", std::vector<int64_t>{2, 4, 16}),
+                       choose("stretch", std::vector<int64_t>{1, 2, 4, 16}),
                        stretches});
     build_result();
 
@@ -281,7 +283,8 @@ class FeaturesInLanes : public Builder {
     if (heads_ > 1) heads = {part.split_off(part.axes[1 + stages_.head_axis], heads_, "member")};
     Names tasks(part.axes.begin() + 1,
                 part.axes.begin() + 1 + static_cast<ptrdiff_t>(stages_.outer));
-    append(tasks, Names{part.axes.front(), part.own(0)});
+    tasks.insert(interleaves_heads_ ? tasks.begin() : tasks.end(), part.axes.front());
+    tasks.push_back(part.own(0));
     const std::string lanes = part.split_off(part.own(1), lanes_, "lane");
     part.arrange(chain({tasks, {part.own(2)}, heads, {part.own(1)}}), {}, lanes);
     return {run_in_parallel(part, tasks), part[part.own(2)]};
@@ -326,6 +329,8 @@ class FeaturesInLanes : public Builder {
 
   int64_t heads_ = 1;
   int64_t heads_in_tile_ = 1;
+  /// Whether the heads of one key lie side by side, so that one thread should read them all.
+  bool interleaves_heads_ = false;
 };
 
 }  // namespace

@@ -15,6 +15,8 @@ using Source = Workload::Source;
 
 constexpr size_t kTilesOffered = 12;
 constexpr int64_t kMostVectors = 8;
+/// Each panel of packed weights in a tile is a stream from memory, and one core needs several.
+constexpr int64_t kMostVectorsOfPanels = 12;
 /// The shuffles that one vector takes when a tile is transposed in registers.
 constexpr double kTransposeOperations = 5;
 /// Without reuse between rows, a tile only has to hide latency.
@@ -128,7 +130,8 @@ class TileFamily {
 
   void add_tiles(std::vector<RegisterTile>& tiles) const {
     const int64_t all_vectors = ceil_div(extent_of(base_.vector_axis), base_.lanes);
-    const int64_t most_vectors = base_.vector_axis ? std::min(kMostVectors, all_vectors) : 1;
+    const int64_t most_vectors =
+        std::min(has_panels() ? kMostVectorsOfPanels : kMostVectors, all_vectors);
     const int64_t block = vectors_in_result_block();
     for (RegisterTile tile = base_; tile.vectors <= most_vectors; ++tile.vectors) {
       const bool needs_power_of_two = is_across_ || !work_.has_reduction;
@@ -143,6 +146,12 @@ class TileFamily {
   }
 
  private:
+  [[nodiscard]] bool has_panels() const {
+    return base_.vector_axis && std::ranges::any_of(work_.accesses, [&](const Access& access) {
+             return panel_width(access, work_.axes[*base_.vector_axis]) > 0;
+           });
+  }
+
   /// A tile takes whole panels of packed weights, or an even part of one.
   [[nodiscard]] bool suits_panels(const RegisterTile& tile) const {
     const int64_t width = tile.lanes * tile.vectors;

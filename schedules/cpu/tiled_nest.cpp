@@ -251,8 +251,8 @@ class NestBuilder {
     if (factor > 1) reduced.unrolled = {loops.split_off(reduced.serial.back(), factor, "copy")};
   }
 
-  /// Weights that only one row reads stream from main memory, and the processor's own prefetcher
-  /// stops at each page. This cuts the sum into pieces, each of which fetches the next.
+  /// Weights that only one row reads stream from main memory, and Intel's own prefetcher stops
+  /// at each page. This cuts the sum into pieces, each of which fetches the next.
   std::optional<steps::Prefetch> prefetch_stream(StageLoops& loops, ReducedLoops& reduced) {
     const std::optional<size_t> axis = outer_reduced_axis(work_);
     if (!work_.is_contraction || panel_ != nullptr || !has_spatial_vectors() || !axis ||
@@ -267,7 +267,8 @@ class NestBuilder {
     const int64_t steps = work_.axes[*axis].extent / (reduced.unrolled.empty() ? 1 : 2);
     const auto pieces = static_cast<int64_t>(
         footprint(work_, *weights, tile_extents(work_, tile_)) / kStreamedBytes);
-    if (pieces < 2 || !choose("prefetch", std::vector{true, false})) return std::nullopt;
+    const bool pays = !target_.core.follows_streams;
+    if (pieces < 2 || !choose("prefetch", std::vector{pays, !pays})) return std::nullopt;
     const std::string inner =
         loops.split_off(reduced.serial.front(), ceil_div(steps, pieces), "step");
     reduced.serial.push_back(inner);

@@ -30,6 +30,7 @@ double instructions_for(const Expr& node, const Target& target) {
   if (is_dot(op)) {  // The addition that follows counts as one.
     const DotInstruction* row = target.dot_for(op);
     if (row == nullptr) return kSeveralInstructions;
+    if (op == Op::DotSmall) return 2;
     return (op == Op::DotBf16 ? target.core.bf16_dot_operations : 1) - (row->accumulates ? 1 : 0);
   }
   if (op == Op::Select || op == Op::Bitcast) return 0;

@@ -55,6 +55,7 @@ std::optional<Expr> chain(Op op, const std::vector<Expr>& x, size_t operand, con
     case Op::Pack:
     case Op::WidenBytes:
     case Op::DotU8I8:
+    case Op::DotSmall:
     case Op::DotI8I8:
     case Op::DotU8U8:
     case Op::DotI16:

@@ -49,6 +49,21 @@ Expr read_joined(std::span<const Tensor> parts, int axis, Point at) {
   return select(is_in_front, in_front, read_joined(parts.subspan(front.size()), axis, at));
 }
 
+constexpr ptrdiff_t kMostParts = 64;
+/// A longer sum of data-dependent sizes would be repeated in every index of every later kernel.
+constexpr ptrdiff_t kMostSizesInSum = 12;
+
+/// `x`, with one symbol in the place of the formula for its size on `axis`.
+Tensor with_own_size(const Tensor& x, int axis) {
+  Shape shape = x.shape();
+  const Index formula = shape[axis];
+  const Tensor total = compute("total", std::vector<Var>(), Expr(formula));
+  shape[axis] = size_from("joined", total(), estimate(formula));
+  return compute("joined", shape, [&](const Point& at) {
+    return select(at[axis] < formula, x(at), constant(x.type(), 0));
+  });
+}
+
 }  // namespace
 
 Tensor slice(const Tensor& x, const std::vector<SliceRange>& ranges, EarlyStart early_start) {
@@ -123,12 +138,15 @@ Tensor concat(const std::vector<Tensor>& parts, int64_t axis) {
   }
   if (filled.size() <= 1) return filled.empty() ? first : filled.front();
   // A stage is compiled as a whole, so very many parts are joined in rounds.
-  constexpr ptrdiff_t kMostParts = 64;
-  if (std::ssize(filled) > kMostParts) {
+  const auto is_decided = [](const Var& size) { return size.source() != nullptr; };
+  const bool has_long_formula = std::ranges::count_if(vars_in(total), is_decided) > kMostSizesInSum;
+  const ptrdiff_t most_parts = has_long_formula ? kMostSizesInSum : kMostParts;
+  if (std::ssize(filled) > most_parts) {
     std::vector<Tensor> groups;
     for (auto part = filled.begin(); part != filled.end();) {
-      const auto end = part + std::min(kMostParts, filled.end() - part);
-      groups.push_back(concat({std::exchange(part, end), end}, axis));
+      const auto end = part + std::min(most_parts, filled.end() - part);
+      const Tensor group = concat({std::exchange(part, end), end}, axis);
+      groups.push_back(has_long_formula ? with_own_size(group, joined) : group);
     }
     return concat(groups, axis);
   }

@@ -1,9 +1,11 @@
 // Every row of the tables of dot products, on values at the ends of their ranges. A row that this
 // processor lacks runs in an emulator, if that has it.
+#include <cmath>
 #include <random>
 
 #include "codegen/llvm/targets.h"
 #include "frontends/model.h"
+#include "frontends/npy.h"
 #include "te/interpreter.h"
 #include "tests/cases.h"
 #include "tests/cli/caller.h"
@@ -20,6 +22,8 @@ struct Row {
   std::string mnemonic;
   std::string target;
   std::array<DType, 2> types;
+  /// Whether the second factor must be a constant, whose levels keep the sums of pairs small.
+  bool needs_small_weights = false;
 };
 
 void PrintTo(const Row& row, std::ostream* stream) {  // NOLINT(*-identifier-naming)
@@ -34,7 +38,8 @@ std::vector<Row> all_rows() {
           "x86-64-v4+bf16", "aarch64+dotprod", "aarch64+i8mm", "aarch64+bf16"}) {
       if (resolve_target(level, 1).dot_for(row.op) != &row) continue;
       const std::string name(row.name);
-      rows.push_back({name, name.substr(name.find('_') + 1), level, element_types(row.op)});
+      rows.push_back({name, name.substr(name.find('_') + 1), level, element_types(row.op),
+                      row.op == Op::DotSmall});
       break;
     }
   }
@@ -50,9 +55,10 @@ std::vector<Row> all_rows() {
 
 /// Each of the first rows holds one end throughout. The others mix the ends with what lies near 0.
 /// Floats are small whole numbers, whose sums are exact.
-Array extreme_matrix(DType type, int64_t rows, int64_t columns, std::mt19937_64& random) {
-  const double low = is_float(type) ? -128 : Scalar::lowest(type).real();
-  const double high = is_float(type) ? 255 : Scalar::highest(type).real();
+Array extreme_matrix(DType type, int64_t rows, int64_t columns, std::mt19937_64& random,
+                     double bound = HUGE_VAL) {
+  const double low = std::max(is_float(type) ? -128 : Scalar::lowest(type).real(), -bound);
+  const double high = std::min(is_float(type) ? 255 : Scalar::highest(type).real(), bound);
   const std::array values{low, high, low + 1, high - 1, 0.0, 1.0};
   std::vector<double> elements;
   elements.reserve(rows * columns);
@@ -101,7 +107,27 @@ class Products : public Caller {
       EXPECT_EQ(call(inputs, expected).at(0).reals(), expected[0].reals()) << count << " rows";
     }
   }
+
+  /// Unsigned bytes times constant weights from `-bound` to `bound`.
+  void check_weights(const std::string& target, double bound) {
+    std::mt19937_64 random(1);
+    write("b.npy", encode_npy(extreme_matrix(DType::I8, 53, 128, random, bound)));
+    write("product.te",
+          "input a: u8[35, 128]\nconst b = load(\"b.npy\")\n"
+          "output c[i: 35, j: 53] = sum[k: 128](i32(a[i, k]) * i32(b[j, k]))\n");
+    ASSERT_THAT(shell("tilewright compile product.te -o net --emit asm --target " + target),
+                succeeds());
+    if (!build_for(target)) GTEST_SKIP() << "neither this processor nor the emulator is " << target;
+    const std::vector inputs{extreme_matrix(DType::U8, 35, 128, random)};
+    const std::vector expected = interpret(load_model(path("product.te"), {}).program, inputs);
+    EXPECT_EQ(call(inputs, expected).at(0).reals(), expected[0].reals());
+  }
 };
+
+TEST_F(Products, WeightsThatCouldSaturateAPairAreWidened) {
+  check_weights("x86-64-v3", 65);
+  EXPECT_THAT(read("net.s"), testing::Not(HasSubstr("pmaddubsw")));
+}
 
 class TableRow : public Products, public testing::WithParamInterface<Row> {};
 
@@ -109,7 +135,11 @@ TEST_P(TableRow, IsExactAtTheEndsOfTheRanges) {
   const Row& row = GetParam();
   // An odd number of words keeps NEON's tiles from standing in for its vectors.
   const bool avoids_tiles = row.name.starts_with("neon");
-  check_product(row.target, row.types, avoids_tiles ? 132 : 128, false);
+  if (row.needs_small_weights) {
+    check_weights(row.target, 64);
+  } else {
+    check_product(row.target, row.types, avoids_tiles ? 132 : 128, false);
+  }
   EXPECT_THAT(read("net.s"), HasSubstr(row.mnemonic));
 }
 

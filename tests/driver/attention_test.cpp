@@ -6,7 +6,7 @@
 #include <limits>
 
 #include "codegen/library/loaded_model.h"
-#include "codegen/library/tables.h"
+#include "codegen/library/workspace.h"
 #include "codegen/llvm/targets.h"
 #include "schedules/lower.h"
 #include "schedules/space.h"

@@ -4,9 +4,9 @@
 #include <onnx/defs/parser.h>
 
 #include "frontends/onnx/importer.h"
+#include "graph/interpret_graph.h"
 #include "ir/error.h"
 #include "ir/printer.h"
-#include "te/interpreter.h"
 
 namespace tilewright {
 namespace {
@@ -56,8 +56,8 @@ onnx::ModelFile file_of(const proto::ModelProto& model) {
 const ImportOptions three_long = {.dims = {{"n", 3}}};
 
 Array result_of(const proto::ModelProto& model, const ImportOptions& options = three_long) {
-  const Graph graph = onnx::import_model(file_of(model), options);
-  return interpret(graph.program, {Array::of_reals(DType::F32, {3}, {-1, 2, 4})})[0];
+  return GraphInterpreter(onnx::import_model(file_of(model), options))
+      .run({Array::of_reals(DType::F32, {3}, {-1, 2, 4})})[0];
 }
 
 /// y for x = [-1, 2, 4].
@@ -121,7 +121,7 @@ TEST(OnnxFunction, RefusalsNameTheCallAndTheInnerNode) {
   EXPECT_THAT(of_body("q = Neg(p)", "y = my.F(x, x, x)"), HasSubstr("it has 3 inputs"));
 }
 
-TEST(OnnxIf, IsDecidedByWhatSymbolicSizesProve) {
+TEST(OnnxIf, IsDecidedByWhatSymbolicSizesProveOrElseByTheCall) {
   const auto model = [](const std::string& test) {
     return model_of("size = Size(x)  c = " + test + "  y = " + branch("r = Neg(x)", "r = Relu(x)") +
                     "(c)");
@@ -129,8 +129,10 @@ TEST(OnnxIf, IsDecidedByWhatSymbolicSizesProve) {
   EXPECT_THAT(run(model("Greater(size, back)"), {}), ElementsAre(1, -2, -4));
   EXPECT_THAT(run(model("Equal(size, back)"), {}), ElementsAre(0, 2, 4));
   EXPECT_THAT(run(model("Equal(size, three)")), ElementsAre(1, -2, -4));
-  EXPECT_THAT(refusal(model("Equal(size, three)"), {}),
-              AllOf(StartsWith("node 'y' (If): the condition"), HasSubstr("--dim")));
+  EXPECT_THAT(run(model("Equal(size, three)"), {}), ElementsAre(1, -2, -4));
+  EXPECT_THAT(run(model("Equal(size, one)"), {}), ElementsAre(0, 2, 4));
+  EXPECT_THAT(onnx::import_model(file_of(model("Equal(size, back)")), {}).control.blocks,
+              IsEmpty());
   EXPECT_THAT(refusal(model("Identity(one)")), HasSubstr("bool"));
 }
 
@@ -156,9 +158,8 @@ TEST(OnnxLoop, RunsForItsTripCountOrWhileItsConditionHolds) {
       y = Loop<body = b (int64 i, bool go, float v) => (bool more, float w) {
         more = Less(i, one)  w = Add(v, v) }>(endless, yes, x))")),
               ElementsAre(-4, 8, 16));
-  EXPECT_THAT(refusal(model_of("size = Size(x)  y = " + loop("w = Neg(v)") + "(size, , x)"), {}),
-              AllOf(HasSubstr("(Loop): the trip count must be known at compile time, but is n"),
-                    HasSubstr("--dim")));
+  EXPECT_THAT(run(model_of("size = Size(x)  y = " + loop("w = Neg(v)") + "(size, , x)"), {}),
+              ElementsAre(1, -2, -4));
   EXPECT_THAT(refusal(model_of("y = " + loop("w = Gather(v, i)") + "(three, , x)")),
               StartsWith("node 'y' (Loop): in iteration 1: node 'w' (Gather): "));
 }
@@ -179,7 +180,8 @@ TEST(OnnxScan, FollowsItsDirections) {
   EXPECT_THAT(run(totals("")), ElementsAre(-1, 1, 5));
   EXPECT_THAT(run(totals("scan_input_directions = [1], ")), ElementsAre(4, 6, 5));
   EXPECT_THAT(run(totals("scan_output_directions = [1], ")), ElementsAre(5, 1, -1));
-  EXPECT_THAT(refusal(totals(""), {}), HasSubstr("the length of the scan must be known"));
+  EXPECT_THAT(run(totals("scan_input_directions = [1], "), {}), ElementsAre(4, 6, 5));
+  EXPECT_THAT(run(totals("scan_output_directions = [1], "), {}), ElementsAre(5, 1, -1));
 }
 
 TEST(OnnxSequence, IsEditedWhileImporting) {

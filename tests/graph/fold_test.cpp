@@ -31,6 +31,22 @@ TEST(FoldConstants, LeavesOnlyWhatDependsOnInputs) {
             "output mul[i: 2, j: 3] = add[i, j] * 4.0\n");
 }
 
+TEST(MergeDuplicates, ComputesAFunctionOnceAndKeepsOtherReductionsApart) {
+  TestModel model;
+  const Tensor x = model.input("x", {6, 40});
+  const auto weighted = [&](const Tensor& factors) {
+    return ops::matmul(ops::exp(factors), model.weights({40, 3}));
+  };
+  const Plan plan = model.checked_plan({weighted(x), weighted(x), weighted(ops::neg(x)),
+                                        ops::neg(ops::reduce_max(x, {1}, false)),
+                                        ops::neg(ops::reduce_min(x, {1}, false))});
+  const std::string text = to_string(plan);
+  size_t exponentials = 0;
+  for (size_t at = text.find("= exp("); at != std::string::npos; at = text.find("= exp(", at + 1))
+    ++exponentials;
+  EXPECT_EQ(exponentials, 2) << text;
+}
+
 TEST(FoldConstants, HandsOnlyLargeStagesToTheEvaluator) {
   TestModel model;
   const Tensor x = model.input("x", {1, 400});

@@ -83,6 +83,35 @@ def test_a_library_follows_its_model_its_weights_and_its_records(
     assert "Compiling the model" in after("echo >> records.jsonl")
 
 
+def test_a_library_with_a_set_input_and_a_state(prefix, tmp_path):
+    (tmp_path / "CMakeLists.txt").write_text("""
+        cmake_minimum_required(VERSION 3.21)
+        project(User C)
+        find_package(Tilewright 0.1 REQUIRED)
+        tilewright_add_library(net MODEL net.te SET step=3 STATE new_*=old_*)
+        add_executable(main main.c)
+        target_link_libraries(main PRIVATE net)""")
+    (tmp_path / "net.te").write_text("""
+        input step: f32[1]
+        input old_sum: f32[1]
+        output new_sum = old_sum + step
+        output y = new_sum * new_sum""")
+    (tmp_path / "main.c").write_text("""
+        #include <stdio.h>
+        #include "net.h"
+        int main(void) {
+          net_context *context = net_create(1);
+          for (int call = 0; call < 3; ++call) {
+            float y;
+            if (call == 2) net_reset(context);
+            net_run(context, &y);
+            printf("y=%g ", y);
+          }
+        }""")
+    script = f"cmake -B build -DCMAKE_PREFIX_PATH={prefix}; cmake --build build; build/main"
+    assert "y=9 y=36 y=9" in shell(script, tmp_path)
+
+
 def test_the_cpp_interface_with_the_default_compiler(prefix, tmp_path):
     lesson = (SOURCE / "examples/2_jit/main.cpp").read_text()
     (tmp_path / "main.cpp").write_text(

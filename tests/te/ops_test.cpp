@@ -9,6 +9,7 @@
 #include "ir/error.h"
 #include "ir/printer.h"
 #include "te/interpreter.h"
+#include "te/ops/random.h"
 
 namespace tilewright {
 namespace {
@@ -38,6 +39,18 @@ Tensor counting(const Shape& shape) {
 }
 
 Tensor input(Shape shape) { return placeholder("x", DType::F32, std::move(shape)); }
+
+TEST(Threefry, GivesThePublishedAnswers) {
+  const auto words = [](uint64_t a, uint64_t b) {
+    return ops::RandomWords{Scalar::from_bits(DType::U32, a), Scalar::from_bits(DType::U32, b)};
+  };
+  const auto answer = [](const ops::RandomWords& key, const ops::RandomWords& counter) {
+    return interpret(collect({ops::random_key(key, counter)}), {}).at(0).integers();
+  };
+  EXPECT_THAT(answer(words(0, 0), words(0, 0)), ElementsAre(0x6b200159, 0x99ba4efe));
+  EXPECT_THAT(answer(words(0x13198a2e, 0x03707344), words(0x243f6a88, 0x85a308d3)),
+              ElementsAre(0xc4923a9c, 0x483df7a0));
+}
 
 std::vector<double> values(const Tensor& tensor) {
   return interpret(collect({tensor}), {}).front().reals();

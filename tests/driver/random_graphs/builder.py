@@ -35,6 +35,14 @@ def require(condition: object) -> None:
         raise Unfit
 
 
+def names_read(nodes: Sequence[onnx.NodeProto]) -> set[str]:
+    """Includes what their subgraphs read."""
+    names = {name for node in nodes for name in node.input}
+    for graph in (each.g for node in nodes for each in node.attribute if each.HasField("g")):
+        names |= names_read(graph.node)
+    return names
+
+
 def make_model(
     nodes: Sequence[onnx.NodeProto],
     inputs: Sequence[onnx.ValueInfoProto],
@@ -42,7 +50,7 @@ def make_model(
     constants: Sequence[onnx.TensorProto],
 ) -> onnx.ModelProto:
     """Leaves out the inputs and constants that no node reads."""
-    used = {name for node in nodes for name in node.input}
+    used = names_read(nodes)
     inputs = [each for each in inputs if each.name in used]
     constants = [each for each in constants if each.name in used]
     graph = helper.make_graph(nodes, "random", inputs, outputs, constants)
@@ -108,6 +116,7 @@ class Builder:
         self.constants: list[onnx.TensorProto] = []
         self.values: dict[str, Value] = {}
         self.pool: list[Value] = []
+        self.depth = 0  # Of the subgraph that is growing.
         self.sizes = [
             {"N": 2, "H": self.pick(11, 12, 16), "W": self.pick(13, 18, 20)},
             {"N": 3, "H": self.pick(21, 25, 34), "W": self.pick(7, 8, 9)},
@@ -170,9 +179,11 @@ class Builder:
         self, op: str, operands: Sequence[Operand], count: int, exact: bool, **attributes: Any
     ) -> list[Value]:
         require(len(self.nodes) < MOST_NODES)
-        names = [f"t{len(self.nodes)}_{i}" for i in range(count)]
+        names = [f"t{len(self.values)}_{i}" for i in range(count)]
         node = helper.make_node(op, [self.name_of(each) for each in operands], names, **attributes)
-        read = {each.name: each for each in operands if isinstance(each, Value)}
+        visible = {each.name for each in (*self.pool, *operands) if isinstance(each, Value)}
+        visible |= {each.name for each in self.inputs}
+        read = {name: self.values[name] for name in sorted(names_read([node]) & visible)}
         inputs = [describe(name, x.dtype, [None] * x.rank) for name, x in read.items()]
         outputs = [onnx.ValueInfoProto(name=name) for name in names]
         results: dict[int, list[Array]] = {}
@@ -182,7 +193,7 @@ class Builder:
             raise Unfit from error
         for run in self.runs:
             feeds = {name: x.data[run] for name, x in read.items()}
-            if is_defined(node, list(feeds.values())):
+            if is_defined(node, [each.data[run] for each in operands if isinstance(each, Value)]):
                 try:
                     results[run] = session.run(None, feeds)
                 except Exception:

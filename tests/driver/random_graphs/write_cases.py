@@ -1,6 +1,7 @@
 """Usage: write_cases.py FOLDER COUNT
 
-Writes seeded random graphs of 3 to 15 nodes, with ONNX Runtime's results, as stored cases.
+Writes seeded random graphs of 3 to 15 nodes, with ONNX Runtime's results, as stored cases. Every
+third has branches or loops.
 """
 
 from pathlib import Path
@@ -15,7 +16,9 @@ from builder import (
     Size,
     describe,
     make_model,
+    names_read,
 )
+from flow_steps import FLOW_STEPS
 from image_steps import IMAGE_STEPS
 from steps import STEPS
 from stored_cases import save_case, write_all
@@ -46,10 +49,14 @@ def grow(seed: int) -> tuple[Builder, list[str]]:
         STEPS | {step: 2 * weight for step, weight in IMAGE_STEPS.items()} if is_image else STEPS
     )
     count = b.between(3, MOST_NODES)
+    lacks_flow = has_flow = seed % 3 == 2
+    steps = steps | FLOW_STEPS if has_flow else steps
     for _ in range(300):
-        if len(b.nodes) < count:
-            b.attempt(b.rng.choices(list(steps), list(steps.values()))[0])
-    read = {name for node in b.nodes for name in node.input}
+        if len(b.nodes) < count or lacks_flow:
+            choices = FLOW_STEPS if lacks_flow and len(b.nodes) >= count // 2 else steps
+            b.attempt(b.rng.choices(list(choices), list(choices.values()))[0])
+            lacks_flow &= all(node.op_type not in ("If", "Loop", "Scan") for node in b.nodes)
+    read = names_read(b.nodes)
     made = [name for node in b.nodes for name in node.output]
     return b, [name for name in made if name not in read or b.chance(0.08)]
 

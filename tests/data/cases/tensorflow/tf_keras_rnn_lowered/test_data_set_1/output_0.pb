@@ -1,0 +1,1 @@
+BIdentityJÚ’=sf¬<aÒ<

@@ -1,0 +1,2 @@
+B
+Identity_3JCñi?ßá@?»W?
