@@ -73,10 +73,22 @@ class ValueNumbering {
   std::unordered_map<Buffer, Buffer> firsts_;
 };
 
+/// Whether a stage would come to read the inside of a kernel that has a user schedule.
+bool disturbs_schedule(const Program& program, const std::unordered_map<Buffer, Buffer>& merged,
+                       const ScheduleConstraints& constraints) {
+  const auto becomes_inner = [&](const Buffer& operand) {
+    const auto first = merged.find(operand);
+    return first != merged.end() && constraints.stages.contains(first->second.name()) &&
+           !constraints.layouts.contains(first->second.name());
+  };
+  return std::ranges::any_of(program.stages, [&](const Stage& stage) {
+    return !merged.contains(stage.tensor) && std::ranges::any_of(stage.operands(), becomes_inner);
+  });
+}
+
 }  // namespace
 
 void merge_duplicates(Graph& graph, const PassOptions& options) {
-  if (!options.constraints.stages.empty()) return;
   const Dataflow flow(graph.program);
   ValueNumbering numbering;
   std::unordered_map<Buffer, Buffer> merged;
@@ -86,12 +98,13 @@ void merge_duplicates(Graph& graph, const PassOptions& options) {
     if (!stage.is_piecewise() || stage.values().size() != 1 || stage.defines_size) continue;
     const Buffer first = numbering.first_like(stage);
     if (first == stage.tensor || flow.is_output[i] ||
+        options.constraints.stages.contains(stage.name()) ||
         !(is_dear(stage) || std::ranges::any_of(stage.operands(), is_merged)) ||
         options.choose({"duplicates", {"merged"}, "apart", {&stage}}) != "merged")
       continue;
     merged.emplace(stage.tensor, first);
   }
-  if (merged.empty()) return;
+  if (merged.empty() || disturbs_schedule(graph.program, merged, options.constraints)) return;
   std::erase_if(graph.program.stages, [&](const Stage& stage) { return is_merged(stage.tensor); });
   replace_tensors(graph, merged);
   graph.program = without_dead_stages(std::move(graph.program));

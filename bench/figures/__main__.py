@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import tilewright
-from bench.figures import fallback, footprint, load, models, narrow, open_sizes, tuning
+from bench.figures import decoding, fallback, footprint, load, models, narrow, open_sizes, tuning
 from bench.figures.chart import draw_chart
 from bench.figures.kernels import race_kernels
 from bench.figures.table import BUILD, THREADS, Setting, Table
@@ -33,6 +33,7 @@ RACES: Sections = {
 }
 SECTIONS: Sections = RACES | {
     "open_sizes": ("Models with open sizes", open_sizes.open_sizes),
+    "decoding": ("Decoding", decoding.decoding),
     "load": ("Latency under load", load.under_load),
     "fallback": ("Outliers in Winograd's tiles", fallback.fallback_costs),
     "footprint": ("Footprint", footprint.footprints),

@@ -8,7 +8,7 @@ from pathlib import Path
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "tilewright" / "published"
 # They get an environment of their own, as they pin other versions than the benchmark does.
 EXPORTERS = ["optimum==2.1.0", "optimum-onnx==0.1.0", "transformers==4.57.6", "timm"]
-EXPORTERS += ["onnxruntime", "onnxscript"]
+EXPORTERS += ["onnxruntime", "onnxscript", "onnxruntime-genai==0.18.0"]
 
 
 def run(*words: object) -> None:
@@ -38,6 +38,16 @@ def optimum_export(repository: str, task: str, name: str = "model.onnx") -> Path
         run(exporter_program("optimum-cli"), "export", "onnx", *flags, unfinished)
         unfinished.rename(folder)
     return folder / name
+
+
+def int4_build(repository: str) -> Path:
+    """Return a language model as ONNX Runtime's model builder quantises it."""
+    folder = CACHE / f"{repository}.int4"
+    if not (folder / "model.onnx").exists():
+        builder = [exporter_program("python"), "-m", "onnxruntime_genai.models.builder"]
+        flags = ["-p", "int4", "-e", "cpu", "--extra_options", "hf_token=false"]
+        run(*builder, "-m", repository, "-o", folder, "-c", folder / "source", *flags)
+    return folder / "model.onnx"
 
 
 def package_file(requirement: str, name: str) -> Path:

@@ -21,6 +21,7 @@ from bench.figures.table import PROGRAM, THREADS, Setting, Table, ratio_text
 
 PEER = "ONNX Runtime"
 LARGEST_ERROR = 1e-3
+SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 RANDOM = np.random.default_rng(0)
 # A child's peak memory starts at its parent's, so a small process stands in between.
 PRINT_PEAK = """
@@ -70,6 +71,24 @@ def whisper_step(past: int) -> Arrays:
     return caches | {"input_ids": tokens(1, 1)}
 
 
+def whisper_merged(new: int, past: int) -> Arrays:
+    encoded = cache(4, ".encoder", 1, 6, 1500 if past else 0, 64)
+    return (cache(4, ".decoder", 1, 6, past, 64) | encoded) | {
+        "input_ids": tokens(1, new),
+        "encoder_hidden_states": noise(1, 1500, 384),
+        "use_cache_branch": np.array([past > 0]),
+    }
+
+
+def phonemes(count: int) -> Arrays:
+    """Return a text for Piper, with its noise turned off."""
+    return {
+        "input": RANDOM.integers(3, 60, (1, count)),
+        "input_lengths": np.array([count]),
+        "scales": np.array([0, 1, 0], np.float32),
+    }
+
+
 def images(name: str, batch: int, height: int, width: int) -> Arrays:
     return {name: noise(batch, 3, height, width)}
 
@@ -83,6 +102,14 @@ def ruled_page(height: int, width: int) -> Arrays:
 
 def audio() -> Arrays:
     return {"input": noise(1, 576), "state": noise(2, 1, 128), "sr": np.array(16000)}
+
+
+def whisper(name: str) -> Path:
+    return optimum_export("openai/whisper-tiny", "automatic-speech-recognition-with-past", name)
+
+
+def smollm2() -> Path:
+    return optimum_export(SMOLLM2, "text-generation-with-past")
 
 
 def ocr(part: str) -> Path:
@@ -100,7 +127,7 @@ MODELS = (
     ),
     Published(
         "SmolLM2-135M",
-        partial(optimum_export, "HuggingFaceTB/SmolLM2-135M-Instruct", "text-generation-with-past"),
+        smollm2,
         {
             f"{new} after {past:,} tokens": partial(smollm2_step, new, past)
             for new, past in ((1, 16), (1, 1024), (64, 0), (512, 0))
@@ -108,13 +135,13 @@ MODELS = (
     ),
     Published(
         "Whisper tiny, decoder",
-        partial(
-            optimum_export,
-            "openai/whisper-tiny",
-            "automatic-speech-recognition-with-past",
-            "decoder_with_past_model.onnx",
-        ),
+        partial(whisper, "decoder_with_past_model.onnx"),
         {"1 after 32 tokens": partial(whisper_step, 32)},
+    ),
+    Published(
+        "Whisper tiny, merged decoder",
+        partial(whisper, "decoder_model_merged.onnx"),
+        {f"{n} after {p} tokens": partial(whisper_merged, n, p) for n, p in ((4, 0), (1, 32))},
     ),
     Published(
         "DETR",
@@ -133,8 +160,15 @@ MODELS = (
     ),
     Published(
         "Silero VAD",
-        partial(package_file, "silero-vad==6.3", "silero_vad/data/silero_vad_16k_op15.onnx"),
+        partial(package_file, "silero-vad==6.3", "silero_vad/data/silero_vad.onnx"),
         {"576 samples": audio},
+    ),
+    Published(
+        "Piper",
+        partial(
+            hub_file, "rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
+        ),
+        {f"{count} phonemes": partial(phonemes, count) for count in (12, 100)},
     ),
 )
 

@@ -38,8 +38,7 @@ std::string advice_on(const std::vector<UnsupportedOperator>& unsupported,
   };
   if (std::ranges::any_of(unsupported, is_for_one_processor)) {
     return "ONNX Runtime has laid this model out for one processor; compile the file that it was "
-           "made "
-           "from, or have it saved with ORT_ENABLE_EXTENDED";
+           "made from, or have it saved with ORT_ENABLE_EXTENDED";
   }
   if (reach.open_branches.empty()) return "";
   return fmt::format("Some lie in a branch of {}, which goes if --set or --dim fixes the condition",

@@ -126,7 +126,7 @@ void check_supported(const Nodes& nodes) {
     std::vector<std::string> flags;
     for (const FileNode& node : nodes) {
       const auto* type = node.find<StoredType>("dtype");
-      if (is_input(node) && type != nullptr && type->known == DType::Bool)
+      if (is_input(node) && (type == nullptr || type->known == DType::Bool))
         flags.push_back(node.name);
     }
     advice =

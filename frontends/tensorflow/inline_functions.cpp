@@ -79,10 +79,10 @@ class Inliner {
     return named != nullptr ? find(named->name) : nullptr;
   }
 
-  /// Adds a node that helps to carry out `call`, and returns its name.
+  /// Adds a node that helps to carry out `call`, and returns its name, which no file can have.
   std::string add_part(const FileNode& call, const std::string& op, size_t number, Names inputs) {
     FileNode part{
-        fmt::format("{}/{}_{}", call.name, op, number), op, std::move(inputs), {}, {}, call.place};
+        fmt::format("{}/{}#{}", call.name, op, number), op, std::move(inputs), {}, {}, call.place};
     if (op == "Enter") part.attributes.emplace("frame_name", call.name);
     if (op == "Enter" || op == "Switch") part.controls = call.controls;
     count(bytes_of(part));
@@ -119,7 +119,7 @@ class Inliner {
     for (size_t i = 0; i < call.inputs.size(); ++i) {
       const TensorName first{add_part(call, "Enter", i, {call.inputs[i]})};
       values.push_back({add_part(call, "Merge", i,
-                                 {first, {fmt::format("{}/NextIteration_{}", call.name, i)}})});
+                                 {first, {fmt::format("{}/NextIteration#{}", call.name, i)}})});
     }
     const Names flags = expand(call, *test, values, {values.front().node}, depth, "cond");
     expect_count(call, flags, 1);

@@ -31,6 +31,10 @@ Names after_inputs(const GraphFile& file) {
   std::vector<const FileNode*> pending;
   for (const FileNode& node : file.nodes) {
     for (const TensorName& input : node.inputs) readers[input.node].push_back(&node);
+    // A constant in a branch waits for the predicate.
+    for (const std::string& control :
+         node.op == "Const" ? node.controls : std::vector<std::string>())
+      readers[control].push_back(&node);
     if (node.op.starts_with("Placeholder")) pending.push_back(&node);
   }
   Names reached;
@@ -176,8 +180,9 @@ std::vector<std::string> find_sinks(const GraphFile& file) {
   std::vector<std::string> sinks;
   for (const FileNode& node : file.nodes) {
     if (used.contains(node.name) || (!reached.empty() && !reached.contains(node.name))) continue;
-    // tf.cond leaves an identity on each side of its predicate, whether or not a branch needs it.
-    if (node.op == "Identity" && !node.inputs.empty() && switches.contains(node.inputs[0].node)) {
+    // tf.cond leaves identities of its predicate and of both its sides, needed or not.
+    if (node.op == "Identity" && !node.inputs.empty() &&
+        (switches.contains(node.inputs[0].node) || node.name.ends_with("/pred_id"))) {
       continue;
     }
     for (int64_t i = 0; i < count_results(node); ++i) {

@@ -105,7 +105,7 @@ class Module:
         symbols: dict[object, int] = {}
         for port, shape in zip(self.inputs, input_shapes, strict=True):
             if len(shape) == len(port.shape):
-                symbols |= dict(zip(port.shape, shape, strict=True))
+                symbols = dict(zip(port.shape, shape, strict=True)) | symbols  # The first counts.
         symbols.pop(None, None)
         shapes = (
             tuple(size if isinstance(size, int) else symbols.get(size, -1) for size in port.shape)

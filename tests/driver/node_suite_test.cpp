@@ -6,6 +6,7 @@
 
 #include <array>
 #include <iostream>
+#include <regex>
 
 #include "codegen/library/loaded_model.h"
 #include "codegen/llvm/targets.h"
@@ -23,11 +24,14 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Those of ONNX 1.24 that pass, in each of the shards.
-constexpr std::array kLeastPasses = {484, 488, 484, 491};
+constexpr std::array kLeastPasses = {485, 489, 485, 492};
 
 /// Its expected values are the reference evaluator's, from which ONNX Runtime differs.
 constexpr std::string_view kDisputed =
     "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True";
+
+/// Their expected values are NumPy's random numbers. tests/python checks the distributions.
+constexpr const char* kDrawn = "test_(bernoulli.*|training_dropout(_default)?(_mask)?)";
 
 std::vector<std::string> port_names(const std::vector<onnx::FilePort>& ports) {
   return map_each(ports, [](const auto& port) { return port.name; });
@@ -88,6 +92,11 @@ class NodeTest {
     for (size_t i = 0; i < file_.graph.outputs.size(); ++i) {
       const std::string& output = file_.graph.outputs[i].name;
       const Array expected = read_tensor(files.at(output));
+      if (std::regex_match(name_, std::regex(kDrawn))) {
+        EXPECT_EQ(found.at(i).type(), expected.type());
+        EXPECT_EQ(found.at(i).dims(), expected.dims());
+        continue;
+      }
       const Tolerance tolerance = tolerance_for(name_, expected.type());
       EXPECT_EQ(compare_arrays(found.at(i), expected, tolerance).difference, "") << output;
     }

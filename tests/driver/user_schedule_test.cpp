@@ -167,10 +167,13 @@ TEST_F(UserSchedules, PastedBackGiveTheSameLibrary) {
   expect_paste_changes_nothing(chain);
   expect_paste_changes_nothing(convolutions);
   expect_paste_changes_nothing(convolutions + "output z = sigmoid(y)\noutput same = x\n");
-  expect_paste_changes_nothing(  // With siblings and a view.
-      "input x: f32[1, 16, 12, 12]\nconst w = load(\"w.npy\")\n"
-      "let a = conv2d(relu(conv2d(x, w)), w)\nlet b = conv2d(relu(conv2d(x, w)), w)\n"
-      "output y = max_pool2d(concat(a, b, axis=1), kernel_shape=[2, 2])\n");
+  for (const char* weights : {"w", "-w"}) {  // With duplicates, and with siblings and a view.
+    expect_paste_changes_nothing(fmt::format(
+        "input x: f32[1, 16, 12, 12]\nconst w = load(\"w.npy\")\n"
+        "let a = conv2d(relu(conv2d(x, w)), w)\nlet b = conv2d(relu(conv2d(x, {})), w)\n"
+        "output y = max_pool2d(concat(a, b, axis=1), kernel_shape=[2, 2])\n",
+        weights));
+  }
   expect_paste_changes_nothing(
       "input x: f32[N, 40]\ninput w: f32[40, 40]\n"
       "output y = softmax(matmul(matmul(x, w), w))\n");

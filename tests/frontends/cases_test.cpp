@@ -8,8 +8,8 @@
 
 #include "frontends/model.h"
 #include "frontends/tensor_file.h"
+#include "graph/interpret_graph.h"
 #include "ir/error.h"
-#include "te/interpreter.h"
 #include "tests/cases.h"
 
 namespace tilewright {
@@ -48,7 +48,7 @@ ImportOptions options_in(const nlohmann::json& description) {
 void run_data_set(const fs::path& data, const ImportOptions& options) {
   const Graph graph = load_model(model_in(data.parent_path()), options);
   const std::vector<Array> got =
-      interpret(graph.program, read_all(data, "input", graph.inputs.size()));
+      GraphInterpreter(graph).run(read_all(data, "input", graph.inputs.size()));
   const std::vector<Array> wanted = read_all(data, "output", got.size());
   for (size_t i = 0; i < got.size(); ++i) {
     SCOPED_TRACE(graph.outputs[i].name);

@@ -20,7 +20,7 @@ TEST(OperatorList, NamesExactlyWhatCanBeImported) {
     add_row(title, converters);
     count += converters.size();
   }
-  add_row("[Evaluated at compile time](onnx.md)", onnx::flow_converters());
+  add_row("[Control flow and sequences](onnx.md#control-flow)", onnx::flow_converters());
   EXPECT_EQ(count, onnx::all_converters().size()) << "two families hold the same operator";
   expect_generated_section("operators.md", "ONNX operators", table);
 }

@@ -252,10 +252,9 @@ TEST(OnnxLimits, BoundNesting) {
 }
 
 TEST(OnnxLimits, BoundUnrolling) {
-  EXPECT_THAT(refusal(model_of("y = " + loop("w = Identity(v)") + "(endless, , x)")),
-              HasSubstr("more than 4096 times"));
+  const ImportOptions for_gradients{.dims = {{"n", 3}}, .gradients = {"x"}};
   const std::string inner = "w = " + loop("w = Identity(v)") + "(many, , v)";
-  EXPECT_THAT(refusal(model_of("y = " + loop(inner) + "(many, , x)")),
+  EXPECT_THAT(refusal(model_of("y = " + loop(inner) + "(many, , x)"), for_gradients),
               StartsWith("node 'y' (Loop): unrolling loops"));
   EXPECT_THAT(refusal(tower(60, 2)), HasSubstr("more than 100000 operations"));
 }
@@ -267,13 +266,14 @@ TEST(OnnxLimits, BoundTheFormulasOfSizes) {
   EXPECT_THAT(run(model_of("count = Constant<value_int = 4>()  " + squaring), {}),
               ElementsAre(756030));
   EXPECT_EQ(run(model_of("count = Constant<value_int = 99>()  " + squaring), {}).size(), 1);
-  const std::string growing = "r = Slice(v, from, to)  w = Concat<axis = 0>(r, v, r)";
-  EXPECT_THAT(
-      refusal(
-          model_of("from = Constant<value_ints = [1]>()  to = Constant<value_ints = [-1]>()  y = " +
-                   loop(growing) + "(many, , x)"),
-          {}),
-      HasSubstr("is a formula of more than 2000"));
+  std::string growing = "from = Constant<value_ints = [1]>()  to = Constant<value_ints = [-1]>()";
+  growing += "v0 = Identity(x)";
+  for (int i = 0; i < 40; ++i) {
+    growing += fmt::format(
+        " r{0} = Slice(v{0}, from, to)  v{1} = Concat<axis = 0>(r{0}, v{0}, r{0})", i, i + 1);
+  }
+  EXPECT_THAT(refusal(model_of(growing + "y = Identity(v40)"), {}),
+              HasSubstr("is a formula of more than 2000"));
 }
 
 proto::ModelProto with_sparse_weight(const std::vector<int64_t>& dims, int64_t index) {

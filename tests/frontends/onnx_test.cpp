@@ -243,7 +243,7 @@ TEST_F(OnnxImport, RefusesFilesThatHoldNoModel) {
   EXPECT_THAT(refusal(write("lfs.onnx", "version https://git-lfs.github.com/spec/v1\n")),
               HasSubstr("git lfs pull"));
   EXPECT_THAT(refusal(write("net.pt", "weights")), HasSubstr(".onnx"));
-  EXPECT_THAT(refusal(save(parse(graph, 6))), HasSubstr("opset 6"));
+  EXPECT_THAT(refusal(save(parse(graph, 99))), HasSubstr("opset 99"));
   const std::string whole = parse(graph).SerializeAsString();
   for (size_t length = 1; length < whole.size(); ++length) {
     EXPECT_THAT(refusal(write("cut.onnx", whole.substr(0, length))), HasSubstr("truncated"));

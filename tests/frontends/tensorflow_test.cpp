@@ -86,7 +86,7 @@ TEST(TensorFlow, FollowsABranchOnAConstant) {
   const Array x = Array::of_reals(DType::F32, {1, 3}, {1, 2, 3});
   EXPECT_THAT(interpret(import_graph(text).program, {x}).at(0).reals(), ElementsAre(-1, -2, -3));
   EXPECT_THAT(refusal(text, {.outputs = {"cond/noisy"}}), HasSubstr("never taken"));
-  EXPECT_THAT(refusal(text, {.shapes = {{"training", {}}}}), HasSubstr("Switch on a constant"));
+  EXPECT_THAT(refusal(text, {.shapes = {{"training", {}}}}), HasSubstr("such as 'training'"));
 }
 
 TEST(TensorFlow, ConvolvesChannelsFirstWithAShortListOfHalves) {
@@ -154,8 +154,9 @@ TEST(TensorFlow, RefusesMalformedGraphs) {
       {node("a", "Add", {"x", "b"}) + node("b", "Neg", {"a"}), "has a cycle"},
       {node("w", "VariableV2", {}) + node("y", "Add", {"x", "w"}), "not frozen"},
       {node("in", "Enter", {"x"}) + node("m", "Merge", {"in", "next"}) +
-           node("next", "NextIteration", {"m"}) + node("y", "Exit", {"m"}),
-       "while loop"},
+           node("next", "NextIteration", {"m"}) + node("out", "Exit", {"m"}) +
+           node("y", "Add", {"x", "out"}),
+       "LoopCond"},
       {constant_node("c", "dtype: DT_FLOAT tensor_content: 'abc'") + node("y", "Add", {"x", "c"}),
        "holds 3 bytes, but f32[] takes 4"},
       {constant_node("c", "dtype: DT_STRING") + node("y", "Add", {"x", "c"}), "DT_STRING"},

@@ -79,11 +79,12 @@ def test_a_loop_that_makes_no_progress_fails_the_call(tmp_path, condition, messa
 def test_a_scan_output_must_keep_its_shape(tmp_path):
     text = f"""(float[N] x, int64[K] ends) => (float[] y) {CONSTANTS} {{
       trips = Size(ends)
-      y = Loop<body = b (int64 i, bool go) => (bool go, float[] head) {{
+      y = Loop<body = b (int64 i, bool go) => (bool more, float[] head) {{
+        more = Identity(go)
         end = Gather(ends, i)
         ends1 = Unsqueeze(end, first)
         head = Slice(x, first, ends1)
-      }}>(trips, )
+      }}>(trips, yes)
     }}"""
     module = assert_same_as_onnx_runtime(save_text(tmp_path, text), {"x": random(5), "ends": [3, 3]})
     with pytest.raises(tw.Error, match="a scan output changes its shape"):

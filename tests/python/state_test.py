@@ -152,7 +152,8 @@ print(module(x[:0]) == calls * x.size, module.reset() or module(x[:5]))
 def test_a_state_that_outgrows_memory_fails_cleanly(tmp_path):
     text = """(float[N] x, float[P] past) => (int64 y, float[] present) {
       present = Concat<axis = 0>(past, x)
-      y = Size(present)
+      ones = Cast<to = 7>(present)
+      y = ReduceSum<keepdims = 0>(ones)
     }"""
     pipeline = tw.Pipeline.load(save_text(tmp_path, text), states={"present": "past"})
     pipeline.compile(tmp_path / "net")
