@@ -41,7 +41,8 @@ def start_peer(session: onnxruntime.InferenceSession) -> Step:
 
 def decode(step: Step, text: Any) -> tuple[float, Any]:
     """Return the median seconds for a token, and the likeliest token after each."""
-    seconds, choices = [], []
+    seconds: list[float] = []
+    choices: list[int] = []
     for end in range(PROMPT, text.shape[1] + 1):
         start = end - 1 if choices else 0
         inputs = {"input_ids": text[:, start:end], "position_ids": np.arange(start, end)[None]}
@@ -57,7 +58,8 @@ def decode(step: Step, text: Any) -> tuple[float, Any]:
 def bandwidth_meter() -> Callable[[], float]:
     """Return a function that measures the bytes a second at which the threads can read."""
     rows, columns = tilewright.axis("rows", 8), tilewright.axis("columns", 1 << 22)
-    x = tilewright.placeholder("x", (THREADS * 2, 8, 1 << 22))
+    data = np.ones((THREADS * 2, 8, 1 << 22), np.float32)
+    x = tilewright.placeholder("x", data.shape)
     total = tilewright.compute(
         "total", (THREADS * 2,), lambda i: tilewright.sum(x[i, rows, columns], [rows, columns])
     )
@@ -69,7 +71,7 @@ def bandwidth_meter() -> Callable[[], float]:
         unroll(total.rows)
         vectorize(total.lane)
     }""")
-    read, data = pipeline.jit(threads=THREADS), np.ones(x.shape, np.float32)
+    read = pipeline.jit(threads=THREADS)
 
     def measure() -> float:
         began = time.perf_counter()

@@ -86,7 +86,9 @@ def test_a_scan_output_must_keep_its_shape(tmp_path):
         head = Slice(x, first, ends1)
       }}>(trips, yes)
     }}"""
-    module = assert_same_as_onnx_runtime(save_text(tmp_path, text), {"x": random(5), "ends": [3, 3]})
+    module = assert_same_as_onnx_runtime(
+        save_text(tmp_path, text), {"x": random(5), "ends": [3, 3]}
+    )
     with pytest.raises(tw.Error, match="a scan output changes its shape"):
         module(random(5), np.array([3, 2]))
 
@@ -179,7 +181,9 @@ def test_squeeze_without_axes_fails_only_where_it_would_matter(tmp_path, rest, s
     text = f"""(float[N, M] x) => (float[] y) {CONSTANTS} {{
       wide = Unsqueeze(x, second)  s = Squeeze(wide)  {rest}
     }}"""
-    module = assert_same_as_onnx_runtime(save_text(tmp_path, text), *({"x": random(*n)} for n in same))
+    module = assert_same_as_onnx_runtime(
+        save_text(tmp_path, text), *({"x": random(*n)} for n in same)
+    )
     for shape in different:
         with pytest.raises(tw.Error, match="Squeeze without axes"):
             module(random(*shape))

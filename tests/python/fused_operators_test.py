@@ -230,7 +230,14 @@ def grouped_operands(new, cached, room, is_packed=False):
 
 @pytest.mark.parametrize(
     "step",
-    [(5, [0, 0], None), (5, [0, 0], 0), (1, [4, 4], 4), (1, [4, 2], 4), (3, [4], 4), (1, [4, 2], 9)],
+    [
+        (5, [0, 0], None),
+        (5, [0, 0], 0),
+        (1, [4, 4], 4),
+        (1, [4, 2], 4),
+        (3, [4], 4),
+        (1, [4, 2], 9),
+    ],
 )
 @pytest.mark.parametrize(
     ("more", "settings"),

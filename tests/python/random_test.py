@@ -67,7 +67,8 @@ def test_dropout_drops_only_in_training(tmp_path):
 TWO_NODES_AND_A_LOOP = """(float[N] x, int64 count) => (float[] a, float[] b, float[] c) {
   a = RandomUniformLike(x)
   b = RandomUniformLike(x)
-  c = Loop<body = g (int64 i, bool go) => (bool go, float[] r) { r = RandomUniformLike(x) }>(count, )
+  c = Loop<body = g (int64 i, bool go) => (bool go, float[] r) { r = RandomUniformLike(x) }>(
+      count, )
 }"""
 
 

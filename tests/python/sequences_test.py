@@ -53,7 +53,12 @@ def test_a_loop_appends_under_a_condition(tmp_path):
 
 @pytest.mark.parametrize(
     "split",
-    ["<axis = 1>(x)", "<axis = 1, keepdims = 0>(x)", "<axis = -1>(x, chunk)", "<axis = 1>(x, sizes)"],
+    [
+        "<axis = 1>(x)",
+        "<axis = 1, keepdims = 0>(x)",
+        "<axis = -1>(x, chunk)",
+        "<axis = 1>(x, sizes)",
+    ],
 )
 def test_editing_at_positions_that_arrive_at_run_time(tmp_path, split):
     text = f"""(float[2, N] x, int64 chunk, int64[K] sizes, int64 at) => (float[] p, float[] y) {{

@@ -124,7 +124,7 @@ def test_a_grouped_cache_can_be_rewound(tmp_path):
     session = onnxruntime.InferenceSession(file)
     module = tw.Pipeline.load(file, states=CACHE).jit()
     keys = values = np.zeros((1, 1, 0, 16), np.float32)
-    for new, total in [(6, 6), (1, 7), (2, 5), (1, 6), (3, 9)]:
+    for new, total in [(6, 6), (1, 7), (2, 5), (1, 6), (1, 7), (3, 10)]:
         sizes = {"last": np.int32([total - 1]), "total": np.array(total, np.int32)}
         with pytest.raises(tw.Error, match="out of range"):
             module(x=random(1, 2, 64), last=np.int32([1]), total=np.int32(2), pick=np.array(99))

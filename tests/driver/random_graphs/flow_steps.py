@@ -95,6 +95,7 @@ def next_state(b: Builder, state: Value, y: Value) -> Value:
 def without_empty_stacks(b: Builder, stack: Value) -> None:
     """ONNX Runtime takes the shape of an empty stack from declarations alone."""
     b.runs = [run for run in b.runs if stack.data[run].size > 0]
+    stack.data = {run: stack.data[run] for run in b.runs}
 
 
 def loop(b: Builder, x: Value) -> list[Value]:
@@ -137,6 +138,9 @@ def scan(b: Builder, x: Value) -> list[Value]:
         return [next_state(b, state, y), y]
 
     graph = subgraph(b, [state, part], body)
+    # ONNX Runtime divides by the size of a part.
+    parts = (x, b.values[graph.output[1].name])
+    require(all(each.data[run].size > 0 for each in parts for run in b.runs))
     results = b.add_many(
         "Scan",
         [first, x],
