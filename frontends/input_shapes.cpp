@@ -76,10 +76,12 @@ std::vector<int64_t> shape_for_list(const DeclaredInput& input, int64_t count, c
   std::optional<size_t> open;
   for (const DeclaredSize& size : *input.shape) {
     const auto* name = std::get_if<std::string>(&size);
-    if (name != nullptr && !fixed.contains(*name)) open = dims.size();
-    dims.push_back(name == nullptr         ? std::get<int64_t>(size)
-                   : fixed.contains(*name) ? fixed.at(*name)
-                                           : 1);
+    if (name == nullptr || fixed.contains(*name)) {
+      dims.push_back(name == nullptr ? std::get<int64_t>(size) : fixed.at(*name));
+    } else {
+      open = dims.size();
+      dims.push_back(1);
+    }
   }
   const auto total = [&] { return element_count({dims.begin(), dims.end()}).value(); };
   if (open) dims[*open] = floor_div(count, total());

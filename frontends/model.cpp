@@ -75,11 +75,11 @@ Model import_with_sizes_settled(const std::filesystem::path& path, const ImportO
 
 }  // namespace
 
-Model load_model(const std::filesystem::path& path, const ImportOptions& given) {
-  const ImportOptions options =
-      is_tensorflow_file(path) ? tensorflow::with_plain_names(given) : given;
-  Model model = import_with_sizes_settled(path, options);
-  in_context(path.string(), [&] { keep_state(model, state_pairs(model, options)); });
+Model load_model(const std::filesystem::path& path, const ImportOptions& options) {
+  const ImportOptions settled =
+      is_tensorflow_file(path) ? tensorflow::with_plain_names(options) : options;
+  Model model = import_with_sizes_settled(path, settled);
+  in_context(path.string(), [&] { keep_state(model, state_pairs(model, settled)); });
   return model;
 }
 

@@ -26,7 +26,7 @@ Stage without_copies(Stage stage, const Program& program, const Dataflow& flow) 
       const Stage& source = program.stages[flow.positions.at(operand)];
       const auto* map = source.as<Map>();
       const auto* read = map != nullptr ? map->value.as<Load>() : nullptr;
-      if (map == nullptr || !(is_copy || (read != nullptr && is_pointwise(*read, source))))
+      if (map == nullptr || (!is_copy && (read == nullptr || !is_pointwise(*read, source))))
         continue;
       stage = stage.with_inlined(source);
       has_changed = true;

@@ -17,6 +17,7 @@ struct HandedOn {
 std::vector<HandedOn> handed_on(Graph& graph) {
   std::vector<BasicBlock>& blocks = graph.control.blocks;
   std::vector<HandedOn> found;
+  found.reserve(graph.outputs.size());
   for (Port& output : graph.outputs) found.push_back({&output.tensor, blocks.size() - 1, true});
   for (size_t block = 0; block < blocks.size(); ++block) {
     for (Transfer& transfer : blocks[block].transfers) {

@@ -25,6 +25,7 @@ class ValueNumbering {
     std::vector<Var> axes = stage.axes();
     append(axes, stage.reduced_axes());
     std::vector<Index> common;
+    common.reserve(axes.size());
     for (const Var& axis : axes) common.emplace_back(stand_in(common.size(), axis.extent()));
     const Substitution renaming = bind_vars(axes, common);
     Rewriter rewriter([&](const Expr& part) { return anonymous(part); },

@@ -8,7 +8,9 @@ from pathlib import Path
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "tilewright" / "published"
 # They get an environment of their own, as they pin other versions than the benchmark does.
 EXPORTERS = ["optimum==2.1.0", "optimum-onnx==0.1.0", "transformers==4.57.6", "timm"]
-EXPORTERS += ["onnxruntime", "onnxscript", "onnxruntime-genai==0.18.0"]
+EXPORTERS += ["onnxruntime", "onnxscript"]
+# ONNX Runtime's model builder needs a later transformers than Optimum takes.
+BUILDER = ["onnxruntime-genai==0.18.0", "transformers==5.27.1", "torch", "onnx", "onnx-ir"]
 
 
 def run(*words: object) -> None:
@@ -16,11 +18,16 @@ def run(*words: object) -> None:
     subprocess.run([str(word) for word in words], check=True, env=quiet, stdout=sys.stderr)
 
 
+def environment(name: str, requirements: list[str]) -> Path:
+    """Return the folder of its programs."""
+    programs = CACHE / name / "bin"
+    run(sys.executable, "-m", "venv", programs.parent)
+    run(programs / "pip", "install", "--quiet", "--no-compile", *requirements)
+    return programs
+
+
 def exporter_program(name: str) -> Path:
-    program = CACHE / "exporters" / "bin" / name
-    run(sys.executable, "-m", "venv", CACHE / "exporters")
-    run(program.with_name("pip"), "install", "--quiet", *EXPORTERS)
-    return program
+    return environment("exporters", EXPORTERS) / name
 
 
 def hub_file(repository: str, name: str) -> Path:
@@ -44,7 +51,11 @@ def int4_build(repository: str) -> Path:
     """Return a language model as ONNX Runtime's model builder quantises it."""
     folder = CACHE / f"{repository}.int4"
     if not (folder / "model.onnx").exists():
-        builder = [exporter_program("python"), "-m", "onnxruntime_genai.models.builder"]
+        builder = [
+            environment("builder", BUILDER) / "python",
+            "-m",
+            "onnxruntime_genai.models.builder",
+        ]
         flags = ["-p", "int4", "-e", "cpu", "--extra_options", "hf_token=false"]
         run(*builder, "-m", repository, "-o", folder, "-c", folder / "source", *flags)
     return folder / "model.onnx"

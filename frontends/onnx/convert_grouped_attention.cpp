@@ -150,7 +150,7 @@ class GroupedAttention {
     if (bias) ops::expect_rank(*bias, 4, "the attention bias");
     const Index heads = bias ? bias->shape()[1] : 1;
     return compute("seen", {batch_, heads, count_, keys}, [&](const ops::Point& at) {
-      const Expr seen = is_seen(at[0], at[2], at[3]);
+      Expr seen = is_seen(at[0], at[2], at[3]);
       if (!bias) return seen;
       const Index b = bias->shape()[0] == 1 ? 0 : at[0];
       return select(seen, (*bias)(b, at[1], at[2], at[3]), Scalar::lowest(bias->type()));

@@ -15,7 +15,7 @@ Expr lets_see(const Tensor& mask, const Index& batch, const Index& b, const Inde
   if (mask.rank() == 3) return mask(b, i, j) > 0;
   if (mask.rank() != 1) refuse("the mask is {}; give one of rank 1, 2 or 3", ops::type_of(mask));
   const Index& count = mask.shape()[0];
-  const Expr is_in_front = Expr(j) < as_i64(mask(b));
+  Expr is_in_front = Expr(j) < as_i64(mask(b));
   if (count == batch) return is_in_front;
   const Expr has_starts = equal(count, 2 * batch);
   return ops::guarded(has_starts || equal(count, batch),

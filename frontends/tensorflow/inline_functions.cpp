@@ -18,7 +18,7 @@ constexpr int kDeepest = 64;
 size_t bytes_of(const FileNode& node) {
   size_t bytes = sizeof(node) + node.name.size() + node.op.size() + node.place.size();
   for (const TensorName& input : node.inputs) bytes += sizeof(input) + input.node.size();
-  for (const std::string& control : node.controls) bytes += sizeof(control) + control.size();
+  for (const std::string& control : node.controls) bytes += sizeof(std::string) + control.size();
   for (const auto& [name, value] : node.attributes) {
     bytes += sizeof(value) + name.size();
     if (const auto* tensor = std::get_if<StoredTensor>(&value)) bytes += tensor->bytes.size();
@@ -93,6 +93,7 @@ class Inliner {
     const std::array arms{find_named(call, "else_branch"), find_named(call, "then_branch")};
     if (contains(arms, nullptr) || call.inputs.empty()) return;
     std::vector<std::string> switches;
+    switches.reserve(call.inputs.size());
     for (const TensorName& input : call.inputs)
       switches.push_back(add_part(call, "Switch", switches.size(), {input, call.inputs.front()}));
     std::array<Names, 2> results;

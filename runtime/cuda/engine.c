@@ -237,6 +237,7 @@ static tw_block tw_cuda_allocate(tw_context* context, int64_t bytes) {
 /* NOLINTEND(performance-no-int-to-ptr) */
 
 /* Freeing waits for the device. */
+/* NOLINTNEXTLINE(readability-non-const-parameter): the engine's type decides. */
 static void tw_cuda_release(tw_context* context, char* data) {
   uint64_t address = (uintptr_t)data;
   tw_free_on(tw_gpu_of(context), &address);

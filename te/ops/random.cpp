@@ -23,7 +23,8 @@ Expr joined(const RandomWords& words) {
 /// In [0, 1), in the working type, with no more bits than `type` holds.
 Expr unit_value(const RandomWords& words, DType type) {
   if (type == DType::F64) return cast(type, cast(DType::I64, joined(words) >> 11)) * 0x1p-53;
-  const int bits = type == DType::F32 ? 24 : (type == DType::F16 ? 11 : 8);
+  const int half_bits = type == DType::F16 ? 11 : 8;
+  const int bits = is_half(type) ? half_bits : 24;
   return cast(DType::F32, cast(DType::I32, words[0] >> (32 - bits))) * std::ldexp(1.0, -bits);
 }
 

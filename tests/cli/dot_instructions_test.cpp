@@ -110,7 +110,7 @@ class Products : public Caller {
 
   /// Unsigned bytes times constant weights from `-bound` to `bound`.
   void check_weights(const std::string& target, double bound) {
-    std::mt19937_64 random(1);
+    std::mt19937_64 random(std::lround(bound));
     write("b.npy", encode_npy(extreme_matrix(DType::I8, 53, 128, random, bound)));
     write("product.te",
           "input a: u8[35, 128]\nconst b = load(\"b.npy\")\n"
