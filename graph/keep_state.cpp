@@ -93,8 +93,8 @@ class StateKeeper {
   void update(const Var& size, const Index& next, const std::string& misfit) {
     if (next == size) {
       refuse(
-          "the state's size {0} never changes, and no other input gives it; fix it with --dim {0}",
-          quote(size.name()));
+          "the state's size {} never changes, and no other input gives it; fix it with --dim {}=N",
+          quote(size.name()), size.name());
     }
     std::vector<SizeUpdate>& updates = blocks().back().updates;
     const auto earlier = std::ranges::find(updates, size, &SizeUpdate::size);

@@ -82,7 +82,7 @@ def serve(start: Start, file: Path, threads: int, inputs: Arrays, pipe: Connecti
 
 def relative_error(found: list[Any], expected: list[Any]) -> float:
     """Return the largest relative L2 error of an output."""
-    pairs = zip(found, expected, strict=True)
+    pairs = [(a, b) for a, b in zip(found, expected, strict=True) if a.size or b.size]
     norm = np.linalg.norm
     return float(np.max([norm(a.astype(float) - b) / norm(b.astype(float)) for a, b in pairs]))
 
