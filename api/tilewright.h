@@ -24,6 +24,7 @@
 #include "ir/error.h"
 #include "te/array.h"
 #include "te/autodiff/gradients.h"
+#include "te/equations.h"
 #include "te/ops/ops.h"
 #include "te/tensor.h"
 // IWYU pragma: end_exports

@@ -3,18 +3,12 @@
 #include <algorithm>
 
 #include "graph/patterns.h"
+#include "te/check_reads.h"
 #include "te/recurrence.h"
 #include "te/tensor.h"
 
 namespace tilewright {
 namespace {
-
-/// The run-time check that `index` consists of, or null.
-const Require* check_in(const Index& index) {
-  if (index.terms().size() != 1 || index != Index(index.terms().front().atom)) return nullptr;
-  const auto* loaded = std::get_if<atoms::Loaded>(&index.terms().front().atom->kind);
-  return loaded != nullptr ? Expr(loaded->value).as<Require>() : nullptr;
-}
 
 bool is_at_last_step(const Load& read, const Scan& scan) {
   const Index& step = read.indices[scan.step];

@@ -5,6 +5,7 @@
 #include "ir/expr.h"
 #include "ir/index.h"
 #include "ir/support.h"
+#include "ir/value_range.h"
 
 namespace tilewright {
 namespace {
@@ -88,7 +89,8 @@ Atom make_atom(AtomNode::Kind kind) {
         for (const Term& term : binary.b.terms()) absorb(node, term.atom);
       },
       [&](const atoms::Loaded& loaded) {
-        if (loaded.extent) node.bounds = range_below(*loaded.extent);
+        node.bounds =
+            loaded.extent ? range_below(*loaded.extent) : ValueRanges()(Expr(loaded.value));
         node.hash = mix_hash(2, loaded.value->hash);
         node.newest_axis = Interval::kInfinity;  // It may use any axis.
         node.has_loads = true;

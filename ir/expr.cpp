@@ -10,6 +10,7 @@
 #include "ir/large_stack.h"
 #include "ir/prove.h"
 #include "ir/rewrite.h"
+#include "ir/value_range.h"
 
 namespace tilewright {
 namespace {
@@ -174,6 +175,17 @@ Expr cast(DType type, const Expr& value) {
   return value.type() == type ? value : make_expr(type, Operation{Op::Cast, {value}});
 }
 
+Expr saturating_cast(DType type, const Expr& value) {
+  const DType from = value.type();
+  if (!is_integer(from) || !is_integer(type)) return cast(type, value);
+  Expr clamped = typed(value);
+  if (Scalar::lowest(type).integer() > Scalar::lowest(from).integer())
+    clamped = max(clamped, Scalar::lowest(type).cast(from));
+  if (Scalar::highest(type).bits() < Scalar::highest(from).bits())
+    clamped = min(clamped, Scalar::highest(type).cast(from));
+  return cast(type, clamped);
+}
+
 Expr bitcast(DType type, const Expr& value) {
   ensure(byte_size(type) == byte_size(value.type()), "a bitcast keeps the size");
   if (const auto* literal = value.as<Literal>()) {
@@ -227,7 +239,9 @@ Index to_index(const Expr& value) {
 Index checked_index(const Expr& value, const Index& extent, std::string message) {
   const Expr wide = as_i64(value);
   if (Index index = to_index(wide); prove_in_range(index, extent)) return index;
-  const Expr checked = require(wide >= 0 && wide < Expr(extent), wide, std::move(message));
+  const Expr checked = lies_below(wide, extent)
+                           ? wide
+                           : require(wide >= 0 && wide < Expr(extent), wide, std::move(message));
   return Index(make_atom(atoms::Loaded{checked.node(), extent}));
 }
 

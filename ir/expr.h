@@ -124,6 +124,8 @@ Expr constant(DType type, double value);
 Expr typed(const Expr& value);
 Expr load(const Buffer& buffer, std::vector<Index> indices);
 Expr cast(DType type, const Expr& value);
+/// As `cast`, but an integer that the integer `type` cannot hold becomes the nearest that it can.
+Expr saturating_cast(DType type, const Expr& value);
 Expr bitcast(DType type, const Expr& value);
 Expr require(const Expr& condition, const Expr& value, std::string message);
 Expr non_negative(const Index& index);
@@ -157,6 +159,7 @@ inline Expr operator>=(const Expr& a, const Expr& b) { return b <= a; }
 inline Expr operator&&(const Expr& a, const Expr& b) { return operate(Op::And, {a, b}); }
 inline Expr operator||(const Expr& a, const Expr& b) { return operate(Op::Or, {a, b}); }
 inline Expr operator!(const Expr& a) { return operate(Op::Not, {a}); }
+inline Expr operator~(const Expr& a) { return operate(Op::Not, {a}); }
 inline Expr operator&(const Expr& a, const Expr& b) { return operate(Op::And, {a, b}); }
 inline Expr operator|(const Expr& a, const Expr& b) { return operate(Op::Or, {a, b}); }
 inline Expr operator^(const Expr& a, const Expr& b) { return operate(Op::Xor, {a, b}); }
@@ -179,14 +182,18 @@ inline Expr fma(const Expr& a, const Expr& b, const Expr& c) { return operate(Op
 inline Expr choose(const Expr& c, const Expr& a, const Expr& b) {
   return operate(Op::Choose, {c, a, b});
 }
+inline Expr popcount(const Expr& a) { return cast(DType::I32, operate(Op::Popcount, {a})); }
 inline Expr sqrt(const Expr& a) { return operate(Op::Sqrt, {a}); }
+inline Expr rsqrt(const Expr& a) { return 1 / sqrt(a); }
 inline Expr floor(const Expr& a) { return operate(Op::Floor, {a}); }
 inline Expr ceil(const Expr& a) { return operate(Op::Ceil, {a}); }
 inline Expr round(const Expr& a) { return operate(Op::Round, {a}); }
 inline Expr trunc(const Expr& a) { return operate(Op::Trunc, {a}); }
 inline Expr exp(const Expr& a) { return operate(Op::Exp, {a}); }
+inline Expr exp2(const Expr& a) { return operate(Op::Exp2, {a}); }
 inline Expr expm1(const Expr& a) { return operate(Op::Expm1, {a}); }
 inline Expr log(const Expr& a) { return operate(Op::Log, {a}); }
+inline Expr log2(const Expr& a) { return operate(Op::Log2, {a}); }
 inline Expr log1p(const Expr& a) { return operate(Op::Log1p, {a}); }
 inline Expr pow(const Expr& a, const Expr& b) { return operate(Op::Pow, {a, b}); }
 inline Expr tanh(const Expr& a) { return operate(Op::Tanh, {a}); }
@@ -195,6 +202,7 @@ inline Expr erf(const Expr& a) { return operate(Op::Erf, {a}); }
 inline Expr sin(const Expr& a) { return operate(Op::Sin, {a}); }
 inline Expr cos(const Expr& a) { return operate(Op::Cos, {a}); }
 inline Expr atan(const Expr& a) { return operate(Op::Atan, {a}); }
+inline Expr atan2(const Expr& y, const Expr& x) { return operate(Op::Atan2, {y, x}); }
 inline Expr fmod(const Expr& a, const Expr& b) { return operate(Op::Fmod, {a, b}); }
 
 }  // namespace tilewright

@@ -52,6 +52,8 @@ int64_t floor_mod(int64_t a, int64_t b) {
   return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
+Interval hull(Interval a, Interval b) { return {std::min(a.low, b.low), std::max(a.high, b.high)}; }
+
 Interval operator+(Interval a, Interval b) {
   return {std::min(a.low, b.low) <= -kInfinity ? -kInfinity : saturating_add(a.low, b.low),
           std::max(a.high, b.high) == kInfinity ? kInfinity : saturating_add(a.high, b.high)};

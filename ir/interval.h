@@ -24,9 +24,12 @@ struct Interval {
   int64_t high = kInfinity;
 
   [[nodiscard]] bool is_bounded() const { return low > -kInfinity && high < kInfinity; }
+  [[nodiscard]] bool holds(Interval part) const { return low <= part.low && part.high <= high; }
   [[nodiscard]] bool is_point() const { return low == high && is_bounded(); }
 };
 
+/// The smallest interval that holds both.
+Interval hull(Interval a, Interval b);
 Interval operator+(Interval a, Interval b);
 Interval operator*(Interval a, Interval b);
 Interval floor_div(Interval a, Interval b);

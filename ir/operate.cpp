@@ -57,7 +57,7 @@ void check_type(Op op, DType type) {
   };
   if (needs_floats(op)) {
     expect(is_float(type), "floats", "f32");
-  } else if (op == Op::Mod || op == Op::ShiftLeft || op == Op::ShiftRight) {
+  } else if (op == Op::Mod || (op >= Op::ShiftLeft && op <= Op::Popcount)) {
     expect(is_integer(type), "integers", "i64");
   } else if (op >= Op::And && op <= Op::Not) {
     expect(!is_float(type), "booleans or integers", "bool");

@@ -70,8 +70,10 @@ double on_reals(Op op, double a, double b) {
     case Op::Round: return std::nearbyint(a);
     case Op::Trunc: return std::trunc(a);
     case Op::Exp: return std::exp(a);
+    case Op::Exp2: return std::exp2(a);
     case Op::Expm1: return std::expm1(a);
     case Op::Log: return std::log(a);
+    case Op::Log2: return std::log2(a);
     case Op::Log1p: return std::log1p(a);
     case Op::Pow: return std::pow(a, b);
     case Op::Tanh: return std::tanh(a);
@@ -80,6 +82,7 @@ double on_reals(Op op, double a, double b) {
     case Op::Sin: return std::sin(a);
     case Op::Cos: return std::cos(a);
     case Op::Atan: return std::atan(a);
+    case Op::Atan2: return std::atan2(a, b);
     case Op::Fmod: return std::fmod(a, b);
     default: internal_error("not an operation on floats");
   }
@@ -106,6 +109,7 @@ uint64_t on_integers(Op op, DType type, uint64_t a, uint64_t b) {
     case Op::Or: return a | b;
     case Op::Xor: return a ^ b;
     case Op::Not: return type == DType::Bool ? a ^ 1U : ~a;
+    case Op::Popcount: return std::popcount(a & mask_of(type));
     case Op::ShiftLeft: return b < 64 ? a << b : 0;
     case Op::ShiftRight:
       if (has_sign) return signed_a >> std::min<uint64_t>(b, 63);
@@ -160,13 +164,14 @@ Scalar dot_product(Op op, DType result, const Scalar& a, const Scalar& b) {
 
 std::string_view to_string(Op op) {
   static constexpr auto kNames = std::to_array<std::string_view>(
-      {"+",         "-",         "*",       "/",        "%",           "min",       "max",
-       "-",         "abs",       "fma",     "==",       "!=",          "<",         "<=",
-       "&&",        "||",        "xor",     "!",        "<<",          ">>",        "select",
-       "select",    "cast",      "bitcast", "pack",     "widen_bytes", "dot_u8_i8", "dot_small",
-       "dot_i8_i8", "dot_u8_u8", "dot_i16", "dot_bf16", "sqrt",        "floor",     "ceil",
-       "round",     "trunc",     "exp",     "expm1",    "log",         "log1p",     "pow",
-       "tanh",      "sigmoid",   "erf",     "sin",      "cos",         "atan",      "fmod"});
+      {"+",         "-",         "*",         "/",       "%",        "min",         "max",
+       "-",         "abs",       "fma",       "==",      "!=",       "<",           "<=",
+       "&&",        "||",        "xor",       "!",       "<<",       ">>",          "popcount",
+       "select",    "select",    "cast",      "bitcast", "pack",     "widen_bytes", "dot_u8_i8",
+       "dot_small", "dot_i8_i8", "dot_u8_u8", "dot_i16", "dot_bf16", "sqrt",        "floor",
+       "ceil",      "round",     "trunc",     "exp",     "exp2",     "expm1",       "log",
+       "log2",      "log1p",     "pow",       "tanh",    "sigmoid",  "erf",         "sin",
+       "cos",       "atan",      "atan2",     "fmod"});
   static_assert(kNames.size() == static_cast<size_t>(Op::Fmod) + 1);
   return kNames.at(static_cast<size_t>(op));
 }

@@ -21,6 +21,8 @@ enum class Op : uint8_t {
   // Logical on booleans, bitwise on integers. Both operands are evaluated. A shift by the type's
   // width or more shifts everything out.
   And, Or, Xor, Not, ShiftLeft, ShiftRight,
+  // The number of set bits of an integer, in the integer's own type.
+  Popcount,
   // Choose may evaluate both sides. Select evaluates only the side that it picks.
   Choose, Select,
   // A cast from float to integer truncates and saturates, and turns NaN into 0.
@@ -34,7 +36,7 @@ enum class Op : uint8_t {
   // Floats only. Round takes ties to even.
   Sqrt, Floor, Ceil, Round, Trunc,
   // Floats only. codegen/math expands these, so no back end sees them.
-  Exp, Expm1, Log, Log1p, Pow, Tanh, Sigmoid, Erf, Sin, Cos, Atan, Fmod,
+  Exp, Exp2, Expm1, Log, Log2, Log1p, Pow, Tanh, Sigmoid, Erf, Sin, Cos, Atan, Atan2, Fmod,
 };
 // clang-format on
 

@@ -45,6 +45,12 @@ bool is_safe_read(const Load& read, const Expr& condition) {
   return true;
 }
 
+const Require* check_in(const Index& index) {
+  if (index.terms().size() != 1 || index != Index(index.terms().front().atom)) return nullptr;
+  const auto* loaded = std::get_if<atoms::Loaded>(&index.terms().front().atom->kind);
+  return loaded != nullptr ? Expr(loaded->value).as<Require>() : nullptr;
+}
+
 Expr check_read(const Load& read, const Expr& condition) {
   const std::vector<Index> facts = implied_facts(condition, true);
   std::vector<Index> indices = read.indices;

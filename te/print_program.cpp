@@ -34,7 +34,10 @@ std::string statement_for(const Stage& stage, bool is_output) {
         return head + reduce.reducer.name + declare_axes(reduce.reduced) +
                arguments(stage, reduce.reducer.result);
       },
-      [&](const Carry&) { return head + "carry" + arguments(stage); },
+      [&](const Carry& carry) {
+        const std::string distance = carry.distance > 1 ? fmt::format("[{}]", carry.distance) : "";
+        return head + "carry" + distance + arguments(stage);
+      },
       [&](const Scan& scan) {
         return fmt::format("{}scan[{}{}]{}", head, scan.sense == Order::Ascending ? "" : "-",
                            scan.axes[scan.step].name(), arguments(stage, scan.result));

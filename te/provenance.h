@@ -13,4 +13,7 @@ struct Provenance {
   std::vector<SizeCheck> checks = {};
 };
 
+/// A new tensor. Its definition is taken as it is; only its shape is checked.
+Buffer define(std::string name, DType type, Shape shape, Provenance provenance);
+
 }  // namespace tilewright

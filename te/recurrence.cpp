@@ -104,7 +104,7 @@ Stage close_loop(const Stage& carry, const Stage& scan) {
   std::vector<Index> before = as_indices(axes);
   const Scan& steps = *scan.as<Scan>();
   Index& step = before[steps.step];
-  step += steps.sense == Order::Ascending ? -1 : 1;
+  step += carry.as<Carry>()->distance * (steps.sense == Order::Ascending ? -1 : 1);
   const Expr exists = in_range(step, axes[steps.step].extent());
   return {carry.tensor, Map{axes, select(exists, load(scan.tensor, before), initial)},
           carry.layout};

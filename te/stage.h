@@ -67,14 +67,15 @@ struct Scatter {
 
 enum class Order : uint8_t { Ascending, Descending };
 
-/// What one state of a later scan held one step earlier, and `initial` at the first step. See
-/// te/recurrence.h.
+/// What one state of a later scan held `distance` steps earlier, and `initial` where there is no
+/// such step. See te/recurrence.h.
 struct Carry {
   std::vector<Var> axes;
   Expr initial;
   /// The scan's `id`, and the position of the state among its values.
   int64_t scan = 0;
   size_t state = 0;
+  int64_t distance = 1;
 };
 
 /// The states become `values`, for one position along the axis `step` after another, and the tensor

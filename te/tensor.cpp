@@ -17,21 +17,6 @@
 namespace tilewright {
 namespace {
 
-Buffer define(std::string name, DType type, Shape shape, Provenance provenance) {
-  if (std::ssize(shape) > kMaxRank) {
-    refuse("{} would have rank {}; the limit is {}", quote(name), shape.size(), kMaxRank);
-  }
-  for (const Index& extent : shape) {
-    if (extent.bounds().high < 0 || (extent.has_axes() && !provenance.is_pending)) {
-      refuse("{} cannot have the shape {}: a size is zero or more, and depends on no axis",
-             quote(name), to_string(shape));
-    }
-  }
-  Buffer buffer(std::move(name), type, std::move(shape), make_chain_link(std::move(provenance)));
-  static_cast<void>(buffer.bytes());  // Refuses a size that overflows.
-  return buffer;
-}
-
 Buffer define_reduction(std::string name, Reduce reduction, bool is_pending) {
   const DType type = reduction.reducer.identities.at(reduction.reducer.result).type();
   Shape shape = extents_of(reduction.axes);
@@ -91,28 +76,56 @@ Reduce with_axis_replaced(Reduce reduction, const Var& old, const Var& fresh) {
   return reduction;
 }
 
+/// An axis with a fixed extent that covers the range of `axis`, along which `reads` are made.
+Var stand_in_for_range(const Var& axis, const std::vector<Load>& reads) {
+  if (const std::optional<Index> longest = longest_extent(axis, reads))
+    return {axis.name(), *longest};
+  refuse(
+      "data decides how far {0} runs, and nothing limits that; index a tensor with {0} outside "
+      "any select, or give a limit with min",
+      quote(axis.name()));
+}
+
+Expr is_in_range(const Var& stand_in, const Var& axis) {
+  return stand_in < (axis.extent().has_loads() ? max(axis.extent(), 0) : axis.extent());
+}
+
 /// Turns each extent that depends on axes or on data into a guard; see te/ranges.h.
 Reduce with_guarded_ranges(Reduce reduction) {
   for (size_t position = reduction.reduced.size(); position-- > 0;) {
     const Var axis = reduction.reduced[position];
     if (!axis.extent().has_axes()) continue;
-    const std::optional<Index> longest =
-        longest_extent(axis, unconditional_reads(reduction.values.front()));
-    if (!longest) {
-      refuse(
-          "data decides how far {0} runs, and nothing limits that; index a tensor with {0} outside "
-          "any select, or give a limit with min",
-          quote(axis.name()));
-    }
-    const Var whole(axis.name(), *longest);
-    const Index end = axis.extent().has_loads() ? max(axis.extent(), 0) : axis.extent();
+    const Var whole = stand_in_for_range(axis, unconditional_reads(reduction.values.front()));
     reduction = with_axis_replaced(std::move(reduction), axis, whole);
     for (size_t i = 0; i < reduction.values.size(); ++i) {
-      reduction.values[i] =
-          operate(Op::Select, {whole < end, reduction.values[i], reduction.reducer.identities[i]});
+      reduction.values[i] = operate(Op::Select, {is_in_range(whole, axis), reduction.values[i],
+                                                 reduction.reducer.identities[i]});
     }
   }
   return reduction;
+}
+
+/// Here the guard joins the condition.
+void guard_ranges(Scatter& scatter) {
+  for (size_t position = scatter.reduced.size(); position-- > 0;) {
+    const Var axis = scatter.reduced[position];
+    if (!axis.extent().has_axes()) continue;
+    const Expr target =
+        load(Buffer("target", DType::Bool, extents_of(scatter.axes)), scatter.targets);
+    std::vector<Load> reads = unconditional_reads(scatter.condition);
+    append(reads, unconditional_reads(scatter.value));
+    append(reads, unconditional_reads(target));
+    const Var whole = stand_in_for_range(axis, reads);
+    const Reduce parts = with_axis_replaced(
+        {{}, scatter.reduced, {}, {scatter.condition, scatter.value, target}}, axis, whole);
+    const Expr counts = is_in_range(whole, axis);
+    scatter.reduced = parts.reduced;
+    scatter.condition = parts.values[0].is(1)
+                            ? counts
+                            : counts && operate(Op::Select, {counts, parts.values[0], false});
+    scatter.value = parts.values[1];
+    scatter.targets = parts.values[2].as<Load>()->indices;
+  }
 }
 
 /// Checks the reads of one definition under the selects that lead to them, and turns its pending
@@ -268,6 +281,16 @@ Expr accumulate(Reducer (*reducer)(DType), const std::vector<Var>& axes, const E
   return cast(type, reduce(reducer(DType::F32), axes, {wide}));
 }
 
+Expr fold_booleans(const std::string& name, Reducer reducer, const std::vector<Var>& axes,
+                   const Expr& value) {
+  if (value.type() != DType::Bool) {
+    refuse("{} takes bool, not {}; compare the value, as in x != 0", quote(name),
+           to_string(value.type()));
+  }
+  reducer.name = name;
+  return reduce(std::move(reducer), axes, {value});
+}
+
 Expr find_extreme(Reducer reducer, const std::vector<Var>& axes, const Expr& value) {
   const Shape extents = extents_of(axes);
   if (element_count(extents) == 0) {
@@ -314,6 +337,21 @@ std::vector<Visit> needs_of(const Stage& stage) {
 
 }  // namespace
 
+Buffer define(std::string name, DType type, Shape shape, Provenance provenance) {
+  if (std::ssize(shape) > kMaxRank) {
+    refuse("{} would have rank {}; the limit is {}", quote(name), shape.size(), kMaxRank);
+  }
+  for (const Index& extent : shape) {
+    if (extent.bounds().high < 0 || (extent.has_axes() && !provenance.is_pending)) {
+      refuse("{} cannot have the shape {}: a size is zero or more, and depends on no axis",
+             quote(name), to_string(shape));
+    }
+  }
+  Buffer buffer(std::move(name), type, std::move(shape), make_chain_link(std::move(provenance)));
+  static_cast<void>(buffer.bytes());  // Refuses a size that overflows.
+  return buffer;
+}
+
 Tensor placeholder(std::string name, DType type, Shape shape) {
   return Tensor(define(std::move(name), type, std::move(shape), {Input{}}));
 }
@@ -357,6 +395,7 @@ Tensor scatter(std::string name, Scatter definition) {
     refuse("{} needs one target for each axis, a boolean condition, and values of one type",
            quote(name));
   }
+  guard_ranges(definition);
   if (contains(shape, Index(0)) || contains(extents_of(reduced), Index(0))) {
     return compute(std::move(name), axes, initial);
   }
@@ -553,6 +592,28 @@ Expr minimum(const std::vector<Var>& axes, const Expr& value) {
 
 Expr maximum(const std::vector<Var>& axes, const Expr& value) {
   return reduce(max_reducer(value.type()), axes, {value});
+}
+
+Expr mean(const std::vector<Var>& axes, const Expr& value) {
+  if (!is_float(value.type())) {
+    refuse("'mean' takes floats, not {}; convert the value, as in f32(...)",
+           to_string(value.type()));
+  }
+  const DType wide = is_half(value.type()) ? DType::F32 : value.type();
+  const Index points =
+      element_count(map_each(axes, [](const Var& axis) { return max(axis.extent(), 0); }));
+  // Where one axis bounds another, the terms are counted.
+  const Expr count =
+      free_axes({points}, axes) == free_axes({points}, {}) ? points : sum(axes, Index(1));
+  return cast(value.type(), sum(axes, cast(wide, value)) / cast(wide, count));
+}
+
+Expr any(const std::vector<Var>& axes, const Expr& value) {
+  return fold_booleans("any", max_reducer(DType::Bool), axes, value);
+}
+
+Expr all(const std::vector<Var>& axes, const Expr& value) {
+  return fold_booleans("all", min_reducer(DType::Bool), axes, value);
 }
 
 Expr argmin(const std::vector<Var>& axes, const Expr& value, Tie tie) {

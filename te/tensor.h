@@ -63,7 +63,7 @@ Tensor constant_tensor(std::string name, Array data);
 Tensor compute(std::string name, const std::vector<Var>& axes, const Expr& value);
 
 /// See Scatter in te/stage.h. Reads and targets are checked as `compute` checks reads, given the
-/// condition. It may hold no reduction; make a tensor of that first.
+/// condition.
 Tensor scatter(std::string name, Scatter definition);
 
 /// A state that is carried along the axis at position `step`. `next` gets the state before each
@@ -158,6 +158,11 @@ Expr sum(const std::vector<Var>& axes, const Expr& value);
 Expr product(const std::vector<Var>& axes, const Expr& value);
 Expr minimum(const std::vector<Var>& axes, const Expr& value);
 Expr maximum(const std::vector<Var>& axes, const Expr& value);
+/// Of floats. It is NaN over an empty range.
+Expr mean(const std::vector<Var>& axes, const Expr& value);
+/// Of booleans.
+Expr any(const std::vector<Var>& axes, const Expr& value);
+Expr all(const std::vector<Var>& axes, const Expr& value);
 /// The row-major position among `axes`, as i64.
 Expr argmin(const std::vector<Var>& axes, const Expr& value, Tie tie = Tie::First);
 Expr argmax(const std::vector<Var>& axes, const Expr& value, Tie tie = Tie::First);

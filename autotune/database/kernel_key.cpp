@@ -136,8 +136,9 @@ std::string kernel_key(const Program& kernel) {
                              spell_all(reduce.values));
         },
         [](const Carry& carry) {
-          return fmt::format("carry({}){}", to_exact_string(carry.initial),
-                             spell_state(carry.state));
+          return fmt::format("carry({}){}{}", to_exact_string(carry.initial),
+                             spell_state(carry.state),
+                             carry.distance > 1 ? fmt::format("[{}]", carry.distance) : "");
         },
         [](const Scan& scan) {
           return fmt::format("scan({}, {})({}){}", scan.step, static_cast<int>(scan.sense),

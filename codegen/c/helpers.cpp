@@ -40,6 +40,12 @@ const std::vector<Pattern> for_integers = {
     {"{T}", "xor", kTwo, "return a ^ b;"},
     {"{T}", "not", kOne, "return ({T})~a;"},
     {"{T}", "shift_left", kTwo, "return ({T})(({U})b < {bits} ? ({U})a << b : 0);"},
+    {"{T}", "popcount", kOne, R"(
+  uint64_t sums = (uint{bits}_t)a;
+  sums -= sums >> 1 & 0x5555555555555555u;
+  sums = (sums & 0x3333333333333333u) + (sums >> 2 & 0x3333333333333333u);
+  return ({T})(((sums + (sums >> 4)) & 0x0f0f0f0f0f0f0f0fu) * 0x0101010101010101u >> 56);
+)"},
 };
 
 const std::vector<Pattern> for_signed = {

@@ -66,6 +66,7 @@ std::string_view integer_verb(Op op) {
     case Op::Not: return "not";
     case Op::ShiftLeft: return "shift_left";
     case Op::ShiftRight: return "shift_right";
+    case Op::Popcount: return "popcount";
     default: internal_error("a float operation on integers");
   }
 }

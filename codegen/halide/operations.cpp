@@ -76,6 +76,7 @@ Value on_integers(Op op, const Value& a, const Value& b) {
     case Op::Or: return a | b;
     case Op::Xor: return a ^ b;
     case Op::Not: return ~a;
+    case Op::Popcount: return as_type(a.type(), Halide::popcount(as_unsigned(a)));
     case Op::ShiftLeft:
     case Op::ShiftRight: return shift(op, a, b);
     default: return compare_numbers(op, a, b);

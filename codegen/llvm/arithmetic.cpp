@@ -114,6 +114,7 @@ Value* emit_integer(Builder& builder, Op op, bool is_signed, Value* a, Value* b)
     case Op::Or: return builder.CreateOr(a, b);
     case Op::Xor: return builder.CreateXor(a, b);
     case Op::Not: return builder.CreateNot(a);
+    case Op::Popcount: return builder.CreateUnaryIntrinsic(Intrinsic::ctpop, a);
     case Op::ShiftLeft:
     case Op::ShiftRight: return emit_shift(builder, op, is_signed, a, b);
     default: internal_error("a float operation on integers");

@@ -80,6 +80,14 @@ Expr expand_exp(const Wide& x) {
   return scale(small_expm1(reduced.r() + choose(is_inside, x.low, 0)) + 1, reduced.field);
 }
 
+Expr expand_exp2(const Expr& x) {
+  const FloatFormat format(x.type());
+  const Expr power = clamp(x, lowest_argument(format) / ln2, highest_argument(format) / ln2);
+  const double rounder = format.rounder() + (2 * format.bias);
+  const Expr shifted = power + rounder;
+  return scale(small_exp((power - (shifted - rounder)) * ln2), bits_of(shifted));
+}
+
 Expr expand_expm1(const Expr& x) {
   const FloatFormat format(x.type());
   // Half the result is computed, because 2^n overflows a little before the result does.

@@ -25,16 +25,20 @@ Expr is_ordinary(const Expr& x) { return x > 0 && x < kInfinity; }
 /// The logarithm of a number that is not ordinary.
 Expr special_log(const Expr& x) { return choose(equal(x, 0), -kInfinity, choose(x < 0, kNan, x)); }
 
-Expr ordinary_log(const Expr& x) {
-  const Coefficients& table = coefficients(x.type());
-  const auto [e, m] = reduce(x);
+Expr log_near_one(const Expr& m) {
+  const Coefficients& table = coefficients(m.type());
   const Expr f = m - 1;
   const Expr s = f / (m + 1);
   const Expr z = s * s;
   const Expr series = fma(z, polynomial(z, table.log), table.two_thirds.high);
   // 2 s = f - s f, and f is exact, so the rounding of s only touches the smaller term.
-  const Expr log_m = fma(s, fma(z, series, -f), f);
-  return fma(e, table.ln2.high, fma(e, table.ln2.low, log_m));
+  return fma(s, fma(z, series, -f), f);
+}
+
+Expr ordinary_log(const Expr& x) {
+  const Coefficients& table = coefficients(x.type());
+  const auto [e, m] = reduce(x);
+  return fma(e, table.ln2.high, fma(e, table.ln2.low, log_near_one(m)));
 }
 
 Wide wide_log(const Expr& x) {
@@ -66,6 +70,11 @@ std::optional<Expr> simple_power(const Expr& x, const Expr& y) {
 }  // namespace
 
 Expr expand_log(const Expr& x) { return choose(is_ordinary(x), ordinary_log(x), special_log(x)); }
+
+Expr expand_log2(const Expr& x) {
+  const auto [e, m] = reduce(x);
+  return choose(is_ordinary(x), fma(log_near_one(m), std::numbers::log2e, e), special_log(x));
+}
 
 Expr expand_log1p(const Expr& x) {
   const Expr sum = x + 1;

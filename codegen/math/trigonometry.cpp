@@ -83,6 +83,13 @@ Expr shifted_sin(const Expr& magnitude, int phase) {
   return choose(equal(quadrant & 2, 0), value, -value);
 }
 
+/// The angle whose tangent is `t`, which is at most 1, or whose cotangent that is if it `is_steep`.
+Expr first_quadrant(const Expr& is_steep, const Expr& t) {
+  const Expr z = t * t;
+  const Expr angle = fma(t * z, polynomial(z, coefficients(t.type()).atan), t);
+  return choose(is_steep, (std::numbers::pi / 2) - angle, angle);
+}
+
 }  // namespace
 
 Expr expand_sin(const Expr& x) { return times_sign(shifted_sin(abs(x), 0), x); }
@@ -91,10 +98,16 @@ Expr expand_cos(const Expr& x) { return shifted_sin(abs(x), 1); }
 
 Expr expand_atan(const Expr& x) {
   const Expr is_steep = abs(x) > 1;
-  const Expr t = choose(is_steep, 1 / abs(x), abs(x));
-  const Expr z = t * t;
-  const Expr angle = fma(t * z, polynomial(z, coefficients(x.type()).atan), t);
-  return with_sign(choose(is_steep, (std::numbers::pi / 2) - angle, angle), x);
+  return with_sign(first_quadrant(is_steep, choose(is_steep, 1 / abs(x), abs(x))), x);
+}
+
+Expr expand_atan2(const Expr& y, const Expr& x) {
+  const Expr is_steep = abs(y) > abs(x);
+  const Expr ratio = choose(is_steep, abs(x), abs(y)) / choose(is_steep, abs(y), abs(x));
+  // Two zeros and two infinities have no quotient.
+  const Expr on_diagonal = choose(equal(x, 0), constant(x.type(), 0), 1);
+  const Expr angle = first_quadrant(is_steep, choose(equal(abs(x), abs(y)), on_diagonal, ratio));
+  return with_sign(choose(bits_of(x) < 0, std::numbers::pi - angle, angle), y);
 }
 
 }  // namespace tilewright::math

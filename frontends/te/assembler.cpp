@@ -45,10 +45,17 @@ std::vector<Tensor> Assembler::add(const std::string& op, std::vector<Tensor> re
   }
   added.outputs = map_each(added.outputs, current);
 
-  // Only the file's own name goes into the library, which must not depend on where it was built.
-  const std::string place =
-      fmt::format("{}:{}", source_.path().filename().string(), source_.line(statement_.at));
-  return builder_.add_stages({statement_.text, op, place}, added);
+  return builder_.add_stages(node_for(op), added);
+}
+
+void Assembler::require(std::vector<SizeCheck> checks) {
+  if (!checks.empty()) builder_.add_stages(node_for("expression"), {.checks = std::move(checks)});
+}
+
+// Only the file's own name goes into the library, which must not depend on where it was built.
+Node Assembler::node_for(const std::string& op) const {
+  return {statement_.text, op,
+          fmt::format("{}:{}", source_.path().filename().string(), source_.line(statement_.at))};
 }
 
 std::string Assembler::part_name(const std::string& word) {

@@ -30,8 +30,11 @@ class Assembler {
   /// With `names`, one for each, they are the results of the statement.
   std::vector<Tensor> add(const std::string& op, std::vector<Tensor> results,
                           const Names& names = {});
+  /// Adds conditions on the sizes of a call.
+  void require(std::vector<SizeCheck> checks);
 
  private:
+  [[nodiscard]] Node node_for(const std::string& op) const;
   std::string part_name(const std::string& word);
 
   const Source& source_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include <cmath>
 #include "frontends/te/limits.h"
 #include "frontends/te/literals.h"
 #include "ir/error.h"
@@ -108,6 +109,57 @@ Expr logic(Op op, Operands operands) {
   return operate(op, std::move(operands));
 }
 
+/// A literal stands for its bits, so it may fit the type with either sign.
+Operands as_bit_patterns(Operands operands) {
+  const DType type = common_type(operands).value_or(DType::F32);
+  for (Expr& operand : operands) {
+    if (!is_bare(operand) || !is_integer(type) || is_float(operand.type())) continue;
+    const Scalar& value = operand.as<Literal>()->value;
+    const int bits = 8 * byte_size(type);
+    if (value.real() >= -std::ldexp(1, bits - 1) &&
+        (bits == 64 || value.real() < std::ldexp(1, bits)))
+      operand = value.cast(type);
+  }
+  return operands;
+}
+
+/// Integer literals alone stay bare, so that `1 << 20` can still become any type.
+std::optional<Expr> fold_literal_bits(Op op, const Operands& operands) {
+  const auto is_small = [](const Expr& operand) {
+    return is_bare(operand) && operand.type() == DType::I64;
+  };
+  if (!std::ranges::all_of(operands, is_small)) return std::nullopt;
+  const Expr result = operate(op, operands);
+  const Scalar& value = result.as<Literal>()->value;
+  if (op != Op::ShiftLeft || (result >> operands[1]) == typed(operands[0]))
+    return Expr(value.integer());
+  if (operands[0].is(1) && operands[1].is(63)) return Expr(value.bits());
+  refuse("the result is out of range for i64; give an operand its type, as in u64(...)");
+}
+
+Expr bitwise(Op op, const Operands& operands) {
+  const DType type = common_type(operands).value_or(DType::I64);
+  if (is_float(type)) {
+    refuse("bit operators take integers, not {}; {}", to_string(type),
+           op == Op::Xor ? "for a power, write pow(a, b)" : "convert the operand, as in i32(...)");
+  }
+  if (type == DType::Bool && op != Op::Xor) return logic(op, operands);
+  return fold_literal_bits(op, operands).value_or(plain(op, as_bit_patterns(operands)));
+}
+
+/// The count may have any integer type. A negative one shifts everything out, as a large one does.
+Expr shift(Op op, Operands operands) {
+  if (const std::optional<Expr> folded = fold_literal_bits(op, operands)) return *folded;
+  const DType type = operands[0].type();
+  Expr& count = operands[1];
+  if (!is_bare(operands[0]) && !is_bare(count) && is_integer(type) && is_integer(count.type()) &&
+      count.type() != type)
+    count = cast(type, choose(count >= 0 && count < 64, count, 64));
+  return plain(op, operands);
+}
+
+Expr saturate(DType type, const Expr& value) { return saturating_cast(type, give_type(value)); }
+
 Expr extreme(Op op, const Operands& operands) {
   const Operands all = unified(operands);
   Expr result = all.front();
@@ -142,6 +194,12 @@ std::map<std::string, Function> make_functions() {
       {"&&", {"and", 2, 2, on(Op::And, logic)}},
       {"||", {"or", 2, 2, on(Op::Or, logic)}},
       {"!", {"not", 1, 1, on(Op::Not, logic)}},
+      {"&", {"and", 2, 2, on(Op::And, bitwise)}},
+      {"|", {"or", 2, 2, on(Op::Or, bitwise)}},
+      {"^", {"xor", 2, 2, on(Op::Xor, bitwise)}},
+      {"~", {"not", 1, 1, on(Op::Not, bitwise)}},
+      {"<<", {"shift_left", 2, 2, on(Op::ShiftLeft, shift)}},
+      {">>", {"shift_right", 2, 2, on(Op::ShiftRight, shift)}},
       {"select", {"select", 3, 3, choice}},
       {"where", {"where", 3, 3, choice}},
       {"min", {"min", 2, kMostCompared, on(Op::Min, extreme)}},
@@ -151,15 +209,20 @@ std::map<std::string, Function> make_functions() {
     table.emplace(name, Function{std::string(name), count, count, body});
   };
   for (const Op op :
-       {Op::Abs, Op::Sqrt, Op::Floor, Op::Ceil, Op::Round, Op::Trunc, Op::Exp, Op::Expm1, Op::Log,
-        Op::Log1p, Op::Tanh, Op::Sigmoid, Op::Erf, Op::Sin, Op::Cos, Op::Atan}) {
+       {Op::Abs, Op::Sqrt, Op::Floor, Op::Ceil, Op::Round, Op::Trunc, Op::Exp, Op::Exp2, Op::Expm1,
+        Op::Log, Op::Log2, Op::Log1p, Op::Tanh, Op::Sigmoid, Op::Erf, Op::Sin, Op::Cos, Op::Atan}) {
     add(to_string(op), 1, on(op, plain));
   }
-  for (const Op op : {Op::Pow, Op::Fmod}) add(to_string(op), 2, on(op, plain));
+  for (const Op op : {Op::Pow, Op::Fmod, Op::Atan2}) add(to_string(op), 2, on(op, plain));
   add(to_string(Op::Fma), 3, on(Op::Fma, plain));
+  add("rsqrt", 1, [](const Operands& operands) { return rsqrt(operands[0]); });
+  add("popcount", 1, [](const Operands& operands) { return popcount(operands[0]); });
   for (int code = 0; code <= static_cast<int>(DType::Bool); ++code) {
     const auto type = static_cast<DType>(code);
     add(to_string(type), 1, [=](const Operands& operands) { return convert(type, operands[0]); });
+    if (!is_integer(type)) continue;
+    add(fmt::format("{}_sat", to_string(type)), 1,
+        [=](const Operands& operands) { return saturate(type, operands[0]); });
   }
   return table;
 }
@@ -215,6 +278,9 @@ Reduction find_reduction(const std::string& name) {
       {"prod", product},
       {"min", minimum},
       {"max", maximum},
+      {"mean", mean},
+      {"any", any},
+      {"all", all},
       {"argmin",
        [](const std::vector<Var>& axes, const Expr& value) { return argmin(axes, value); }},
       {"argmax",

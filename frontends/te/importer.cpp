@@ -7,6 +7,8 @@
 #include "frontends/input_shapes.h"
 #include "frontends/npy.h"
 #include "frontends/output_request.h"
+#include "frontends/te/definitions.h"
+#include "frontends/te/inference.h"
 #include "frontends/te/parser.h"
 #include "frontends/te/tensor_evaluator.h"
 #include "ir/printer.h"
@@ -69,6 +71,9 @@ std::vector<DeclaredInput> declare_inputs(const Source& source, const syntax::Fi
                           return declare_size(size, scope);
                         })});
     }
+    if (const auto* function = std::get_if<syntax::Function>(&statement))
+      scope.define_function(*function);
+    scope.end_statement();
     if (constant != nullptr && !is_tensor(*constant)) {
       define_number(*constant, scope);
     } else {
@@ -89,9 +94,13 @@ class Importer {
         input_shapes_(std::move(input_shapes)) {}
 
   void add(const syntax::Statement& statement) {
-    const syntax::Name name = names_of(statement).front();
+    const auto* function = std::get_if<syntax::Function>(&statement);
+    const syntax::Name name = function != nullptr ? function->name : names_of(statement).front();
     assembler_.begin(name);
-    source_.blaming(name.at, [&] { match(statement, [&](const auto& kind) { define(kind); }); });
+    source_.blaming(name.at, [&] {
+      match(statement, [&](const auto& kind) { define(kind); });
+      assembler_.require(scope_.end_statement());
+    });
   }
 
   /// Call it once, after the last statement.
@@ -186,7 +195,42 @@ class Importer {
     }
   }
 
+  void define(const syntax::Function& function) { scope_.define_function(function); }
+
+  void define(const syntax::Recurrence& block) {
+    const std::vector<Tensor> tensors = assembler_.add(
+        "recurrence", define_recurrence(scope_, block),
+        map_each(block.lets, [](const syntax::Let& let) { return let.names.front(); }));
+    for (size_t i = 0; i < tensors.size(); ++i) settle(block.lets[i], tensors[i]);
+  }
+
+  void define_with_updates(const syntax::Let& let) {
+    const syntax::Name& name = let.names.front();
+    // A literal takes the type of the updates.
+    const Tensor initial =
+        let.axes ? ScalarEvaluator(scope_).define("initial", *let.axes, let.value,
+                                                  infer_type(scope_, let.updates.front().value))
+                 : TensorEvaluator(scope_, assembler_).tensor(let.value);
+    scope_.define(name, "a tensor", initial);
+    settle(let,
+           assembler_
+               .add("update", {apply_updates(scope_, name.text, initial, let.updates)}, let.names)
+               .front());
+  }
+
+  /// Gives a name that is in scope already its final tensor.
+  void settle(const syntax::Let& let, const Tensor& tensor) {
+    const std::string& name = let.names.front().text;
+    if (contains(options_.gradients, name)) assembler_.builder().hide_value(tensor);
+    scope_.redefine(name, tensor);
+    if (let.is_output) outputs_.push_back(name);
+  }
+
   void define(const syntax::Let& let) {
+    if (!let.updates.empty()) {
+      define_with_updates(let);
+      return;
+    }
     const std::vector<Tensor> tensors =
         let.axes ? assembler_.add(
                        "expression",

@@ -12,16 +12,15 @@ namespace {
 using Kind = Token::Kind;
 
 /// A sign comes before those that it starts with.
-constexpr auto kSigns = std::to_array<std::string_view>(
-    {"//", "==", "!=", "<=", ">=", "&&", "||", "->", "..", "+", "-", "*", "/", "%",
-     "<",  ">",  "!",  "=",  "(",  ")",  "[",  "]",  "{",  "}", ",", ":", "."});
+constexpr auto kSigns =
+    std::to_array<std::string_view>({"//", "==", "!=", "<=", ">=", "&&", "||", "->", "..",
+                                     "<<", ">>", "+=", "*=", "+",  "-",  "*",  "/",  "%",
+                                     "<",  ">",  "!",  "=",  "(",  ")",  "[",  "]",  "{",
+                                     "}",  ",",  ":",  ".",  "&",  "|",  "^",  "~"});
 
 /// What other languages and word processors put in a file, and what to write for it.
 const std::map<std::string_view, std::string_view> remedies = {
     {"**", "write pow(a, b)"},
-    {"^", "write pow(a, b) or bitwise_xor(a, b)"},
-    {"&", "write && or bitwise_and(a, b)"},
-    {"|", "write || or bitwise_or(a, b)"},
     {"@", "write matmul(a, b)"},
     {"?", "write select(condition, a, b)"},
     {";", "a statement ends with its line"},
@@ -93,8 +92,9 @@ class Lexer {
   [[nodiscard]] Offset end_of_number() const {
     Offset end = at_ + 1;
     const auto continues = [&](char letter, char before) {
-      const bool signs_exponent =
-          (letter == '+' || letter == '-') && (before == 'e' || before == 'E');
+      const bool signs_exponent = !is_hexadecimal(text_.substr(at_)) &&
+                                  (letter == '+' || letter == '-') &&
+                                  (before == 'e' || before == 'E');
       return is_digit(letter) || is_letter(letter) || letter == '.' || signs_exponent;
     };
     while (continues(text_[end], text_[end - 1]) && !text_.substr(end).starts_with("..")) ++end;

@@ -22,4 +22,8 @@ struct Token {
 /// match, and the last line has its LineEnd before the FileEnd.
 std::vector<Token> tokenize(const Source& source);
 
+inline bool is_hexadecimal(std::string_view number) {
+  return number.starts_with("0x") || number.starts_with("0X");
+}
+
 }  // namespace tilewright::te

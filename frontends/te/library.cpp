@@ -10,6 +10,7 @@
 #include "frontends/te/functions.h"
 #include "frontends/te/strided_slice.h"
 #include "te/ops/operands.h"
+#include "te/ops/top_k.h"
 
 namespace tilewright::te {
 namespace {
@@ -20,6 +21,14 @@ constexpr int64_t kOpset = 27;
 
 /// Not one of ONNX's, whose Slice clamps differently from NumPy.
 constexpr std::string_view kStridedSlice = "StridedSlice";
+constexpr std::string_view kSort = "Sort";
+
+std::vector<Tensor> sort(onnx::Call& call) {
+  const auto [values, positions] =
+      ops::sorted(call.input(0), call.integer("axis", -1),
+                  call.flag("descending") ? Order::Descending : Order::Ascending);
+  return {values, positions};
+}
 
 /// "ReduceL2" is "reduce_l2", and "RMSNormalization" is "rms_normalization".
 std::string snake_case(const std::string& type) {
@@ -63,6 +72,7 @@ std::map<std::string, Operator> make_operators() {
       {"prelu", "PRelu"},
       {"rms_norm", "RMSNormalization"},
       {"silu", "Swish"},
+      {"sort", "Sort"},
       {"strided_slice", "StridedSlice"},
       {"swiglu", "SwiGLU"},
       {"take", "Gather"},
@@ -134,6 +144,7 @@ std::vector<Tensor> convert(const Source& source, const std::string& name,
   onnx::Call call({.opset = kOpset, .is_in_kernel_file = true}, node, std::move(inputs), builder);
   std::vector<Tensor> results = in_context(name, [&] {
     if (node.op == kStridedSlice) return std::vector{strided_slice(call, builder)};
+    if (node.op == kSort) return sort(call);
     return onnx::all_converters().at(node.op)(call).tensors;
   });
   check_all_seen(source, name, arguments, call);
@@ -153,6 +164,7 @@ const Operator& find_operator(const syntax::Call& call) {
   if (name == "load")
     refuse("a file is loaded by a statement of its own: const w = load(\"w.npy\")");
   if (name == "prod") refuse("'prod' is a reduction; write prod[k: n](...) or reduce_prod(x)");
+  if (name == "any" || name == "all") refuse("'{0}' is a reduction; write {0}[k: n](...)", name);
   const auto key = [](const auto& entry) { return entry.first; };
   std::vector<std::string> known = map_each(all_functions(), key);
   append(known, map_each(all_operators(), key));

@@ -20,6 +20,11 @@ constexpr size_t kMostAxes = 24;
 constexpr int64_t kMostPoints = int64_t{1} << 48;
 /// The variables and operations in one index, once it is multiplied out.
 constexpr int kLargestIndex = 256;
+/// Functions that call each other, and the parts that one statement has once they are inlined.
+constexpr int kDeepestCalls = 16;
+constexpr int kMostInlinedParts = 200'000;
+/// The statements of one recurrence.
+constexpr size_t kMostEquations = 64;
 constexpr size_t kMostStages = 4000;
 constexpr size_t kMostSteps = 1000;
 

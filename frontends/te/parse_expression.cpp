@@ -17,18 +17,21 @@ constexpr int kComparison = 3;
 /// How tightly a binary operator binds, or 0 for any other token.
 int precedence_of(const Token& token) {
   static const std::map<std::string_view, int> table = {
-      {"||", 1}, {"&&", 2}, {"==", 3}, {"!=", 3}, {"<", 3}, {"<=", 3}, {">", 3},
-      {">=", 3}, {"+", 4},  {"-", 4},  {"*", 5},  {"/", 5}, {"//", 5}, {"%", 5}};
+      {"||", 1}, {"&&", 2}, {"==", 3}, {"!=", 3}, {"<", 3},  {"<=", 3}, {">", 3},
+      {">=", 3}, {"|", 4},  {"^", 5},  {"&", 6},  {"<<", 7}, {">>", 7}, {"+", 8},
+      {"-", 8},  {"*", 9},  {"/", 9},  {"//", 9}, {"%", 9}};
   const auto found = table.find(token.text);
   return found != table.end() ? found->second : 0;
 }
 
 template <typename Value>
-Value number_from(std::string_view text) {
+Value number_from(std::string_view text, int prefix, auto... base) {
   Value value = 0;
   const char* last = std::to_address(text.end());
-  const auto [end, error] = std::from_chars(std::to_address(text.begin()), last, value);
-  if (end != last) refuse("{} is no number; write one like 3, 0.5 or 1e-5", quote(text));
+  const auto [end, error] =
+      std::from_chars(std::to_address(text.begin() + prefix), last, value, base...);
+  if (end != last || error == std::errc::invalid_argument)
+    refuse("{} is no number; write one like 3, 0xff, 0.5 or 1e-5", quote(text));
   if (error == std::errc()) return value;
   refuse("the literal {} is out of range for every {}", text,
          std::integral<Value> ? "integer type; add .0 to make it a float"
@@ -36,8 +39,10 @@ Value number_from(std::string_view text) {
 }
 
 Expr literal_from(std::string_view text) {
-  if (text.find_first_of(".eE") != std::string_view::npos) return number_from<double>(text);
-  const auto value = number_from<uint64_t>(text);
+  const bool is_hex = is_hexadecimal(text);
+  if (!is_hex && text.find_first_of(".eE") != std::string_view::npos)
+    return number_from<double>(text, 0);
+  const auto value = number_from<uint64_t>(text, is_hex ? 2 : 0, is_hex ? 16 : 10);
   return std::in_range<int64_t>(value) ? Expr(static_cast<int64_t>(value)) : Expr(value);
 }
 
@@ -74,17 +79,17 @@ class ExpressionParser {
     return left;
   }
 
-  std::vector<Labelled> axes() {
-    return tokens_.items_until("]", [&] {
-      syntax::Name name = tokens_.name("an axis with its extent, as in i: 16");
-      tokens_.expect(":", fmt::format("':' and the extent of {}", quote(name.text)));
+  std::vector<syntax::Axis> axes() {
+    return tokens_.items_until("]", [&]() -> syntax::Axis {
+      syntax::Name name = tokens_.name("an axis, as in i or i: 16");
+      if (!tokens_.accept(":")) return {std::move(name), std::nullopt};
       Expression extent = expression();
       if (const Token& dots = tokens_.peek(); tokens_.accept("..")) {
         std::vector<Expression> ends = gather(std::move(extent));
         ends.push_back(expression());
         extent = make_call(dots, std::move(ends));
       }
-      return Labelled{std::move(name), std::move(extent)};
+      return {std::move(name), std::move(extent)};
     });
   }
 
@@ -96,7 +101,7 @@ class ExpressionParser {
       source_.refuse_at(first.at, "this is nested more than {} deep; give parts their own 'let'",
                         kDeepestNesting);
     }
-    const bool has_sign = tokens_.accept("-") || tokens_.accept("!");
+    const bool has_sign = tokens_.accept("-") || tokens_.accept("!") || tokens_.accept("~");
     Expression result = has_sign ? make_call(first, gather(unary())) : primary();
     --nesting_;
     return result;
@@ -127,11 +132,11 @@ class ExpressionParser {
     syntax::Name name{std::string(token.text), token.at};
     if (tokens_.accept("(")) return call(token);
     if (!tokens_.accept("[")) return {std::move(name), token.at};
-    if (tokens_.sees_label(":")) return reduction(token);
+    if (sees_axes()) return reduction(token);
     std::vector<Expression> indices = list();
     if (tokens_.peek().text == "(") {
-      source_.refuse_at(token.at, "a reduction gives each axis an extent, as in {}[k: 16](...)",
-                        token.text);
+      source_.refuse_at(
+          token.at, "a reduction names its axes, as in {0}[k](...) or {0}[k: 16](...)", token.text);
     }
     if (tokens_.peek().text == "[") {
       source_.refuse_at(tokens_.peek().at, "indices share one pair of brackets, as in {}[i, j]",
@@ -141,11 +146,23 @@ class ExpressionParser {
     return {syntax::Read{std::move(name), std::move(indices)}, token.at, height};
   }
 
+  /// Whether what follows a '[' is a list of axes, and not of indices: names, up to an extent or a
+  /// body.
+  [[nodiscard]] bool sees_axes() const {
+    size_t ahead = 0;
+    while (tokens_.sees_label(",", ahead)) ahead += 2;
+    return tokens_.sees_label(":", ahead) ||
+           (tokens_.sees_label("]", ahead) && tokens_.peek(ahead + 2).text == "(");
+  }
+
   Expression reduction(const Token& reducer) {
-    std::vector<Labelled> reduced = axes();
+    std::vector<syntax::Axis> reduced = axes();
     tokens_.expect("(", "'(' and the value to reduce");
     std::vector<Expression> body = gather(until_closed());
-    const int height = height_of(body, reduced);
+    int height = height_of(body);
+    for (const syntax::Axis& axis : reduced) {
+      if (axis.extent) height = std::max(height, axis.extent->height + 1);
+    }
     return {syntax::Reduction{std::string(reducer.text), std::move(reduced), std::move(body)},
             reducer.at, height};
   }
@@ -205,6 +222,8 @@ class ExpressionParser {
 
 Expression parse_expression(TokenReader& tokens) { return ExpressionParser(tokens).expression(); }
 
-std::vector<Labelled> parse_axes(TokenReader& tokens) { return ExpressionParser(tokens).axes(); }
+std::vector<syntax::Axis> parse_axes(TokenReader& tokens) {
+  return ExpressionParser(tokens).axes();
+}
 
 }  // namespace tilewright::te

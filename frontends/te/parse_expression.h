@@ -13,6 +13,6 @@ namespace tilewright::te {
 syntax::Expression parse_expression(TokenReader& tokens);
 
 /// "i: N, j: 3]", after the opening bracket.
-std::vector<syntax::Labelled> parse_axes(TokenReader& tokens);
+std::vector<syntax::Axis> parse_axes(TokenReader& tokens);
 
 }  // namespace tilewright::te

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include <set>
 #include "frontends/te/functions.h"
+#include "frontends/te/inference.h"
 #include "frontends/te/limits.h"
 #include "frontends/te/literals.h"
 #include "ir/printer.h"
@@ -23,6 +25,19 @@ Expr guard_of(const std::string& function, size_t position, const Expr& first) {
   return function == "||" ? !first : Expr(true);
 }
 
+/// Widens the integers among the operands of arithmetic, if one of them is an i64.
+void widen_beside_i64(const std::string& function, std::vector<Expr>& operands) {
+  static const std::set<std::string> arithmetic = {"+",   "-",   "*",      "//",   "%",
+                                                   "min", "max", "select", "where"};
+  const auto is_wide = [](const Expr& operand) {
+    return operand.type() == DType::I64 && !is_bare(operand);
+  };
+  if (!arithmetic.contains(function) || std::ranges::none_of(operands, is_wide)) return;
+  for (Expr& operand : operands) {
+    if (is_integer(operand.type()) && !is_bare(operand)) operand = as_i64(operand);
+  }
+}
+
 const syntax::Call* as_range(const syntax::Expression& expression) {
   const auto* call = expression.as<syntax::Call>();
   return call != nullptr && call->function == ".." ? call : nullptr;
@@ -32,6 +47,7 @@ const syntax::Call* as_range(const syntax::Expression& expression) {
 
 Expr ScalarEvaluator::evaluate(const syntax::Expression& expression) {
   return source_.blaming(expression.at, [&] {
+    scope_.count_part();
     return match(
         expression.kind, [](const syntax::Number& number) { return number.value; },
         [&](const syntax::Name& name) { return evaluate_name(name); },
@@ -87,18 +103,39 @@ Arguments::Attribute ScalarEvaluator::attribute(const syntax::Labelled& written)
   return {name, attribute_of(number(value))};
 }
 
-Tensor ScalarEvaluator::define(const std::string& name, const std::vector<syntax::Labelled>& axes,
-                               const syntax::Expression& value) {
-  const Axes own = map_each(axes, [&](const syntax::Labelled& axis) {
-    if (as_range(axis.value) != nullptr)
+Index ScalarEvaluator::index(const syntax::Expression& expression) {
+  return source_.blaming(expression.at, [&] { return to_index(evaluate_in_index(expression)); });
+}
+
+Axes ScalarEvaluator::open_axes(const std::vector<syntax::Axis>& axes, const Uses& uses) {
+  return map_each(axes, [&](const syntax::Axis& axis) {
+    if (!axis.extent) return open_axis(axis, 0, infer_extent(scope_, axis.name, uses));
+    if (as_range(*axis.extent) != nullptr) {
       source_.refuse_at(
-          axis.value.at,
+          axis.extent->at,
           "only a reduced axis has a range; a tensor's axes start at 0, so give an extent");
-    return open_axis(axis, 0, size(axis.value));
+    }
+    return open_axis(axis, 0, size(*axis.extent));
   });
+}
+
+Axes ScalarEvaluator::open_ranges(const std::vector<syntax::Axis>& axes, const Uses& uses,
+                                  Shape& firsts) {
+  return map_each(axes, [&](const syntax::Axis& axis) {
+    const auto [first, count] = axis.extent
+                                    ? range(*axis.extent)
+                                    : std::pair(Index(0), infer_extent(scope_, axis.name, uses));
+    firsts.push_back(first);
+    return open_axis(axis, first, count);
+  });
+}
+
+Tensor ScalarEvaluator::define(const std::string& name, const std::vector<syntax::Axis>& axes,
+                               const syntax::Expression& value, std::optional<DType> wanted) {
+  const Axes own = open_axes(axes, {&value});
   const Expr element = evaluate(value);
   close_axes(own);
-  const Expr settled = source_.blaming(value.at, [&] { return give_type(element); });
+  const Expr settled = source_.blaming(value.at, [&] { return give_type(element, wanted); });
   return blaming_reads([&] { return compute(name, own, settled); });
 }
 
@@ -131,22 +168,24 @@ Expr ScalarEvaluator::evaluate_name(const syntax::Name& name) {
 
 Expr ScalarEvaluator::evaluate_read(const syntax::Read& read) {
   const Tensor tensor = scope_.tensor(read.tensor);
-  Expr element = tensor(map_each(read.indices, [&](const syntax::Expression& index) {
-    return source_.blaming(index.at, [&] { return to_index(evaluate(index)); });
-  }));
+  Expr element =
+      tensor(map_each(read.indices, [&](const syntax::Expression& each) { return index(each); }));
   reads_.push_back({*element.as<Load>(), condition_, read.tensor.at});
   return element;
 }
 
 Expr ScalarEvaluator::evaluate_call(const syntax::Call& call) {
-  const auto found = all_functions().find(call.function);
-  if (found == all_functions().end()) return evaluate_operator(call);
-  found->second.check_call(call);
-  std::vector<Expr> operands = {evaluate(call.operands.front())};
-  for (size_t i = 1; i < call.operands.size(); ++i) {
-    operands.push_back(evaluate_where(guard_of(call.function, i, operands[0]), call.operands[i]));
+  const std::optional<Function> function = find_function(scope_, call.function);
+  if (!function) return evaluate_operator(call);
+  function->check_call(call);
+  std::vector<Expr> operands;
+  for (const syntax::Expression& operand : call.operands) {
+    const Expr guard =
+        operands.empty() ? Expr(true) : guard_of(call.function, operands.size(), operands[0]);
+    operands.push_back(evaluate_where(guard, operand));
   }
-  return found->second(operands);
+  if (is_in_index_) widen_beside_i64(call.function, operands);
+  return (*function)(operands);
 }
 
 /// An elementwise operator is called on tensors of rank 0, and its stages are then inlined.
@@ -190,11 +229,7 @@ Expr ScalarEvaluator::evaluate_operator(const syntax::Call& call) {
 Expr ScalarEvaluator::evaluate_reduction(const syntax::Reduction& reduction) {
   const Reduction fold = find_reduction(reduction.reducer);
   Shape firsts;
-  const Axes axes = map_each(reduction.axes, [&](const syntax::Labelled& axis) {
-    const auto [first, count] = range(axis.value);
-    firsts.push_back(first);
-    return open_axis(axis, first, count);
-  });
+  const Axes axes = open_ranges(reduction.axes, {&reduction.body.front()}, firsts);
   const Expr value = give_type(evaluate(reduction.body.front()));
   close_axes(axes);
   // The position of an extreme along one axis is that axis's value.
@@ -209,10 +244,17 @@ Expr ScalarEvaluator::evaluate_where(const Expr& condition, const syntax::Expres
   return value;
 }
 
+Expr ScalarEvaluator::evaluate_in_index(const syntax::Expression& expression) {
+  const bool outer = std::exchange(is_in_index_, true);
+  Expr value = evaluate(expression);
+  is_in_index_ = outer;
+  return value;
+}
+
 std::pair<Index, Index> ScalarEvaluator::range(const syntax::Expression& written) {
   const auto end_at = [&](const syntax::Expression& end) {
     return source_.blaming(end.at, [&] {
-      const Expr value = evaluate(end);
+      const Expr value = evaluate_in_index(end);
       if (!is_integer(value.type()))
         refuse("a size must be an integer, not {}; divide with //", to_string(value.type()));
       const bool can_overflow = ops::depends_on_data(value) && byte_size(value.type()) == 8;
@@ -229,7 +271,7 @@ std::pair<Index, Index> ScalarEvaluator::range(const syntax::Expression& written
   return {first, count.has_axes() ? count : max(count, 0)};
 }
 
-Var ScalarEvaluator::open_axis(const syntax::Labelled& written, const Index& first,
+Var ScalarEvaluator::open_axis(const syntax::Axis& written, const Index& first,
                                const Index& extent) {
   const Var axis(written.name.text, extent);
   scope_.define_axis(written.name, first + axis);
@@ -242,7 +284,8 @@ Var ScalarEvaluator::open_axis(const syntax::Labelled& written, const Index& fir
     points *= static_cast<double>(std::max<int64_t>(open.extent().bounds().low, 1));
   }
   if (points > kMostPoints) {
-    source_.refuse_at(written.value.at, "these axes span more than 2^48 points; make them smaller");
+    source_.refuse_at(written.extent ? written.extent->at : written.name.at,
+                      "these axes span more than 2^48 points; make them smaller");
   }
   return axis;
 }
@@ -252,6 +295,18 @@ void ScalarEvaluator::close_axes(const Axes& axes) {
     scope_.forget_axis(axis.name());
     axes_.pop_back();
   }
+}
+
+std::optional<Function> find_function(Scope& scope, const std::string& name) {
+  if (const syntax::Function* own = scope.find_function(name)) {
+    const auto body = [&scope, own](const std::vector<Expr>& arguments) {
+      return scope.call(*own, arguments,
+                        [&] { return ScalarEvaluator(scope).evaluate(own->body); });
+    };
+    return Function{name, own->parameters.size(), own->parameters.size(), body};
+  }
+  const auto found = all_functions().find(name);
+  return found != all_functions().end() ? std::optional(found->second) : std::nullopt;
 }
 
 }  // namespace tilewright::te

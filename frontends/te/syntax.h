@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include <functional>
 #include "frontends/te/source.h"
 #include "ir/expr.h"
 
@@ -14,6 +15,7 @@ namespace tilewright::te::syntax {
 
 struct Expression;
 struct Labelled;
+struct Axis;
 
 struct Name {
   std::string text;
@@ -49,7 +51,7 @@ struct Call {
 /// sum[k: 13](body)
 struct Reduction {
   std::string reducer;
-  std::vector<Labelled> axes;
+  std::vector<Axis> axes;
   std::vector<Expression> body;  // One. A vector can hold a type that is not complete yet.
 };
 
@@ -68,10 +70,16 @@ struct Expression {
   }
 };
 
-/// An axis with its extent, or an attribute with its value. A range is a call of "..".
+/// An attribute with its value.
 struct Labelled {
   Name name;
   Expression value;
+};
+
+struct Axis {
+  Name name;
+  /// A range is a call of "..". With none, the reads along the axis give the extent.
+  std::optional<Expression> extent;
 };
 
 /// input x: f32[N, 3]
@@ -87,16 +95,39 @@ struct Const {
   Expression value;
 };
 
+/// fn square(x) = x * x
+struct Function {
+  Name name;
+  std::vector<Name> parameters;
+  Expression body;
+};
+
+/// update[i] counts[x[i]] += 1 if valid[i]
+struct Update {
+  std::vector<Axis> axes;
+  /// A read.
+  Expression target;
+  std::optional<Op> combine;
+  Expression value;
+  std::optional<Expression> condition;
+};
+
 /// let y[i: N] = value, or output a, b = value
 struct Let {
   std::vector<Name> names;
   /// There are no axes if the value is a whole tensor.
-  std::optional<std::vector<Labelled>> axes;
+  std::optional<std::vector<Axis>> axes;
   Expression value;
   bool is_output = false;
+  std::vector<Update> updates = {};
 };
 
-using Statement = std::variant<Input, Const, Let>;
+/// recur { lets }, or one let that reads itself. Each has axes.
+struct Recurrence {
+  std::vector<Let> lets;
+};
+
+using Statement = std::variant<Input, Const, Function, Let, Recurrence>;
 
 /// schedule y { steps }
 struct Schedule {
@@ -108,5 +139,9 @@ struct File {
   std::vector<Statement> statements;
   std::vector<Schedule> schedules;
 };
+
+/// Calls `visit` on `expression` and on all that it holds, outermost first.
+void for_each_part(const Expression& expression,
+                   const std::function<void(const Expression&)>& visit);
 
 }  // namespace tilewright::te::syntax

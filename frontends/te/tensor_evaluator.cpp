@@ -11,7 +11,7 @@ namespace tilewright::te {
 std::vector<Tensor> TensorEvaluator::define(const Names& names, const syntax::Expression& value) {
   return source_.blaming(value.at, [&] {
     const auto* call = value.as<syntax::Call>();
-    if (call != nullptr && !all_functions().contains(call->function)) {
+    if (call != nullptr && !find_function(scope_, call->function)) {
       return apply_operator(*call, names);
     }
     if (names.size() > 1)
@@ -31,9 +31,9 @@ TensorEvaluator::Value TensorEvaluator::evaluate(const syntax::Expression& expre
     }
     const auto* call = expression.as<syntax::Call>();
     if (call == nullptr) return scalars_.evaluate(expression);
-    const auto found = all_functions().find(call->function);
-    if (found == all_functions().end()) return apply_operator(*call, names).front();
-    return apply_function(found->second, *call, names);
+    const std::optional<Function> function = find_function(scope_, call->function);
+    if (!function) return apply_operator(*call, names).front();
+    return apply_function(*function, *call, names);
   });
 }
 

@@ -21,6 +21,10 @@ class TensorEvaluator {
 
   /// names = value. There is one tensor for each name.
   std::vector<Tensor> define(const Names& names, const syntax::Expression& value);
+  /// A value that is only part of its statement.
+  Tensor tensor(const syntax::Expression& value) {
+    return to_tensor(evaluate(value), std::nullopt);
+  }
 
  private:
   /// A list as it was written, so that its literals can still take the type of another operand.

@@ -36,8 +36,10 @@ std::optional<Expr> chain(Op op, const std::vector<Expr>& x, size_t operand, con
     case Op::Cast: return cast(x[0].type(), g);
     case Op::Sqrt: return g * 0.5 / result;
     case Op::Exp: return g * result;
+    case Op::Exp2: return g * (result * std::numbers::ln2);
     case Op::Expm1: return g * exp(x[0]);
     case Op::Log: return g / x[0];
+    case Op::Log2: return g / (x[0] * std::numbers::ln2);
     case Op::Log1p: return g / (1 + x[0]);
     case Op::Pow: return g * power_derivative(operand, x[0], x[1], result);
     case Op::Tanh: return g * (1 - result * result);
@@ -46,7 +48,9 @@ std::optional<Expr> chain(Op op, const std::vector<Expr>& x, size_t operand, con
     case Op::Sin: return g * cos(x[0]);
     case Op::Cos: return -(g * sin(x[0]));
     case Op::Atan: return g / (1 + x[0] * x[0]);
-    // trunc(a / b) is one too many where the quotient rounds up to a whole number.
+    case Op::Atan2:
+      return g * ((is_first ? x[1] : -x[0]) / (x[0] * x[0] + x[1] * x[1]));
+      // trunc(a / b) is one too many where the quotient rounds up to a whole number.
     case Op::Fmod: return is_first ? g : g * round((result - x[0]) / x[1]);
     case Op::Floor:
     case Op::Ceil:
@@ -74,6 +78,7 @@ std::optional<Expr> chain(Op op, const std::vector<Expr>& x, size_t operand, con
     case Op::Or:
     case Op::Xor:
     case Op::Not:
+    case Op::Popcount:
     case Op::ShiftLeft:
     case Op::ShiftRight: break;
   }

@@ -86,18 +86,15 @@ class Sweep {
 
   /// All of the stage's readers have been visited.
   void visit(const Stage& stage) {
-    if (!varied_.contains(stage.tensor)) return;
-    const Account& account = accounts_.at(stage.tensor);
-    if (account.parts.empty() && !wanted_.contains(stage.tensor)) return;
-    const Buffer gradient = settle(account);
-    gradients_.emplace(stage.tensor, gradient);
-    result_.origins.resize(result_.stages.size(), account.last_sender.value_or(stage.tensor));
-    if (account.parts.empty()) return;
-    if (recurrences_.contains(stage.tensor)) {
-      send_through_scan(stage, gradient);
-    } else {
-      for (const Share& share : shares_of(stage, gradient, result_.stages)) send(share, stage);
+    const bool is_result = recurrences_.contains(stage.tensor);
+    if (const std::optional<Buffer> gradient = close_account(stage)) {
+      if (is_result) {
+        scan_gradients_.emplace(stage.tensor, *gradient);
+      } else {
+        for (const Share& share : shares_of(stage, *gradient, result_.stages)) send(share, stage);
+      }
     }
+    if (is_result) send_through_scan(stage);
     result_.origins.resize(result_.stages.size(), stage.tensor);
   }
 
@@ -108,6 +105,17 @@ class Sweep {
   }
 
  private:
+  /// Returns the stage's gradient, if any reader has sent it something.
+  std::optional<Buffer> close_account(const Stage& stage) {
+    if (!varied_.contains(stage.tensor)) return std::nullopt;
+    const Account& account = accounts_.at(stage.tensor);
+    if (account.parts.empty() && !wanted_.contains(stage.tensor)) return std::nullopt;
+    const Buffer gradient = settle(account);
+    gradients_.emplace(stage.tensor, gradient);
+    result_.origins.resize(result_.stages.size(), account.last_sender.value_or(stage.tensor));
+    return account.parts.empty() ? std::nullopt : std::optional(gradient);
+  }
+
   /// The tensor that holds the sum of an account. No stage is made only to copy another.
   Buffer settle(const Account& account) {
     const Buffer& tensor = account.stage->tensor;
@@ -147,13 +155,22 @@ class Sweep {
     }
   }
 
-  void send_through_scan(const Stage& scan, const Buffer& gradient) {
+  /// It waits for the scan's first result, by when all of them have their gradients.
+  void send_through_scan(const Stage& scan) {
     const Recurrence& recurrence = recurrences_.at(scan.tensor);
+    const auto stages = map_each(recurrence, [&](size_t i) { return program_.stages[i].tensor; });
+    const auto is_result = [&](const Buffer& tensor) { return recurrences_.contains(tensor); };
+    const auto has_gradient = [&](const Buffer& tensor) {
+      return scan_gradients_.contains(tensor);
+    };
+    if (*std::ranges::find_if(stages, is_result) != scan.tensor ||
+        std::ranges::none_of(stages, has_gradient))
+      return;
     std::vector<Buffer> operands = operands_of(program_, recurrence);
     std::erase_if(operands, [&](const Buffer& operand) { return !varied_.contains(operand); });
     if (operands.empty()) return;
     const std::vector<Buffer> shares =
-        through_scan(program_, recurrence, gradient, operands, result_.stages);
+        through_scan(program_, recurrence, scan_gradients_, operands, result_.stages);
     for (size_t i = 0; i < operands.size(); ++i) {
       Account& account = accounts_.at(operands[i]);
       account.parts.push_back(ops::widen(load(shares[i], as_indices(account.element))));
@@ -182,6 +199,7 @@ class Sweep {
   std::unordered_set<Buffer> varied_;
   std::unordered_map<Buffer, Account> accounts_;
   std::unordered_map<Buffer, Buffer> gradients_;
+  std::unordered_map<Buffer, Buffer> scan_gradients_;
   /// The positions of the new stages that only one part of one account reads.
   std::unordered_map<Buffer, size_t> unread_;
   Backward result_;

@@ -22,6 +22,34 @@ Combine for_type(Combine combine, DType type) {
 
 }  // namespace
 
+Tensor update(std::string name, const Tensor& x, const Update& written) {
+  if (std::ssize(written.target) != x.rank()) {
+    refuse("{} has rank {}, but the update gives {} indices; give one per axis", quote(name),
+           x.rank(), written.target.size());
+  }
+  const Expr value =
+      written.value.as<Literal>() != nullptr ? cast(x.type(), written.value) : written.value;
+  if (value.type() != x.type() || written.condition.type() != DType::Bool) {
+    refuse(
+        "an update of {} needs a value of {} and a condition of bool, not {} and {}; convert them",
+        quote(name), to_string(x.type()), to_string(value.type()),
+        to_string(written.condition.type()));
+  }
+  // Updates that differ along an axis that indexes the tensor as it is cannot collide.
+  std::vector<Var> axes = make_axes(x.shape());
+  std::vector<Var> reduced = written.axes;
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const auto own =
+        std::ranges::find(reduced, written.target[i], [](const Var& axis) { return Index(axis); });
+    if (own == reduced.end() || own->extent() != x.shape()[i]) continue;
+    axes[i] = *own;
+    reduced.erase(own);
+  }
+  if (reduced.empty()) reduced.emplace_back("r", 1);
+  return scatter(std::move(name), {axes, reduced, x(as_indices(axes)), written.condition, value,
+                                   written.target, for_type(written.combine, x.type())});
+}
+
 Tensor scatter_elements(const Tensor& x, const Tensor& indices, const Tensor& updates, int64_t axis,
                         Combine combine) {
   expect_indices(indices);

@@ -12,6 +12,19 @@ namespace tilewright::ops {
 /// Add, Mul, Min or Max. With none, the last update of an element replaces it.
 using Combine = std::optional<Op>;
 
+/// At each point of `axes` where `condition` holds, in order, `value` is combined into the element
+/// at `target`. An extent may depend on the axes before it, and on data.
+struct Update {
+  std::vector<Var> axes;
+  std::vector<Index> target;
+  Expr value;
+  Combine combine = {};
+  Expr condition = true;
+};
+
+/// `x` after an update that is written as expressions. Here a negative index is out of range.
+Tensor update(std::string name, const Tensor& x, const Update& written);
+
 /// Writes `updates` where `take_elements` would read: ONNX's ScatterElements.
 Tensor scatter_elements(const Tensor& x, const Tensor& indices, const Tensor& updates,
                         int64_t axis = 0, Combine combine = {});

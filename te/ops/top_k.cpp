@@ -20,16 +20,20 @@ TopK top_k(const Tensor& x, const Index& k, int64_t given_axis, Order order) {
   const Var candidate("candidate", extent);
   Point source = as_indices(axes);
   source[axis] = candidate;
-  const Tensor sorted =
+  const Tensor ranked =
       sort("top_k_order", {axes, static_cast<size_t>(axis), candidate, x(source), order});
 
-  const Expr position = guarded(k <= extent, sorted(as_indices(axes)), too_many);
+  const Expr position = guarded(k <= extent, ranked(as_indices(axes)), too_many);
   source[axis] = checked_index(position, extent, too_many);
   const auto checked = [&](std::string name, const Expr& value) {
     return with_size_check(compute(std::move(name), axes, value), {k <= extent, too_many});
   };
   const Tensor values = checked("top_k", x(source));
-  return {values, prove_at_most(k, extent) ? sorted : checked("top_k_positions", position)};
+  return {values, prove_at_most(k, extent) ? ranked : checked("top_k_positions", position)};
+}
+
+TopK sorted(const Tensor& x, int64_t axis, Order order) {
+  return top_k(x, x.shape()[resolve_axis(axis, x.rank())], axis, order);
 }
 
 }  // namespace tilewright::ops
