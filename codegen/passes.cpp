@@ -4,9 +4,12 @@
 #include "codegen/loops/bound_loops.h"
 #include "codegen/loops/flatten_buffers.h"
 #include "codegen/loops/group_stores.h"
+#include "codegen/loops/hoist_checks.h"
+#include "codegen/loops/join_copies.h"
 #include "codegen/loops/outline_parallel_loops.h"
 #include "codegen/loops/partition_loops.h"
 #include "codegen/loops/place_allocations.h"
+#include "codegen/loops/split_borders.h"
 #include "codegen/loops/transpose_tiles.h"
 #include "codegen/loops/unroll_loops.h"
 #include "codegen/math/expand_math.h"
@@ -17,8 +20,10 @@ namespace tilewright {
 
 Function refine_loops(Function function, const LoopObserver& after_pass) {
   const auto passes = std::to_array<LoopPass>({
+      {"split_borders", on_body<split_borders>},
       {"partition_loops", on_body<partition_loops>},
       {"bound_loops", on_body<bound_loops>},
+      {"hoist_checks", on_body<hoist_checks>},
   });
   return run_passes(passes, std::move(function), after_pass);
 }
@@ -27,6 +32,7 @@ Function run_loop_passes(Function function, const Target& target, const LoopObse
   const HalfConversions native{target.converts(DType::F16), target.converts(DType::BF16)};
   const auto passes = std::to_array<LoopPass>({
       {"flatten_buffers", flatten_buffers},
+      {"join_copies", on_body<join_copies>},
       {"transpose_tiles", on_body<transpose_tiles>},
       {"expand_rounding", on_body<expand_rounding>},
       {"unroll_loops", on_body<unroll_loops>},

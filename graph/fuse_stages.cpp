@@ -7,6 +7,7 @@
 #include "graph/dataflow.h"
 #include "graph/patterns.h"
 #include "te/contraction.h"
+#include "te/short_axes.h"
 #include "te/tuples.h"
 
 namespace tilewright {
@@ -21,6 +22,8 @@ constexpr int kMaxRearrangements = 4;
 constexpr int kMathFunctionSize = 96;
 /// An operation on 16-bit floats expands to conversions on both sides.
 constexpr int kHalfOperationDepth = 12;
+/// An axis shorter than this makes too few tiles for the threads.
+constexpr int64_t kLeastTiles = 8;
 
 int math_functions_in(const Stage& stage) {
   int count = 0;
@@ -218,7 +221,8 @@ class Fuser {
     std::optional<Membership> place = place_among_readers(position);
     if (!place || place->rearrangements > kMaxRearrangements) return false;
     const Stage& stage = stages_[position];
-    if (!stage.is_piecewise()) return false;
+    if (!stage.is_piecewise() || (place->rearrangements > 0 && has_costly_cases(stage)))
+      return false;
     Group& group = groups_[place->group];
     int64_t repeated = group.repeated_operations;
     if (stage.role == Role::Operand ||
@@ -320,6 +324,32 @@ class Fuser {
     return (!from.has_anchor && sweeps(position)) || std::ranges::any_of(into.stages, sweeps);
   }
 
+  /// Whether the tensor at `position` is best made and used piece by piece, though neither group
+  /// is a layer of a network: it is part of a pipeline of maps, or far larger than its operands.
+  [[nodiscard]] bool can_tile(size_t position, const Group& from, const Group& into) const {
+    const Stage& between = stages_[position];
+    const auto is_map = [&](size_t i) {
+      return stages_[i].as<Map>() != nullptr && stages_[i].layout.is_plain();
+    };
+    const auto is_piecewise = [&](size_t i) { return stages_[i].is_piecewise(); };
+    if (options_.target.is_gpu() || !between.is_piecewise() ||
+        !std::ranges::all_of(into.stages, is_piecewise) ||
+        std::ranges::all_of(into.stages, [&](size_t i) { return is_reshape(stages_[i]); }))
+      return false;
+    const bool is_pipeline =
+        std::ranges::all_of(from.stages, is_map) && std::ranges::all_of(into.stages, is_map);
+    const bool is_large =
+        std::ranges::any_of(from.stages,
+                            [&](size_t i) { return is_expansion(stages_[i], options_.target); }) &&
+        !has_weights(from) && !has_weights(into);
+    for (int axis = 0; axis < between.tensor.rank() && (is_pipeline || is_large); ++axis) {
+      if (estimate(between.tensor.shape()[axis]) >= kLeastTiles &&
+          shares_axis(into, position, axis))
+        return true;
+    }
+    return false;
+  }
+
   /// Makes one kernel of two, if the tensor between them can be made and used tile by tile.
   void merge_into_readers(size_t position) {
     const std::optional<Membership> place =
@@ -332,11 +362,14 @@ class Fuser {
     if (from.stages.size() + into.stages.size() > kMaxGroupStages) return;
     if (from.depth + into.depth > kMaxExprDepth / 2) return;
 
-    const std::optional<bool> guess = should_merge(position, *place, from, into);
+    std::optional<bool> guess = should_merge(position, *place, from, into);
+    const bool is_tiling = !guess && can_tile(position, from, into);
+    if (is_tiling) guess = true;
     if (!guess) return;
     std::vector<std::string> options = {"fused", "apart"};
     if (!*guess) std::swap(options[0], options[1]);
-    const Knob knob{"fusion", options, "apart", {&main_stage(from), &main_stage(into)}};
+    const Knob knob{
+        is_tiling ? "tiling" : "fusion", options, "apart", {&main_stage(from), &main_stage(into)}};
     if (options_.choose(knob) != "fused") return;
     for (const size_t member : from.stages) members_[member]->group = place->group;
     append(into.stages, std::exchange(from.stages, {}));

@@ -1,6 +1,7 @@
 #include "graph/patterns.h"
 
 #include <algorithm>
+#include "ir/growth.h"
 #include "te/contraction.h"
 
 namespace tilewright {
@@ -24,6 +25,19 @@ std::vector<Load> reads_of(const Stage& reader, const Buffer& tensor) {
 bool is_anchor(const Stage& stage) {
   const Contraction found = analyze_contraction(stage);
   return found.has_reuse || found.slides;
+}
+
+bool is_expansion(const Stage& stage, const Target& target) {
+  constexpr double kLeastGrowth = 8;
+  const Shape& shape = stage.tensor.shape();
+  const std::vector<Buffer> operands = stage.operands();
+  return std::ranges::any_of(extreme_sizes(sizes_in(shape)), [&](const SizeValues& sizes) {
+    double read = 0;
+    for (const Buffer& operand : operands) read += count_at(operand.shape(), sizes);
+    const double elements = count_at(shape, sizes);
+    return elements >= kLeastGrowth * read &&
+           elements * byte_size(stage.tensor.type()) > static_cast<double>(target.core.l1_bytes);
+  });
 }
 
 bool only_moves_data(const Stage& stage) {

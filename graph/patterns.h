@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "ir/target.h"
 #include "te/stage.h"
 
 namespace tilewright {
@@ -19,6 +20,10 @@ std::vector<Load> reads_of(const Stage& reader, const Buffer& tensor);
 /// operand, as convolution and pooling do. Such a stage uses each element several times, and
 /// decides the loops of its kernel.
 bool is_anchor(const Stage& stage);
+
+/// Whether `stage` is far larger than all its operands together, and than a core's first cache, at
+/// some value of the symbolic sizes. A table of distances is.
+bool is_expansion(const Stage& stage, const Target& target);
 
 /// Whether `stage` is a map without arithmetic: a reshape, slice, padding or concatenation.
 bool only_moves_data(const Stage& stage);

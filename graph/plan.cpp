@@ -9,6 +9,7 @@
 #include "graph/apply_winograd.h"
 #include "graph/attention/stream_attention.h"
 #include "graph/block_graphs.h"
+#include "graph/bound_integers.h"
 #include "graph/dataflow.h"
 #include "graph/find_views.h"
 #include "graph/fold_constants.h"
@@ -17,6 +18,7 @@
 #include "graph/gather_results.h"
 #include "graph/keep_last_steps.h"
 #include "graph/merge_duplicates.h"
+#include "graph/merge_reductions.h"
 #include "graph/merge_siblings.h"
 #include "graph/name_stages.h"
 #include "graph/narrow/factor_scales.h"
@@ -31,9 +33,11 @@
 #include "graph/narrow/tabulate.h"
 #include "graph/order_groups.h"
 #include "graph/plan_layouts.h"
+#include "graph/recompute_expansions.h"
 #include "graph/restore_outputs.h"
 #include "graph/share_tables.h"
 #include "graph/split_groups.h"
+#include "graph/unroll_reductions.h"
 #include "ir/error.h"
 #include "ir/lanes.h"
 #include "te/recurrence.h"
@@ -78,6 +82,10 @@ constexpr auto kPlanningPasses = std::to_array<Pass>({
     {"pack_words", pack_words},
     {"narrow_constants", narrow_constants},
     {"outline_weights", outline_weights},
+    {"recompute_expansions", recompute_expansions},
+    {"merge_reductions", merge_reductions},
+    {"unroll_reductions", unroll_reductions},
+    {"bound_integers", bound_integers},
     {"restore_outputs", without_options<restore_outputs>, true},
     {"gather_results", without_options<gather_results>, true},
     {"keep_last_steps", keep_last_steps},

@@ -89,8 +89,11 @@ Atom make_atom(AtomNode::Kind kind) {
         for (const Term& term : binary.b.terms()) absorb(node, term.atom);
       },
       [&](const atoms::Loaded& loaded) {
-        node.bounds =
-            loaded.extent ? range_below(*loaded.extent) : ValueRanges()(Expr(loaded.value));
+        node.bounds = ValueRanges()(Expr(loaded.value));
+        if (loaded.extent) {
+          node.bounds = {
+              0, std::clamp<int64_t>(node.bounds.high, 0, range_below(*loaded.extent).high)};
+        }
         node.hash = mix_hash(2, loaded.value->hash);
         node.newest_axis = Interval::kInfinity;  // It may use any axis.
         node.has_loads = true;

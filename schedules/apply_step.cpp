@@ -7,6 +7,7 @@
 #include "ir/error.h"
 #include "schedules/as_matrices.h"
 #include "schedules/factor_reduction.h"
+#include "schedules/step_loops.h"
 #include "te/contraction.h"
 #include "te/tensor.h"
 #include "te/tuples.h"
@@ -53,8 +54,9 @@ void redefine(ScheduledStage& stage, Stage definition) {
 }
 
 void check_not_step_loop(const ScheduledStage& stage, const std::string& loop) {
-  if (stage.step_loop() != loop) return;
-  refuse("each step along {} needs the one before it; leave that loop as it is", loop);
+  if (!contains(step_loops(stage), loop)) return;
+  refuse("each step along {} needs the one before it; that loop can only be split and unrolled",
+         loop);
 }
 
 std::vector<std::string> names_of(const auto& items) {
@@ -110,6 +112,7 @@ class StepApplier {
   void operator()(const steps::Fuse& fuse) {
     ScheduledStage& stage = computed(fuse.stage);
     if (fuse.loops.size() < 2) refuse("name at least two loops to fuse");
+    for (const std::string& loop : fuse.loops) check_not_step_loop(stage, loop);
     const size_t first = plain_loop(stage, fuse.loops.front());
     const bool is_reduced = stage.loops[first].is_reduced;
     for (size_t i = 1; i < fuse.loops.size(); ++i) {
@@ -150,8 +153,14 @@ class StepApplier {
       refuse("the last update of an element of {} wins, so keep the order {}", stage.name,
              join(reduced_names(stage.loops)));
     }
+    const std::vector<std::string> steps = step_loops(stage);
+    std::vector<std::string> order = names_of(loops);
+    std::erase_if(order, [&](const std::string& name) { return !contains(steps, name); });
+    if (order != steps)
+      refuse("each step of {} needs the one before it, so keep the order {}", stage.name,
+             join(steps));
     for (size_t i = 0; stage.step_loop() && loops[i].name != stage.step_loop(); ++i) {
-      if (contains(free_loops(stage), loops[i].name)) continue;
+      if (contains(steps, loops[i].name) || contains(free_loops(stage), loops[i].name)) continue;
       refuse("a step of {} mixes the elements along {}, so keep that loop inside {}", stage.name,
              loops[i].name, *stage.step_loop());
     }
@@ -214,13 +223,16 @@ class StepApplier {
       refuse("{} is no reduction loop; split it, and run the outer loop in parallel",
              step.loop.loop);
     }
-    if (stage.stage.as<Reduce>() == nullptr) {
-      refuse("{} is {}; run one of the tensor's own axes in parallel", stage.name,
-             stage.stage.describe_kind());
+    const auto* scatter = stage.stage.as<Scatter>();
+    if (stage.stage.as<Reduce>() == nullptr && (scatter == nullptr || !scatter->combine)) {
+      refuse("{} is {}{}; run one of the tensor's own axes in parallel", stage.name,
+             stage.stage.describe_kind(), scatter != nullptr ? " whose last update wins" : "");
     }
     check_factor(step.factor);
     check_untouched(stage, "rfactor");
-    replace(stage, factor_reduction(stage.stage, position - stage.stage.tensor.rank(), step.factor,
+    const auto axis =
+        std::ranges::find(stage.axis_names, step.loop.loop) - stage.axis_names.begin();
+    replace(stage, factor_reduction(stage.stage, axis - stage.stage.tensor.rank(), step.factor,
                                     step.partial));
   }
 
@@ -458,7 +470,6 @@ class StepApplier {
 
   [[nodiscard]] size_t plain_loop(const ScheduledStage& stage, const std::string& name) const {
     const size_t position = find_loop(stage, name);
-    check_not_step_loop(stage, name);
     if (const auto claim = claim_on(stage, stage.loops[position])) {
       refuse("{} already uses {}; split and fuse loops before other steps name them",
              to_string(schedule_.steps_[*claim]), name);
@@ -498,7 +509,7 @@ class StepApplier {
   void set_kind(const LoopName& name, LoopKind kind) {
     ScheduledStage& stage = computed(name.stage);
     Loop& loop = stage.loops[find_loop(stage, name.loop)];
-    check_not_step_loop(stage, name.loop);
+    if (kind != LoopKind::Unrolled) check_not_step_loop(stage, name.loop);
     if (loop.kind != LoopKind::Serial) {
       refuse("it conflicts with {}; split the loop and give each part one of the two",
              to_string(schedule_.steps_[loop.step]));

@@ -15,7 +15,8 @@ namespace tilewright {
 
 /// Cuts reduced axis number `axis` of `stage`. Returns the partial stages, and last the new
 /// definition of `stage`. A reducer of tuples gets one partial stage for each member: `name` for
-/// the first, then NAME_1 and so on.
+/// the first, then NAME_1 and so on. Each part of a scatter updates a copy of its own, and
+/// NAME_total combines them.
 std::vector<Stage> factor_reduction(const Stage& stage, size_t axis, int64_t factor,
                                     const std::string& name);
 

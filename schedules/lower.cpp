@@ -14,6 +14,7 @@
 #include "ir/error.h"
 #include "ir/extents.h"
 #include "schedules/async_copy.h"
+#include "schedules/carried_state.h"
 #include "schedules/guards.h"
 #include "schedules/lower_sort.h"
 #include "schedules/nest.h"
@@ -123,6 +124,10 @@ Stmt store_members(const std::map<size_t, Load>& elements, const Reducer::Tuple&
   return make_store(map_each(elements, [&](const auto& entry) {
     return Write{entry.second.buffer, entry.second.indices, values[entry.first]};
   }));
+}
+
+bool is_on_gpu(const Nest& nest) {
+  return std::ranges::any_of(nest.loops, is_bound_loop, &For::kind);
 }
 
 std::vector<Index> guards_of(const Nest& nest) {
@@ -272,6 +277,9 @@ class Lowering {
     const Stage& stage = nest.stage->stage;
     if (const auto* scatter = stage.as<Scatter>()) return lower_scatter(nest, *scatter);
     if (const auto* sort = stage.as<Sort>()) return lower_rows(nest, *sort);
+    if (const std::optional<CarriedState> state =
+            is_on_gpu(nest) ? std::nullopt : carry_in_registers(nest))
+      return lower_scan(nest, *state);
     const bool copies_tuple = !nest.other_storage.empty() && stage.reduced_axes().empty();
     return stage.as<Reduce>() != nullptr && !copies_tuple ? lower_reduction(nest) : lower_map(nest);
   }
@@ -317,6 +325,22 @@ class Lowering {
     const Stmt update = make_if(values[1], target.write({scatter.updated(target.read()[0])}));
     const Stmt slice = make_block({fill, nest_loops(inner, update_guards, update, true)});
     return nest_loops(std::span(nest.loops).first(first), outer_guards, slice, true);
+  }
+
+  Stmt lower_scan(const Nest& nest, const CarriedState& state) {
+    std::vector<Write> writes = state.writes;
+    for (const auto& [member, element] : result_elements(nest))
+      writes.push_back({element.buffer, element.indices, state.values[member]});
+    for (Write& write : writes) write.value = to_storage_(write.value);
+    const std::span<const For> inner = std::span(nest.loops).subspan(state.first_loop);
+    std::vector<Index> inner_guards;
+    std::vector<Index> outer_guards;
+    for (const Index& guard : guards_of(nest))
+      (uses_any(guard, inner) ? inner_guards : outer_guards).push_back(guard);
+    const Stmt steps = make_block(
+        {state.start, nest_loops(inner, inner_guards, make_store(std::move(writes)), true)});
+    return nest_loops(std::span(nest.loops).first(state.first_loop), outer_guards,
+                      with_allocations(state.registers, steps), true);
   }
 
   Stmt lower_map(const Nest& nest) {
@@ -470,7 +494,7 @@ class Lowering {
   std::unordered_map<Buffer, const Storage*> storage_;
   Rewriter to_storage_{[this](const Expr& part) {
     const auto* read = part.as<Load>();
-    if (read == nullptr) return part;
+    if (read == nullptr || !storage_.contains(read->buffer)) return part;
     const Storage& storage = *storage_.at(read->buffer);
     return load(storage.buffer, storage.locate(read->indices));
   }};

@@ -1,105 +1,225 @@
 #include "schedules/lower_sort.h"
 
-#include <algorithm>
+#include <array>
 #include <bit>
+#include "ir/rewrite.h"
+#include "schedules/sort_heap.h"
 
 namespace tilewright {
 namespace {
 
-/// A heap this deep would not fit in any memory.
-constexpr int kMostLevels = 40;
-constexpr int kLevelsInGroup = 8;
+constexpr int64_t kLanes = 16;
+constexpr int64_t kLongestCountedRow = 96;
+/// The heap is faster while it keeps at most one candidate in this many.
+constexpr int64_t kFewestCandidatesForEachKept = 48;
+/// The vectors that are tested together.
+constexpr int64_t kVectorsInBlock = 4;
+constexpr int64_t kDigits = 256;
 
-/// The slots from 0 up to some count are in heap order. The one after them holds the next entry.
-class Heap {
+Stmt store(const Buffer& buffer, std::vector<Index> at, const Expr& value) {
+  return make_store({{buffer, std::move(at), cast(buffer.type(), value)}});
+}
+
+Stmt repeat(const Var& var, const Stmt& body) { return make_for(var, LoopKind::Serial, body); }
+
+/// Runs `body` in vectors for each position below `count`.
+Stmt in_vectors(const Index& count, const std::function<Stmt(const Index&)>& body) {
+  const Var vector("vector", ceil_div(count, kLanes));
+  const Var lane("lane", kLanes);
+  const Index position = Index(vector) * kLanes + lane;
+  return repeat(vector,
+                make_for(lane, LoopKind::Vectorized, make_if(position < count, body(position))));
+}
+
+/// An unsigned integer that is smaller wherever `key` comes first. NaN counts as the largest value,
+/// and the two zeros are equal.
+Expr as_ordinal(Expr key, Order order) {
+  if (is_half(key.type())) key = cast(DType::F32, key);
+  const int bytes = byte_size(key.type());
+  const DType type = std::array{DType::U8, DType::U16, DType::U32, DType::U64}.at(
+      std::countr_zero(static_cast<unsigned>(bytes)));
+  const Expr top = Scalar::from_bits(type, uint64_t{1} << ((8 * bytes) - 1));
+  Expr ordinal = bitcast(type, key);
+  if (is_signed(key.type())) ordinal = ordinal ^ top;
+  if (is_float(key.type()))
+    ordinal = choose(is_nan(key), Scalar::highest(type), choose(key < 0, ~ordinal, ordinal | top));
+  return order == Order::Ascending ? ordinal : ~ordinal;
+}
+
+class RowSorter {
  public:
-  Heap(const Sort& sort, const Index& capacity)
-      : sort_(sort),
-        levels_(std::min<int>(std::bit_width(static_cast<uint64_t>(capacity.bounds().high)) - 1,
-                              kMostLevels)),
-        keys_("keys", sort.key.type(), {capacity + 1}),
-        numbers_("numbers", DType::I64, {capacity + 1}) {}
+  using Writer = std::function<Stmt(const Index& rank, const Expr& number)>;
 
-  [[nodiscard]] Stmt allocate(const Stmt& body) const {
-    return make_allocate(keys_, make_allocate(numbers_, make_allocate(cursors_, body)));
-  }
+  RowSorter(const Sort& sort, Var candidate, const Expr& key, const Writer& write)
+      : candidate_(std::move(candidate)),
+        key_(as_ordinal(key, sort.order)),
+        count_(candidate_.extent()),
+        kept_(sort.axes[sort.axis].extent()),
+        write_(write) {}
 
-  [[nodiscard]] Expr number(const Index& slot) const { return load(numbers_, {slot}); }
-
-  [[nodiscard]] Stmt put(const Index& slot, const Expr& key, const Expr& number) const {
-    return make_store({{keys_, {slot}, key}, {numbers_, {slot}, number}});
-  }
-
-  [[nodiscard]] Expr precedes(const Index& a, const Index& b) const {
-    return sort_.precedes(key(a), key(b)) ||
-           (!sort_.precedes(key(b), key(a)) && number(a) < number(b));
-  }
-
-  /// Drops the top, and lets the entry in slot `count` sink from there to its place.
-  [[nodiscard]] Stmt replace_top(const Index& count) const {
-    const Expr hole = load(cursors_, {0});
-    const Expr child = load(cursors_, {1});
-    const auto set = [&](int cursor, const Expr& value) {
-      return make_store({{cursors_, {cursor}, cast(DType::I64, value)}});
-    };
-    const Expr has_sibling = child + 1 < Expr(count);
-    const Stmt to_worse_child = make_if(
-        has_sibling, make_if(precedes(to_index(child), to_index(child) + 1), set(1, child + 1)));
-    const Stmt descend = make_if(
-        precedes(count, to_index(child)),
-        make_block({move(to_index(child), to_index(hole)), set(0, child), set(1, child * 2 + 1)}),
-        set(1, Expr(count)));
-    // There is no loop that ends early, so whole groups of levels are skipped once it has arrived.
-    const auto while_sinking = [&](const char* name, int times, const Stmt& body) {
-      return make_for(Var(name, times), LoopKind::Serial, make_if(child < Expr(count), body));
-    };
-    const Stmt group = while_sinking("level", std::min(levels_, kLevelsInGroup),
-                                     make_block({to_worse_child, descend}));
-    return make_block(
-        {set(0, 0), set(1, Index(1)),
-         while_sinking("group", (levels_ + kLevelsInGroup - 1) / kLevelsInGroup, group),
-         move(count, to_index(hole))});
+  [[nodiscard]] Stmt run() const {
+    const Var spare("spare", max(kept_ - count_, 0));
+    const Stmt sorted = make_if(
+        count_ <= kLongestCountedRow, count_ranks(),
+        make_if(kept_ * kFewestCandidatesForEachKept <= count_, keep_in_heap(), sort_by_digits()));
+    return make_block({make_if(kept_ > 0, sorted), repeat(spare, write_(count_ + spare, count_))});
   }
 
  private:
-  [[nodiscard]] Expr key(const Index& slot) const { return load(keys_, {slot}); }
-
-  [[nodiscard]] Stmt move(const Index& from, const Index& to) const {
-    return put(to, key(from), number(from));
+  [[nodiscard]] Expr key_of(const Index& number) const {
+    return substitute(key_, {{candidate_, number}});
   }
 
-  const Sort& sort_;
-  int levels_;
-  Buffer keys_;
-  Buffer numbers_;
-  Buffer cursors_{"cursors", DType::I64, {2}};
-};
+  [[nodiscard]] Stmt count_ranks() const {
+    const Index room = count_.is_constant() ? round_up(count_.value(), kLanes) : kLongestCountedRow;
+    const Buffer keys("keys", key_.type(), {room});
+    const Buffer ranks("ranks", DType::I32, {room});
+    const Buffer counts("counts", DType::I32, {kLanes});
+    const Var vector("vector", ceil_div(count_, kLanes));
+    const Var lane("lane", kLanes);
+    const Var other("other", count_);
+    const Index own = Index(vector) * kLanes + lane;
+    const auto in_lanes = [&](const Stmt& body) {
+      return make_for(lane, LoopKind::Vectorized, body);
+    };
+    const Expr is_before = load(keys, {other}) < load(keys, {own}) ||
+                           (equal(load(keys, {other}), load(keys, {own})) &&
+                            cast(DType::I32, Index(other)) < cast(DType::I32, own));
+    const Stmt count = make_block(
+        {in_lanes(store(counts, {lane}, 0)),
+         repeat(other, in_lanes(store(counts, {lane},
+                                      load(counts, {lane}) + cast(DType::I32, is_before)))),
+         in_lanes(store(ranks, {own}, load(counts, {lane})))});
+    const Stmt fill = in_lanes(store(
+        keys, {own}, operate(Op::Select, {own < count_, key_of(own), constant(key_.type(), 0)})));
+    const Index rank = to_index(load(ranks, {other}));
+    return make_allocate(
+        keys,
+        make_allocate(
+            ranks, make_block({repeat(vector, fill), repeat(vector, make_allocate(counts, count)),
+                               repeat(other, make_if(rank < kept_, write_(rank, Index(other))))})));
+  }
 
-/// No key comes after this one.
-Expr last_key(const Sort& sort) {
-  const DType type = sort.key.type();
-  if (sort.order == Order::Descending) return Scalar::lowest(type);
-  return is_float(type) ? constant(type, std::numeric_limits<double>::quiet_NaN())
-                        : Scalar::highest(type);
-}
+  [[nodiscard]] Stmt keep_in_heap() const {
+    const SortHeap heap(key_.type(), kept_);
+    const Var slot("slot", kept_);
+    const Stmt clear = heap.put(slot, Scalar::highest(key_.type()), count_);
+
+    // Candidates come in order, so one that only ties with the worst loses, unless that is a
+    // filler.
+    const Buffer limit("limit", key_.type(), {1});
+    const Var block("block", ceil_div(count_, kVectorsInBlock * kLanes));
+    const Index first = Index(block) * (kVectorsInBlock * kLanes);
+    const auto beats_limit = [&](const Expr& key) {
+      return key < load(limit, {0}) || first < kept_;
+    };
+
+    const Buffer best("best", key_.type(), {kLanes});
+    const Var lane("lane", kLanes);
+    Expr least = Scalar::highest(key_.type());
+    for (int64_t vector = 0; vector < kVectorsInBlock; ++vector) {
+      const Index number = first + (vector * kLanes) + lane;
+      least = min(least, operate(Op::Select,
+                                 {number < count_, key_of(number), Scalar::highest(key_.type())}));
+    }
+    std::vector<Stmt> steps = {store(limit, {0}, heap.key(0)),
+                               make_for(lane, LoopKind::Vectorized, store(best, {lane}, least))};
+    for (int64_t half = kLanes / 2; half > 0; half /= 2) {
+      const Var low("lane", half);
+      steps.push_back(
+          make_for(low, LoopKind::Vectorized,
+                   store(best, {low}, min(load(best, {low}), load(best, {Index(low) + half})))));
+    }
+
+    // The few that beat it are listed without a branch for each.
+    const Buffer keys("block_keys", key_.type(), {kVectorsInBlock * kLanes});
+    const Buffer listed("listed", DType::I32, {(kVectorsInBlock * kLanes) + 1});
+    const Buffer length("length", DType::I64, {1});
+    const Var place("place", min(count_ - first, kVectorsInBlock * kLanes));
+    const Expr end = load(length, {0});
+    const Stmt list =
+        make_store({{listed, {to_index(end)}, cast(DType::I32, Index(place))},
+                    {length, {0}, end + cast(DType::I64, beats_limit(load(keys, {place})))}});
+    const Var entry("entry", to_index(end));
+    const Index found = to_index(load(listed, {entry}));
+    const Stmt offer = make_block({heap.put(kept_, load(keys, {found}), first + found),
+                                   make_if(heap.precedes(kept_, 0), heap.replace_top(kept_))});
+    const Stmt offer_all = make_block(
+        {in_vectors(place.extent(),
+                    [&](const Index& at) { return store(keys, {at}, key_of(first + at)); }),
+         store(length, {0}, 0), repeat(place, list), repeat(entry, offer)});
+    steps.push_back(
+        make_if(beats_limit(load(best, {0})),
+                make_allocate(keys, make_allocate(listed, make_allocate(length, offer_all)))));
+
+    const Var taken("taken", kept_);
+    const Index rank = kept_ - 1 - taken;
+    const Stmt take = make_block({write_(rank, heap.number(0)), heap.replace_top(rank)});
+    return heap.allocate(
+        make_block({repeat(slot, clear),
+                    repeat(block, make_allocate(limit, make_allocate(best, make_block(steps)))),
+                    repeat(taken, take)}));
+  }
+
+  /// Each pass is stable, and takes the entries from one half of the buffers to the other.
+  [[nodiscard]] Stmt sort_by_digits() const {
+    const int passes = byte_size(key_.type());
+    const DType number_type = count_.bounds().high <= INT32_MAX ? DType::I32 : DType::I64;
+    const Buffer keys("keys", key_.type(), {2, count_});
+    const Buffer numbers("numbers", number_type, {2, count_});
+    const Buffer places("places", number_type, {passes, kDigits});
+    const Buffer total("total", number_type, {1});
+    const Var entry("entry", count_);
+    const auto place_of = [&](int pass) {
+      const Expr digit = cast(DType::U8, load(keys, {pass % 2, entry}) >> (8 * pass));
+      return std::vector<Index>{pass, to_index(digit)};
+    };
+
+    std::vector<Stmt> steps = {in_vectors(count_, [&](const Index& at) {
+      return make_store({{keys, {0, at}, key_of(at)}, {numbers, {0, at}, cast(number_type, at)}});
+    })};
+    std::vector<Write> tallies;
+    for (int pass = 0; pass < passes; ++pass) {
+      steps.push_back(
+          in_vectors(kDigits, [&](const Index& digit) { return store(places, {pass, digit}, 0); }));
+      const std::vector<Index> at = {
+          pass, to_index(cast(DType::U8, load(keys, {0, entry}) >> (8 * pass)))};
+      tallies.push_back({places, at, load(places, at) + 1});
+    }
+    steps.push_back(repeat(entry, make_store(std::move(tallies))));
+    for (int pass = 0; pass < passes; ++pass) {
+      const Var digit("digit", kDigits);
+      steps.push_back(store(total, {0}, 0));
+      steps.push_back(repeat(
+          digit, make_store({{places, {pass, digit}, load(total, {0})},
+                             {total, {0}, load(total, {0}) + load(places, {pass, digit})}})));
+      const Expr next = load(places, place_of(pass));
+      const std::vector<Index> from = {pass % 2, entry};
+      const std::vector<Index> to = {1 - (pass % 2), to_index(next)};
+      steps.push_back(repeat(entry, make_store({{keys, to, load(keys, from)},
+                                                {numbers, to, load(numbers, from)},
+                                                {places, place_of(pass), next + 1}})));
+    }
+    const Var rank("rank", min(kept_, count_));
+    steps.push_back(
+        repeat(rank, write_(rank, cast(DType::I64, load(numbers, {passes % 2, rank})))));
+    return make_allocate(
+        keys,
+        make_allocate(numbers, make_allocate(places, make_allocate(total, make_block(steps)))));
+  }
+
+  Var candidate_;
+  Expr key_;
+  Index count_;
+  Index kept_;
+  const Writer& write_;
+};
 
 }  // namespace
 
 Stmt lower_sort(const Sort& sort, const Var& candidate, const Expr& key,
                 const std::function<Stmt(const Index& rank, const Expr& number)>& write) {
-  const Index& count = sort.axes[sort.axis].extent();
-  const Heap heap(sort, count);
-
-  const Var slot("slot", count);
-  const Stmt clear = heap.put(slot, last_key(sort), candidate.extent());
-  const Stmt offer = make_block({heap.put(count, key, Index(candidate)),
-                                 make_if(heap.precedes(count, 0), heap.replace_top(count))});
-  const Var taken("taken", count);
-  const Index rank = count - 1 - taken;
-  const Stmt take = make_block({write(rank, heap.number(0)), heap.replace_top(rank)});
-  return heap.allocate(make_block({make_for(slot, LoopKind::Serial, clear),
-                                   make_for(candidate, LoopKind::Serial, offer),
-                                   make_for(taken, LoopKind::Serial, take)}));
+  return RowSorter(sort, candidate, key, write).run();
 }
 
 }  // namespace tilewright

@@ -1,8 +1,9 @@
-// The loops that sort one row.
+// The loops that sort one row. Keys become unsigned integers in the wanted order, and the sizes
+// decide how those are sorted:
 //
-// A heap holds the best candidates so far, with the worst of them on top. Each candidate that comes
-// before the top replaces it, and at the end the heap is emptied from the back of the row to its
-// front. Keeping k of n candidates takes O(n log k) time at most, and O(k) memory.
+//   a short row        the rank of each is counted in vectors
+//   a few of many      vectors find the candidates that beat the worst so far, for a heap
+//   otherwise          a radix sort, byte by byte
 #pragma once
 
 #include <functional>

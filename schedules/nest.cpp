@@ -190,12 +190,19 @@ class NestPlanner {
     return nest;
   }
 
-  /// A step needs only the one before it. So two steps of a state are enough, unless it is an
+  /// Where a step needs only the one before it, two steps of a state are enough, unless it is an
   /// output or a later stage reads more than its last step.
   [[nodiscard]] std::optional<size_t> alternating_axis(const ScheduledStage& stage,
                                                        const Buffer& state) const {
     const auto* scan = stage.stage.as<Scan>();
     if (scan == nullptr || contains(schedule_.outputs(), state)) return std::nullopt;
+    for (const ScheduledStage* part = schedule_.stages().data(); part <= &stage; ++part) {
+      for (const Load& read : part->stage.reads()) {
+        const Index shift =
+            read.buffer == state ? read.indices[scan->step] - part->stage.axes()[scan->step] : 0;
+        if (!shift.is_constant() || std::abs(shift.value()) > 1) return std::nullopt;
+      }
+    }
     for (const Nest& later : nests_) {
       for (const Load& read : later.stage->stage.reads()) {
         if (read.buffer == state && read.indices[scan->step] != last_step(*scan))

@@ -9,6 +9,9 @@ namespace {
 
 constexpr int64_t kLineBytes = 64;
 constexpr int64_t kMostStreams = 8;
+/// The lines that lookups fetch ahead, and the most of one row: the processor then follows it.
+constexpr int64_t kLinesAhead = 64;
+constexpr int64_t kMostLinesOfRow = 16;
 
 /// Where in a tensor's storage the last of its readers inside a loop reads.
 struct Reading {
@@ -41,6 +44,63 @@ std::vector<For> busiest_loops(const std::vector<Nest>& nests, const Reading& re
   if (reading.reader->stage->stage.role != Role::Operand) return reading.loops;
   const std::optional<Reading> use = find_reading(nests, *reading.reader, site);
   return use ? use->loops : reading.loops;
+}
+
+bool is_looked_up_along(const Index& offset, const Var& var) {
+  return std::ranges::any_of(offset.terms(), [&](const Term& term) {
+    return term.atom->has_loads && uses(Index(term.atom), var);
+  });
+}
+
+bool reads_only_given(const Schedule& schedule, const std::vector<Index>& offsets) {
+  return std::ranges::all_of(offsets, [&](const Index& offset) {
+    return std::ranges::none_of(loads_in(offset), [&](const Load& read) {
+      return schedule.stage(read.buffer).stage.is_computed();
+    });
+  });
+}
+
+/// `index` for an iteration that may never come: it checks nothing, and what it would load from
+/// outside a tensor is 0. Past the end of a row, it runs on into the next.
+Index speculated(const Index& index, const std::vector<Nest>& nests) {
+  return Rewriter([&](const Expr& part) -> Expr {
+    if (const auto* check = part.as<Require>())
+      return choose(check->condition, check->value, constant(part.type(), 0));
+    const auto* read = part.as<Load>();
+    if (read == nullptr) return part;
+    const Storage& storage = nest_of(nests, read->buffer).storage_of(read->buffer);
+    const Shape& shape = storage.buffer.shape();
+    const Index offset = ravel(storage.locate(read->indices), shape);
+    return operate(Op::Select,
+                   {in_range(offset, element_count(shape)),
+                    load(storage.buffer, unravel(offset, shape)), constant(part.type(), 0)});
+  })(index);
+}
+
+/// The hints for the rows that a later iteration of `site` looks up.
+Stmt fetch_rows(const std::vector<Nest>& nests, const Nest& source, const Reading& reading,
+                const Var& site) {
+  const Buffer& buffer = source.storage.buffer;
+  const int64_t line = kLineBytes / byte_size(buffer.type());
+  const std::vector<Var> running =
+      map_each(reading.loops, [](const For& loop) { return loop.var; });
+  Substitution start = bind_vars(running, std::vector<Index>(running.size()));
+  std::vector<Stmt> hints;
+  for (const Index& offset : reading.offsets) {
+    std::vector<Term> along_row(offset.terms().begin(), offset.terms().end());
+    std::erase_if(along_row, [](const Term& term) { return term.atom->has_loads; });
+    const std::optional<Span> row = span_of({Index::sum(std::move(along_row))}, running);
+    const Index length = min(row ? row->count() : 1, buffer.shape().back());
+    const Var part("line",
+                   std::clamp<int64_t>(ceil_div(estimate(length), line), 1, kMostLinesOfRow));
+    start.insert_or_assign(
+        site, Index(site) + (kLinesAhead / std::max<int64_t>(part.extent().value(), 2)));
+    const Index first = speculated(substitute(offset, start), nests);
+    hints.push_back(
+        make_for(part, LoopKind::Unrolled,
+                 make_prefetch({buffer, unravel(first + (Index(part) * line), buffer.shape())})));
+  }
+  return make_block(hints);
 }
 
 /// The hint, and the loop whose body it opens.
@@ -85,6 +145,14 @@ std::unordered_map<Var, std::vector<Stmt>> plan_prefetches(const Schedule& sched
       }
       const std::optional<Reading> reading = find_reading(nests, *source, site);
       if (!reading) schedule.reject(step, fmt::format("nothing in that loop reads {}", tensor));
+      if (std::ranges::any_of(reading->offsets, [&](const Index& offset) {
+            return is_looked_up_along(offset, site);
+          })) {
+        if (!reads_only_given(schedule, reading->offsets))
+          schedule.reject(step, "its indices are computed in this kernel, and are not known ahead");
+        hints[site].push_back(fetch_rows(nests, *source, *reading, site));
+        continue;
+      }
       const std::optional<Span> span = span_of(
           reading->offsets, map_each(reading->loops, [](const For& inner) { return inner.var; }));
       if (!span) schedule.reject(step, "there is no telling what the next iteration reads");
@@ -94,6 +162,22 @@ std::unordered_map<Var, std::vector<Stmt>> plan_prefetches(const Schedule& sched
     }
   }
   return hints;
+}
+
+std::optional<LoopName> loop_of_lookups(const Schedule& schedule, const std::string& reader,
+                                        const std::string& tensor) {
+  const std::vector<Nest> nests = plan_nests(schedule);
+  const Nest& nest = nest_of(nests, schedule.find(reader)->stage.tensor);
+  const Nest& source = nest_of(nests, schedule.find(tensor)->stage.tensor);
+  for (size_t i = nest.loops.size(); i-- > 0;) {
+    const auto& [site, kind, body] = nest.loops[i];
+    const std::optional<Reading> reading =
+        is_tile_loop(kind) ? std::nullopt : find_reading(nests, source, site);
+    if (reading && reads_only_given(schedule, reading->offsets) &&
+        is_looked_up_along(reading->offsets.front(), site))
+      return LoopName{reader, nest.stage->loops[i].name};
+  }
+  return std::nullopt;
 }
 
 }  // namespace tilewright

@@ -5,6 +5,7 @@
 
 #include "ir/error.h"
 #include "schedules/apply_step.h"
+#include "schedules/step_loops.h"
 #include "te/recurrence.h"
 #include "te/tuples.h"
 
@@ -51,8 +52,7 @@ ScheduledStage unscheduled(Stage stage, std::string name) {
 }
 
 std::optional<std::string> ScheduledStage::step_loop() const {
-  const auto* scan = stage.as<Scan>();
-  return scan != nullptr ? std::optional(axis_names[scan->step]) : std::nullopt;
+  return stage.as<Scan>() != nullptr ? std::optional(step_loops(*this).back()) : std::nullopt;
 }
 
 std::vector<ScheduledStage::Result> ScheduledStage::results() const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "ir/borders.h"
 #include "ir/prove.h"
 #include "ir/rewrite.h"
 
@@ -129,6 +130,14 @@ std::optional<Span> span_with_gaps(const Index& index, const RangeFinder& finder
   return span;
 }
 
+bool stays_inside(const Index& index, const Span& span) {
+  const std::vector<Piece> pieces = all_pieces(index);
+  return span.levels.size() == 1 && span.levels[0].stride == 1 && !pieces.empty() &&
+         std::ranges::all_of(pieces, [&](const Piece& piece) {
+           return prove_in_range(piece.value - span.base, span.count(), piece.facts);
+         });
+}
+
 Shape counts_of(const Span& span) {
   return map_each(span.levels, [](const Span::Level& level) { return level.count; });
 }
@@ -155,6 +164,13 @@ Index Span::position_of(const Index& value) const {
 }
 
 std::optional<Span> span_of(const std::vector<Index>& indices, const std::vector<Var>& running) {
+  // What is clamped or reflected at a border mostly stays inside the span of the plain indices.
+  if (const std::vector<Index> plain = map_each(indices, interior_of); plain != indices) {
+    std::optional<Span> span = span_of(plain, running);
+    if (span && std::ranges::all_of(indices,
+                                    [&](const Index& index) { return stays_inside(index, *span); }))
+      return span;
+  }
   const RangeFinder finder(running);
   if (indices.size() == 1) {
     if (auto span = span_with_gaps(indices.front(), finder)) return span;

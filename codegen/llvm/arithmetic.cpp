@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include <llvm/IR/PatternMatch.h>
+#include <bit>
 #include "codegen/llvm/conversions.h"
 #include "codegen/llvm/words.h"
 #include "ir/error.h"
@@ -88,6 +90,28 @@ Value* emit_shift(Builder& builder, Op op, bool is_signed, Value* a, Value* b) {
       op == Op::ShiftLeft ? builder.CreateShl(a, amount) : builder.CreateLShr(a, amount);
   return builder.CreateSelect(builder.CreateICmpULT(b, number_like(b, bits)), shifted,
                               number_like(a, 0));
+}
+
+std::optional<uint64_t> positive_constant(Value* value, bool is_signed) {
+  const llvm::APInt* number = nullptr;
+  if (!llvm::PatternMatch::match(value, llvm::PatternMatch::m_APInt(number))) return std::nullopt;
+  const bool is_positive = is_signed ? number->isStrictlyPositive() : !number->isZero();
+  return is_positive ? std::optional(number->getZExtValue()) : std::nullopt;
+}
+
+/// Flipping the bits of a negative dividend, and then of its quotient, rounds toward minus
+/// infinity.
+Value* divide_by_constant(Builder& builder, Op op, bool is_signed, Value* a, uint64_t divisor) {
+  if (std::has_single_bit(divisor)) {
+    if (op == Op::Mod) return builder.CreateAnd(a, divisor - 1);
+    return is_signed ? builder.CreateAShr(a, std::countr_zero(divisor))
+                     : builder.CreateLShr(a, std::countr_zero(divisor));
+  }
+  Value* b = llvm::ConstantInt::get(a->getType(), divisor);
+  if (!is_signed) return op == Op::Mod ? builder.CreateURem(a, b) : builder.CreateUDiv(a, b);
+  Value* sign = builder.CreateAShr(a, a->getType()->getScalarSizeInBits() - 1);
+  Value* quotient = builder.CreateXor(builder.CreateUDiv(builder.CreateXor(a, sign), b), sign);
+  return op == Op::Mod ? builder.CreateSub(a, builder.CreateMul(quotient, b)) : quotient;
 }
 
 Value* emit_integer(Builder& builder, Op op, bool is_signed, Value* a, Value* b) {
@@ -179,6 +203,8 @@ Value* emit_operation(Builder& builder, const Target& target, const Expr& expr,
 }
 
 Value* emit_division(Builder& builder, Op op, bool is_signed, Value* a, Value* b) {
+  if (const std::optional<uint64_t> divisor = positive_constant(b, is_signed))
+    return divide_by_constant(builder, op, is_signed, a, *divisor);
   Value* zero = number_like(a, 0);
   Value* one = number_like(a, 1);
   // A lane that is switched off may hold an undefined divisor, which must still be just one value.

@@ -3,6 +3,7 @@
 #include <llvm/IR/IntrinsicsX86.h>
 #include <llvm/IR/MDBuilder.h>
 
+#include <cmath>
 #include "ir/error.h"
 
 namespace tilewright {
@@ -64,6 +65,20 @@ Value* to_short_integer(Builder& builder, DType to, Value* x, llvm::Type* type) 
   return builder.CreateTrunc(builder.CreateFPToSI(x, type->getWithNewBitWidth(32)), type);
 }
 
+/// The upper end of a longer type is no float, so it is put in afterwards.
+Value* to_long_integer(Builder& builder, DType to, Value* x, llvm::Type* type) {
+  llvm::Constant* lowest = llvm::ConstantFP::get(x->getType(), Scalar::lowest(to).real());
+  llvm::Constant* beyond = llvm::ConstantFP::get(
+      x->getType(), std::ldexp(1, (8 * byte_size(to)) - (is_signed(to) ? 1 : 0)));
+  if (is_signed(to))
+    x = builder.CreateSelect(builder.CreateFCmpORD(x, x), x,
+                             llvm::Constant::getNullValue(x->getType()));
+  x = builder.CreateSelect(builder.CreateFCmpOGT(x, lowest), x, lowest);
+  Value* whole = is_signed(to) ? builder.CreateFPToSI(x, type) : builder.CreateFPToUI(x, type);
+  return builder.CreateSelect(builder.CreateFCmpOLT(x, beyond), whole,
+                              llvm::ConstantInt::get(type, Scalar::highest(to).bits()));
+}
+
 }  // namespace
 
 Value* emit_cast(Builder& builder, const Target& target, DType from, DType to, Value* value) {
@@ -76,6 +91,7 @@ Value* emit_cast(Builder& builder, const Target& target, DType from, DType to, V
   if (is_float(from) && is_float(to)) return builder.CreateFPCast(value, type);
   if (is_float(from)) {
     if (byte_size(to) <= 2 && type->isVectorTy()) return to_short_integer(builder, to, value, type);
+    if (type->isVectorTy()) return to_long_integer(builder, to, value, type);
     return builder.CreateIntrinsic(
         is_signed(to) ? llvm::Intrinsic::fptosi_sat : llvm::Intrinsic::fptoui_sat,
         {type, value->getType()}, {value});

@@ -6,12 +6,14 @@
 #include <map>
 #include <numeric>
 
+#include <llvm/IR/MDBuilder.h>
 #include "codegen/llvm/byte_tables.h"
 #include "codegen/llvm/conversions.h"
 #include "codegen/llvm/interleave.h"
 #include "codegen/llvm/words.h"
 #include "ir/error.h"
 #include "ir/prove.h"
+#include "ir/value_range.h"
 #include "runtime/kernel.h"
 
 namespace tilewright {
@@ -29,6 +31,23 @@ Value* to_register(Builder& builder, DType type, Value* stored) {
 Value* to_memory(Builder& builder, DType type, Value* value) {
   if (type != DType::Bool) return value;
   return builder.CreateZExt(value, value->getType()->getWithNewBitWidth(8));
+}
+
+/// How many of the first `writes` fill a stretch of memory between them, lane by lane, or 0.
+size_t interleaved_writes(std::span<const Write> writes, const Var& lane) {
+  const Index& first = writes.front().indices.front();
+  const int64_t count = first.coefficient(lane);
+  if (count < 2 || count > std::ssize(writes) || uses(first - (Index(lane) * count), lane))
+    return 0;
+  for (int64_t i = 1; i < count; ++i) {
+    if (writes[i].buffer != writes[0].buffer || writes[i].indices.front() != first + i) return 0;
+  }
+  return count;
+}
+
+/// `value` as signed integers of another width.
+Value* resized(Builder& builder, Value* value, llvm::Type* type) {
+  return builder.CreateSExtOrTrunc(value, value->getType()->getWithNewType(type));
 }
 
 BasicBlock* new_block(Builder& builder, const char* name) {
@@ -112,9 +131,9 @@ void ValueEmitter::branch(Value* holds, const Code& then, const Code& otherwise)
 
 bool ValueEmitter::varies(const Index& index) const { return lane_ && uses(index, *lane_); }
 
-/// A GPU has registers of 32 bits.
+/// A GPU has registers of 32 bits, and a vector has room for twice as many such lanes.
 llvm::Type* ValueEmitter::narrow_type(const Index& index) const {
-  if (!kernel_.target.is_gpu()) return nullptr;
+  if (!kernel_.target.is_gpu() && !varies(index)) return nullptr;
   const Interval range = index.bounds();
   return range.low > INT32_MIN && range.high < INT32_MAX ? builder_.getInt32Ty() : nullptr;
 }
@@ -141,14 +160,14 @@ Value* ValueEmitter::emit(const Index& index) {
   Value* sum = nullptr;
   for (const auto& [age, term] : terms) {
     Value* part = emit(term.atom);
-    if (narrow != nullptr) part = builder_.CreateTrunc(part, narrow);
+    if (narrow != nullptr) part = resized(builder_, part, narrow);
     if (term.coefficient != 1) {
       Value* scale = llvm::ConstantInt::get(part->getType(), term.coefficient, true, true);
       part = builder_.CreateMul(part, scale, "", false, cannot_wrap);
     }
     sum = sum == nullptr ? part : add(sum, part);
   }
-  if (narrow != nullptr) sum = builder_.CreateSExt(sum, builder_.getInt64Ty());
+  if (narrow != nullptr) sum = resized(builder_, sum, builder_.getInt64Ty());
   if (!index.has_loads() && !is_vector(sum)) {
     sums_.emplace(index, sum);
     sum_log_.push_back(index);
@@ -159,7 +178,10 @@ Value* ValueEmitter::emit(const Index& index) {
 Value* ValueEmitter::emit(const Atom& atom) {
   return match(
       atom->kind, [&](const atoms::Variable&) { return vars_.at(*Var::from(atom)).value; },
-      [&](const atoms::Loaded& loaded) { return emit(Expr(loaded.value)); },
+      [&](const atoms::Loaded& loaded) {
+        const std::optional<RangeCheck> check = as_range_check(atom);
+        return check ? emit_range_check(Expr(loaded.value), *check) : emit(Expr(loaded.value));
+      },
       [&](const atoms::Binary& binary) {
         const bool may_trap = binary.function < atoms::Function::Min && !binary.b.is_constant();
         return may_trap && !atom->has_loads ? emit_hoisted(atom) : emit(binary);
@@ -197,10 +219,11 @@ Value* ValueEmitter::emit(const atoms::Binary& binary) {
   std::array pair{emit(binary.a), emit(binary.b)};
   match_widths(builder_, pair);
   llvm::Type* const narrow = narrow_type(binary.a);
-  if (narrow == nullptr || narrow_type(binary.b) == nullptr) return apply(binary, pair[0], pair[1]);
+  if (narrow == nullptr || !range_of_type(DType::I32).holds(binary.b.bounds()))
+    return apply(binary, pair[0], pair[1]);
   Value* result =
-      apply(binary, builder_.CreateTrunc(pair[0], narrow), builder_.CreateTrunc(pair[1], narrow));
-  return builder_.CreateSExt(result, builder_.getInt64Ty());
+      apply(binary, resized(builder_, pair[0], narrow), resized(builder_, pair[1], narrow));
+  return resized(builder_, result, builder_.getInt64Ty());
 }
 
 Value* ValueEmitter::apply(const atoms::Binary& binary, Value* a, Value* b) {
@@ -241,15 +264,38 @@ Value* ValueEmitter::compute(const Expr& expr) {
         return emit_literal(builder_.getContext(), literal.value.cast(expr.type()));
       },
       [&](const IndexValue& value) { return emit(value.index); },
-      [&](const NonNegative& test) {
+      [&](const NonNegative& test) -> Value* {
+        if (Value* holds = emit_test_of_lanes(test.index)) return holds;
         llvm::Type* const narrow = narrow_type(test.index);
         Value* index = emit(test.index);
-        return builder_.CreateIsNotNeg(narrow != nullptr ? builder_.CreateTrunc(index, narrow)
+        return builder_.CreateIsNotNeg(narrow != nullptr ? resized(builder_, index, narrow)
                                                          : index);
       },
       [&](const Load& read) { return to_register(builder_, expr.type(), emit_read(read)); },
-      [&](const Require& check) { return emit_check(check); },
+      [&](const Require& check) {
+        Value* holds = emit(check.condition);
+        return emit_check(holds, emit(check.value), check.message);
+      },
       [&](const Operation& operation) { return emit_operation(expr, operation); });
+}
+
+/// Compares small constants with one number, where the lanes would take 64 bits each. Returns null
+/// for any other test.
+Value* ValueEmitter::emit_test_of_lanes(const Index& index) {
+  constexpr int64_t kReach = 1 << 14;
+  const Index spread = varying_part(index);
+  if (spread == 0 || vars_in(spread).size() > 1 || spread.has_loads() ||
+      !Interval{-kReach, kReach}.holds(spread.bounds()))
+    return nullptr;
+  Value* rest = emit(index - spread);
+  rest = builder_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, rest, builder_.getInt64(kReach));
+  rest =
+      builder_.CreateBinaryIntrinsic(llvm::Intrinsic::smax, rest, builder_.getInt64(-kReach - 1));
+  const bool has_room = width_ * 4 <= static_cast<unsigned>(kernel_.target.core.vector_bytes);
+  llvm::Type* narrow = has_room ? builder_.getInt32Ty() : builder_.getInt16Ty();
+  Value* least = emit(-spread);
+  return builder_.CreateICmpSGE(broadcast(builder_, builder_.CreateTrunc(rest, narrow), width_),
+                                resized(builder_, least, narrow));
 }
 
 /// A few instructions stand for several operations.
@@ -293,29 +339,55 @@ Value* ValueEmitter::emit_select(const std::vector<Expr>& operands) {
   return result;
 }
 
-Value* ValueEmitter::emit_check(const Require& check) {
-  std::array pair{emit(check.condition), emit(check.value)};
-  match_widths(builder_, pair);
-  const auto [holds, value] = pair;
+/// One unsigned comparison tests both ends, in 32 bits if the value has no more.
+Value* ValueEmitter::emit_range_check(const Expr& checked, const RangeCheck& check) {
+  if (const auto found = values_.find(checked); found != values_.end()) return found->second;
+  Value* value = emit(check.value);
+  Value* extent = builder_.CreateBinaryIntrinsic(llvm::Intrinsic::smax, emit(check.extent),
+                                                 builder_.getInt64(0));
+  llvm::Type* const wide = value->getType();
+  if (is_vector(value) && range_of_type(DType::I32).holds(ValueRanges()(check.value))) {
+    extent = builder_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, extent,
+                                            builder_.getInt64(int64_t{1} << 31));
+    extent = builder_.CreateTrunc(extent, builder_.getInt32Ty());
+    value = builder_.CreateTrunc(value, wide->getWithNewBitWidth(32));
+  }
+  Value* holds = builder_.CreateICmpULT(
+      value, is_vector(value) ? broadcast(builder_, extent, width_) : extent);
+  value = builder_.CreateSExt(emit_check(holds, value, check.check->message), wide);
+  values_.emplace(checked, value);
+  value_log_.push_back(checked);
+  return value;
+}
+
+Value* ValueEmitter::emit_check(Value* holds, Value* value, const std::string& message) {
+  if (is_vector(holds)) value = broadcast(builder_, value, width_);
   Value* fails = builder_.CreateNot(holds);
   if (lane_ && (is_vector(fails) || !llvm::isa<llvm::Constant>(mask_))) {
     fails = builder_.CreateOrReduce(
         builder_.CreateLogicalAnd(mask_, broadcast(builder_, fails, width_)));
   }
-  add_once(kernel_.checks, check.message);
-  const auto number = std::ranges::find(kernel_.checks, check.message) - kernel_.checks.begin() + 1;
+  add_once(kernel_.checks, message);
+  const auto number = std::ranges::find(kernel_.checks, message) - kernel_.checks.begin() + 1;
 
   BasicBlock* const failure = new_block(builder_, "failure");
   BasicBlock* const after = new_block(builder_, "checked");
-  builder_.CreateCondBr(fails, failure, after);
+  BasicBlock* const usual = builder_.GetInsertBlock();
+  builder_.CreateCondBr(fails, failure, after,
+                        llvm::MDBuilder(builder_.getContext()).createUnlikelyBranchWeights());
   builder_.SetInsertPoint(failure);
   Value* field =
       builder_.CreateConstGEP1_64(builder_.getInt8Ty(), team_, offsetof(tw_team, failed_check));
   builder_.CreateAlignedStore(builder_.getInt64(number), field, llvm::Align(8))
       ->setAtomic(llvm::AtomicOrdering::Monotonic);
+  Value* harmless =
+      builder_.CreateSelect(holds, value, llvm::Constant::getNullValue(value->getType()));
   builder_.CreateBr(after);
   builder_.SetInsertPoint(after);
-  return builder_.CreateSelect(holds, value, llvm::Constant::getNullValue(value->getType()));
+  llvm::PHINode* result = builder_.CreatePHI(value->getType(), 2);
+  result->addIncoming(value, usual);
+  result->addIncoming(harmless, failure);
+  return result;
 }
 
 Value* ValueEmitter::address(const Buffer& buffer, const Index& index) {
@@ -330,11 +402,15 @@ bool ValueEmitter::is_inside(const Buffer& buffer, const Index& first, const Ind
          prove_non_negative(buffer.shape().front() - 1 - last, facts_);
 }
 
-VectorAccess ValueEmitter::vector_access(const Buffer& buffer, const Index& index) {
+Index ValueEmitter::varying_part(const Index& index) const {
   std::vector<Term> moving;
   std::ranges::copy_if(index.terms(), std::back_inserter(moving),
                        [&](const Term& term) { return varies(Index(term.atom)); });
-  const Index spread = Index::sum(std::move(moving));
+  return Index::sum(std::move(moving));
+}
+
+VectorAccess ValueEmitter::vector_access(const Buffer& buffer, const Index& index) {
+  const Index spread = varying_part(index);
   const Index start = index - spread;
 
   VectorAccess access{memory_type(builder_.getContext(), buffer.type()), address(buffer, start)};
@@ -390,6 +466,15 @@ void ValueEmitter::emit(const Store& store) {
   });
   for (size_t i = 0; i < values.size(); ++i) {
     const Write& write = store.writes[i];
+    if (const size_t count =
+            lane_ ? interleaved_writes(std::span(store.writes).subspan(i), *lane_) : 0) {
+      const std::vector<Value*> parts =
+          map_each(std::span(values).subspan(i, count),
+                   [&](Value* each) { return broadcast(builder_, each, width_); });
+      emit_interleaved_store(builder_, vector_access(write.buffer, write.indices.front()), parts);
+      i += count - 1;
+      continue;
+    }
     if (!lane_) {
       builder_.CreateStore(values[i], address(write.buffer, write.indices.front()));
       continue;

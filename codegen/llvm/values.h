@@ -12,6 +12,7 @@
 
 #include "codegen/llvm/arithmetic.h"
 #include "codegen/llvm/vector_memory.h"
+#include "ir/checked_index.h"
 #include "ir/stmt.h"
 
 namespace tilewright {
@@ -79,7 +80,11 @@ class ValueEmitter {
   llvm::Value* emit_operation(const Expr& expr, const Operation& operation);
   llvm::Value* emit_read(const Load& read);
   llvm::Value* emit_select(const std::vector<Expr>& operands);
-  llvm::Value* emit_check(const Require& check);
+  llvm::Value* emit_test_of_lanes(const Index& index);
+  llvm::Value* emit_range_check(const Expr& checked, const RangeCheck& check);
+  /// In the lanes that are switched off, the value may be anything.
+  llvm::Value* emit_check(llvm::Value* holds, llvm::Value* value, const std::string& message);
+  [[nodiscard]] Index varying_part(const Index& index) const;
   VectorAccess vector_access(const Buffer& buffer, const Index& index);
   [[nodiscard]] bool is_inside(const Buffer& buffer, const Index& first, const Index& last) const;
 

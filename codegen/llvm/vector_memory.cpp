@@ -4,8 +4,10 @@
 #include <llvm/IR/InlineAsm.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <numeric>
+#include "ir/support.h"
 
 namespace tilewright {
 namespace {
@@ -255,6 +257,29 @@ class Accessor {
   std::vector<Window> windows_;
 };
 
+/// As many vectors again, which hold lane 0 of all the `parts`, then lane 1 of all, and so on.
+std::vector<Value*> interleave(Builder& builder, const std::vector<Value*>& parts, int width) {
+  const auto count = static_cast<int>(parts.size());
+  if (count == 1) return parts;
+  std::vector<Value*> vectors;
+  const auto cut = [&](Value* first, Value* second, int ways) {
+    const auto order = llvm::createInterleaveMask(width, ways);
+    for (int i = 0; i < ways; ++i)
+      vectors.push_back(builder.CreateShuffleVector(
+          first, second, llvm::ArrayRef(order).slice(static_cast<size_t>(i) * width, width)));
+  };
+  if (count % 2 != 0) {
+    Value* all = llvm::concatenateVectors(builder, parts);
+    cut(all, all, count);
+    return vectors;
+  }
+  std::array<std::vector<Value*>, 2> halves;
+  for (int i = 0; i < count; ++i) halves.at(i % 2).push_back(parts[i]);
+  for (std::vector<Value*>& half : halves) half = interleave(builder, half, width);
+  for (int i = 0; i < count / 2; ++i) cut(halves[0][i], halves[1][i], 2);
+  return vectors;
+}
+
 }  // namespace
 
 Value* emit_load(Builder& builder, const VectorAccess& access) {
@@ -263,6 +288,29 @@ Value* emit_load(Builder& builder, const VectorAccess& access) {
 
 void emit_store(Builder& builder, const VectorAccess& access, Value* value) {
   Accessor(builder, access).store(value);
+}
+
+void emit_interleaved_store(Builder& builder, const VectorAccess& first,
+                            const std::vector<Value*>& parts) {
+  const auto width = static_cast<int>(first.offsets.size());
+  const auto count = static_cast<int>(parts.size());
+  if (count % 2 != 0 && is_full(first.mask) && !first.is_private) {
+    // LLVM knows good shuffles for this form.
+    Value* all = builder.CreateShuffleVector(llvm::concatenateVectors(builder, parts),
+                                             llvm::createInterleaveMask(width, count));
+    builder.CreateAlignedStore(all, first.base,
+                               llvm::Align(first.element->getScalarSizeInBits() / 8));
+    return;
+  }
+  const std::vector<Value*> vectors = interleave(builder, parts, width);
+  for (int i = 0; i < count; ++i) {
+    VectorAccess access = first;
+    std::iota(access.offsets.begin(), access.offsets.end(), i * width);
+    access.mask = builder.CreateShuffleVector(
+        first.mask,
+        map_each(access.offsets, [&](int64_t offset) { return static_cast<int>(offset / count); }));
+    emit_store(builder, access, vectors[i]);
+  }
 }
 
 bool is_full(Value* mask) {

@@ -37,6 +37,10 @@ struct VectorAccess {
 
 llvm::Value* emit_load(Builder& builder, const VectorAccess& access);
 void emit_store(Builder& builder, const VectorAccess& access, llvm::Value* value);
+/// Stores lane 0 of all the `parts`, then lane 1 of all, and so on. `first` is that of the first
+/// part.
+void emit_interleaved_store(Builder& builder, const VectorAccess& first,
+                            const std::vector<llvm::Value*>& parts);
 
 /// Whether the mask is a constant with all, or with no lanes set.
 bool is_full(llvm::Value* mask);

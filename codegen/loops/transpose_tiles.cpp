@@ -10,12 +10,21 @@ namespace {
 constexpr int64_t kLeastSide = 3;
 constexpr int64_t kLargestSide = 16;
 
-/// Unrolled loops around a vectorized one, around one guarded write.
+/// Unrolled loops around a vectorized one, around one guarded store.
 struct Tile {
   std::vector<Var> unrolled;
   Var lane;
   Expr guard;
-  Write write;
+  std::vector<Write> writes;
+
+  [[nodiscard]] bool changes(const Buffer& buffer) const {
+    return std::ranges::count(writes, buffer, &Write::buffer) > 0;
+  }
+  [[nodiscard]] bool reads(const Buffer& buffer) const {
+    return std::ranges::any_of(writes, [&](const Write& write) {
+      return std::ranges::count(loads_in(write.value), buffer, &Load::buffer) > 0;
+    });
+  }
 };
 
 std::optional<Tile> as_tile(Stmt stmt) {
@@ -36,11 +45,13 @@ std::optional<Tile> as_tile(Stmt stmt) {
       return std::nullopt;
     }
   }
-  const std::vector<Write>& writes = stmt.as<Store>()->writes;
-  if (!lane || writes.size() != 1) return std::nullopt;
-  const auto is_updated = [&](const Load& read) { return read.buffer == writes[0].buffer; };
-  if (std::ranges::any_of(loads_in(writes[0].value), is_updated)) return std::nullopt;
-  return Tile{unrolled, *lane, guard, writes[0]};
+  if (!lane) return std::nullopt;
+  Tile tile{unrolled, *lane, guard, stmt.as<Store>()->writes};
+  // The steps of a scan keep their order only if they are the one unrolled loop.
+  const auto is_updated = [&](const Write& write) { return tile.reads(write.buffer); };
+  const bool is_plain = tile.writes.size() == 1 && !is_updated(tile.writes[0]);
+  const bool is_scan = tile.writes.size() > 1 && unrolled.size() == 1;
+  return is_plain || is_scan ? std::optional(std::move(tile)) : std::nullopt;
 }
 
 int64_t padded_extent(const Var& var) {
@@ -53,7 +64,7 @@ bool runs_across(const Index& index, const Var& row, const Var& lane) {
     return var.extent().value() >= kLeastSide && var.extent().value() <= kLargestSide;
   };
   if (!fits(row) || !fits(lane) || index.has_loads() || !uses(index, lane)) return false;
-  if (uses(index - row, row)) return false;
+  if (uses(index - row, row) && uses(index + row, row)) return false;
   return std::ranges::none_of(std::array{-2, -1, 1, 2}, [&](int stride) {
     return !uses(index - Index(lane) * stride, lane);
   });
@@ -65,23 +76,34 @@ class Transposer {
 
   /// Returns nothing if no access runs across this row axis.
   std::optional<Stmt> run() {
-    Write write = tile_.write;
-    for (const Load& read : certain_loads_in(tile_.write.value)) {
-      if (!runs_across(read.indices[0], row_, lane_)) continue;
-      const Buffer gathered = new_buffer(read.buffer.type());
-      emit(lane_, row_, {gathered, {position(lane_, row_)}, load(read.buffer, read.indices)}, true);
-      const Expr element = load(swap_axes(gathered, row_), {position(row_, lane_)});
-      write.value = replace_loads(write.value, [&](const Load& other) {
-        return other == read ? std::optional(element) : std::nullopt;
-      });
+    std::vector<Write> writes = tile_.writes;
+    std::vector<Load> reads;
+    for (const Write& write : writes) {
+      for (const Load& read : certain_loads_in(write.value)) add_once(reads, read);
     }
-    if (runs_across(write.indices[0], row_, lane_)) {
+    for (const Load& read : reads) {
+      if (!runs_across(read.indices[0], row_, lane_) || tile_.changes(read.buffer)) continue;
+      const Buffer gathered = new_buffer(read.buffer.type());
+      emit(lane_, row_, {{gathered, {position(lane_, row_)}, load(read.buffer, read.indices)}},
+           true);
+      const Expr element = load(swap_axes(gathered, row_), {position(row_, lane_)});
+      for (Write& write : writes) {
+        write.value = replace_loads(write.value, [&](const Load& other) {
+          return other == read ? std::optional(element) : std::nullopt;
+        });
+      }
+    }
+    std::vector<Write> waiting;
+    for (Write& write : writes) {
+      if (!runs_across(write.indices[0], row_, lane_) || tile_.reads(write.buffer)) continue;
       const Buffer results = new_buffer(write.buffer.type());
-      emit(row_, lane_, {results, {position(row_, lane_)}, write.value}, true);
-      write.value = load(swap_axes(results, lane_), {position(lane_, row_)});
-      emit(lane_, row_, write, false);
-    } else {
-      emit(row_, lane_, write, false);
+      waiting.push_back({write.buffer, write.indices, load(results, {0})});
+      write = {results, {position(row_, lane_)}, write.value};
+    }
+    emit(row_, lane_, writes, waiting.size() == writes.size());
+    for (Write& write : waiting) {
+      write.value = load(swap_axes(write.value.as<Load>()->buffer, lane_), {position(lane_, row_)});
+      emit(lane_, row_, {write}, false);
     }
     if (buffers_.empty()) return std::nullopt;
 
@@ -104,8 +126,9 @@ class Transposer {
                                  Shape{padded_extent(row_) * padded_extent(lane_)});
   }
 
-  void emit(const Var& outer, const Var& inner, const Write& write, bool has_spare_lanes) {
-    const Stmt store = make_if(tile_.guard, make_store({write}, has_spare_lanes));
+  void emit(const Var& outer, const Var& inner, const std::vector<Write>& writes,
+            bool has_spare_lanes) {
+    const Stmt store = make_if(tile_.guard, make_store(writes, has_spare_lanes));
     statements_.push_back(
         make_for(outer, LoopKind::Unrolled, make_for(inner, LoopKind::Vectorized, store)));
   }

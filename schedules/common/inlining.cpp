@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include <unordered_set>
 #include "ir/growth.h"
 #include "te/contraction.h"
+#include "te/short_axes.h"
 
 namespace tilewright {
 namespace {
@@ -15,6 +17,9 @@ constexpr double kFewReads = 32;
 
 constexpr int64_t kMostCopiedNodes = 400;
 constexpr double kMostRepeatedOperations = 64;
+/// The instructions that storing an element is worth, with the loops and the cache that it takes.
+constexpr double kStoreInstructions = 5;
+constexpr double kMathInstructions = 14;
 
 int64_t size_of(const Expr& value) {
   int64_t nodes = 0;
@@ -28,6 +33,36 @@ bool has_division(const Index& index) {
   });
 }
 
+double instructions_in(const Expr& value) {
+  double count = 0;
+  for_each_expr(value, [&](const Expr& part) {
+    count += part.as<Load>() != nullptr ? 1 : 0;
+    const auto* operation = part.as<Operation>();
+    if (operation == nullptr) return;
+    const Op op = operation->op;
+    // A load can widen what it brings.
+    count += op == Op::Div || op >= Op::Exp || op == Op::Sqrt ? kMathInstructions
+             : op == Op::Cast                                 ? 0.5
+                                                              : 1;
+  });
+  return count;
+}
+
+/// The reads of `tensor` for each point of the loops of `reader`. The cases of its short axes share
+/// theirs.
+double reads_for_each_point(const Stage& reader, const Buffer& tensor) {
+  const std::vector<Substitution> cases = cases_along(reader, short_axes(reader));
+  if (cases.size() == 1)
+    return static_cast<double>(std::ranges::count(reader.reads(), tensor, &Load::buffer));
+  std::unordered_set<Expr> reads;
+  for (const Substitution& point : cases) {
+    for (const Load& read : loads_in(substitute(reader.values().front(), point))) {
+      if (read.buffer == tensor) reads.insert(load(tensor, read.indices));
+    }
+  }
+  return static_cast<double>(reads.size()) / static_cast<double>(cases.size());
+}
+
 /// The best guess first.
 std::vector<bool> inlining_options(const Schedule& schedule, const Stage& stage) {
   const Expr& value = stage.as<Map>()->value;
@@ -39,11 +74,10 @@ std::vector<bool> inlining_options(const Schedule& schedule, const Stage& stage)
   bool feeds_contraction = false;
   bool feeds_dots = false;
   for (const ScheduledStage* reader : readers) {
-    const auto count = std::ranges::count(reader->stage.reads(), stage.tensor, &Load::buffer);
-    places += count;
-    reads += static_cast<double>(count) * iteration_count(reader->stage);
-    most_reuse +=
-        static_cast<double>(count) * worst_ratio(loop_extents(reader->stage), stage.tensor.shape());
+    places += std::ranges::count(reader->stage.reads(), stage.tensor, &Load::buffer);
+    const double count = reads_for_each_point(reader->stage, stage.tensor);
+    reads += count * iteration_count(reader->stage);
+    most_reuse += count * worst_ratio(loop_extents(reader->stage), stage.tensor.shape());
     const Contraction contraction = analyze_contraction(reader->stage);
     feeds_contraction |= contraction.has_reuse;
     feeds_dots |= contraction.dot.has_value();
@@ -52,6 +86,7 @@ std::vector<bool> inlining_options(const Schedule& schedule, const Stage& stage)
       if (outer.node()->depth + value.node()->depth > kDeepest) return {false};
     }
   }
+  if (has_costly_cases(stage)) return {false};
   const double reuse = reads / std::max(iteration_count(stage), 1.0);
   if (value.as<Literal>() != nullptr || (places == 1 && most_reuse <= 1)) return {true};
 
@@ -64,7 +99,11 @@ std::vector<bool> inlining_options(const Schedule& schedule, const Stage& stage)
   if (places * size_of(value) + size_of_readers > kMostCopiedNodes) return {false};
   const int64_t operations = operation_count(stage);
   if (static_cast<double>(operations) * most_reuse > kMostRepeatedOperations) return {false};
-  const bool is_cheaper = operations == 0 && reuse <= kFewReads && !feeds_contraction;
+  // Each use either computes the element, or loads it.
+  const double cost = instructions_in(value);
+  const bool is_light =
+      operations == 0 ? reuse <= kFewReads : reuse * (cost - 1) <= cost + kStoreInstructions;
+  const bool is_cheaper = is_light && !feeds_contraction;
   return {is_cheaper, !is_cheaper};
 }
 

@@ -24,6 +24,8 @@ constexpr double kOverlappedBytes = 2048;
 constexpr double kMostRepeatedShare = 0.25;
 /// Pieces overlap by about the same share at every size. Beyond this factor, repetition grows.
 constexpr double kSteadyOverlap = 4;
+/// A piece this many times the second-level cache goes through main memory.
+constexpr double kSharedCacheInL2s = 8;
 
 /// The operations of `stage` for each point of its loops. Moving an element counts as one.
 double cost_of(const Stage& stage) {
@@ -233,6 +235,8 @@ class Placer {
       cycles += 2 * bytes / target_.core.l1_fill_rate;
     if (2 * bytes > static_cast<double>(target_.core.l2_bytes))
       cycles += 2 * bytes / target_.core.l2_fill_rate;
+    if (bytes > kSharedCacheInL2s * static_cast<double>(target_.core.l2_bytes))
+      cycles += 2 * bytes / target_.core.memory_rate;
     return cycles + waiting_cycles(work, extents);
   }
 

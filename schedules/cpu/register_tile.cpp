@@ -23,6 +23,10 @@ constexpr double kTransposeOperations = 5;
 constexpr int64_t kMostPlainAccumulators = 14;
 /// The rows of a stencil's tile are as many streams of memory, and may all fall into one cache set.
 constexpr int64_t kStencilRows = 8;
+/// Vectors along the channels of interleaved pixels come round after this many.
+constexpr int64_t kChannels = 3;
+/// An access of up to this many operations is a few whole vectors and their shuffles.
+constexpr double kMostShuffledOperations = 8;
 /// Copying an operand pays once each of its elements is used this often.
 constexpr double kReuseWorthPacking = 16;
 
@@ -52,11 +56,13 @@ double reuse_of(const Workload& work, const Access& access) {
   return reuse;
 }
 
-/// The load or store instructions that one vector along `axis` takes.
-double memory_operations(const Access& access, const Workload::Axis& axis, int64_t lanes) {
+/// The load or store instructions that one vector along `axis` takes, if a tile has a multiple of
+/// `period` vectors.
+double memory_operations(const Access& access, const Workload::Axis& axis, int64_t lanes,
+                         int64_t period = 1) {
   const Var lane("lane", lanes);
-  const Var vector("vector", ceil_div(axis.extent, lanes));
-  const Substitution by_lanes{{axis.var, Index(vector) * lanes + lane}};
+  const Var vector("vector", ceil_div(axis.extent, lanes * period));
+  const Substitution by_lanes{{axis.var, Index(vector) * lanes * period + lane}};
   const Index offset =
       substitute(access.layout.offset(access.indices, access.tensor.shape()), by_lanes);
   std::vector<Term> moving;
@@ -74,12 +80,12 @@ double memory_operations(const Access& access, const Workload::Axis& axis, int64
   return 2.0 * static_cast<double>(std::min((range.high - range.low) / lanes + 1, used));
 }
 
-/// For each access: whether another makes the same read of a computed tensor one step further along
+/// For each access: whether another makes the same read one step further along
 /// `axis`, as in a stencil. In a tile with rows along it, the two share all but one of their reads.
 std::vector<bool> find_overlaps(const Workload& work, const Workload::Axis& axis) {
   const Substitution one_further{{axis.var, Index(axis.var) + 1}};
   return map_each(work.accesses, [&](const Access& access) {
-    if (work.has_reduction || access.source != Source::Computed || !access.uses(axis)) return false;
+    if (work.has_reduction || access.source == Source::Result || !access.uses(axis)) return false;
     const std::vector<Index> next = substituter(one_further)(access.indices);
     return std::ranges::any_of(work.accesses, [&](const Access& other) {
       return other.name == access.name && other.indices == next;
@@ -90,7 +96,8 @@ std::vector<bool> find_overlaps(const Workload& work, const Workload::Axis& axis
 /// The tiles that have one vector axis.
 class TileFamily {
  public:
-  TileFamily(const Workload& work, const Target& target, std::optional<size_t> vector_axis)
+  TileFamily(const Workload& work, const Target& target, std::optional<size_t> vector_axis,
+             bool is_wide = false)
       : work_(work), core_(target.core), base_{vector_axis} {
     if (vector_axis) {
       const Workload::Axis& axis = work.axes[*vector_axis];
@@ -98,17 +105,27 @@ class TileFamily {
       const auto lanes_up_to = [&](int64_t most) {
         return axis.is_symbolic ? most : std::min(most, whole);
       };
+      const auto gains_from_period = [&](const Access& access) {
+        return memory_operations(access, axis, work.lanes, kChannels) <
+               memory_operations(access, axis, work.lanes);
+      };
+      if (!work.is_contraction && std::ranges::any_of(work.accesses, gains_from_period))
+        period_ = kChannels;
       const auto is_dense = [&](const Access& access) {
-        return memory_operations(access, axis, lanes_up_to(work.narrow_lanes)) == 1;
+        return memory_operations(access, axis, lanes_up_to(work.narrow_lanes), period_) <=
+               (work.has_reduction ? 1 : kMostShuffledOperations);
       };
       const bool is_narrow =
           work.narrow_lanes > work.lanes && std::ranges::all_of(work.accesses, is_dense);
       base_.lanes = lanes_up_to(is_narrow ? work.narrow_lanes : work.lanes);
+      if (is_wide) base_.lanes = lanes_up_to(work.widest_lanes);
+      registers_per_value_ = static_cast<double>(ceil_div(base_.lanes, work.narrow_lanes));
       is_across_ = axis.is_reduced;
     }
     for (const Access& access : work.accesses) {
-      double cost =
-          vector_axis ? memory_operations(access, work.axes[*vector_axis], base_.lanes) : 1;
+      double cost = vector_axis
+                        ? memory_operations(access, work.axes[*vector_axis], base_.lanes, period_)
+                        : 1;
       if (vector_axis && can_be_packed(work, access, *vector_axis)) {
         const double copying = std::min(cost, kTransposeOperations) + 2;
         if (!access.is_weights())
@@ -118,7 +135,8 @@ class TileFamily {
       costs_.push_back(cost);
     }
     for (size_t axis = work.spatial_axes(); axis-- > 0;) {
-      if (axis == vector_axis || work.axes[axis].extent == 1) continue;
+      if (axis == vector_axis || work.axes[axis].extent == 1 || work.axes[axis].is_irregular)
+        continue;
       const std::vector<bool> overlaps = find_overlaps(work, work.axes[axis]);
       for (size_t i = 0; i < costs_.size(); ++i) {
         if (can_transpose(i, axis)) transposable_.emplace(i, axis);
@@ -130,9 +148,8 @@ class TileFamily {
 
   void add_tiles(std::vector<RegisterTile>& tiles) const {
     const int64_t all_vectors = ceil_div(extent_of(base_.vector_axis), base_.lanes);
-    const int64_t most_vectors =
-        std::min(has_panels() ? kMostVectorsOfPanels : kMostVectors, all_vectors);
-    const int64_t block = vectors_in_result_block();
+    const int64_t most_vectors = std::min(most_vectors_in_tile(), all_vectors);
+    const int64_t block = period_ > 1 ? period_ : vectors_in_result_block();
     for (RegisterTile tile = base_; tile.vectors <= most_vectors; ++tile.vectors) {
       const bool needs_power_of_two = is_across_ || !work_.has_reduction;
       if (block > 1 ? tile.vectors != std::min(block, most_vectors)
@@ -146,6 +163,13 @@ class TileFamily {
   }
 
  private:
+  [[nodiscard]] int64_t most_vectors_in_tile() const {
+    if (period_ > 1) return period_;
+    // Most ranges that data decides are short, and the cases of a short axis fill a tile.
+    if ((is_across_ && work_.has_ragged_range) || !work_.unrolled_axes.empty()) return 1;
+    return has_panels() ? kMostVectorsOfPanels : kMostVectors;
+  }
+
   [[nodiscard]] bool has_panels() const {
     return base_.vector_axis && std::ranges::any_of(work_.accesses, [&](const Access& access) {
              return panel_width(access, work_.axes[*base_.vector_axis]) > 0;
@@ -169,7 +193,8 @@ class TileFamily {
       const bool is_square = tile.rows == std::min(base_.lanes, most_rows);
       const int64_t plain_rows = fits_in_registers(axis) ? most_rows : kStencilRows;
       const bool suits_map = transposable_.empty() ? tile.rows == plain_rows : is_square;
-      if (work_.has_reduction || suits_map) add_if_it_fits(tile, tiles);
+      if (work_.has_reduction || (suits_map && work_.unrolled_axes.empty() && period_ == 1))
+        add_if_it_fits(tile, tiles);
     }
   }
 
@@ -281,8 +306,9 @@ class TileFamily {
         hot_vectors += moves;
     }
     const double elements = is_across_ ? static_cast<double>(rows) : accumulators;
-    const double finish = (elements * work_.element_instructions / core_.operation_rate) +
-                          (cold_moves / core_.access_rate);
+    const double finish =
+        (elements * registers_per_value_ * work_.element_instructions / core_.operation_rate) +
+        (cold_moves / core_.access_rate);
     if (!work_.has_reduction)
       return finish * (1 + kCodeGrowthPenalty * static_cast<double>(vectors)) + kLoopCycles;
 
@@ -319,6 +345,8 @@ class TileFamily {
   RegisterTile base_;
   bool is_across_ = false;        // The lanes run across the reduction.
   std::vector<size_t> row_axes_;  // Innermost first.
+  int64_t period_ = 1;
+  double registers_per_value_ = 1;
   double packing_cycles_ = 0;
   std::vector<double> costs_;                         // For each access.
   std::set<std::pair<size_t, size_t>> transposable_;  // An access, and the row axis that allows it.
@@ -364,7 +392,11 @@ std::vector<RegisterTile> rank_register_tiles(const Workload& work, const Target
   std::vector<RegisterTile> tiles;
   for (size_t axis = work.axes.size(); axis-- > 0;) {
     if (work.has_block_sums && work.axes[axis].is_reduced) continue;
-    if (work.axes[axis].extent > 1) TileFamily(work, target, axis).add_tiles(tiles);
+    if (work.axes[axis].extent == 1 || (work.axes[axis].is_irregular && work.has_ragged_range))
+      continue;
+    TileFamily(work, target, axis).add_tiles(tiles);
+    if (work.widest_lanes > work.narrow_lanes)
+      TileFamily(work, target, axis, true).add_tiles(tiles);
   }
   TileFamily(work, target, std::nullopt).add_tiles(tiles);
   append(tiles, matrix_tiles(work, target));

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include <bit>
+#include <ranges>
+#include "ir/growth.h"
 #include "schedules/common/stage_loops.h"
 #include "schedules/cpu/register_tile.h"
 #include "te/contraction.h"
@@ -30,54 +33,154 @@ Place place_of(const Schedule& schedule, const ScheduledStage& stage, size_t axi
   return !is_mixed && !contracts ? Place::Outside : Place::Inside;
 }
 
-}  // namespace
+/// A state of up to this many vectors stays in registers.
+constexpr int64_t kMostStateVectors = 8;
+/// Strips narrower than a pair of cache lines would have the threads fight over them.
+constexpr int64_t kNarrowestStripBytes = 128;
+constexpr int64_t kLeastRowsInVector = 3;
 
-void build_serial_nest(Schedule& schedule, const std::string& name, const Target& target) {
-  const ScheduledStage stage = *schedule.find(name);
-  const Buffer& tensor = stage.stage.tensor;
-  const bool is_sort = stage.stage.as<Sort>() != nullptr;
-  const int lanes = is_sort ? 1 : target.core.vector_bytes / std::max(byte_size(tensor.type()), 4);
-  const double vectors = (iteration_count(stage.stage) +
-                          static_cast<double>(estimate(element_count(tensor.shape())))) /
-                         lanes;
-  const bool is_large = vectors > 2 * target.core.launch_cycles || !stage.stage.sizes().empty();
+class SerialNest {
+ public:
+  using Names = StageLoops::Names;
 
-  StageLoops loops(schedule, name);
-  StageLoops::Names tasks;
-  StageLoops::Names inner;
-  StageLoops::Names vector;
-  int64_t task_count = 1;
-  for (int axis = 0; axis < tensor.rank(); ++axis) {
-    const Place place = place_of(schedule, stage, axis);
-    if (place == Place::None) continue;
-    std::string loop = stage.axis_names[axis];
-    const int64_t extent = estimate(tensor.shape()[axis]);
-    if (is_sort || axis != stage.stage.layout.parts(tensor.rank()).back().axis) {
-      (place == Place::Outside ? tasks : inner).push_back(loop);
-      if (place == Place::Outside) task_count *= extent;
-      continue;
-    }
-    const std::string lane = loops.split_off(loop, lanes, "lane");
-    schedule.apply(steps::Vectorize{loops[lane]});
-    vector = {loop, lane};
-    const int threads = std::max(target.threads, 2);
-    const int64_t strip =
-        std::min(ceil_div(extent, int64_t{lanes} * threads), steps::Split::kLargestFactor);
-    // Strips narrower than a pair of cache lines would have the threads fight over them.
-    if (place == Place::Outside && is_large && task_count < threads &&
-        strip * target.core.vector_bytes >= 128) {
-      vector.front() = loops.split_off(loop, strip, "strip");
-      tasks.push_back(loop);
-    }
+  SerialNest(Schedule& schedule, const std::string& name, const Target& target, Choices& choices)
+      : schedule_(schedule),
+        stage_(*schedule.find(name)),
+        target_(target),
+        choices_(choices),
+        loops_(schedule, name) {
+    const Buffer& tensor = stage_.stage.tensor;
+    if (stage_.stage.as<Sort>() == nullptr)
+      lanes_ = target.core.vector_bytes / std::max(byte_size(tensor.type()), 4);
+    const double work = iteration_count(stage_.stage) + count_at(tensor.shape());
+    is_large_ = work / static_cast<double>(lanes_) > 2 * target.core.launch_cycles ||
+                !stage_.stage.sizes().empty();
   }
 
-  StageLoops::Names order = tasks;
-  if (stage.step_loop()) order.push_back(*stage.step_loop());
-  if (!is_sort) append(order, std::span(stage.axis_names).subspan(tensor.rank()));
-  append(order, inner);
-  append(order, vector);
-  loops.move_inside(order);
-  if (is_large && !tasks.empty()) schedule.apply(steps::Parallel{loops[loops.fuse(tasks, "task")]});
+  void run() {
+    const Shape& shape = stage_.stage.tensor.shape();
+    const std::optional<size_t> vector_axis = choose_vector_axis();
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      const Place place = place_of(schedule_, stage_, axis);
+      if (place == Place::None || axis == vector_axis) continue;
+      (place == Place::Outside ? tasks_ : inner_).push_back(stage_.axis_names[axis]);
+      if (place == Place::Outside) task_count_ *= estimate(shape[axis]);
+    }
+    if (stage_.step_loop()) in_order_ = {*stage_.step_loop()};
+    if (stage_.stage.as<Scatter>() != nullptr)
+      append(in_order_, std::span(stage_.axis_names).subspan(shape.size()));
+    if (vector_axis) add_vectors(*vector_axis);
+    if (!vector_axis && inner_.empty() && !in_order_.empty() && has_one_nest())
+      unroll_in_order(choose("unroll", std::vector<int64_t>{4, 1, 8}));
+
+    loops_.move_inside(chain({tasks_, in_order_, inner_, vectors_}));
+    if (is_large_ && !tasks_.empty())
+      schedule_.apply(steps::Parallel{loops_[loops_.fuse(tasks_, "task")]});
+  }
+
+ private:
+  template <typename Option>
+  Option choose(const std::string& knob, const std::vector<Option>& ranked) {
+    return choices_.pick(stage_.name + "." + knob, ranked);
+  }
+
+  [[nodiscard]] size_t last_axis() const {
+    return stage_.stage.layout.parts(stage_.stage.tensor.rank()).back().axis;
+  }
+
+  /// Whether no other stage runs inside its steps.
+  [[nodiscard]] bool has_one_nest() const {
+    return std::ranges::none_of(schedule_.stages(), [&](const ScheduledStage& each) {
+      return schedule_.step_loop_around(each).has_value();
+    });
+  }
+
+  std::optional<size_t> choose_vector_axis() {
+    if (stage_.stage.as<Sort>() != nullptr || stage_.stage.tensor.rank() == 0) return std::nullopt;
+    if (place_of(schedule_, stage_, last_axis()) != Place::None) return last_axis();
+    const auto* scan = stage_.stage.as<Scan>();
+    if (scan == nullptr || scan->step != last_axis() || !has_one_nest()) return std::nullopt;
+    for (const size_t axis : std::views::reverse(scan->free_axes)) {
+      if (estimate(stage_.stage.tensor.shape()[axis]) < kLeastRowsInVector) continue;
+      return choose("rows_in_lanes", std::vector{true, false}) ? std::optional(axis) : std::nullopt;
+    }
+    return std::nullopt;
+  }
+
+  void unroll_in_order(int64_t factor) {
+    if (factor == 1) return;
+    const std::string copies = loops_.split_off(in_order_.back(), factor, "copy");
+    in_order_.push_back(copies);
+    schedule_.apply(steps::Unroll{loops_[copies]});
+  }
+
+  void add_vectors(size_t axis) {
+    const Index& extent = stage_.stage.tensor.shape()[axis];
+    const bool is_across_rows = axis != last_axis();
+    if (extent.is_constant())
+      lanes_ = std::min(lanes_,
+                        static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(extent.value()))));
+    std::string loop = stage_.axis_names[axis];
+    const std::string lane = loops_.split_off(loop, lanes_, "lane");
+    schedule_.apply(steps::Vectorize{loops_[lane]});
+    if (is_across_rows) {
+      tasks_.push_back(loop);
+      vectors_ = {lane};
+      if (inner_.empty())
+        unroll_in_order(target_.core.vector_bytes /
+                        std::max(byte_size(stage_.stage.tensor.type()), 4));
+      return;
+    }
+    int64_t vectors = ceil_div(estimate(extent), lanes_);
+    bool is_fixed = extent.is_constant();
+    vectors_ = {loop, lane};
+    if (const int64_t strip = place_of(schedule_, stage_, axis) == Place::Outside
+                                  ? choose("strip", strips(vectors))
+                                  : 0) {
+      vectors_.front() = loops_.split_off(loop, strip, "strip");
+      tasks_.push_back(loop);
+      vectors = strip;
+      is_fixed = true;
+    }
+    if (stage_.step_loop() && is_fixed && vectors <= kMostStateVectors && inner_.empty() &&
+        has_one_nest())
+      schedule_.apply(steps::Unroll{loops_[vectors_.front()]});
+  }
+
+  /// The vectors that a task takes of a row, or 0 for all. Long strips stream best.
+  [[nodiscard]] std::vector<int64_t> strips(int64_t vectors) const {
+    const int threads = std::max(target_.threads, 2);
+    const int64_t share =
+        std::min(ceil_div(vectors, int64_t{threads}), steps::Split::kLargestFactor);
+    const bool needs_tasks = is_large_ && task_count_ < threads &&
+                             share * target_.core.vector_bytes >= kNarrowestStripBytes;
+    std::vector<int64_t> options = {needs_tasks ? share : 0};
+    for (const int64_t strip : {kMostStateVectors, kMostStateVectors / 2}) {
+      if (stage_.step_loop() && strip < share) options.push_back(strip);
+    }
+    return options;
+  }
+
+  Schedule& schedule_;
+  const ScheduledStage stage_;
+  const Target& target_;
+  Choices& choices_;
+  StageLoops loops_;
+  int64_t lanes_ = 1;
+  bool is_large_ = false;
+  int64_t task_count_ = 1;
+  // The loops, from the outside in.
+  Names tasks_;
+  Names in_order_;
+  Names inner_;
+  Names vectors_;
+};
+
+}  // namespace
+
+void build_serial_nest(Schedule& schedule, const std::string& name, const Target& target,
+                       Choices& choices) {
+  SerialNest(schedule, name, target, choices).run();
 }
 
 }  // namespace tilewright

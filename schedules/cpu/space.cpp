@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <set>
 
+#include <bit>
+#include <cmath>
+#include "ir/extents.h"
+#include "ir/growth.h"
 #include "schedules/common/inlining.h"
 #include "schedules/common/shared_packing.h"
 #include "schedules/common/stage_loops.h"
@@ -21,6 +25,10 @@ namespace {
 /// strip of its input.
 constexpr int64_t kFewResults = 256;
 constexpr double kLongReduction = 1 << 17;
+/// A private copy must get this many updates to pay for filling and combining it.
+constexpr double kLeastUpdatesInPart = 1 << 15;
+constexpr double kUpdatesForEachElement = 4;
+constexpr double kMostCopies = 16;
 
 bool reduces_last_axis(const Stage& stage) {
   const Var reduced = stage.reduced_axes().back();
@@ -58,6 +66,31 @@ void factor_long_reductions(Schedule& schedule, const Target& target, Choices& c
   }
 }
 
+/// Gives the updates of a small tensor private copies. Their number follows from the sizes alone,
+/// so that a float result is the same for any number of threads.
+void privatize_scatters(Schedule& schedule, Choices& choices) {
+  for (const ScheduledStage& stage : std::vector(schedule.stages())) {
+    const auto* scatter = stage.stage.as<Scatter>();
+    if (scatter == nullptr || !scatter->combine || is_half(stage.stage.tensor.type())) continue;
+    const Index& extent = scatter->reduced.front().extent();
+    const double updates = iteration_count(stage.stage);
+    const double slices = updates / point_count(scatter->reduced);
+    const double elements = count_at(stage.stage.tensor.shape());
+    if (slices >= kMostCopies || !is_static(stage.stage.tensor.shape())) continue;
+    double in_part = std::max(kLeastUpdatesInPart, kUpdatesForEachElement * elements);
+    if (extent.is_constant() && updates < 2 * in_part) continue;
+    if (extent.is_constant())
+      in_part =
+          updates / std::bit_floor(static_cast<unsigned>(std::min(updates / in_part, kMostCopies)));
+    const auto factor = static_cast<int64_t>(std::ceil(in_part / updates * count_at({extent})));
+    if (factor > steps::Split::kLargestFactor ||
+        !choices.pick(stage.name + ".rfactor", std::vector{true, false}))
+      continue;
+    const LoopName loop{stage.name, stage.axis_names[stage.stage.tensor.rank()]};
+    schedule.apply(steps::RFactor{loop, factor, fresh_stage_name(schedule, stage.name + "_parts")});
+  }
+}
+
 }  // namespace
 
 Schedule cpu_schedule(const Program& kernel, const Target& target, Choices& choices) {
@@ -69,13 +102,14 @@ Schedule cpu_schedule(const Program& kernel, const Target& target, Choices& choi
   const std::optional<WinogradStages> chain = find_winograd_stages(schedule);
   inline_maps(schedule, choices, chain ? chain->stored() : std::set<std::string>());
   if (!chain) factor_long_reductions(schedule, target, choices);
+  privatize_scatters(schedule, choices);
   // Readers first: their loops decide where a stage can go, and how much of it is needed there.
   std::set<std::string> done;
   if (chain) done = build_winograd_nest(schedule, *chain, target, choices);
   while (const ScheduledStage* next = last_left(schedule, done)) {
     const std::string name = *done.insert(next->name).first;
     if (!next->stage.is_piecewise()) {
-      build_serial_nest(schedule, name, target);
+      build_serial_nest(schedule, name, target, choices);
       continue;
     }
     if (contains(loop_extents(next->stage), Index(0))) continue;

@@ -4,9 +4,11 @@
 #include <cmath>
 #include <map>
 
+#include <set>
 #include "schedules/common/stage_loops.h"
 #include "schedules/cpu/blocking.h"
 #include "schedules/cpu/packing.h"
+#include "schedules/prefetch.h"
 
 namespace tilewright {
 namespace {
@@ -60,8 +62,9 @@ class NestBuilder {
     if (placement_.rolling) schedule_.apply(*placement_.rolling);
     build_root();
     prefetch_narrow_constants();
+    if (anchor) build_anchor(*anchor);
+    prefetch_lookups(anchor);
     if (!anchor) return {};
-    build_anchor(*anchor);
     pack_operands(schedule_, work_, tile_, {root_, *anchor, block_sums_.value_or(*anchor)},
                   choices_);
     prefetch_panel();
@@ -158,6 +161,8 @@ class NestBuilder {
     };
     Names tasks = in_order(blocking_.task_order, across_tasks);
     const Names inner = in_order(blocking_.inner_order, in_task);
+    for (const size_t axis : work_.unrolled_axes)
+      tile.vectors.push_back(loops.join_axes({axis, axis}));
     loops.move_inside(chain({tasks, inner, tile.groups, tile.rows, tile.vectors, tile.lanes}));
     if (blocking_.is_parallel) {
       tasks = {loops.fuse(tasks, "task")};
@@ -342,6 +347,18 @@ class NestBuilder {
     const int rank = schedule_.find(stage)->stage.tensor.rank();
     const auto axis = static_cast<int>(work_.axes[*tile_.vector_axis].group.last);
     set_layout(schedule_, stage, Layout::blocked(rank, axis, tile_.lanes).parts(rank));
+  }
+
+  /// The processor cannot foresee which rows data will pick.
+  void prefetch_lookups(const std::optional<std::string>& anchor) {
+    std::set<std::string> fetched;
+    for (const Access& access : work_.accesses) {
+      if (!access.is_far_lookup || !fetched.insert(access.name).second) continue;
+      const std::optional<LoopName> site =
+          loop_of_lookups(schedule_, access.is_hot ? *anchor : root_, access.name);
+      if (site && choose("prefetch." + access.name, std::vector{true, false}))
+        schedule_.apply(steps::Prefetch{access.name, *site});
+    }
   }
 
   /// While one piece of widened weights is used, the constants of the next come from main memory.

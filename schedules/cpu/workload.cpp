@@ -5,11 +5,15 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include <bit>
+#include "ir/borders.h"
+#include "ir/checked_index.h"
 #include "ir/extents.h"
 #include "ir/growth.h"
 #include "te/contraction.h"
 #include "te/quantization.h"
 #include "te/ranges.h"
+#include "te/short_axes.h"
 
 namespace tilewright {
 namespace {
@@ -17,6 +21,9 @@ namespace {
 using Source = Workload::Source;
 
 constexpr double kLookupInstructions = 6;
+/// Beyond this, a map has no registers for several vectors of each value.
+constexpr double kMostLightInstructions = 96;
+constexpr int kMostRegistersForValue = 4;
 
 /// For the node itself, without its operands.
 double instructions_for(const Expr& node, const Target& target) {
@@ -35,7 +42,13 @@ double instructions_for(const Expr& node, const Target& target) {
   }
   if (op == Op::Select || op == Op::Bitcast) return 0;
   if (op == Op::WidenBytes) return 0.5;  // A shuffle runs beside the products.
-  return op == Op::Div || op == Op::Mod || op == Op::Sqrt ? kDivision : 1;
+  if (op == Op::Div || op == Op::Mod) {
+    const auto* divisor = operation->operands[1].as<Literal>();
+    const bool is_shift =
+        divisor != nullptr && is_integer(node.type()) && std::has_single_bit(divisor->value.bits());
+    return is_shift ? 1 : kDivision;
+  }
+  return op == Op::Sqrt ? kDivision : 1;
 }
 
 /// What one element of a map evaluates, or one step of a reduction.
@@ -122,6 +135,34 @@ bool runs_on(const std::vector<Var>& axes, const std::vector<Index>& indices) {
   });
 }
 
+/// Whether data decides an outer index, and an axis walks along the row that it picks.
+bool looks_up_rows(const Workload::Access& access) {
+  return std::ranges::any_of(access.indices, &Index::has_loads) && access.layout.is_plain() &&
+         !access.indices.back().has_loads() && access.indices.back().has_axes();
+}
+
+/// Whether the short last axis of `stage` is best walked as one with the axis before it: all its
+/// channels are treated alike, and lie side by side in the operands as they do in the result.
+bool treats_channels_alike(const Schedule& schedule, const Stage& stage) {
+  const std::vector<Var> axes = stage.axes();
+  if (!has_interleaved_axis(stage) || contains(selecting_axes(stage), axes.size() - 1))
+    return false;
+  const Var& pixel = axes[axes.size() - 2];
+  const Var& channel = axes.back();
+  bool has_pixels = false;
+  for (const Load& read : stage.reads()) {
+    if (!uses(read, pixel)) continue;
+    const Index offset =
+        schedule.stage(read.buffer)
+            .stage.layout.offset(map_each(read.indices, interior_of), read.buffer.shape());
+    const bool is_alike =
+        offset.coefficient(channel) == 1 && offset.coefficient(pixel) == channel.extent().value();
+    if (!is_alike && (uses(offset, channel) || offset.coefficient(pixel) != 1)) return false;
+    has_pixels |= is_alike;
+  }
+  return has_pixels;
+}
+
 class Describer {
  public:
   Describer(const Schedule& schedule, const ScheduledStage& root, const Target& target)
@@ -140,21 +181,71 @@ class Describer {
     const bool computes_in_f32 = is_half(main.tensor.type()) && operation_count(main) > 0;
     const int widest = std::max({widest_bytes(root), widest_bytes(main), computes_in_f32 ? 4 : 1});
     work_.narrow_lanes = std::max(work_.lanes, target_.core.vector_bytes / widest);
-    for (const AxisGroup& group : groups) add_axis(group, region[group.last], main);
-
-    add_access(root_, Source::Result, as_indices(root.axes()), false);
-    if (anchor_ != &root_) {
-      work_.element_instructions = instructions_in(root, target_);
-      add_reads(root, false);
+    if (anchor_ == nullptr) work_.unrolled_axes = short_axes(root);
+    std::erase_if(work_.unrolled_axes, [&](size_t axis) {
+      return !contains(groups, AxisGroup{axis, axis}) || region[axis] != root.tensor.shape()[axis];
+    });
+    for (const AxisGroup& group : groups) {
+      if (!contains(work_.unrolled_axes, group.last)) add_axis(group, region[group.last], main);
     }
+    add_elements();
     if (anchor_ != nullptr) block_sums_ = find_block_sums(schedule_, *anchor_);
     if (anchor_ != nullptr) add_reduction(main, element_bytes);
     if (block_sums_ != nullptr) add_block_sums(main, block_sums_->stage);
+    if (anchor_ == nullptr) widen_lanes(widest);
+    mark_irregular_axes(main);
     order_axes();
     return std::move(work_);
   }
 
  private:
+  /// What the root does for each element, apart from a reduction.
+  void add_elements() {
+    const Stage& root = root_.stage;
+    std::vector<Load> reads;
+    std::unordered_set<Expr> counted;
+    for (const Substitution& point : cases_along(root, work_.unrolled_axes)) {
+      Rewriter at_point = substituter(point);
+      add_access(root_, Source::Result, at_point(as_indices(root.axes())), false);
+      if (anchor_ == &root_) return;
+      for_each_expr(at_point(root.values().front()), [&](const Expr& part) {
+        if (!counted.insert(part).second) return;
+        work_.element_instructions += instructions_for(part, target_);
+        if (const auto* read = part.as<Load>()) reads.push_back(*read);
+      });
+    }
+    add_reads(reads, false);
+  }
+
+  void widen_lanes(int widest) {
+    int narrowest = widest;
+    for (const Workload::Access& access : work_.accesses) {
+      if (std::ranges::any_of(access.indices, &Index::has_axes))
+        narrowest = std::min(narrowest, byte_size(access.tensor.type()));
+    }
+    if (work_.element_instructions <= kMostLightInstructions && widest <= kMostRegistersForValue)
+      work_.widest_lanes = target_.core.vector_bytes / narrowest;
+  }
+
+  void mark_irregular_axes(const Stage& main) {
+    std::vector<Index> loaded;
+    if (const auto* reduce = main.as<Reduce>()) {
+      for (const Index& guard : range_of(*reduce).guards) {
+        if (guard.has_loads()) loaded.push_back(substitute(guard, bindings_));
+      }
+    }
+    work_.has_ragged_range = !loaded.empty();
+    for (const Workload::Access& access : work_.accesses) {
+      if (access.is_far_lookup)
+        std::ranges::copy_if(access.indices, std::back_inserter(loaded), &Index::has_loads);
+    }
+    for (Workload::Axis& axis : work_.axes) {
+      axis.is_irregular = !axis.is_reduced && std::ranges::any_of(loaded, [&](const Index& index) {
+        return uses(index, axis.var);
+      });
+    }
+  }
+
   void add_axis(AxisGroup group, const Index& extent, const Stage& main) {
     const int64_t count = std::max<int64_t>(estimate(extent), 1);
     const Var var(root_.axis_names[group.last], count);
@@ -191,7 +282,7 @@ class Describer {
       work_.registers_per_accumulator +=
           static_cast<int>(ceil_div(byte_size(identity.type()), element_bytes));
     }
-    add_reads(stage, true);
+    add_reads(stage.reads(), true);
   }
 
   /// A step is now one of the inner sum, and what the outer one does is spread over those.
@@ -237,8 +328,7 @@ class Describer {
     work_.temporaries = sums_dots ? std::min(most, static_cast<int>(needing_registers) - 1) : most;
   }
 
-  void add_reads(const Stage& stage, bool is_hot) {
-    const std::vector<Load> reads = stage.reads();
+  void add_reads(const std::vector<Load>& reads, bool is_hot) {
     for (const Load& read : reads) {
       const ScheduledStage& source = schedule_.stage(read.buffer);
       if (&source == anchor_ || &source == block_sums_) continue;
@@ -249,6 +339,12 @@ class Describer {
       Source kind = source.stage.as<Constant>() != nullptr ? Source::Constant : Source::Input;
       if (source.stage.is_computed()) kind = Source::Computed;
       Workload::Access& access = add_access(source, kind, read.indices, is_hot);
+      // What no step of the reduction moves is read once, before them.
+      access.is_hot &= std::ranges::any_of(work_.axes, [&](const Workload::Axis& axis) {
+        return axis.is_reduced && (axis.extent == 1 || access.uses(axis));
+      });
+      access.is_far_lookup = kind != Source::Computed && looks_up_rows(access) &&
+                             estimate(read.buffer.bytes()) > target_.core.l2_bytes;
       const auto* constant = source.stage.as<Constant>();
       access.is_packed = constant != nullptr && constant->packing;
       access.is_only_read = reader_counts_.at(read.buffer) == 1 &&
@@ -275,8 +371,11 @@ class Describer {
     Rewriter to_numbers = substituter(bindings_);
     const Buffer& tensor = source.stage.tensor;
     const Buffer sized(tensor.name(), tensor.type(), to_numbers(tensor.shape()));
+    const auto plain = [&](const Index& index) {
+      return to_numbers(interior_of(without_checks(index)));
+    };
     work_.accesses.push_back(
-        {source.name, kind, sized, source.stage.layout, to_numbers(indices), is_hot});
+        {source.name, kind, sized, source.stage.layout, map_each(indices, plain), is_hot});
     return work_.accesses.back();
   }
 
@@ -373,8 +472,8 @@ const ScheduledStage* find_block_sums(const Schedule& schedule, const ScheduledS
 std::vector<AxisGroup> joinable_axes(const Schedule& schedule, const ScheduledStage& root) {
   const std::vector<Var> axes = root.stage.axes();
   std::vector<Index> indices = indices_in(schedule, root.stage, true);
-  if (const ScheduledStage* anchor = find_anchor(schedule, root);
-      anchor != nullptr && anchor != &root) {
+  const ScheduledStage* anchor = find_anchor(schedule, root);
+  if (anchor != nullptr && anchor != &root) {
     const Substitution same_axes = bind_vars(anchor->stage.axes(), as_indices(axes));
     append(indices, substituter(same_axes)(indices_in(schedule, anchor->stage, false)));
   }
@@ -387,6 +486,11 @@ std::vector<AxisGroup> joinable_axes(const Schedule& schedule, const ScheduledSt
       group.first = first;
     }
     groups.push_back(group);
+  }
+  if (groups.size() > 1 && groups[0].first == groups[0].last &&
+      treats_channels_alike(schedule, (anchor != nullptr ? *anchor : root).stage)) {
+    groups[1].last = groups[0].last;
+    groups.erase(groups.begin());
   }
   std::ranges::reverse(groups);
   return groups;

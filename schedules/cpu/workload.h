@@ -23,6 +23,9 @@ struct Workload {
     int64_t extent;
     bool is_reduced;
     bool is_symbolic;
+    /// Whether data gives each position a range of its own, or rows of a large table to look up.
+    /// Neighbours then gain nothing from sharing a register tile.
+    bool is_irregular = false;
   };
 
   enum class Source : uint8_t { Input, Constant, Computed, Result };
@@ -47,6 +50,9 @@ struct Workload {
     /// For a constant: whether its layout is final, because other code shares it.
     bool is_packed = false;
 
+    /// Whether data picks a row of a tensor that is too large for a core's caches.
+    bool is_far_lookup = false;
+
     [[nodiscard]] bool is_weights() const {
       return source == Source::Constant || constant_share > 0;
     }
@@ -64,15 +70,23 @@ struct Workload {
 
   /// The root's axes, outermost first in its natural order, and then the reduced ones.
   std::vector<Axis> axes;
+  /// The root's short axes, which are unrolled whole and are not among `axes`. An element of the
+  /// workload is all their cases together.
+  std::vector<size_t> unrolled_axes;
   std::vector<Access> accesses;
   bool has_reduction = false;
   bool is_contraction = false;
   bool has_block_sums = false;
+  /// Whether data decides how far the reduction runs.
+  bool has_ragged_range = false;
   /// Set if it sums dot products of two elements as they are stored. Those are its hot accesses.
   std::optional<Op> stored_dot = {};
   int lanes = 1;
   /// More than `lanes` if no value is wider than 16 bits.
   int narrow_lanes = 1;
+  /// For a light map: the lanes that fill a vector with the narrowest tensor that it reads or
+  /// writes.
+  int widest_lanes = 1;
   /// Vector registers that one vector of accumulators takes.
   int registers_per_accumulator = 1;
   // Vector instructions.

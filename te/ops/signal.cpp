@@ -5,71 +5,13 @@
 #include "ir/error.h"
 #include "ir/printer.h"
 #include "ir/prove.h"
-#include "te/ops/matmul.h"
+#include "te/ops/fourier.h"
 #include "te/ops/reshape.h"
 
 namespace tilewright::ops {
 namespace {
 
 Expr real(const Expr& value) { return cast(DType::F64, value); }
-
-/// `steps` / `period` of a full turn. Whole turns go first, which is exact.
-Expr angle(const Index& steps, const Index& period) {
-  return real(floor_mod(steps, period)) / real(period) * (2 * std::numbers::pi);
-}
-
-/// Multiplying a complex number by exp(i * turn) sends its part `from` to its part `to` with this.
-Expr rotation(const Expr& turn, const Index& from, const Index& to) {
-  return choose(equal(from, to), cos(turn), choose(from < to, sin(turn), -sin(turn)));
-}
-
-/// The length of the inner transforms that one of `length` is best split into, or 1.
-int64_t inner_length(const Index& length) {
-  constexpr int64_t kLongestDirect = 512;
-  if (!length.is_constant() || length.value() <= kLongestDirect) return 1;
-  for (int64_t factor = kLongestDirect; factor > 1; --factor) {
-    if (length.value() % factor == 0 && factor <= length.value() / factor) return factor;
-  }
-  return 1;
-}
-
-/// From [rows, length, 1 or 2] to [rows, count, 2]: the first `count` frequencies.
-Tensor transform_rows(const Tensor& x, const Index& count, int sign) {
-  const Index& rows = x.shape()[0];
-  const Index& length = x.shape()[1];
-  const Index& parts = x.shape()[2];
-  const int64_t inner = inner_length(length);
-  if (inner == 1) {
-    const Tensor waves = compute("waves", {length, parts, count, 2}, [&](const Point& at) {
-      return cast(x.type(), rotation(angle(at[0] * at[2], length) * sign, at[1], at[3]));
-    });
-    return reshape(
-        matmul(reshape(x, {rows, length * parts}), reshape(waves, {length * parts, count * 2})),
-        {rows, count, 2});
-  }
-  // Cooley and Tukey's step: sample j * outer + r goes to frequency k + inner * m through a
-  // transform from j to k, a turn by r * k, and a transform from r to m.
-  const Index outer = floor_div(length, inner);
-  const Tensor strided = transpose(reshape(x, {rows, inner, outer, parts}), {0, 2, 1, 3});
-  const Tensor first =
-      reshape(transform_rows(reshape(strided, {rows * outer, inner, parts}), inner, sign),
-              {rows, outer, inner, 2});
-  const Tensor turns = compute("turns", {inner, outer, 2, 2}, [&](const Point& at) {
-    return cast(x.type(), rotation(angle(at[0] * at[1], length) * sign, at[2], at[3]));
-  });
-  const Tensor turned = compute("turned", {rows, inner, outer, 2}, [&](const Point& at) {
-    const auto share = [&](int from) {
-      return first(at[0], at[2], at[1], from) * turns(at[1], at[2], from, at[3]);
-    };
-    return share(0) + share(1);
-  });
-  const Tensor second =
-      transform_rows(reshape(turned, {rows * inner, outer, 2}), ceil_div(count, inner), sign);
-  return compute("spectrum", {rows, count, 2},
-                 [&](const Index& row, const Index& k, const Index& part) {
-                   return second(row * inner + floor_mod(k, inner), floor_div(k, inner), part);
-                 });
-}
 
 void expect_signal(const Tensor& x) {
   expect_float(x, "the signal");
@@ -111,12 +53,13 @@ Tensor fourier_transform(const Tensor& x, int64_t axis, const FourierOptions& op
   Shape result = x.shape();
   result[along] = is_to_half ? floor_div(length, 2) + 1 : length;
   result.back() = is_from_half ? 1 : 2;
-  const Tensor spectra = transform_rows(rows, result[along], options.is_inverse ? 1 : -1);
+  const Tensor spectra =
+      transform_rows(rows, result[along], options.is_inverse ? 1 : -1,
+                     options.is_inverse ? 1 / cast(rows.type(), length) : constant(rows.type(), 1));
   return compute("transformed", result, [&](const Point& at) {
     Point row(at.begin(), at.end() - 1);
     row[along] = 0;
-    const Expr value = spectra(ravel(row, others), at[along], at.back());
-    return cast(x.type(), options.is_inverse ? value / cast(value.type(), length) : value);
+    return cast(x.type(), spectra(ravel(row, others), at[along], at.back()));
   });
 }
 

@@ -1,8 +1,5 @@
 // Fourier transforms, and the tables that go with them. The last axis of a signal holds the real
-// part, and the imaginary part if it has size 2.
-//
-// A transform is a matrix product. A long one is split into two shorter ones if its length is a
-// constant that has factors.
+// part, and the imaginary part if it has size 2. te/ops/fourier.h has the method.
 #pragma once
 
 #include <optional>
