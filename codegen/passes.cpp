@@ -20,10 +20,11 @@ namespace tilewright {
 
 Function refine_loops(Function function, const LoopObserver& after_pass) {
   const auto passes = std::to_array<LoopPass>({
+      {"bound_ragged_loops", on_body<bound_ragged_loops>},
+      {"hoist_checks", on_body<hoist_checks>},
       {"split_borders", on_body<split_borders>},
       {"partition_loops", on_body<partition_loops>},
       {"bound_loops", on_body<bound_loops>},
-      {"hoist_checks", on_body<hoist_checks>},
   });
   return run_passes(passes, std::move(function), after_pass);
 }

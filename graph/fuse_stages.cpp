@@ -350,6 +350,37 @@ class Fuser {
     return false;
   }
 
+  /// Whether `into` boils the states of a scan down step by step, so that they need not be kept.
+  [[nodiscard]] bool can_follow_steps(size_t position, const Group& from, const Group& into) const {
+    const auto* scan = stages_[position].as<Scan>();
+    if (scan == nullptr || scan->sense != Order::Ascending || into.is_closed ||
+        options_.target.is_gpu())
+      return false;
+    const auto is_plain_step = [&](size_t i) {
+      const Stage& stage = stages_[i];
+      return stage.as<Reduce>() == nullptr && stage.role == Role::None &&
+             !options_.constraints.stages.contains(stage.name());
+    };
+    const auto keeps_steps = [&](size_t i) {
+      const std::vector<Var> axes = stages_[i].axes();
+      return stages_[i].is_piecewise() && scan->step < axes.size() &&
+             axes[scan->step].extent() == scan->axes[scan->step].extent() &&
+             std::ranges::all_of(
+                 stages_[i].reads(),
+                 [&](const Load& read) {
+                   const size_t source = flow_.positions.at(read.buffer);
+                   return (source != position && !contains(into.stages, source)) ||
+                          (scan->step < read.indices.size() &&
+                           read.indices[scan->step] == axes[scan->step]);
+                 });
+    };
+    const Buffer& result = stages_[std::ranges::max(into.stages)].tensor;
+    return std::ranges::all_of(from.stages, is_plain_step) &&
+           std::ranges::all_of(into.stages, keeps_steps) &&
+           estimated_elements(stages_[position].tensor) >= 2 * estimated_elements(result) &&
+           std::cmp_less(scan->step + 1, result.rank());
+  }
+
   /// Makes one kernel of two, if the tensor between them can be made and used tile by tile.
   void merge_into_readers(size_t position) {
     const std::optional<Membership> place =
@@ -357,6 +388,13 @@ class Fuser {
     if (!place || place->group == members_[position]->group) return;
     Group& from = groups_[members_[position]->group];
     Group& into = groups_[place->group];
+    if (can_follow_steps(position, from, into) &&
+        options_.choose({"scan_readers", {"fused", "apart"}, "apart", {&stages_[position]}}) ==
+            "fused") {
+      merge(from, place->group);
+      into.is_closed = true;
+      return;
+    }
     // Winograd's transforms need the loops of their kernel to follow their tiles.
     if (from.is_closed || into.is_closed || uses_winograd(from)) return;
     if (from.stages.size() + into.stages.size() > kMaxGroupStages) return;
@@ -371,7 +409,12 @@ class Fuser {
     const Knob knob{
         is_tiling ? "tiling" : "fusion", options, "apart", {&main_stage(from), &main_stage(into)}};
     if (options_.choose(knob) != "fused") return;
-    for (const size_t member : from.stages) members_[member]->group = place->group;
+    merge(from, place->group);
+  }
+
+  void merge(Group& from, size_t group) {
+    Group& into = groups_[group];
+    for (const size_t member : from.stages) members_[member]->group = group;
     append(into.stages, std::exchange(from.stages, {}));
     into.depth += from.depth;
     into.has_anchor |= from.has_anchor;

@@ -15,6 +15,15 @@ Interval range_below(const Index& extent) {
   return {0, most == Interval::kInfinity ? most : std::max<int64_t>(most, 1) - 1};
 }
 
+/// Adding the two could overflow.
+bool are_opposites(const Index& a, const Index& b) {
+  const auto cancel = [](int64_t x, int64_t y) { return x > INT64_MIN && -x == y; };
+  return cancel(a.offset(), b.offset()) &&
+         std::ranges::equal(a.terms(), b.terms(), [&](const Term& x, const Term& y) {
+           return cancel(x.coefficient, y.coefficient) && compare(x.atom, y.atom) == 0;
+         });
+}
+
 Interval range_of(const atoms::Binary& binary) {
   const Interval a = binary.a.bounds();
   const Interval b = binary.b.bounds();
@@ -22,7 +31,10 @@ Interval range_of(const atoms::Binary& binary) {
     case atoms::Function::Quotient: return floor_div(a, b);
     case atoms::Function::Remainder: return floor_mod(a, b);
     case atoms::Function::Min: return {std::min(a.low, b.low), std::min(a.high, b.high)};
-    case atoms::Function::Max: return {std::max(a.low, b.low), std::max(a.high, b.high)};
+    case atoms::Function::Max: {
+      const bool is_magnitude = are_opposites(binary.a, binary.b);
+      return {std::max({a.low, b.low, is_magnitude ? 0 : a.low}), std::max(a.high, b.high)};
+    }
     case atoms::Function::Broadcast: return {std::min(a.low, b.low), std::max(a.high, b.high)};
   }
   internal_error("unknown index function");

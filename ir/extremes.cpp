@@ -60,6 +60,7 @@ class ExtremeFinder {
     const Result a = of(first, is_high);
     if (function == Function::Min || function == Function::Max) {
       const Result b = of(second, is_high);
+      if (!is_high && function == Function::Max && first == -second) return 0;  // A magnitude.
       if (a && b) return apply_function(function, *a, *b);
       const bool either_bounds_it = is_high == (function == Function::Min);
       if (!either_bounds_it) return std::nullopt;

@@ -201,7 +201,7 @@ class StepApplier {
     ScheduledStage& stage = intermediate(step.stage);
     const ScheduledStage& host = computed(step.loop.stage);
     find_loop(host, step.loop.loop);
-    check_piecewise(stage);
+    if (stage.stage.as<Scan>() == nullptr) check_piecewise(stage);
     if (&host <= &stage) {
       refuse("{} does not read {}; name a loop of a stage that does", host.name, stage.name);
     }

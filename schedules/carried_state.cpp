@@ -25,7 +25,7 @@ int64_t distance_of(const Load& read, std::vector<Index> element, size_t step) {
 
 std::optional<CarriedState> carry_in_registers(const Nest& nest) {
   const std::vector<std::string> steps = step_loops(*nest.stage);
-  if (steps.empty()) return std::nullopt;
+  if (steps.empty() || nest.stage->storage_scope) return std::nullopt;
   const std::vector<Loop>& loops = nest.stage->loops;
   CarriedState state{
       static_cast<size_t>(std::ranges::find(loops, steps.front(), &Loop::name) - loops.begin())};

@@ -9,6 +9,7 @@
 #include "ir/prove.h"
 #include "schedules/check_bindings.h"
 #include "schedules/guards.h"
+#include "schedules/scan_region.h"
 #include "te/ranges.h"
 #include "te/recurrence.h"
 
@@ -160,6 +161,7 @@ class NestPlanner {
     if (const std::optional<ScheduledStage::Attachment> attachment = attachment_of(stage)) {
       enclosing = loops_around(*attachment);
       region = region_at(stage, enclosing.back().var, attachment->step);
+      if (stage.step_loop()) widen_for_scan(schedule_, stage, enclosing.back().var, region);
     }
     if (stage.storage_scope) roll(stage, enclosing, region);
     const Shape shape = enclosing.empty() ? tensor.shape() : region_shape(region);
@@ -180,7 +182,7 @@ class NestPlanner {
     if (stage.stage.is_computed()) {
       add_loops(nest, shape);
       check_loops(nest);
-      if (!nest.enclosing.empty() && !stage.storage_scope) {
+      if (!nest.enclosing.empty() && !stage.storage_scope && !stage.step_loop()) {
         append(nest.guards,
                guards_from_readers(schedule_, nest, readers_of(stage), nest.enclosing.back().var));
       }
@@ -195,14 +197,9 @@ class NestPlanner {
   [[nodiscard]] std::optional<size_t> alternating_axis(const ScheduledStage& stage,
                                                        const Buffer& state) const {
     const auto* scan = stage.stage.as<Scan>();
-    if (scan == nullptr || contains(schedule_.outputs(), state)) return std::nullopt;
-    for (const ScheduledStage* part = schedule_.stages().data(); part <= &stage; ++part) {
-      for (const Load& read : part->stage.reads()) {
-        const Index shift =
-            read.buffer == state ? read.indices[scan->step] - part->stage.axes()[scan->step] : 0;
-        if (!shift.is_constant() || std::abs(shift.value()) > 1) return std::nullopt;
-      }
-    }
+    if (scan == nullptr || stage.attachment || contains(schedule_.outputs(), state) ||
+        longest_distance(schedule_, stage) > 1)
+      return std::nullopt;
     for (const Nest& later : nests_) {
       for (const Load& read : later.stage->stage.reads()) {
         if (read.buffer == state && read.indices[scan->step] != last_step(*scan))

@@ -3,6 +3,8 @@
 #include <llvm/IR/IntrinsicsX86.h>
 #include <llvm/IR/MDBuilder.h>
 
+#include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/PatternMatch.h>
 #include <cmath>
 #include "ir/error.h"
 
@@ -52,6 +54,38 @@ Value* cast_half(Builder& builder, const Target& target, DType from, DType to, V
   return !is_f16 && target.has("sse2") ? with_denormals(builder, value, converted) : converted;
 }
 
+/// Four vectors of i32 that are clamped to the range of u8 as one of bytes, or null. LLVM would
+/// narrow each alone with AVX-512, which takes three times the instructions.
+Value* pack_clamped_bytes(Builder& builder, const Target& target, Value* value) {
+  namespace pattern = llvm::PatternMatch;
+  constexpr int kLanes = 64;
+  Value* wide = nullptr;
+  const auto is_byte = pattern::m_SpecificInt(UINT8_MAX);
+  const bool is_clamped =
+      pattern::match(value,
+                     pattern::m_c_SMin(pattern::m_c_SMax(pattern::m_Value(wide), pattern::m_Zero()),
+                                       is_byte)) ||
+      pattern::match(value, pattern::m_c_SMax(pattern::m_c_SMin(pattern::m_Value(wide), is_byte),
+                                              pattern::m_Zero()));
+  if (!is_clamped || !target.has("avx512bw") ||
+      value->getType() != llvm::FixedVectorType::get(builder.getInt32Ty(), kLanes))
+    return nullptr;
+  const auto quarter = [&](int i) {
+    return builder.CreateShuffleVector(wide,
+                                       llvm::createSequentialMask(i * kLanes / 4, kLanes / 4, 0));
+  };
+  const auto half = [&](int i) {
+    return builder.CreateIntrinsic(llvm::Intrinsic::x86_avx512_packssdw_512, {},
+                                   {quarter(2 * i), quarter((2 * i) + 1)});
+  };
+  Value* packed =
+      builder.CreateIntrinsic(llvm::Intrinsic::x86_avx512_packuswb_512, {}, {half(0), half(1)});
+  // Each 16 bytes now hold four elements of each quarter.
+  std::vector<int> order(kLanes);
+  for (int i = 0; i < kLanes; ++i) order[i] = (i % 16 / 4 * 16) + (i / 16 * 4) + (i % 4);
+  return builder.CreateShuffleVector(packed, order);
+}
+
 /// LLVM saturates a vector lane by lane. Both ends of a short type are floats, so they can clamp.
 Value* to_short_integer(Builder& builder, DType to, Value* x, llvm::Type* type) {
   const auto real = [&](const Scalar& end) {
@@ -96,6 +130,8 @@ Value* emit_cast(Builder& builder, const Target& target, DType from, DType to, V
         is_signed(to) ? llvm::Intrinsic::fptosi_sat : llvm::Intrinsic::fptoui_sat,
         {type, value->getType()}, {value});
   }
+  if (Value* packed = to == DType::U8 ? pack_clamped_bytes(builder, target, value) : nullptr)
+    return packed;
   if (!is_float(to)) return builder.CreateIntCast(value, type, is_signed(from));
   return is_signed(from) ? builder.CreateSIToFP(value, type) : builder.CreateUIToFP(value, type);
 }

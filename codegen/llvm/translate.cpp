@@ -90,10 +90,12 @@ class FunctionEmitter : public StatementEmitter {
 
   void emit_prefetch(const Prefetch& hint) {
     Value* address = values_.address(hint.buffer, hint.indices.front());
-    // For reading, into the second-level cache, as data.
+    // For reading, as data. A row that is looked up is needed soon, and goes into the first-level
+    // cache; a block of weights goes into the second.
     builder_.CreateIntrinsic(
         llvm::Intrinsic::prefetch, {builder_.getPtrTy()},
-        {address, builder_.getInt32(0), builder_.getInt32(2), builder_.getInt32(1)});
+        {address, builder_.getInt32(0), builder_.getInt32(hint.indices.front().has_loads() ? 3 : 2),
+         builder_.getInt32(1)});
   }
 
   /// The closure holds the team, then the buffers' addresses, then the variables' values. For a

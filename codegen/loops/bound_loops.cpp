@@ -33,6 +33,8 @@ class Iterations {
     return rest.is(1) ? take_guards(branch->then, earlier) : make_if(rest, branch->then);
   }
 
+  [[nodiscard]] bool follows_data() const { return (end_ - begin_).has_loads(); }
+
   [[nodiscard]] Stmt loop_around(const Stmt& body) const {
     if (begin_ == 0 && end_ == var_.extent()) return make_for(var_, LoopKind::Serial, body);
     const Var var(var_.name(), end_ - begin_);
@@ -62,6 +64,14 @@ Stmt bound_loops(const Stmt& stmt) {
   Iterations iterations(stmt.as<For>()->var);
   const Stmt body = iterations.take_guards(stmt.as<For>()->body);
   return iterations.loop_around(bound_loops(body));
+}
+
+Stmt bound_ragged_loops(const Stmt& stmt) {
+  if (!is_loop(stmt, LoopKind::Serial)) return map_children(stmt, bound_ragged_loops);
+  Iterations iterations(stmt.as<For>()->var);
+  const Stmt body = iterations.take_guards(stmt.as<For>()->body);
+  return iterations.follows_data() ? iterations.loop_around(bound_ragged_loops(body))
+                                   : map_children(stmt, bound_ragged_loops);
 }
 
 }  // namespace tilewright

@@ -11,4 +11,8 @@ namespace tilewright {
 
 Stmt bound_loops(const Stmt& stmt);
 
+/// Only where data decides the bound. Such a loop must have it before it is partitioned, or it
+/// would run on through the whole tensor.
+Stmt bound_ragged_loops(const Stmt& stmt);
+
 }  // namespace tilewright

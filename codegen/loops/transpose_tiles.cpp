@@ -16,6 +16,7 @@ struct Tile {
   Var lane;
   Expr guard;
   std::vector<Write> writes;
+  bool has_spare_lanes;
 
   [[nodiscard]] bool changes(const Buffer& buffer) const {
     return std::ranges::count(writes, buffer, &Write::buffer) > 0;
@@ -46,12 +47,10 @@ std::optional<Tile> as_tile(Stmt stmt) {
     }
   }
   if (!lane) return std::nullopt;
-  Tile tile{unrolled, *lane, guard, stmt.as<Store>()->writes};
-  // The steps of a scan keep their order only if they are the one unrolled loop.
-  const auto is_updated = [&](const Write& write) { return tile.reads(write.buffer); };
-  const bool is_plain = tile.writes.size() == 1 && !is_updated(tile.writes[0]);
-  const bool is_scan = tile.writes.size() > 1 && unrolled.size() == 1;
-  return is_plain || is_scan ? std::optional(std::move(tile)) : std::nullopt;
+  Tile tile{unrolled, *lane, guard, stmt.as<Store>()->writes, stmt.as<Store>()->has_spare_lanes};
+  // The steps of a scan or of a reduction keep their order only if they are the one unrolled loop.
+  const bool is_plain = tile.writes.size() == 1 && !tile.reads(tile.writes[0].buffer);
+  return is_plain || unrolled.size() == 1 ? std::optional(std::move(tile)) : std::nullopt;
 }
 
 int64_t padded_extent(const Var& var) {
@@ -100,7 +99,7 @@ class Transposer {
       waiting.push_back({write.buffer, write.indices, load(results, {0})});
       write = {results, {position(row_, lane_)}, write.value};
     }
-    emit(row_, lane_, writes, waiting.size() == writes.size());
+    emit(row_, lane_, writes, tile_.has_spare_lanes || waiting.size() == writes.size());
     for (Write& write : waiting) {
       write.value = load(swap_axes(write.value.as<Load>()->buffer, lane_), {position(lane_, row_)});
       emit(lane_, row_, {write}, false);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <unordered_set>
+#include "ir/borders.h"
 #include "ir/growth.h"
 #include "te/contraction.h"
 #include "te/short_axes.h"
@@ -18,8 +19,12 @@ constexpr double kFewReads = 32;
 constexpr int64_t kMostCopiedNodes = 400;
 constexpr double kMostRepeatedOperations = 64;
 /// The instructions that storing an element is worth, with the loops and the cache that it takes.
-constexpr double kStoreInstructions = 5;
+constexpr double kStoreInstructions = 8;
+/// A scatter with no free last axis takes one element at a time.
+constexpr double kMostScalarInstructions = 4;
 constexpr double kMathInstructions = 14;
+/// The part of a stencil's further rows that a tile cannot share.
+constexpr double kUnsharedRows = 0.2;
 
 int64_t size_of(const Expr& value) {
   int64_t nodes = 0;
@@ -33,17 +38,35 @@ bool has_division(const Index& index) {
   });
 }
 
-double instructions_in(const Expr& value) {
-  double count = 0;
-  for_each_expr(value, [&](const Expr& part) {
-    count += part.as<Load>() != nullptr ? 1 : 0;
+/// The reads that are left if those that differ only by a few rows count as one: a register tile of
+/// several rows makes them once.
+double unshared_reads(const std::vector<Load>& reads, const Stage& reader) {
+  const std::vector<Var> axes = reader.axes();
+  if (reader.as<Map>() == nullptr || axes.size() < 2 || !short_axes(reader).empty() ||
+      !reader.layout.is_plain())
+    return static_cast<double>(reads.size());
+  std::unordered_set<Expr> columns;
+  for (const Load& read : reads) {
+    columns.insert(load(read.buffer, map_each(read.indices, [&](const Index& index) {
+                          const Index plain = interior_of(index);
+                          return uses(plain, axes[axes.size() - 2]) ? plain.with_offset(0) : plain;
+                        })));
+  }
+  return static_cast<double>(columns.size()) +
+         (kUnsharedRows * static_cast<double>(reads.size() - columns.size()));
+}
+
+double instructions_in(const Stage& map) {
+  double count = unshared_reads(map.reads(), map);
+  for_each_expr(map.values().front(), [&](const Expr& part) {
     const auto* operation = part.as<Operation>();
     if (operation == nullptr) return;
     const Op op = operation->op;
-    // A load can widen what it brings.
-    count += op == Op::Div || op >= Op::Exp || op == Op::Sqrt ? kMathInstructions
-             : op == Op::Cast                                 ? 0.5
-                                                              : 1;
+    if (is_math_function(op) || op == Op::Sqrt || (op == Op::Div && is_float(part.type()))) {
+      count += kMathInstructions;
+    } else {
+      count += op == Op::Cast ? 0.5 : 1;  // A load can widen what it brings.
+    }
   });
   return count;
 }
@@ -52,15 +75,20 @@ double instructions_in(const Expr& value) {
 /// theirs.
 double reads_for_each_point(const Stage& reader, const Buffer& tensor) {
   const std::vector<Substitution> cases = cases_along(reader, short_axes(reader));
-  if (cases.size() == 1)
-    return static_cast<double>(std::ranges::count(reader.reads(), tensor, &Load::buffer));
-  std::unordered_set<Expr> reads;
+  std::vector<Load> reads;
   for (const Substitution& point : cases) {
-    for (const Load& read : loads_in(substitute(reader.values().front(), point))) {
-      if (read.buffer == tensor) reads.insert(load(tensor, read.indices));
+    Rewriter at_point = substituter(point);
+    for (const Load& read : (point.empty() ? reader : reader.rewritten(at_point)).reads()) {
+      if (read.buffer == tensor) add_once(reads, read);
     }
   }
-  return static_cast<double>(reads.size()) / static_cast<double>(cases.size());
+  return unshared_reads(reads, reader) / static_cast<double>(cases.size());
+}
+
+bool is_scalar_scatter(const ScheduledStage* reader) {
+  const auto* scatter = reader->stage.as<Scatter>();
+  return scatter != nullptr &&
+         (scatter->axes.empty() || !scatter->is_free(scatter->axes.size() - 1));
 }
 
 /// The best guess first.
@@ -87,6 +115,9 @@ std::vector<bool> inlining_options(const Schedule& schedule, const Stage& stage)
     }
   }
   if (has_costly_cases(stage)) return {false};
+  if (std::ranges::any_of(readers, is_scalar_scatter) &&
+      instructions_in(stage) > kMostScalarInstructions)
+    return {false, true};
   const double reuse = reads / std::max(iteration_count(stage), 1.0);
   if (value.as<Literal>() != nullptr || (places == 1 && most_reuse <= 1)) return {true};
 
@@ -100,7 +131,7 @@ std::vector<bool> inlining_options(const Schedule& schedule, const Stage& stage)
   const int64_t operations = operation_count(stage);
   if (static_cast<double>(operations) * most_reuse > kMostRepeatedOperations) return {false};
   // Each use either computes the element, or loads it.
-  const double cost = instructions_in(value);
+  const double cost = instructions_in(stage);
   const bool is_light =
       operations == 0 ? reuse <= kFewReads : reuse * (cost - 1) <= cost + kStoreInstructions;
   const bool is_cheaper = is_light && !feeds_contraction;

@@ -46,7 +46,7 @@ class BlockingModel {
     Extents per_task = map_each(tiles_, [&](int64_t count) { return cuts_of(count).front(); });
     add_vector_cuts(per_task);
     for (const size_t axis : natural_) {
-      if (axis == vector_axis_) continue;
+      if (axis == vector_axis_ || work_.axes[axis].is_sequential) continue;
       for (const int64_t size : cuts_of(tiles_[axis])) {
         per_task[axis] = size;
         add_vector_cuts(per_task);
@@ -93,6 +93,8 @@ class BlockingModel {
   }
 
   void add(Blocking blocking) {
+    if (!natural_.empty() && work_.axes.front().is_sequential)
+      blocking.inner_order = with_axis_at_end(blocking.inner_order, 0, true);
     std::vector<size_t> task_loops = blocking.task_order;
     std::erase_if(task_loops, [&](size_t axis) { return tasks_along(blocking, axis) == 1; });
     const auto loops = inner_loops(blocking, blocking.inner_order);

@@ -53,8 +53,13 @@ class Placer {
 
     find_readers();
     std::vector<Placement> options{outermost(std::move(whole))};
-    const auto has_own_loops = [](const Nest* reader) { return reader->stage->has_own_loops(); };
-    if (std::ranges::any_of(readers_, has_own_loops)) return options;
+    // A sort's keys and a scatter's first values are read in loops that no step can name.
+    const auto needs_all = [&](const Nest* reader) {
+      return reader->stage->has_own_loops() &&
+             contains(map_each(loads_in(reader->values.front()), std::mem_fn(&Load::buffer)),
+                      stage_.stage.tensor);
+    };
+    if (std::ranges::any_of(readers_, needs_all)) return options;
     for (const Nest& nest : nests_) add_loops_of(nest, options);
     return cheapest(options, kPlacementsOffered);
   }

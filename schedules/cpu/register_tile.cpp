@@ -23,6 +23,9 @@ constexpr double kTransposeOperations = 5;
 constexpr int64_t kMostPlainAccumulators = 14;
 /// The rows of a stencil's tile are as many streams of memory, and may all fall into one cache set.
 constexpr int64_t kStencilRows = 8;
+/// Rows pay if neighbours have this part of their instructions in common.
+constexpr double kLeastSharedPart = 0.2;
+constexpr int64_t kLongestTransposedRow = 16;
 /// Vectors along the channels of interleaved pixels come round after this many.
 constexpr int64_t kChannels = 3;
 /// An access of up to this many operations is a few whole vectors and their shuffles.
@@ -132,10 +135,15 @@ class TileFamily {
           packing_cycles_ += copying * elements_of(access) / static_cast<double>(base_.lanes);
         cost = 1;
       }
+      if (cost > kTransposeOperations && reduces_short_rows_of(access)) {
+        base_.transposes_rows = true;
+        cost = kTransposeOperations;
+      }
       costs_.push_back(cost);
     }
     for (size_t axis = work.spatial_axes(); axis-- > 0;) {
-      if (axis == vector_axis || work.axes[axis].extent == 1 || work.axes[axis].is_irregular)
+      if (axis == vector_axis || work.axes[axis].extent == 1 || work.axes[axis].is_irregular ||
+          work.axes[axis].is_sequential)
         continue;
       const std::vector<bool> overlaps = find_overlaps(work, work.axes[axis]);
       for (size_t i = 0; i < costs_.size(); ++i) {
@@ -158,12 +166,22 @@ class TileFamily {
       }
       if (!suits_panels(tile)) continue;
       add_if_it_fits(tile, tiles);
+      if (tile.transposes_rows) continue;
       for (const size_t axis : row_axes_) add_taller_tiles(tile, axis, tiles);
     }
   }
 
  private:
+  [[nodiscard]] bool reduces_short_rows_of(const Access& access) const {
+    const Workload::Axis& row = work_.axes.back();
+    return access.is_hot && !is_across_ && work_.spatial_axes() + 1 == work_.axes.size() &&
+           !row.is_symbolic && row.extent > 2 && row.extent <= kLongestTransposedRow &&
+           base_.lanes <= kLongestTransposedRow && !work_.has_ragged_range &&
+           is_contiguous(access, row, base_.lanes);
+  }
+
   [[nodiscard]] int64_t most_vectors_in_tile() const {
+    if (base_.transposes_rows) return 1;
     if (period_ > 1) return period_;
     // Most ranges that data decides are short, and the cases of a short axis fill a tile.
     if ((is_across_ && work_.has_ragged_range) || !work_.unrolled_axes.empty()) return 1;
@@ -192,8 +210,11 @@ class TileFamily {
     for (tile.rows = 2; tile.rows <= most_rows; ++tile.rows) {
       const bool is_square = tile.rows == std::min(base_.lanes, most_rows);
       const int64_t plain_rows = fits_in_registers(axis) ? most_rows : kStencilRows;
-      const bool suits_map = transposable_.empty() ? tile.rows == plain_rows : is_square;
-      if (work_.has_reduction || (suits_map && work_.unrolled_axes.empty() && period_ == 1))
+      const bool is_full = !work_.unrolled_axes.empty() || period_ > 1;
+      const bool suits_stencil =
+          is_full ? tile.rows == 2 && shares_work(axis)
+                  : tile.rows == plain_rows || (tile.rows == kStencilRows / 2 && shares_work(axis));
+      if (work_.has_reduction || (transposable_.empty() || is_full ? suits_stencil : is_square))
         add_if_it_fits(tile, tiles);
     }
   }
@@ -227,10 +248,14 @@ class TileFamily {
     return !work_.has_reduction && vectors == extent_of(axis) && vectors <= 2 * kStencilRows;
   }
 
+  [[nodiscard]] bool shares_work(size_t axis) const {
+    return work_.axes[axis].shared_instructions > kLeastSharedPart * work_.element_instructions;
+  }
+
   /// The rows of a contraction share an operand. Those of a map transpose an access, or share what
   /// a stencil reads.
   [[nodiscard]] bool makes_rows(size_t axis) const {
-    if (fits_in_registers(axis)) return true;
+    if (fits_in_registers(axis) || shares_work(axis)) return true;
     for (size_t i = 0; i < costs_.size(); ++i) {
       const Access& access = work_.accesses[i];
       const bool is_shared = access.is_hot && !access.uses(work_.axes[axis]);
@@ -306,9 +331,12 @@ class TileFamily {
         hot_vectors += moves;
     }
     const double elements = is_across_ ? static_cast<double>(rows) : accumulators;
-    const double finish =
-        (elements * registers_per_value_ * work_.element_instructions / core_.operation_rate) +
-        (cold_moves / core_.access_rate);
+    const double shared = rows > 1 ? work_.axes[*tile.row_axis].shared_instructions *
+                                         (elements - static_cast<double>(vectors))
+                                   : 0;
+    const double finish = ((elements * work_.element_instructions - shared) * registers_per_value_ /
+                           core_.operation_rate) +
+                          (cold_moves / core_.access_rate);
     if (!work_.has_reduction)
       return finish * (1 + kCodeGrowthPenalty * static_cast<double>(vectors)) + kLoopCycles;
 
@@ -392,7 +420,8 @@ std::vector<RegisterTile> rank_register_tiles(const Workload& work, const Target
   std::vector<RegisterTile> tiles;
   for (size_t axis = work.axes.size(); axis-- > 0;) {
     if (work.has_block_sums && work.axes[axis].is_reduced) continue;
-    if (work.axes[axis].extent == 1 || (work.axes[axis].is_irregular && work.has_ragged_range))
+    if (work.axes[axis].extent == 1 || work.axes[axis].is_sequential ||
+        (work.axes[axis].is_irregular && work.has_ragged_range))
       continue;
     TileFamily(work, target, axis).add_tiles(tiles);
     if (work.widest_lanes > work.narrow_lanes)

@@ -32,6 +32,9 @@ struct RegisterTile {
   /// The time of the whole workload, on one core, with all data at hand.
   double cycles = 0;
   std::optional<Matrices> matrices = {};
+  /// Whether each lane reduces a short row. The rows are then unrolled, and transposed in
+  /// registers.
+  bool transposes_rows = false;
 
   /// How many elements it covers along an axis.
   [[nodiscard]] int64_t extent_along(size_t axis) const;

@@ -4,9 +4,13 @@
 
 #include <bit>
 #include <ranges>
+#include <utility>
+#include "ir/error.h"
 #include "ir/growth.h"
 #include "schedules/common/stage_loops.h"
 #include "schedules/cpu/register_tile.h"
+#include "schedules/cpu/workload.h"
+#include "schedules/nest.h"
 #include "te/contraction.h"
 
 namespace tilewright {
@@ -14,6 +18,13 @@ namespace {
 
 /// Where the loop over an axis goes, if the stage has one to place.
 enum class Place : uint8_t { None, Outside, Inside };
+
+const Stage* contraction_in_step(const Schedule& schedule) {
+  const auto found = std::ranges::find_if(schedule.stages(), [&](const ScheduledStage& each) {
+    return is_contraction(each.stage) && schedule.step_loop_around(each);
+  });
+  return found != schedule.stages().end() ? &found->stage : nullptr;
+}
 
 Place place_of(const Schedule& schedule, const ScheduledStage& stage, size_t axis) {
   const auto* scan = stage.stage.as<Scan>();
@@ -26,11 +37,13 @@ Place place_of(const Schedule& schedule, const ScheduledStage& stage, size_t axi
     return axis != sort->axis ? Place::Outside : Place::None;
   }
   if (axis == scan->step) return Place::None;
-  // The rows of a contraction share its weights, so a step keeps them together.
-  const bool contracts = std::ranges::any_of(schedule.stages(), [&](const ScheduledStage& each) {
-    return is_contraction(each.stage) && schedule.step_loop_around(each);
-  });
-  return !is_mixed && !contracts ? Place::Outside : Place::Inside;
+  if (is_mixed || stage.attachment) return Place::Inside;
+  // The rows of a contraction share its weights, so a step keeps them together. So it does with
+  // rows that follow each other in memory.
+  const bool is_within_step =
+      axis > scan->step && std::cmp_less(axis + 1, stage.stage.tensor.rank());
+  return contraction_in_step(schedule) != nullptr || is_within_step ? Place::Inside
+                                                                    : Place::Outside;
 }
 
 /// A state of up to this many vectors stays in registers.
@@ -38,6 +51,26 @@ constexpr int64_t kMostStateVectors = 8;
 /// Strips narrower than a pair of cache lines would have the threads fight over them.
 constexpr int64_t kNarrowestStripBytes = 128;
 constexpr int64_t kLeastRowsInVector = 3;
+
+/// Lets the scan run in step with the kernel's result, which is all that reads it, if it can.
+void roll_inside_reader(Schedule& schedule, const std::string& name, Choices& choices) {
+  const ScheduledStage& root = schedule.stage(schedule.outputs().back());
+  const std::optional<size_t> step = axis_of_inner_scan(schedule, root);
+  const auto loop =
+      step ? std::ranges::find(root.loops, root.axis_names[*step], &Loop::name) : root.loops.end();
+  if (loop == root.loops.end()) return;
+  const std::optional<LoopName> outside =
+      loop != root.loops.begin() ? std::optional(LoopName{root.name, std::prev(loop)->name})
+                                 : std::nullopt;
+  Schedule rolling = schedule;
+  try {
+    plan_nests(rolling.apply(
+        {steps::ComputeAt{name, {root.name, loop->name}}, steps::StoreAt{name, outside}}));
+  } catch (const ScheduleError&) {
+    return;  // A reader lies outside that loop.
+  }
+  if (choices.pick(name + ".rolls", std::vector{true, false})) schedule = std::move(rolling);
+}
 
 class SerialNest {
  public:
@@ -52,7 +85,9 @@ class SerialNest {
     const Buffer& tensor = stage_.stage.tensor;
     if (stage_.stage.as<Sort>() == nullptr)
       lanes_ = target.core.vector_bytes / std::max(byte_size(tensor.type()), 4);
-    const double work = iteration_count(stage_.stage) + count_at(tensor.shape());
+    const Stage* contraction = contraction_in_step(schedule);
+    const double work = iteration_count(contraction != nullptr ? *contraction : stage_.stage) +
+                        count_at(tensor.shape());
     is_large_ = work / static_cast<double>(lanes_) > 2 * target.core.launch_cycles ||
                 !stage_.stage.sizes().empty();
   }
@@ -63,14 +98,24 @@ class SerialNest {
     for (size_t axis = 0; axis < shape.size(); ++axis) {
       const Place place = place_of(schedule_, stage_, axis);
       if (place == Place::None || axis == vector_axis) continue;
-      (place == Place::Outside ? tasks_ : inner_).push_back(stage_.axis_names[axis]);
-      if (place == Place::Outside) task_count_ *= estimate(shape[axis]);
+      std::string loop = stage_.axis_names[axis];
+      if (place == Place::Outside) {
+        tasks_.push_back(loop);
+        task_count_ *= estimate(shape[axis]);
+      } else if (const int64_t rows = rows_for_each_thread(axis)) {
+        inner_.push_back(loops_.split_off(loop, rows, "strip"));
+        tasks_.push_back(loop);
+        task_count_ *= ceil_div(estimate(shape[axis]), rows);
+      } else {
+        inner_.push_back(loop);
+      }
     }
     if (stage_.step_loop()) in_order_ = {*stage_.step_loop()};
     if (stage_.stage.as<Scatter>() != nullptr)
       append(in_order_, std::span(stage_.axis_names).subspan(shape.size()));
     if (vector_axis) add_vectors(*vector_axis);
-    if (!vector_axis && inner_.empty() && !in_order_.empty() && has_one_nest())
+    if (!vector_axis && inner_.empty() && !in_order_.empty() && has_one_nest() &&
+        !stage_.attachment)
       unroll_in_order(choose("unroll", std::vector<int64_t>{4, 1, 8}));
 
     loops_.move_inside(chain({tasks_, in_order_, inner_, vectors_}));
@@ -99,12 +144,35 @@ class SerialNest {
     if (stage_.stage.as<Sort>() != nullptr || stage_.stage.tensor.rank() == 0) return std::nullopt;
     if (place_of(schedule_, stage_, last_axis()) != Place::None) return last_axis();
     const auto* scan = stage_.stage.as<Scan>();
-    if (scan == nullptr || scan->step != last_axis() || !has_one_nest()) return std::nullopt;
+    if (scan == nullptr || scan->step != last_axis() || !has_one_nest() || stage_.attachment)
+      return std::nullopt;
     for (const size_t axis : std::views::reverse(scan->free_axes)) {
       if (estimate(stage_.stage.tensor.shape()[axis]) < kLeastRowsInVector) continue;
       return choose("rows_in_lanes", std::vector{true, false}) ? std::optional(axis) : std::nullopt;
     }
     return std::nullopt;
+  }
+
+  /// The threads take rows of their own through all the steps, and so never wait for each other.
+  /// Returns 0 if the axis stays whole: large weights are better shared out, step by step.
+  int64_t rows_for_each_thread(size_t axis) {
+    const int threads = std::max(target_.threads, 2);
+    const Index& extent = stage_.stage.tensor.shape()[axis];
+    if (stage_.attachment || !is_large_ || task_count_ >= threads ||
+        !contains(stage_.stage.as<Scan>()->free_axes, axis) || estimate(extent) < threads)
+      return 0;
+    double weights = 0;
+    if (const Stage* contraction = contraction_in_step(schedule_)) {
+      for (const Load& read : contraction->reads())
+        weights += uses(read, contraction->axes()[axis])
+                       ? 0
+                       : static_cast<double>(estimate(read.buffer.bytes()));
+    }
+    const bool pays = weights == 0 || (extent.is_constant() &&
+                                       2 * weights <= static_cast<double>(target_.core.l2_bytes));
+    const int64_t share =
+        std::min(ceil_div(estimate(extent), int64_t{threads}), steps::Split::kLargestFactor);
+    return choose("rows", std::vector{pays, !pays}) ? share : 0;
   }
 
   void unroll_in_order(int64_t factor) {
@@ -142,7 +210,7 @@ class SerialNest {
       vectors = strip;
       is_fixed = true;
     }
-    if (stage_.step_loop() && is_fixed && vectors <= kMostStateVectors && inner_.empty() &&
+    if (is_fixed && vectors <= kMostStateVectors && inner_.empty() && !stage_.attachment &&
         has_one_nest())
       schedule_.apply(steps::Unroll{loops_[vectors_.front()]});
   }
@@ -180,6 +248,7 @@ class SerialNest {
 
 void build_serial_nest(Schedule& schedule, const std::string& name, const Target& target,
                        Choices& choices) {
+  if (schedule.find(name)->step_loop()) roll_inside_reader(schedule, name, choices);
   SerialNest(schedule, name, target, choices).run();
 }
 

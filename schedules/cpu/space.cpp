@@ -29,6 +29,7 @@ constexpr double kLongReduction = 1 << 17;
 constexpr double kLeastUpdatesInPart = 1 << 15;
 constexpr double kUpdatesForEachElement = 4;
 constexpr double kMostCopies = 16;
+constexpr double kShortestStrip = 64;
 
 bool reduces_last_axis(const Stage& stage) {
   const Var reduced = stage.reduced_axes().back();
@@ -71,10 +72,15 @@ void factor_long_reductions(Schedule& schedule, const Target& target, Choices& c
 void privatize_scatters(Schedule& schedule, Choices& choices) {
   for (const ScheduledStage& stage : std::vector(schedule.stages())) {
     const auto* scatter = stage.stage.as<Scatter>();
-    if (scatter == nullptr || !scatter->combine || is_half(stage.stage.tensor.type())) continue;
+    if (scatter == nullptr || !scatter->combine || scatter->axes.empty() ||
+        is_half(stage.stage.tensor.type()))
+      continue;
     const Index& extent = scatter->reduced.front().extent();
     const double updates = iteration_count(stage.stage);
-    const double slices = updates / point_count(scatter->reduced);
+    // A free last axis is for vectors before it is for threads.
+    const bool has_vectors = scatter->is_free(scatter->axes.size() - 1);
+    const double slices =
+        updates / point_count(scatter->reduced) / (has_vectors ? kShortestStrip : 1);
     const double elements = count_at(stage.stage.tensor.shape());
     if (slices >= kMostCopies || !is_static(stage.stage.tensor.shape())) continue;
     double in_part = std::max(kLeastUpdatesInPart, kUpdatesForEachElement * elements);

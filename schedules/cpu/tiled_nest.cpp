@@ -95,7 +95,8 @@ class NestBuilder {
   /// Steps along the outer reduced axis in one pass; 0 for all of them.
   [[nodiscard]] std::vector<int64_t> pass_lengths() const {
     const std::optional<size_t> axis = outer_reduced_axis(work_);
-    if (panel_ == nullptr || !axis || tile_.matrices) return {0};
+    if (panel_ == nullptr || !axis || tile_.matrices || work_.axes.front().is_sequential)
+      return {0};
     const double bytes = footprint(work_, *panel_, tile_extents(work_, tile_));
     const int64_t extent = work_.axes[*axis].extent;
     const auto length_for = [&](int64_t room) {
@@ -145,7 +146,9 @@ class NestBuilder {
       const int64_t per_task = blocking_.tiles_per_task[axis];
       const bool is_whole = per_task * tile_.extent_along(axis) >= work_.axes[axis].extent;
       // A symbolic size may turn out larger than expected, and then makes more tasks.
-      if (work_.axes[axis].is_symbolic || !is_whole) {
+      if (work_.axes[axis].is_sequential) {
+        in_task[axis] = loop;
+      } else if (work_.axes[axis].is_symbolic || !is_whole) {
         if (per_task > 1) in_task[axis] = loops.split_off(loop, per_task, "tile");
         across_tasks[axis] = loop;
       } else if (per_task > 1) {
@@ -164,7 +167,7 @@ class NestBuilder {
     for (const size_t axis : work_.unrolled_axes)
       tile.vectors.push_back(loops.join_axes({axis, axis}));
     loops.move_inside(chain({tasks, inner, tile.groups, tile.rows, tile.vectors, tile.lanes}));
-    if (blocking_.is_parallel) {
+    if (blocking_.is_parallel && !tasks.empty()) {
       tasks = {loops.fuse(tasks, "task")};
       schedule_.apply(steps::Parallel{loops[tasks.front()]});
     }
@@ -241,9 +244,10 @@ class NestBuilder {
   void unroll_reduction(StageLoops& loops, ReducedLoops& reduced, int64_t last_extent) {
     if (reduced.serial.empty() || !reduced.lanes.empty() || tile_.matrices || block_sums_) return;
     const bool is_contraction = work_.is_contraction;
-    if (last_extent > 0 && last_extent <= kLongestWindow) {
+    if (tile_.transposes_rows || (last_extent > 0 && last_extent <= kLongestWindow)) {
       // The taps of a window share elements, for which a contraction has no registers left.
-      if (!choose("unroll", std::vector{!is_contraction, is_contraction})) return;
+      if (!tile_.transposes_rows && !choose("unroll", std::vector{!is_contraction, is_contraction}))
+        return;
       reduced.unrolled = {reduced.serial.back()};
       reduced.serial.pop_back();
       return;

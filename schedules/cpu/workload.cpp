@@ -135,6 +135,8 @@ bool runs_on(const std::vector<Var>& axes, const std::vector<Index>& indices) {
   });
 }
 
+Index plain_form(const Index& index) { return interior_of(without_checks(index)); }
+
 /// Whether data decides an outer index, and an axis walks along the row that it picks.
 bool looks_up_rows(const Workload::Access& access) {
   return std::ranges::any_of(access.indices, &Index::has_loads) && access.layout.is_plain() &&
@@ -154,7 +156,7 @@ bool treats_channels_alike(const Schedule& schedule, const Stage& stage) {
     if (!uses(read, pixel)) continue;
     const Index offset =
         schedule.stage(read.buffer)
-            .stage.layout.offset(map_each(read.indices, interior_of), read.buffer.shape());
+            .stage.layout.offset(map_each(read.indices, plain_form), read.buffer.shape());
     const bool is_alike =
         offset.coefficient(channel) == 1 && offset.coefficient(pixel) == channel.extent().value();
     if (!is_alike && (uses(offset, channel) || offset.coefficient(pixel) != 1)) return false;
@@ -215,6 +217,29 @@ class Describer {
       });
     }
     add_reads(reads, false);
+    if (anchor_ == nullptr) count_shared_instructions();
+  }
+
+  void count_shared_instructions() {
+    const Stage& root = root_.stage;
+    for (Workload::Axis& axis : work_.axes) {
+      if (axis.group.first != axis.group.last || axis.extent == 1 ||
+          axis.group.last == work_.axes.back().group.last)
+        continue;
+      const Var var = root.axes()[axis.group.last];
+      const Var pair("pair", ceil_div(var.extent(), 2));
+      std::unordered_set<Expr> parts;
+      double both = 0;
+      for (Substitution point : cases_along(root, work_.unrolled_axes)) {
+        for (const int row : {0, 1}) {
+          point.insert_or_assign(var, Index(pair) * 2 + row);
+          for_each_expr(substitute(root.values().front(), point), [&](const Expr& part) {
+            if (parts.insert(part).second) both += instructions_for(part, target_);
+          });
+        }
+      }
+      axis.shared_instructions = std::max((2 * work_.element_instructions) - both, 0.0);
+    }
   }
 
   void widen_lanes(int widest) {
@@ -239,7 +264,9 @@ class Describer {
       if (access.is_far_lookup)
         std::ranges::copy_if(access.indices, std::back_inserter(loaded), &Index::has_loads);
     }
+    const std::optional<size_t> step = axis_of_inner_scan(schedule_, root_);
     for (Workload::Axis& axis : work_.axes) {
+      axis.is_sequential = !axis.is_reduced && axis.group.last == step;
       axis.is_irregular = !axis.is_reduced && std::ranges::any_of(loaded, [&](const Index& index) {
         return uses(index, axis.var);
       });
@@ -371,9 +398,7 @@ class Describer {
     Rewriter to_numbers = substituter(bindings_);
     const Buffer& tensor = source.stage.tensor;
     const Buffer sized(tensor.name(), tensor.type(), to_numbers(tensor.shape()));
-    const auto plain = [&](const Index& index) {
-      return to_numbers(interior_of(without_checks(index)));
-    };
+    const auto plain = [&](const Index& index) { return to_numbers(plain_form(index)); };
     work_.accesses.push_back(
         {source.name, kind, sized, source.stage.layout, map_each(indices, plain), is_hot});
     return work_.accesses.back();
@@ -394,7 +419,8 @@ class Describer {
           work_.is_contraction && std::ranges::all_of(work_.accesses, [&](const auto& access) {
             return !access.is_hot || access.uses(axis) || axis.extent == 1;
           });
-      return std::tuple(is_shared && axis.extent > 1, !is_batch, part - parts.begin());
+      return std::tuple(!axis.is_sequential, is_shared && axis.extent > 1, !is_batch,
+                        part - parts.begin());
     };
     std::ranges::sort(std::span(work_.axes).first(work_.spatial_axes()), {}, place);
   }
@@ -460,6 +486,17 @@ const ScheduledStage* find_anchor(const Schedule& schedule, const ScheduledStage
   return best;
 }
 
+std::optional<size_t> axis_of_inner_scan(const Schedule& schedule, const ScheduledStage& root) {
+  if (!schedule.is_output(root) || root.stage.role == Role::LastStep) return std::nullopt;
+  for (const ScheduledStage& stage : schedule.stages()) {
+    const auto* scan = stage.stage.as<Scan>();
+    if (scan != nullptr && !schedule.is_output(stage) &&
+        std::cmp_less(scan->step, root.stage.tensor.rank()))
+      return scan->step;
+  }
+  return std::nullopt;
+}
+
 const ScheduledStage* find_block_sums(const Schedule& schedule, const ScheduledStage& anchor) {
   for (const Buffer& operand : anchor.stage.operands()) {
     const ScheduledStage& source = schedule.stage(operand);
@@ -477,17 +514,20 @@ std::vector<AxisGroup> joinable_axes(const Schedule& schedule, const ScheduledSt
     const Substitution same_axes = bind_vars(anchor->stage.axes(), as_indices(axes));
     append(indices, substituter(same_axes)(indices_in(schedule, anchor->stage, false)));
   }
+  const std::optional<size_t> step = axis_of_inner_scan(schedule, root);
   std::vector<AxisGroup> groups;
   for (size_t end = axes.size(); end > 0; end = groups.back().first) {
     AxisGroup group{end - 1, end - 1};
     for (size_t first = group.first; first-- > 0 && axes[group.last].extent() != 1;) {
       if (axes[first].extent() == 1) continue;
-      if (!runs_on(members(axes, {first, group.last}), indices)) break;
+      if (first == step || group.last == step ||
+          !runs_on(members(axes, {first, group.last}), indices))
+        break;
       group.first = first;
     }
     groups.push_back(group);
   }
-  if (groups.size() > 1 && groups[0].first == groups[0].last &&
+  if (groups.size() > 1 && groups[0].first == groups[0].last && !step &&
       treats_channels_alike(schedule, (anchor != nullptr ? *anchor : root).stage)) {
     groups[1].last = groups[0].last;
     groups.erase(groups.begin());

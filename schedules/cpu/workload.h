@@ -26,6 +26,10 @@ struct Workload {
     /// Whether data gives each position a range of its own, or rows of a large table to look up.
     /// Neighbours then gain nothing from sharing a register tile.
     bool is_irregular = false;
+    /// Whether a scan steps along it inside the nest. It is then walked whole, in order.
+    bool is_sequential = false;
+    /// For a map: the instructions that an element has in common with the next along this axis.
+    double shared_instructions = 0;
   };
 
   enum class Source : uint8_t { Input, Constant, Computed, Result };
@@ -107,6 +111,9 @@ bool widens_constants(const Schedule& schedule, const ScheduledStage& stage);
 /// The reduction to run in the root's register tile: the root itself, a stage that it alone
 /// reads, or null.
 const ScheduledStage* find_anchor(const Schedule& schedule, const ScheduledStage& root);
+
+/// If `root` is the result of a kernel that has a scan inside it: the axis of the steps.
+std::optional<size_t> axis_of_inner_scan(const Schedule& schedule, const ScheduledStage& root);
 
 /// The sums over blocks that `anchor` adds up, or null. They run in the same register tile, and
 /// their reduced axis is the workload's last.

@@ -46,8 +46,29 @@ Tensor update(std::string name, const Tensor& x, const Update& written) {
     reduced.erase(own);
   }
   if (reduced.empty()) reduced.emplace_back("r", 1);
-  return scatter(std::move(name), {axes, reduced, x(as_indices(axes)), written.condition, value,
-                                   written.target, for_type(written.combine, x.type())});
+  // As stages of their own, the targets and the values can be computed in vectors.
+  const auto staged = [&](const std::string& word, const Expr& part) {
+    std::vector<Var> own = written.axes;
+    const bool is_plain = written.condition.is(1) && std::ranges::none_of(own, [](const Var& axis) {
+                            return axis.extent().has_axes();
+                          });
+    std::erase_if(own, [&](const Var& axis) { return !contains(vars_in(part), axis); });
+    return is_plain && part.as<Operation>() != nullptr ? compute(word, own, part)(as_indices(own))
+                                                       : part;
+  };
+  const std::vector<Index> target = map_each(written.target, [&](const Index& index) {
+    const auto* loaded = index.terms().size() == 1
+                             ? std::get_if<atoms::Loaded>(&index.terms()[0].atom->kind)
+                             : nullptr;
+    if (loaded == nullptr || index != Index(index.terms()[0].atom)) return index;
+    const auto* narrow = Expr(loaded->value).operands_of(Op::Cast);
+    return to_index(staged("target", narrow != nullptr && is_integer(narrow->front().type())
+                                         ? narrow->front()
+                                         : Expr(loaded->value)));
+  });
+  return scatter(std::move(name),
+                 {axes, reduced, x(as_indices(axes)), written.condition, staged("value", value),
+                  target, for_type(written.combine, x.type())});
 }
 
 Tensor scatter_elements(const Tensor& x, const Tensor& indices, const Tensor& updates, int64_t axis,
