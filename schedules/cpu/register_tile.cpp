@@ -19,6 +19,8 @@ constexpr int64_t kMostVectors = 8;
 constexpr int64_t kMostVectorsOfPanels = 12;
 /// The shuffles that one vector takes when a tile is transposed in registers.
 constexpr double kTransposeOperations = 5;
+/// A store to a part of a cache line whose other parts are written much later.
+constexpr double kPartialLineOperations = 4;
 /// Without reuse between rows, a tile only has to hide latency.
 constexpr int64_t kMostPlainAccumulators = 14;
 /// The rows of a stencil's tile are as many streams of memory, and may all fall into one cache set.
@@ -112,7 +114,8 @@ class TileFamily {
         return memory_operations(access, axis, work.lanes, kChannels) <
                memory_operations(access, axis, work.lanes);
       };
-      if (!work.is_contraction && std::ranges::any_of(work.accesses, gains_from_period))
+      if (!work.is_contraction &&
+          (axis.has_three_channels || std::ranges::any_of(work.accesses, gains_from_period)))
         period_ = kChannels;
       const auto is_dense = [&](const Access& access) {
         return memory_operations(access, axis, lanes_up_to(work.narrow_lanes), period_) <=
@@ -321,14 +324,16 @@ class TileFamily {
       };
       double cost = costs_[i] * access.frequency;
       if (rows > 2 && transposable_.contains({i, *tile.row_axis})) {
-        cost =
-            std::min(cost, kTransposeOperations + static_cast<double>(ceil_div(tile.lanes, rows)));
+        const bool is_far = access.source == Source::Result && work_.is_contraction;
+        cost = std::min(cost,
+                        kTransposeOperations + ((is_far ? kPartialLineOperations : 1) *
+                                                static_cast<double>(ceil_div(tile.lanes, rows))));
       }
       if (rows > 1 && overlapping_.contains({i, *tile.row_axis})) cost /= static_cast<double>(rows);
       const double moves = cost * copies(tile.vector_axis, vectors) * copies(tile.row_axis, rows);
       (access.is_hot ? hot_moves : cold_moves) += moves;
       if (access.is_hot && tile.vector_axis && access.uses(work_.axes[*tile.vector_axis]))
-        hot_vectors += moves;
+        hot_vectors += tile.transposes_rows ? 1 : moves;
     }
     const double elements = is_across_ ? static_cast<double>(rows) : accumulators;
     const double shared = rows > 1 ? work_.axes[*tile.row_axis].shared_instructions *

@@ -164,6 +164,9 @@ class NestBuilder {
     };
     Names tasks = in_order(blocking_.task_order, across_tasks);
     const Names inner = in_order(blocking_.inner_order, in_task);
+    // Copies that share work must be the innermost.
+    if (tile_.row_axis && work_.axes[*tile_.row_axis].shared_instructions > 0)
+      std::swap(tile.rows, tile.vectors);
     for (const size_t axis : work_.unrolled_axes)
       tile.vectors.push_back(loops.join_axes({axis, axis}));
     loops.move_inside(chain({tasks, inner, tile.groups, tile.rows, tile.vectors, tile.lanes}));

@@ -277,6 +277,9 @@ class Describer {
     const int64_t count = std::max<int64_t>(estimate(extent), 1);
     const Var var(root_.axis_names[group.last], count);
     work_.axes.push_back({group, var, count, false, !extent.is_constant()});
+    work_.axes.back().has_three_channels = group.first < group.last &&
+                                           root_.stage.tensor.shape()[group.last] == 3 &&
+                                           has_interleaved_axis(root_.stage);
     for (const Stage* stage : {&root_.stage, &main}) {
       const std::vector<Var> axes = members(stage->axes(), group);
       const Shape shape = map_each(axes, [](const Var& a) { return Index(estimate(a.extent())); });

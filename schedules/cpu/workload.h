@@ -28,6 +28,8 @@ struct Workload {
     bool is_irregular = false;
     /// Whether a scan steps along it inside the nest. It is then walked whole, in order.
     bool is_sequential = false;
+    /// Whether it runs through the three channels of interleaved pixels.
+    bool has_three_channels = false;
     /// For a map: the instructions that an element has in common with the next along this axis.
     double shared_instructions = 0;
   };
