@@ -25,6 +25,7 @@
 #include "te/array.h"
 #include "te/autodiff/gradients.h"
 #include "te/equations.h"
+#include "te/inferred_extents.h"
 #include "te/ops/ops.h"
 #include "te/tensor.h"
 // IWYU pragma: end_exports

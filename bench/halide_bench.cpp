@@ -58,9 +58,9 @@ int main(int argc, char** argv) {
   mallopt(M_MMAP_MAX, 0);
   mallopt(M_TRIM_THRESHOLD, -1);
 
-  const std::vector<std::string> names{"matmul",  "matmul_odd", "batched_matmul",
-                                       "nearest", "min_plus",   "blur",
-                                       "softmax", "layer_norm", "conv"};
+  const std::vector<std::string> names{"matmul",   "matmul_odd", "batched_matmul", "nearest",
+                                       "min_plus", "blur",       "softmax",        "layer_norm",
+                                       "conv",     "unsharp",    "sobel",          "median"};
   const auto race_of = [](const std::string& name) {
     return Race{name, [=](const Rules& rules) { return make_runners(name, rules); }};
   };

@@ -1,9 +1,11 @@
 #include "cli/bench_command.h"
 
+#include <array>
 #include "cli/output.h"
 #include "driver/reports/bench/json.h"
 #include "driver/reports/bench/page.h"
 #include "driver/reports/reports.h"
+#include "ir/support.h"
 
 namespace tilewright {
 
@@ -13,9 +15,11 @@ void bench(const Request& request) {
   std::optional<Baseline> baseline;
   if (!files.baseline.empty()) baseline = read_baseline(files.baseline);
   // Opened first, so that a wrong path does not cost a measurement.
-  OutputFile json("--json", files.json, {options.model, options.database});
-  OutputFile page("--report", files.report,
-                  {options.model, options.database, files.baseline, files.json});
+  std::vector<std::filesystem::path> kept = {options.model, options.database};
+  for (const auto& [name, file] : options.measured_inputs) kept.push_back(file);
+  OutputFile json("--json", files.json, kept);
+  append(kept, std::array{files.baseline, files.json});
+  OutputFile page("--report", files.report, kept);
 
   const BenchResult result =
       bench_model(options, BenchOptions{request.seconds, json.is_wanted() || page.is_wanted()});

@@ -116,6 +116,11 @@ CLI::Option* add_file(CLI::App& command, const std::string& flag, std::string& p
   return command.add_option(flag, path, help)->type_name("FILE")->check(is_named);
 }
 
+void add_measured_inputs(CLI::App& command, Flags& flags) {
+  add_repeatable(command, "--input", "NAME=FILE", flags.inputs,
+                 "The data to measure on, which gives the samples too");
+}
+
 void add_bench_command(CLI::App& app, Flags& flags) {
   CLI::App& bench =
       add_command(app, flags, "bench", "Time the model and each of its kernels",
@@ -123,6 +128,7 @@ void add_bench_command(CLI::App& app, Flags& flags) {
                   "         tilewright bench model.onnx --baseline old.json --max-slowdown 5%");
   bench.add_option("--time", flags.bench_time, "How long, in s, m or h (default: 2s)")
       ->type_name("TIME");
+  add_measured_inputs(bench, flags);
   add_file(bench, "--json", flags.json, "Write the results as JSON; - for standard output");
   add_file(bench, "--report", flags.report, "Write them as one HTML page, with charts");
   CLI::Option* baseline = add_file(bench, "--baseline", flags.baseline,
@@ -155,6 +161,8 @@ void add_commands(CLI::App& app, Flags& flags) {
       ->type_name("KIND");
   tune.add_option("--seed", flags.seed, "For the search's random numbers (default: 0)")
       ->type_name("N");
+
+  add_measured_inputs(tune, flags);
 
   CLI::App& run = add_command(app, flags, "run", "Compile, run, and write each output as .npy",
                               "model.onnx --input image=cat.npy -o results");
@@ -301,9 +309,12 @@ Each command has a --help of its own.)");
     throw UsageError(error.what());
   }
   const Command command = commands().at(chosen_command(app));
+  ModelOptions model = model_options(flags);
+  if (command == Command::Tune || command == Command::Bench)
+    model.measured_inputs = parse_inputs(flags.inputs);
   return {
       .command = command,
-      .model = model_options(flags),
+      .model = std::move(model),
       .destination = flags.destination,
       .inputs = parse_inputs(flags.inputs),
       .seconds = parse_duration(command == Command::Tune ? flags.tuning_time : flags.bench_time),

@@ -10,6 +10,7 @@
 #include "cli/output.h"
 #include "cli/progress_view.h"
 #include "codegen/llvm/targets.h"
+#include "driver/reports/phrases.h"
 #include "driver/reports/reports.h"
 
 namespace tilewright {
@@ -47,7 +48,7 @@ std::string compile_command(const ModelOptions& options) {
   if (!options.winograd) words.emplace_back("--no-winograd");
   if (options.bf16) words.emplace_back("--bf16");
   add("-o", NameSupply().fresh(options.model.stem().string()));
-  return join(map_each(words, shell_word), " ");
+  return phrases::labelled_lines("Next", map_each(words, shell_word), " \\");
 }
 
 std::atomic<bool> is_interrupted = false;
@@ -68,9 +69,11 @@ void tune(const Request& request) {
         controls);
   }();
   warn(result.warnings);
-  print(report(result) + "Next:    " + compile_command(request.model) + "\n");
+  ModelOptions tuned = request.model;
+  tuned.import.samples = result.samples;
+  print(report(result) + compile_command(tuned));
   if (request.model.model.extension() == ".te") {
-    print("Paste:   add --emit schedule to that, for the schedules as text to keep in the file\n");
+    print("Paste:   add --emit schedule to that, for schedules to keep in the file\n");
   }
 }
 

@@ -152,6 +152,7 @@ Kernel make_kernel(const Graph& graph, const Dataflow& flow, const StageGroup& g
     program.outputs.push_back(graph.program.stages[result].tensor);
   std::unordered_set<Buffer> declared;
   std::set<size_t> nodes;
+  std::map<std::string, size_t> origins;
   for (const Stage& member : members) {
     for (const Buffer& operand : member.operands()) {
       if (!declared.insert(operand).second) continue;
@@ -162,10 +163,11 @@ Kernel make_kernel(const Graph& graph, const Dataflow& flow, const StageGroup& g
     declared.insert(member.tensor);
     if (const auto found = graph.origins.find(member.tensor); found != graph.origins.end()) {
       nodes.insert(found->second.begin(), found->second.end());
+      if (!found->second.empty()) origins.emplace(member.name(), found->second.front());
     }
   }
   append(program.stages, members);
-  return {std::move(program), {nodes.begin(), nodes.end()}};
+  return {std::move(program), {nodes.begin(), nodes.end()}, std::nullopt, std::move(origins)};
 }
 
 /// What is settled for the whole graph before its blocks are cut into kernels.

@@ -19,6 +19,8 @@ struct Kernel {
   /// The positions in `Plan::nodes` of the operators that it implements, in order.
   std::vector<size_t> nodes;
   std::optional<Fallback> fallback = {};
+  /// For each stage, by name, the position in `Plan::nodes` of the operator that it comes from.
+  std::map<std::string, size_t> origins = {};
 
   /// A program that computes what the kernel and its fallback do together, apart from rounding.
   [[nodiscard]] const Program& definition() const { return fallback ? fallback->exact : program; }

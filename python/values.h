@@ -10,9 +10,11 @@ namespace tilewright::python {
 
 /// An index that remembers its variable: as an expression, an axis of one step is just 0.
 struct Axis : Expr {
-  explicit Axis(const Var& axis) : Expr(Index(axis)), var(axis) {}
+  Axis(const Var& axis, const Index& start) : Expr(start + axis), var(axis), first(start) {}
 
   Var var;
+  /// Where its range starts.
+  Index first;
 };
 
 /// An expression, a number or a tensor.

@@ -22,6 +22,7 @@ class Choices {
     std::string name;
     int options;
     int rank;
+    bool is_structural = false;
   };
 
   Choices() = default;
@@ -41,6 +42,15 @@ class Choices {
     if (seed_) rank = static_cast<int>(mix_hash(*seed_, knobs_.size()) % ranked.size());
     if (options > 1) knobs_.push_back({name, options, rank});
     return ranked.at(rank);
+  }
+
+  /// For a knob that decides what is stored, and where, and not how one nest is tiled. A wrong
+  /// guess there costs the most, so a tuner tries these first.
+  template <typename Option>
+  Option pick_structure(const std::string& name, const std::vector<Option>& ranked) {
+    Option option = pick(name, ranked);
+    if (ranked.size() > 1) knobs_.back().is_structural = true;
+    return option;
   }
 
   [[nodiscard]] const std::vector<Knob>& knobs() const { return knobs_; }

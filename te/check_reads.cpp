@@ -10,6 +10,14 @@
 namespace tilewright {
 namespace {
 
+/// What is loaded, if that is all of `index`, so that its clamps and its range stay in sight.
+Expr value_of(const Index& index) {
+  const bool is_alone = index.terms().size() == 1 && index == Index(index.terms().front().atom);
+  const auto* loaded =
+      is_alone ? std::get_if<atoms::Loaded>(&index.terms().front().atom->kind) : nullptr;
+  return loaded != nullptr ? Expr(loaded->value) : Expr(index);
+}
+
 /// Refuses the read if it leaves the tensor at the corner of the iteration space where its index
 /// is lowest, or highest. That finds every violation by an unguarded linear index.
 void refuse_if_outside(const Load& read, size_t axis, const Expr& condition, bool at_highest) {
@@ -60,7 +68,7 @@ Expr check_read(const Load& read, const Expr& condition) {
     refuse_if_outside(read, axis, condition, false);
     refuse_if_outside(read, axis, condition, true);
     indices[axis] = checked_index(
-        indices[axis], extent,
+        value_of(indices[axis]), extent,
         fmt::format("an index into {} is out of range; on axis {} it must lie in [0, {})",
                     quote(read.buffer.name()), axis, to_string(extent)));
   }

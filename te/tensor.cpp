@@ -10,6 +10,7 @@
 #include "ir/printer.h"
 #include "ir/prove.h"
 #include "te/check_reads.h"
+#include "te/inferred_extents.h"
 #include "te/provenance.h"
 #include "te/ranges.h"
 #include "te/recurrence.h"
@@ -74,6 +75,45 @@ Reduce with_axis_replaced(Reduce reduction, const Var& old, const Var& fresh) {
   std::ranges::replace(reduction.axes, old, fresh);
   std::ranges::replace(reduction.reduced, old, fresh);
   return reduction;
+}
+
+void note_plain_reads(const Expr& value, const Var& axis, ExtentFinder& finder) {
+  for (const Load& read : loads_in(value)) {
+    if (const Reduce* pending = pending_reduction(read)) {
+      note_plain_reads(pending->values.front(), axis, finder);
+      continue;
+    }
+    for (size_t i = 0; i < read.indices.size(); ++i) {
+      if (read.indices[i] == axis) finder.note(read.buffer.name(), read.buffer.shape()[i]);
+    }
+  }
+}
+
+bool is_unsized(const Var& axis) { return !axis.is_size() && axis.extent() == inferred(); }
+
+/// Some axes and a value, once the extents are known that were left to be inferred.
+struct Sized {
+  Sized(const std::vector<Var>& written, const Expr& term) : parts{{}, written, {}, {term}} {
+    for (const Var& axis : written) {
+      if (!is_unsized(axis)) continue;
+      ExtentFinder finder(axis.name());
+      note_plain_reads(parts.values.front(), axis, finder);
+      parts = with_axis_replaced(std::move(parts), axis, Var(axis.name(), finder.extent()));
+      append(checks, finder.checks());
+    }
+  }
+
+  Reduce parts;
+  std::vector<SizeCheck> checks;
+};
+
+Expr reduce_sized(const std::vector<Var>& axes, const Expr& value,
+                  const std::function<Expr(const std::vector<Var>&, const Expr&)>& fold) {
+  const Sized sized = run_on_large_stack([&] { return Sized(axes, value); });
+  Expr result = fold(sized.parts.reduced, sized.parts.values.front());
+  for (const SizeCheck& check : sized.checks)
+    result = require(check.condition, result, check.message);
+  return result;
 }
 
 /// An axis with a fixed extent that covers the range of `axis`, along which `reads` are made.
@@ -292,6 +332,10 @@ Expr fold_booleans(const std::string& name, Reducer reducer, const std::vector<V
 }
 
 Expr find_extreme(Reducer reducer, const std::vector<Var>& axes, const Expr& value) {
+  if (std::ranges::any_of(axes, is_unsized))
+    return reduce_sized(axes, value, [&](const auto& own, const Expr& term) {
+      return find_extreme(reducer, own, term);
+    });
   const Shape extents = extents_of(axes);
   if (element_count(extents) == 0) {
     refuse("{} has no answer over an empty range; give it at least one element", reducer.name);
@@ -342,6 +386,8 @@ Buffer define(std::string name, DType type, Shape shape, Provenance provenance) 
     refuse("{} would have rank {}; the limit is {}", quote(name), shape.size(), kMaxRank);
   }
   for (const Index& extent : shape) {
+    if (extent == inferred() && !provenance.is_pending)
+      refuse("the shape of {} cannot be inferred; give each size", quote(name));
     if (extent.bounds().high < 0 || (extent.has_axes() && !provenance.is_pending)) {
       refuse("{} cannot have the shape {}: a size is zero or more, and depends on no axis",
              quote(name), to_string(shape));
@@ -363,6 +409,12 @@ Tensor constant_tensor(std::string name, Array data) {
 }
 
 Tensor compute(std::string name, const std::vector<Var>& axes, const Expr& value) {
+  if (std::ranges::any_of(axes, is_unsized)) {
+    const Sized sized = run_on_large_stack([&] { return Sized(axes, value); });
+    Tensor tensor = compute(std::move(name), sized.parts.reduced, sized.parts.values.front());
+    for (const SizeCheck& check : sized.checks) tensor = with_size_check(tensor, check);
+    return tensor;
+  }
   const Shape shape = extents_of(axes);
   if (contains(shape, Index(0))) {  // No element is ever evaluated, so nothing is read.
     Provenance empty{Map{axes, Scalar::from_integer(value.type(), 0)}};
@@ -538,6 +590,10 @@ void detail::check_arity(const std::string& name, size_t rank, size_t arity) {
 }
 
 Expr reduce(Reducer reducer, const std::vector<Var>& axes, std::vector<Expr> values) {
+  if (values.size() == 1 && std::ranges::any_of(axes, is_unsized))
+    return reduce_sized(axes, values.front(), [&](const auto& own, const Expr& term) {
+      return reduce(reducer, own, {term});
+    });
   if (values.size() != reducer.identities.size()) {
     refuse("the reducer {} folds {} values at a time, not {}", quote(reducer.name),
            reducer.identities.size(), values.size());
@@ -552,7 +608,7 @@ Expr reduce(Reducer reducer, const std::vector<Var>& axes, std::vector<Expr> val
     if (std::ranges::count(axes, axis) > 1) {
       refuse("the axis {} is reduced over twice; list it once", quote(axis.name()));
     }
-    if (axis.is_size() || axis.extent().bounds().high < 0) {
+    if (axis.is_size() || is_unsized(axis) || axis.extent().bounds().high < 0) {
       refuse("cannot reduce over {}: it must be an axis, with an extent of zero or more",
              quote(axis.name()));
     }
@@ -595,6 +651,7 @@ Expr maximum(const std::vector<Var>& axes, const Expr& value) {
 }
 
 Expr mean(const std::vector<Var>& axes, const Expr& value) {
+  if (std::ranges::any_of(axes, is_unsized)) return reduce_sized(axes, value, mean);
   if (!is_float(value.type())) {
     refuse("'mean' takes floats, not {}; convert the value, as in f32(...)",
            to_string(value.type()));

@@ -9,7 +9,8 @@ namespace tilewright {
 /// A result takes the place of the tensor that died last, which keeps the caches as warm as a
 /// library's planned arena does.
 ModelRunner::ModelRunner(const std::vector<Program>& kernels,
-                         std::shared_ptr<tuning::Worker> worker, Views views)
+                         std::shared_ptr<tuning::Worker> worker, Views views,
+                         const std::unordered_map<Buffer, Array>& data)
     : kernels_(kernels), worker_(std::move(worker)), views_(std::move(views)) {
   std::unordered_map<Buffer, size_t> last_use;
   for (size_t i = 0; i < kernels_.size(); ++i) {
@@ -29,7 +30,8 @@ ModelRunner::ModelRunner(const std::vector<Program>& kernels,
       const Buffer home = views_.site_of(stage.tensor).home;
       const auto placed = memory_.find(home);
       if (placed == memory_.end()) {
-        if (!stage.is_computed()) memory_[home] = memory_for_data(stage);
+        if (!stage.is_computed())
+          memory_[home] = memory_for_data(stage, data.contains(home) ? &data.at(home) : nullptr);
       } else if (!placed->second->contents && last_use.at(home) == i) {
         add_once(unused, placed->second);
       }
@@ -38,7 +40,8 @@ ModelRunner::ModelRunner(const std::vector<Program>& kernels,
 }
 
 /// Weights are not packed again for each candidate: any order of them takes the same time.
-std::shared_ptr<tuning::Memory> ModelRunner::memory_for_data(const Stage& stage) {
+std::shared_ptr<tuning::Memory> ModelRunner::memory_for_data(const Stage& stage,
+                                                             const Array* given) {
   const auto* constant = stage.as<Constant>();
   auto memory = worker_->shared(constant != nullptr
                                     ? fmt::format("constant {}", fmt::ptr(constant->data.data()))
@@ -46,8 +49,8 @@ std::shared_ptr<tuning::Memory> ModelRunner::memory_for_data(const Stage& stage)
   if (memory->contents) return memory;
   const DType type = stage.tensor.type();
   const int64_t count = estimate(stored_bytes(stage.tensor, stage.layout)) / byte_size(type);
-  memory->contents =
-      constant != nullptr ? constant->data : random_array(type, {count}, memory_.size());
+  if (constant != nullptr) given = &constant->data;
+  memory->contents = given != nullptr ? *given : random_array(type, {count}, memory_.size());
   return memory;
 }
 

@@ -18,13 +18,13 @@ class ModelRunner {
   /// `kernels`, in running order, must outlive it. Symbolic sizes take their estimates.
   /// Runners on one worker share their workspace, and the weights that they have in common.
   ModelRunner(const std::vector<Program>& kernels, std::shared_ptr<tuning::Worker> worker,
-              Views views = {});
+              Views views = {}, const std::unordered_map<Buffer, Array>& data = {});
 
   /// One run of the model with these candidates, one for each kernel.
   tuning::Pass pass_of(const std::vector<const CompiledSchedule*>& assignment);
 
  private:
-  std::shared_ptr<tuning::Memory> memory_for_data(const Stage& stage);
+  std::shared_ptr<tuning::Memory> memory_for_data(const Stage& stage, const Array* given);
 
   const std::vector<Program>& kernels_;
   std::shared_ptr<tuning::Worker> worker_;

@@ -28,6 +28,14 @@ constexpr int kPatience = 100;
 constexpr double kMostGrowth = 16;
 constexpr double kAlwaysSmall = 2000;
 
+/// Whether it differs from the default in one structural choice.
+bool only_restructures(const Choices& choices) {
+  return choices.config().size() == 1 &&
+         std::ranges::any_of(choices.knobs(), [](const Choices::Knob& knob) {
+           return knob.is_structural && knob.rank == 1;
+         });
+}
+
 bool is_in(const Shard& shard, const Choices::Config& config) {
   uint64_t hash = 0;
   for (const auto& [knob, rank] : config) {
@@ -93,6 +101,10 @@ std::vector<Choices> Population::breed(size_t count) {
     while (offspring.size() < count) offspring.push_back(Choices::at_random(explorer_.random()()));
     return offspring;
   }
+  for (const Choices::Config& config : explorer_.restructurings()) {
+    if (offspring.size() < count && explorer_.claim(config) && is_in(shard_, config))
+      offspring.emplace_back(config);
+  }
   const std::vector<Choices::Config> ranked = parents();
   const auto parent = [&] { return ranked[explorer_.draw_rank(ranked.size())]; };
   while (offspring.size() < count * kOffspringPerTrial && duplicates_ < kPatience) {
@@ -152,7 +164,8 @@ std::vector<Candidate> Population::select(size_t count, const CostModel& model) 
   std::vector<size_t> order(pool_.size());
   std::iota(order.begin(), order.end(), 0);
   const auto score = [&](size_t i) {
-    return std::pair(predicted[i] - (kNoveltyBonus * nearest[i] / kFar), i);
+    return std::tuple(!only_restructures(pool_[i].choices),
+                      predicted[i] - (kNoveltyBonus * nearest[i] / kFar), i);
   };
   count = std::min(count, order.size());
   for (auto next = order.begin(); next != order.begin() + count; ++next) {

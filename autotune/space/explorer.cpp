@@ -44,6 +44,16 @@ std::optional<Choices::Config> Explorer::neighbour() const {
   return std::nullopt;
 }
 
+std::vector<Choices::Config> Explorer::restructurings() const {
+  std::vector<Config> configs;
+  for (const Choices::Knob& knob : centre_.knobs()) {
+    Config config = centre_.config();
+    rank(config, knob.name, knob.rank == 0 ? 1 : 0);
+    if (knob.is_structural && !tried_.contains(config)) configs.push_back(std::move(config));
+  }
+  return configs;
+}
+
 Choices::Config Explorer::mutant(Config parent) {
   for (bool goes_on = !knobs_.empty(); goes_on; goes_on = random_() % 2 == 0) {
     const Choices::Knob& knob = knobs_[random_() % knobs_.size()];

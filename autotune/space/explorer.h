@@ -25,6 +25,9 @@ class Explorer {
 
   /// An unclaimed config that differs from the centre in one knob, the better guesses first.
   [[nodiscard]] std::optional<Config> neighbour() const;
+  /// The unclaimed configs that differ from the centre in taking the other guess at one structural
+  /// knob.
+  [[nodiscard]] std::vector<Config> restructurings() const;
   /// `parent` with a few knobs changed at random.
   Config mutant(Config parent);
   /// Takes each knob's option from either parent.

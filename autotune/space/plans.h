@@ -36,6 +36,8 @@ struct PlanOutline {
   std::map<size_t, Schedule> fixed = {};
   std::vector<PlanKnob> knobs = {};
   Views views = {};
+  /// What the inputs hold. One that is missing gets random elements.
+  std::unordered_map<Buffer, Array> data = {};
 };
 
 struct Plans {

@@ -6,7 +6,7 @@ PlanInstance::PlanInstance(PlanConfig wanted, PlanOutline planned, std::vector<T
                            std::shared_ptr<Worker> worker)
     : outline(std::move(planned)),
       tasks(std::move(task_of_each)),
-      runner(outline.kernels, std::move(worker), outline.views) {
+      runner(outline.kernels, std::move(worker), outline.views, outline.data) {
   for (const PlanKnob& knob : outline.knobs) {
     auto entry = wanted.extract(knob.key);
     if (entry && contains(std::span(knob.options).subspan(1), entry.mapped())) {

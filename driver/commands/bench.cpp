@@ -8,7 +8,7 @@
 #include "codegen/library/loaded_model.h"
 #include "codegen/llvm/targets.h"
 #include "driver/commands/bench/tile_text.h"
-#include "driver/commands/model_inputs.h"
+#include "driver/commands/measured_inputs.h"
 #include "driver/commands/stopwatch.h"
 #include "driver/compile/build_model.h"
 #include "driver/compile/listings.h"
@@ -25,10 +25,12 @@ constexpr int kRounds = 10;
 constexpr int kFewestRounds = 3;
 constexpr size_t kMostSamples = size_t{1} << 17U;  // In one round. It bounds a tiny model's memory.
 constexpr double kWarmUpShare = 0.1;
+constexpr double kLeastDiagnosedShare = 0.01;
 
 /// Random data would decide sizes at random, or fail a check, so they take their estimates. Only
 /// the data can say where a branch goes and when a loop ends.
-ModelPlan with_estimated_sizes(ModelPlan plan) {
+ModelPlan with_estimated_sizes(ModelPlan plan, const ModelOptions& options) {
+  if (!plan.inputs.empty() && options.measured_inputs.size() == plan.inputs.size()) return plan;
   const std::vector<Var> tested = plan.control.tested_sizes();
   for (Kernel& kernel : plan.kernels) {
     Stage result = kernel.program.stages.back();
@@ -53,15 +55,16 @@ CompiledModel with_state_held(CompiledModel model, const SizeValues& sample) {
 /// One build of the model, and its times so far.
 class Runner {
  public:
-  Runner(const ModelPlan& plan, const Build& build, const SizeValues& sample = {})
+  Runner(const ModelPlan& plan, const Build& build, const ModelOptions& options,
+         const SizeValues& sample = {})
       : kernels(plan.kernels.size()),
-        inputs_(read_inputs(plan.inputs, {}, MissingInput::IsRandom)),
+        inputs(measured_inputs(plan, options)),
         model_(with_state_held(build.model, sample)) {}
 
   void warm_up(double seconds) {
     const Stopwatch watch;
     do {
-      model_.time_run(inputs_);
+      model_.time_run(inputs.arrays);
     } while (watch.seconds() < seconds);
   }
 
@@ -70,8 +73,8 @@ class Runner {
     for (Rounds& kernel : kernels) kernel.emplace_back();
     const Stopwatch watch;
     do {
-      whole.back().push_back(model_.time_run(inputs_));
-      const std::vector<double> times = model_.time_calls(inputs_);
+      whole.back().push_back(model_.time_run(inputs.arrays));
+      const std::vector<double> times = model_.time_calls(inputs.arrays);
       for (size_t i = 0; i < kernels.size(); ++i) kernels[i].back().push_back(times[i]);
     } while (watch.seconds() < seconds &&
              whole.back().size() * (kernels.size() + 1) < kMostSamples);
@@ -79,9 +82,9 @@ class Runner {
 
   Rounds whole;
   std::vector<Rounds> kernels;
+  MeasuredInputs inputs;
 
  private:
-  std::vector<Array> inputs_;
   LoadedModel model_;
 };
 
@@ -105,9 +108,9 @@ void add_untuned(std::deque<Runner>& runners, const ModelPlan& plan, const Targe
   options.database.clear();
   options.listings = {};
   options.dump_folder.clear();
-  runners.emplace_back(plan, build_model(plan, target, options));
-  const ModelPlan untuned = with_estimated_sizes(plan_model(options, target));
-  runners.emplace_back(untuned, build_model(untuned, target, options));
+  runners.emplace_back(plan, build_model(plan, target, options), options);
+  const ModelPlan untuned = with_estimated_sizes(plan_model(options, target), options);
+  runners.emplace_back(untuned, build_model(untuned, target, options), options);
 }
 
 std::vector<KernelFigures> describe_kernels(const ModelPlan& plan, const Build& build) {
@@ -147,18 +150,40 @@ SampleFigures figures_of(const Runner& runner, const ModelPlan& plan,
 
 /// The one build at each sample. `largest` has run at the first.
 std::vector<SampleFigures> time_samples(const ModelPlan& plan, const Build& build,
-                                        const Runner& largest, double seconds) {
+                                        const ModelOptions& options, const Runner& largest,
+                                        double seconds) {
   if (plan.samples.size() < 2) return {};
   std::vector<SampleFigures> all;
   for (size_t i = plan.samples.size(); i-- > 1;) {
     const ModelPlan sampled = at_sample(plan, plan.samples[i]);
     std::deque<Runner> runners;
-    runners.emplace_back(sampled, build, plan.samples[i]);
+    runners.emplace_back(sampled, build, options, plan.samples[i]);
     time_in_turns(runners, seconds);
     all.push_back(figures_of(runners.front(), sampled, build.summary.samples[i]));
   }
   all.push_back(figures_of(largest, plan, build.summary.samples.front()));
   return all;
+}
+
+/// Reading a kernel's code takes as long as compiling it, so those with next to no time are left
+/// out.
+void add_findings(const ModelPlan& plan, const Build& build, const Target& target,
+                  BenchResult& result) {
+  double model_bytes = 0;
+  for (const auto* ports : {&plan.inputs, &plan.outputs}) {
+    for (const Port& port : *ports)
+      model_bytes += static_cast<double>(estimate(port.tensor.bytes()));
+  }
+  std::map<size_t, double> seconds;
+  for (const KernelFigures& figures : result.figures)
+    seconds[figures.same_as] += figures.timing.median;
+  for (const auto& [position, own] : seconds) {
+    if (own < kLeastDiagnosedShare * result.summed_seconds()) continue;
+    const Schedule& schedule =
+        build.schedules[build.model.calls[position].kernel].typical_schedule();
+    result.figures[position].findings =
+        diagnose(plan.kernels[position], schedule, plan.nodes, model_bytes, target);
+  }
 }
 
 void add_times(const std::deque<Runner>& runners, BenchResult& result) {
@@ -193,12 +218,13 @@ double BenchResult::roofline_share() const {
   return timing.median > 0 ? least / timing.median : 0;
 }
 
-BenchResult bench_model(const ModelOptions& options, const BenchOptions& bench) {
+BenchResult bench_model(const ModelOptions& given, const BenchOptions& bench) {
+  const ModelOptions options = with_measured_sizes(given);
   if (!std::isfinite(bench.seconds) || bench.seconds < 0) {
     refuse("cannot time a model for {} seconds; give a positive number", bench.seconds);
   }
   const Target target = target_to_run(options.target, options.threads);
-  const ModelPlan plan = with_estimated_sizes(plan_model(options, target));
+  const ModelPlan plan = with_estimated_sizes(plan_model(options, target), options);
   const Build build = build_model(plan, target, options);
   BenchResult result{.build = build.summary,
                      .kernels = summarize_kernels(plan),
@@ -213,10 +239,10 @@ BenchResult bench_model(const ModelOptions& options, const BenchOptions& bench) 
       std::ranges::count(result.figures, ScheduleOrigin::Tuned, &KernelFigures::origin) > 0;
   std::deque<Runner> runners;
   naming_model(options, [&] {
-    runners.emplace_back(plan, build);
+    runners.emplace_back(plan, build, options);
     if (compares) add_untuned(runners, plan, target, options);
     time_in_turns(runners, bench.seconds);
-    result.samples = time_samples(plan, build, runners.front(), bench.seconds);
+    result.samples = time_samples(plan, build, options, runners.front(), bench.seconds);
   });
   std::set<Op> dots;
   for (const Kernel& kernel : plan.kernels) dots.merge(dots_in(kernel.program));
@@ -224,6 +250,8 @@ BenchResult bench_model(const ModelOptions& options, const BenchOptions& bench) 
   for (size_t i = 0; i < plan.kernels.size(); ++i)
     result.figures[i].peak = result.roofline.peak_for(plan.kernels[i].program);
   add_times(runners, result);
+  add_findings(plan, build, target, result);
+  result.made_up_indices = runners.front().inputs.made_up_indices;
   if (compares) {
     const auto default_seconds = [](const KernelFigures& each) { return *each.default_seconds; };
     result.history =

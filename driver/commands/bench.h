@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "driver/commands/bench/findings.h"
 #include "driver/commands/bench/history.h"
 #include "driver/commands/bench/roofline.h"
 #include "driver/commands/bench/timing.h"
@@ -40,10 +41,11 @@ struct KernelFigures {
 
   ScheduleOrigin origin = ScheduleOrigin::Default;
   std::string tile;
-  /// The first kernel with the same code. Only that one has `steps` and `loops`.
+  /// The first kernel with the same code. Only that one has `steps`, `loops` and `findings`.
   size_t same_as = 0;
   std::vector<std::string> steps;
   std::string loops;
+  std::vector<Finding> findings = {};
 };
 
 /// The model's time at one set of sizes that --sample gives.
@@ -76,6 +78,8 @@ struct BenchResult {
   TuningHistory history = {};
   /// From small to large. Empty unless --sample gives several.
   std::vector<SampleFigures> samples = {};
+  /// The inputs that hold indices, for which no data was given.
+  std::vector<std::string> made_up_indices = {};
 
   /// Over all the kernels.
   [[nodiscard]] double operations() const;
@@ -83,7 +87,8 @@ struct BenchResult {
   [[nodiscard]] double roofline_share() const;
 };
 
-/// Runs on random inputs of the estimated sizes, after a warm-up.
+/// Runs on the inputs that the options give, and on random ones of the estimated sizes, after a
+/// warm-up.
 BenchResult bench_model(const ModelOptions& options, const BenchOptions& bench);
 
 }  // namespace tilewright

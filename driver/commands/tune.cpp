@@ -2,6 +2,7 @@
 
 #include "autotune/tuner.h"
 #include "codegen/llvm/targets.h"
+#include "driver/commands/measured_inputs.h"
 #include "driver/commands/stopwatch.h"
 #include "driver/compile/build_model.h"
 #include "driver/compile/listings.h"
@@ -11,27 +12,36 @@
 namespace tilewright {
 namespace {
 
-tuning::PlanOutline outline_of(const ModelPlan& plan) {
+tuning::PlanOutline outline_of(const ModelPlan& plan, const std::vector<Array>& inputs) {
   const auto program = [](const Kernel& kernel) { return kernel.program; };
-  return {map_each(plan.kernels, program), plan.user_schedules, plan.knobs, plan.views};
+  tuning::PlanOutline outline{map_each(plan.kernels, program), plan.user_schedules, plan.knobs,
+                              plan.views};
+  for (size_t i = 0; i < inputs.size(); ++i) outline.data.emplace(plan.inputs[i].tensor, inputs[i]);
+  return outline;
 }
 
 /// Plans a model for the tuner, and remembers each plan in the user's terms.
 class Outliner {
  public:
   Outliner(const ModelOptions& options, const Target& target)
-      : planner_(options, target), target_(target) {}
+      : options_(options),
+        planner_(options, target),
+        target_(target),
+        inputs_(measured_inputs(plan_for({}), options)) {}
+
+  [[nodiscard]] const MeasuredInputs& inputs() const { return inputs_; }
 
   tuning::Plans plans() {
-    return {planner_.digest(),
-            [this](const tuning::PlanConfig& config) { return outline_of(plan_for(config)); }};
+    return {planner_.digest(), [this](const tuning::PlanConfig& config) {
+              return outline_of(plan_for(config), inputs_.arrays);
+            }};
   }
 
   /// The one plan that the largest sample has settled on, at other sizes.
   tuning::Plans plans_at(const ModelPlan& sampled, const std::vector<NamedSize>& sizes) {
     std::string key = planner_.digest();
     for (const NamedSize& size : sizes) key += fmt::format(" {}", size.value);
-    tuning::PlanOutline outline = outline_of(sampled);
+    tuning::PlanOutline outline = outline_of(sampled, measured_inputs(sampled, options_).arrays);
     outline.knobs.clear();
     return {tuning::digest(key), [outline](const tuning::PlanConfig&) { return outline; }};
   }
@@ -49,10 +59,12 @@ class Outliner {
   }
 
  private:
+  const ModelOptions& options_;
   ModelPlanner planner_;
   Target target_;
   std::optional<std::pair<tuning::PlanConfig, ModelPlan>> last_;
   std::map<tuning::PlanConfig, std::vector<KernelSummary>> summaries_;
+  MeasuredInputs inputs_;
 };
 
 std::map<std::string, int> changes_in(const ModelPlan& plan, const tuning::PlanConfig& config) {
@@ -85,10 +97,11 @@ std::vector<std::string> warnings_of(const TuneStatus& status) {
 
 }  // namespace
 
-TuneResult tune_model(const ModelOptions& options, double seconds,
+TuneResult tune_model(const ModelOptions& given, double seconds,
                       const std::function<void(const TuneProgress&)>& on_progress,
                       const TuneControls& controls) {
   const Stopwatch watch;
+  const ModelOptions options = with_measured_sizes(given);
   if (!options.optimize) refuse("-O0 uses plain schedules, which leaves nothing to tune; drop it");
   if (options.database.empty()) refuse("tuning needs a file for its records; name one with --db");
   const Target target = target_to_run(options.target, options.threads);
@@ -96,6 +109,8 @@ TuneResult tune_model(const ModelOptions& options, double seconds,
   outliner.summaries({});  // A model that cannot be planned leaves no new file behind.
   check_is_no_source(options.database, {options.model});
   check_is_no_source(options.database, outliner.plan_for({}).data_files);
+  for (const auto& [name, file] : options.measured_inputs)
+    check_is_no_source(options.database, {file});
   Database database(options.database, /*may_be_new=*/true);
 
   size_t sessions_left = outliner.plan_for({}).samples.size();
@@ -132,6 +147,8 @@ TuneResult tune_model(const ModelOptions& options, double seconds,
                     status.is_confirmed,
                     status.earlier_trials,
                     changes_in(plan, status.config)};
+  result.made_up_indices = outliner.inputs().made_up_indices;
+  result.samples = options.import.samples;
   append(result.warnings, warnings_of(status));
   for (size_t i = 1; i < plan.samples.size() && result.ending != TuneEnding::Stopped; ++i) {
     const ModelPlan sampled = at_sample(plan, plan.samples[i]);

@@ -50,6 +50,10 @@ struct TuneResult {
   std::map<std::string, int> plan_changes = {};
   /// The other samples, from large to small.
   std::vector<TunedSample> smaller = {};
+  /// The inputs that hold indices, for which no data was given.
+  std::vector<std::string> made_up_indices = {};
+  /// The sizes that it tuned for: those of --sample, and those of the given inputs.
+  std::map<std::string, std::vector<int64_t>> samples = {};
 };
 
 /// Appends to `options.database`. Reading the model counts toward `seconds`, and the samples share

@@ -15,6 +15,17 @@ std::vector<KernelSummary> summarize_kernels(const ModelPlan& plan) {
                          describe(kernel.program.stage(output).layout, output.rank()),
                          kernel.program.operation_count()};
   });
+  for (size_t i = 0; i < summaries.size(); ++i) {
+    const Kernel& kernel = plan.kernels[i];
+    const Stage main = std::ranges::max(kernel.program.stages, {}, [](const Stage& stage) {
+      return stage.is_computed()
+                 ? iteration_count(stage) * static_cast<double>(operation_count(stage) + 1)
+                 : -1;
+    });
+    const auto origin = kernel.origins.find(main.name());
+    summaries[i].main_op =
+        origin != kernel.origins.end() ? plan.nodes[origin->second].op : "(a copy)";
+  }
   for (const auto& entry : plan.user_schedules) summaries[entry.first].has_user_schedule = true;
   const std::vector<BasicBlock>& blocks = plan.control.blocks;
   for (size_t i = 0; i < summaries.size() && !blocks.empty(); ++i)

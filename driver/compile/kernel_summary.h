@@ -19,6 +19,8 @@ struct KernelSummary {
   bool has_user_schedule = false;
   /// The arm or loop body that it lies in. Empty if it runs once in every call.
   std::string region = {};
+  /// The operator that does the most of its work.
+  std::string main_op = {};
 };
 
 std::vector<KernelSummary> summarize_kernels(const ModelPlan& plan);

@@ -33,6 +33,8 @@ struct ModelOptions {
   std::filesystem::path dump_folder = {};
   /// The files that --set has read.
   std::vector<std::filesystem::path> constant_files = {};
+  /// For tuning and timing: the files that hold inputs, by name. The other inputs are made up.
+  std::map<std::string, std::filesystem::path> measured_inputs = {};
 };
 
 }  // namespace tilewright

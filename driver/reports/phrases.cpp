@@ -3,6 +3,9 @@
 #include <fmt/chrono.h>
 #include <set>
 
+#include <iterator>
+#include <sstream>
+#include <utility>
 #include "ir/error.h"
 
 namespace tilewright::phrases {
@@ -72,6 +75,35 @@ std::string nodes_text(const KernelSummary& kernel) {
   const auto nodes = map_each(
       kernel.nodes, [](const Node& node) { return fmt::format("{} ({})", node.name, node.op); });
   return nodes.empty() ? "(a copy)" : abridged(nodes);
+}
+
+std::string labelled_lines(std::string_view label, const std::vector<std::string>& words,
+                           std::string_view joint) {
+  constexpr size_t kIndent = 8;
+  std::string text;
+  std::string line = fmt::format("{:{}}", fmt::format("{}:", label), kIndent);
+  for (const std::string& word : words) {
+    if (line.size() > kIndent && line.size() + 1 + word.size() + joint.size() > kColumns)
+      text += fmt::format("{}{}\n", std::exchange(line, std::string(kIndent, ' ')), joint);
+    line += " " + word;
+  }
+  return text + line + "\n";
+}
+
+std::string labelled_text(std::string_view label, const std::string& text) {
+  std::istringstream words(text);
+  return labelled_lines(label, {std::istream_iterator<std::string>(words), {}});
+}
+
+std::string made_up_text(const std::vector<std::string>& inputs) {
+  return fmt::format(
+      "The indices in {} were made up, at random over their valid range. For times on real ones, "
+      "give --input NAME=FILE",
+      printable(abridged(map_each(inputs, quote))));
+}
+
+std::string made_up_line(const std::vector<std::string>& inputs) {
+  return inputs.empty() ? "" : labelled_text("Data", made_up_text(inputs));
 }
 
 std::string target_line(const Target& target) {

@@ -33,6 +33,16 @@ Cells kernel_row(size_t position, const KernelSummary& kernel, const Cells& figu
 /// The first few nodes, with their operators.
 std::string nodes_text(const KernelSummary& kernel);
 
+/// The width that the reports of `tune` keep to.
+constexpr size_t kColumns = 80;
+/// "Label:   words", continued under the first word where it is too long. A line that is continued
+/// ends in `joint`.
+std::string labelled_lines(std::string_view label, const std::vector<std::string>& words,
+                           std::string_view joint = "");
+std::string labelled_text(std::string_view label, const std::string& text);
+/// That the `inputs`, of which there are some, got made-up indices. The line is empty for none.
+std::string made_up_text(const std::vector<std::string>& inputs);
+std::string made_up_line(const std::vector<std::string>& inputs);
 std::string target_line(const Target& target);
 /// Where the kernels' schedules came from.
 std::string schedules_text(const BuildSummary& build);

@@ -21,7 +21,8 @@ class TextTable {
   /// One cell per column.
   void add_row(std::vector<std::string> cells);
 
-  [[nodiscard]] std::string text() const;
+  /// Lines that are longer than `width` bytes are cut short.
+  [[nodiscard]] std::string text(size_t width = std::string::npos) const;
 
  private:
   std::vector<Column> columns_;

@@ -16,17 +16,23 @@ std::string tuned_table(std::span<const TunedKernel> rows, const std::vector<Tun
                         const std::vector<KernelSummary>& kernels) {
   double total = 0;
   for (const TunedKernel& tuned : all) total += seconds_in_model(tuned);
-  TextTable table = kernel_table({"uses", "trials", "default", "best", "GFLOP/s", "share"});
+  TextTable table({{"kernel", kRight},
+                   {"uses", kRight},
+                   {"trials", kRight},
+                   {"default", kRight},
+                   {"best", kRight},
+                   {"GFLOP/s", kRight},
+                   {"share", kRight},
+                   {"nodes"}});
   for (const TunedKernel& tuned : rows) {
     const KernelSummary& kernel = kernels[tuned.uses.front()];
-    table.add_row(kernel_row(tuned.uses.front(), kernel,
-                             {std::to_string(tuned.uses.size()),
-                              kernel.has_user_schedule ? "written" : std::to_string(tuned.trials),
-                              time_text(tuned.default_seconds), time_text(tuned.best_seconds),
-                              rate_text(kernel.operations, tuned.best_seconds),
-                              share_text(ratio(seconds_in_model(tuned), total))}));
+    table.add_row({std::to_string(tuned.uses.front()), std::to_string(tuned.uses.size()),
+                   kernel.has_user_schedule ? "written" : std::to_string(tuned.trials),
+                   time_text(tuned.default_seconds), time_text(tuned.best_seconds),
+                   rate_text(kernel.operations, tuned.best_seconds),
+                   share_text(ratio(seconds_in_model(tuned), total)), nodes_text(kernel)});
   }
-  return table.text();
+  return table.text(kColumns);
 }
 
 /// Takes a TuneProgress or a TunedSample.
@@ -37,13 +43,16 @@ std::string gain_text(const auto& times) {
 }
 
 std::string trials_line(const TuneResult& result) {
-  std::string text = fmt::format("Tuned:   {} in {:.0f} s", count_of(result.totals.trials, "trial"),
+  std::string text = fmt::format("{} in {:.0f} s", count_of(result.totals.trials, "trial"),
                                  result.totals.elapsed_seconds);
   if (result.earlier_trials > 0) text += fmt::format(", after {} on record", result.earlier_trials);
-  if (result.ending == TuneEnding::Converged) return text + "; the search has converged\n";
-  if (result.ending == TuneEnding::Stopped)
-    return text + "; interrupted, and the same command resumes\n";
-  return text + "; the same command goes on from here\n";
+  if (result.ending == TuneEnding::Converged) {
+    text += "; the search has converged";
+  } else {
+    text += result.ending == TuneEnding::Stopped ? "; interrupted, and the same command resumes"
+                                                 : "; the same command goes on from here";
+  }
+  return labelled_text("Tuned", text);
 }
 
 std::string model_lines(const TuneResult& result) {
@@ -55,8 +64,8 @@ std::string model_lines(const TuneResult& result) {
       fmt::format("Model:   {}, {}\n", gain_text(result.totals), method(result.is_confirmed));
   for (const TunedSample& sample : result.smaller) {
     if (sample.best_seconds == 0) continue;
-    text += fmt::format("         at {}: {}, {}\n", sample_text(sample.sizes), gain_text(sample),
-                        method(sample.is_confirmed));
+    text += labelled_text("Model", fmt::format("at {}: {}, {}", sample_text(sample.sizes),
+                                               gain_text(sample), method(sample.is_confirmed)));
   }
   return text;
 }
@@ -65,14 +74,15 @@ std::string plan_line(const std::map<std::string, int>& changes) {
   const auto describe = [](const auto& change) {
     return fmt::format("{} in {}", change.first, count_of(change.second, "place"));
   };
-  return changes.empty() ? "" : fmt::format("Plan:    {}\n", join(map_each(changes, describe)));
+  return changes.empty() ? "" : labelled_text("Plan", join(map_each(changes, describe)));
 }
 
 std::string skipped_line(const std::vector<KernelSummary>& kernels) {
   const auto count = std::ranges::count_if(kernels, &KernelSummary::has_user_schedule);
   if (count == 0) return "";
-  return fmt::format("Skipped: {} with a user schedule; remove a schedule to tune its kernel\n",
-                     count_of(count, "kernel"));
+  return labelled_text(
+      "Skipped",
+      count_of(count, "kernel") + " with a user schedule; remove a schedule to tune its kernel");
 }
 
 Cells listing_row(const DatabaseListing::Entry& entry) {
@@ -93,13 +103,15 @@ Cells listing_row(const DatabaseListing::Entry& entry) {
 
 std::string report(const TuneResult& result) {
   return tuned_table(result.totals.tuned, result.totals.tuned, result.totals.kernels) + "\n" +
-         target_line(result.target) + trials_line(result) + model_lines(result) +
-         plan_line(result.plan_changes) + skipped_line(result.totals.kernels);
+         target_line(result.target) + made_up_line(result.made_up_indices) + trials_line(result) +
+         model_lines(result) + plan_line(result.plan_changes) + skipped_line(result.totals.kernels);
 }
 
 std::string report(const TuneProgress& progress) {
-  return fmt::format("{} in {:.0f} s, {:.0f} s left; about {}", count_of(progress.trials, "trial"),
-                     progress.elapsed_seconds, progress.seconds_left, gain_text(progress));
+  return fmt::format("{}, {:.0f} s left; about {}, from {} ({:.2f}x)",
+                     count_of(progress.trials, "trial"), progress.seconds_left,
+                     time_text(progress.best_seconds), time_text(progress.default_seconds),
+                     ratio(progress.default_seconds, progress.best_seconds));
 }
 
 std::string report_kernels(const TuneProgress& progress, size_t most_rows) {

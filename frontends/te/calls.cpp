@@ -77,10 +77,15 @@ Value call_function(const std::string& name, const std::vector<Value>& operands)
   }
   const auto element = [&](const std::vector<Expr>& reads) {
     auto next = reads.begin();
-    return function(map_each(operands, [&](const Value& operand) {
+    std::vector<Expr> scalars = map_each(operands, [&](const Value& operand) {
       const auto* scalar = std::get_if<Expr>(&operand);
       return scalar != nullptr ? *scalar : *next++;
-    }));
+    });
+    // There is no telling here what is part of an index, so a sum with an axis counts as one.
+    const auto is_index = [](const Expr& scalar) { return scalar.as<IndexValue>() != nullptr; };
+    if ((name == "+" || name == "-") && std::ranges::any_of(scalars, is_index))
+      widen_beside_i64(name, scalars);
+    return function(scalars);
   };
   if (tensors.empty()) return element({});
   return ops::zip_elements(function.word, tensors, element);

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include <cmath>
+#include <set>
 #include "frontends/te/limits.h"
 #include "frontends/te/literals.h"
 #include "ir/error.h"
@@ -289,6 +290,18 @@ Reduction find_reduction(const std::string& name) {
   if (table.contains(name)) return table.at(name);
   const auto known = map_each(table, [](const auto& entry) { return entry.first; });
   refuse("{} is no reduction (those are {}){}", quote(name), join(known), suggest(name, known));
+}
+
+void widen_beside_i64(const std::string& function, std::vector<Expr>& operands) {
+  static const std::set<std::string> arithmetic = {"+",   "-",   "*",      "//",   "%",
+                                                   "min", "max", "select", "where"};
+  const auto is_wide = [](const Expr& operand) {
+    return operand.type() == DType::I64 && !is_bare(operand);
+  };
+  if (!arithmetic.contains(function) || std::ranges::none_of(operands, is_wide)) return;
+  for (Expr& operand : operands) {
+    if (is_integer(operand.type()) && !is_bare(operand)) operand = as_i64(operand);
+  }
 }
 
 }  // namespace tilewright::te

@@ -27,6 +27,10 @@ struct Function {
 /// By sign or name. The names of the types are here, as conversions.
 const std::map<std::string, Function>& all_functions();
 
+/// For a call inside an index: widens the integers among the operands of arithmetic, if one is an
+/// i64.
+void widen_beside_i64(const std::string& function, std::vector<Expr>& operands);
+
 using Reduction = Expr (*)(const std::vector<Var>& axes, const Expr& value);
 
 /// An unknown name is refused.

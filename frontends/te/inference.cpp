@@ -4,8 +4,7 @@
 
 #include "frontends/te/limits.h"
 #include "frontends/te/literals.h"
-#include "ir/printer.h"
-#include "te/ops/operands.h"
+#include "te/inferred_extents.h"
 
 namespace tilewright::te {
 namespace {
@@ -117,19 +116,7 @@ class TypeFinder {
 
 Index infer_extent(Scope& scope, const syntax::Name& axis,
                    const std::vector<const syntax::Expression*>& uses) {
-  std::optional<Index> extent;
-  std::string source;
-  const auto note = [&](const syntax::Read& read, const Index& size) {
-    if (!extent) std::tie(extent, source) = std::tuple(size, read.tensor.text);
-    if (size == *extent) return;
-    const std::string problem =
-        fmt::format("{} runs over {} elements of {}, but over {} of {}", quote(axis.text),
-                    to_string(*extent), quote(source), to_string(size), quote(read.tensor.text));
-    if (ops::certainly_differ(size, *extent))
-      scope.source().refuse_at(read.tensor.at, "{}; give it an extent, as in {}: {}", problem,
-                               axis.text, to_string(min(size, *extent)));
-    scope.require({equal(size, *extent), problem + "; they must be equal"});
-  };
+  ExtentFinder finder(axis.text);
   for (const syntax::Expression* use : uses) {
     syntax::for_each_part(*use, [&](const syntax::Expression& part) {
       const auto* read = part.as<syntax::Read>();
@@ -138,11 +125,14 @@ Index infer_extent(Scope& scope, const syntax::Name& axis,
       if (!tensor || std::ssize(read->indices) != tensor->rank()) return;
       for (size_t i = 0; i < read->indices.size(); ++i) {
         const auto* name = read->indices[i].as<syntax::Name>();
-        if (name != nullptr && name->text == axis.text) note(*read, tensor->shape()[i]);
+        if (name == nullptr || name->text != axis.text) continue;
+        scope.source().blaming(part.at,
+                               [&] { finder.note(read->tensor.text, tensor->shape()[i]); });
       }
     });
   }
-  if (extent) return *extent;
+  for (const SizeCheck& check : finder.checks()) scope.require(check);
+  if (finder.is_known()) return finder.extent();
   // A misspelled tensor or a wrong rank is the likelier cause.
   for (const syntax::Expression* use : uses) {
     syntax::for_each_part(*use, [&](const syntax::Expression& part) {
@@ -153,10 +143,7 @@ Index infer_extent(Scope& scope, const syntax::Name& axis,
       });
     });
   }
-  scope.source().refuse_at(
-      axis.at,
-      "no tensor is read with {0} alone as an index, so its extent is unknown; write {1}: N",
-      quote(axis.text), axis.text);
+  return scope.source().blaming(axis.at, [&] { return finder.extent(); });
 }
 
 std::vector<DType> infer_types(const Scope& scope, const syntax::Recurrence& block) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include <set>
 #include "frontends/te/functions.h"
 #include "frontends/te/inference.h"
 #include "frontends/te/limits.h"
@@ -23,19 +22,6 @@ Expr guard_of(const std::string& function, size_t position, const Expr& first) {
   if (function == "select" || function == "where") return position == 1 ? first : !first;
   if (function == "&&") return first;
   return function == "||" ? !first : Expr(true);
-}
-
-/// Widens the integers among the operands of arithmetic, if one of them is an i64.
-void widen_beside_i64(const std::string& function, std::vector<Expr>& operands) {
-  static const std::set<std::string> arithmetic = {"+",   "-",   "*",      "//",   "%",
-                                                   "min", "max", "select", "where"};
-  const auto is_wide = [](const Expr& operand) {
-    return operand.type() == DType::I64 && !is_bare(operand);
-  };
-  if (!arithmetic.contains(function) || std::ranges::none_of(operands, is_wide)) return;
-  for (Expr& operand : operands) {
-    if (is_integer(operand.type()) && !is_bare(operand)) operand = as_i64(operand);
-  }
 }
 
 const syntax::Call* as_range(const syntax::Expression& expression) {

@@ -8,27 +8,37 @@ c = tw.compute("c", (64, 48), lambda i, j: tw.sum(a[i, k] * b[k, j], k))
 product = tw.Pipeline([a, b], [c]).jit()(left, right)
 """
 
+from math import pi
+
 from tilewright import _core, ops
 from tilewright._core import Error, Expr, InternalError, Schedule, Tensor
 from tilewright._functions import (
+    all,
+    any,
     argmax,
     argmin,
     atan,
+    atan2,
     cast,
     ceil,
     cos,
     erf,
     exp,
+    exp2,
     expm1,
     floor,
     fma,
     fmod,
     log,
     log1p,
+    log2,
     max,
+    mean,
     min,
+    popcount,
     prod,
     round,
+    rsqrt,
     select,
     sigmoid,
     sin,
@@ -39,7 +49,17 @@ from tilewright._functions import (
 )
 from tilewright._module import Module, Port, load
 from tilewright._pipeline import Benchmark, LoadOptions, Options, Pipeline
-from tilewright._tensors import axis, compute, constant, gradients, placeholder, size
+from tilewright._tensors import (
+    axis,
+    compute,
+    constant,
+    gradients,
+    placeholder,
+    recurrence,
+    size,
+    solve_recurrence,
+    update,
+)
 from tilewright._tuning import TuneProgress, TuneResult
 
 __version__ = _core.version
@@ -57,9 +77,12 @@ __all__ = [
     "Tensor",
     "TuneProgress",
     "TuneResult",
+    "all",
+    "any",
     "argmax",
     "argmin",
     "atan",
+    "atan2",
     "axis",
     "cast",
     "ceil",
@@ -68,6 +91,7 @@ __all__ = [
     "cos",
     "erf",
     "exp",
+    "exp2",
     "expm1",
     "floor",
     "fma",
@@ -76,18 +100,26 @@ __all__ = [
     "load",
     "log",
     "log1p",
+    "log2",
     "max",
+    "mean",
     "min",
     "ops",
+    "pi",
     "placeholder",
+    "popcount",
     "prod",
+    "recurrence",
     "round",
+    "rsqrt",
     "select",
     "sigmoid",
     "sin",
     "size",
+    "solve_recurrence",
     "sqrt",
     "sum",
     "tanh",
     "trunc",
+    "update",
 ]

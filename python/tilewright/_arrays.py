@@ -1,5 +1,6 @@
 """The caller's arrays: lending them to a call, and making new ones of the same kind."""
 
+import math
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
@@ -83,3 +84,19 @@ def exportable(array: Any, label: str) -> Any:
         # The producer then makes that stream wait for its own work on the array.
         return array.__dlpack__(stream=_LEGACY_DEFAULT_STREAM)
     return np.asarray(array) if isinstance(array, np.generic) else array
+
+
+def scalar_array(number: float, dtype: str, label: str) -> Any:
+    """Return a Python number as an array of rank 0."""
+    if dtype == "bfloat16":
+        raise Error(f"{label} is a bfloat16, which NumPy lacks; give a PyTorch tensor")
+    kind = np.dtype(dtype).kind
+    if kind in "iu":
+        fits = isinstance(number, int) and np.iinfo(dtype).min <= number <= np.iinfo(dtype).max
+    elif kind == "f":
+        fits = not float(np.finfo(dtype).max) < abs(number) < math.inf
+    else:
+        fits = isinstance(number, bool)
+    if fits:
+        return np.asarray(number, dtype)
+    raise Error(f"{label} is a {dtype}, which cannot hold {number!r}; convert the number")

@@ -53,32 +53,41 @@ class Extreme:
 
 
 @overload
-def cast(value: Tensor, dtype: object) -> Tensor: ...
+def cast(value: Tensor, dtype: object, *, saturate: bool = False) -> Tensor: ...
 @overload
-def cast(value: Scalar, dtype: object) -> Expr: ...
-def cast(value: Value, dtype: object) -> Tensor | Expr:
-    return _core.cast(value, type_name(dtype))
+def cast(value: Scalar, dtype: object, *, saturate: bool = False) -> Expr: ...
+def cast(value: Value, dtype: object, *, saturate: bool = False) -> Tensor | Expr:
+    """Convert a value. An integer that does not fit wraps, unless it is to `saturate`."""
+    return _core.cast(value, type_name(dtype), saturate)
 
 
 sum = Reduction("sum")
 prod = Reduction("prod")
+mean = Reduction("mean")
+any = Reduction("any")
+all = Reduction("all")
 argmin = Reduction("argmin")
 argmax = Reduction("argmax")
 min = Extreme("min")
 max = Extreme("max")
 
 atan = Function("atan")
+atan2 = Function("atan2")
 ceil = Function("ceil")
 cos = Function("cos")
 erf = Function("erf")
 exp = Function("exp")
+exp2 = Function("exp2")
 expm1 = Function("expm1")
 floor = Function("floor")
 fma = Function("fma")
 fmod = Function("fmod")
 log = Function("log")
 log1p = Function("log1p")
+log2 = Function("log2")
+popcount = Function("popcount")
 round = Function("round")
+rsqrt = Function("rsqrt")
 select = Function("select")
 sigmoid = Function("sigmoid")
 sin = Function("sin")

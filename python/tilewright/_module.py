@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tilewright import _core
-from tilewright._arrays import exportable, follows_default_stream, is_on_gpu, maker_for
+from tilewright._arrays import exportable, follows_default_stream, is_on_gpu, maker_for, scalar_array
 from tilewright._core import Error
 
 Shape = tuple[int, ...]
@@ -67,7 +67,7 @@ class Module:
         if named or len(arrays) > len(self.inputs) or any(each is None for each in arrays):
             extra = f", not {', '.join(map(repr, named))} besides" if named else ""
             raise Error(f"the call must have one array for each of {_names(self.inputs)}{extra}")
-        return arrays
+        return [_as_array(each, port) for each, port in zip(arrays, self.inputs, strict=True)]
 
     def _run(self, inputs: list[Any], outputs: list[Any]) -> list[tuple[Shape, bytearray]]:
         """Return a copy of each output that is given as None."""
@@ -112,6 +112,13 @@ class Module:
             for port in self.outputs
         )
         return [None if -1 in shape else shape for shape in shapes]
+
+
+def _as_array(value: Any, port: Port) -> Any:
+    """An input of rank 0 also takes a Python number that its type can hold."""
+    if port.shape or type(value) not in (bool, int, float):
+        return value
+    return scalar_array(value, port.dtype, f"the input {port.name!r}")
 
 
 def _labelled(labels: list[str], arrays: list[Any]) -> dict[str, Any]:

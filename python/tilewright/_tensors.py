@@ -1,8 +1,9 @@
 """Defining tensors."""
 
+import functools
 import inspect
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
@@ -25,9 +26,19 @@ def size(name: str, typical: int = 128) -> Expr:
     return _core.size(name, typical)
 
 
-def axis(name: str, extent: Extent) -> Expr:
-    """Return an axis to reduce over."""
-    return _core.axis(name, extent)
+def axis(name: str, *ends: Extent) -> Expr:
+    """Return an axis to reduce over. As for `range`, give an extent, or a start and a stop.
+
+    With neither, it runs over the tensors that are read with it alone as an index.
+    """
+    match ends:
+        case ():
+            return _core.axis(name, 0, _core.inferred())
+        case (extent,):
+            return _core.axis(name, 0, extent)
+        case (start, stop):
+            return _core.axis(name, start, stop)
+    raise TypeError("an axis takes an extent, or a start and a stop")
 
 
 def placeholder(name: str, shape: Sequence[Extent], dtype: object = "float32") -> Tensor:
@@ -42,14 +53,49 @@ def constant(name: str, value: npt.ArrayLike) -> Tensor:
     return _core.constant(name, native.dtype.name, native.shape, native.tobytes())
 
 
-def compute(name: str, shape: Sequence[Extent], body: Callable[..., Expr | float]) -> Tensor:
+def compute(name: str, shape: Sequence[Extent | None], body: Callable[..., Expr | float]) -> Tensor:
     """Return the tensor whose element at (i, j, ...) is `body(i, j, ...)`.
 
-    In a schedule, the axes go by the names of the function's parameters.
+    An extent of None follows from the reads. In a schedule, the axes go by the names of the
+    function's parameters.
     """
     names = _axis_names(name, body, len(shape))
-    axes = [axis(each, extent) for each, extent in zip(names, shape, strict=True)]
+    axes = [
+        axis(each) if extent is None else axis(each, extent)
+        for each, extent in zip(names, shape, strict=True)
+    ]
     return _core.compute(name, axes, body(*axes))
+
+
+def recurrence(
+    name: str, shape: Sequence[Extent], body: Callable[..., Expr | float], dtype: object = "float32"
+) -> Tensor:
+    """Return the tensor h whose element at (t, i, ...) is `body(h, t, i, ...)`.
+
+    It reads h at constant distances along one axis, all before or all after its own position.
+    """
+    unknown = placeholder(name, shape, dtype)
+    return solve_recurrence([(unknown, compute(name, shape, functools.partial(body, unknown)))])[0]
+
+
+def solve_recurrence(equations: Sequence[tuple[Tensor, Tensor]]) -> list[Tensor]:
+    """Return the tensors that the placeholders stand for, given as (placeholder, its value)."""
+    return _core.solve_recurrence(equations)
+
+
+def update(
+    name: str,
+    initial: Tensor,
+    at: Sequence[Extent],
+    value: Expr | float,
+    axis: Expr | Sequence[Expr] = (),
+    *,
+    combine: Literal["add", "mul", "min", "max", "replace"] = "add",
+    where: Expr | bool = True,
+) -> Tensor:
+    """Return `initial` with `value` combined into the element `at`, at each point of the axes."""
+    axes = [axis] if isinstance(axis, Expr) else axis
+    return _core.update(name, initial, axes, at, value, combine, where)
 
 
 def _axis_names(tensor: str, body: Callable[..., object], rank: int) -> list[str]:

@@ -150,7 +150,7 @@ void inline_maps(Schedule& schedule, Choices& choices, const std::set<std::strin
     if (stored.contains(stage.name)) continue;
     std::vector<bool> options = inlining_options(schedule, stage.stage);
     if (are_copies_dear && options.size() > 1) options = {true, false};
-    if (choices.pick(stage.name + ".inline", options)) {
+    if (choices.pick_structure(stage.name + ".inline", options)) {
       schedule.apply(steps::Inline{stage.name});
     }
   }

@@ -69,7 +69,8 @@ void roll_inside_reader(Schedule& schedule, const std::string& name, Choices& ch
   } catch (const ScheduleError&) {
     return;  // A reader lies outside that loop.
   }
-  if (choices.pick(name + ".rolls", std::vector{true, false})) schedule = std::move(rolling);
+  if (choices.pick_structure(name + ".rolls", std::vector{true, false}))
+    schedule = std::move(rolling);
 }
 
 class SerialNest {
@@ -126,7 +127,7 @@ class SerialNest {
  private:
   template <typename Option>
   Option choose(const std::string& knob, const std::vector<Option>& ranked) {
-    return choices_.pick(stage_.name + "." + knob, ranked);
+    return choices_.pick_structure(stage_.name + "." + knob, ranked);
   }
 
   [[nodiscard]] size_t last_axis() const {

@@ -59,7 +59,7 @@ void factor_long_reductions(Schedule& schedule, const Target& target, Choices& c
     const bool pays = !has_many_rows &&
                       std::ssize(stage.stage.values()) < std::max(target.threads, 2) &&
                       iteration_count(stage.stage) >= 16.0 * static_cast<double>(results * results);
-    if (!choices.pick(stage.name + ".rfactor", std::vector{pays, !pays})) continue;
+    if (!choices.pick_structure(stage.name + ".rfactor", std::vector{pays, !pays})) continue;
     const std::string& loop =
         stage.axis_names[stage.stage.tensor.rank() + (axis - reduced.begin())];
     schedule.apply(steps::RFactor{
@@ -90,7 +90,7 @@ void privatize_scatters(Schedule& schedule, Choices& choices) {
           updates / std::bit_floor(static_cast<unsigned>(std::min(updates / in_part, kMostCopies)));
     const auto factor = static_cast<int64_t>(std::ceil(in_part / updates * count_at({extent})));
     if (factor > steps::Split::kLargestFactor ||
-        !choices.pick(stage.name + ".rfactor", std::vector{true, false}))
+        !choices.pick_structure(stage.name + ".rfactor", std::vector{true, false}))
       continue;
     const LoopName loop{stage.name, stage.axis_names[stage.stage.tensor.rank()]};
     schedule.apply(steps::RFactor{loop, factor, fresh_stage_name(schedule, stage.name + "_parts")});
@@ -120,7 +120,7 @@ Schedule cpu_schedule(const Program& kernel, const Target& target, Choices& choi
     }
     if (contains(loop_extents(next->stage), Index(0))) continue;
     const Placement placement =
-        choices.pick(name + ".place", rank_placements(schedule, *next, target));
+        choices.pick_structure(name + ".place", rank_placements(schedule, *next, target));
     for (const std::string& inner : build_tiled_nest(schedule, name, placement, target, choices))
       done.insert(inner);
   }

@@ -117,5 +117,60 @@ TEST_F(Depfile, NamesExternalWeights) {
               testing::ContainsRegex(R"(net\.h.*: .*/a\\ \\#\$\$/model\.onnx .*\$\$/.)"));
 }
 
+TEST_F(Bench, OpensWithTheSlowestKernelsAndSaysWhy) {
+  const auto findings = [&](const std::string& text) {
+    write("m.te", text);
+    const Outcome outcome = shell("tilewright bench m.te --time 0.01s --threads 2 --report r.html");
+    EXPECT_THAT(outcome.out, testing::StartsWith("slowest  uses")) << outcome;
+    EXPECT_THAT(outcome.out, HasSubstr("\noperator "));
+    return outcome.out;
+  };
+  const std::string lookup = findings(
+      "input t: f32[999]\ninput i: i32[99999]\n\noutput y[n] = t[i[n]]\nschedule y {\nsplit(y.n, "
+      "8) -> a, b\nvectorize(y.b)\n}");
+  EXPECT_THAT(lookup, testing::AllOf(HasSubstr("m.te:4: gather: y reads"),
+                                     HasSubstr("m.te:4: run-time check"),
+                                     HasSubstr("The indices in 'i' were made up")));
+  EXPECT_THAT(read("r.html"), testing::AllOf(HasSubstr("m.te:4: gather"), HasSubstr("By operator"),
+                                             HasSubstr("were made up")));
+
+  EXPECT_THAT(findings("input x: f32[1500]\nlet d[i, j] = x[i] - x[j]\noutput y[i] = max[j](d[i, "
+                       "j])\nschedule y {\nreorder(d, i)\n}"),
+              testing::AllOf(HasSubstr("m.te:2: large temporary: d stores 9.0 MB"),
+                             HasSubstr("m.te:3: scalar loop"), HasSubstr("m.te:2: idle threads")));
+  EXPECT_THAT(findings("input x: f32[9999]\nlet e = exp(x)\noutput y[i: 9990] = sum[k: 9](e[i + "
+                       "k])\nschedule y {\ncompute_at(e, y.i)\n}"),
+              HasSubstr("m.te:2: recomputation: e is computed 9.0 times"));
+  EXPECT_THAT(findings("input a: f32[64, 256]\ninput b: f32[256, 16]\noutput y[i, j] = sum[k](a[i, "
+                       "k] * b[k, j])\n"
+                       "schedule y {\nreorder(y, k, i, j)\nunroll(y.i)\nvectorize(y.j)\n}"),
+              HasSubstr("m.te:3: spills"));
+  EXPECT_THAT(findings("input x: f32[999999]\noutput y = x * 2"), Not(HasSubstr("Kernel 0, ")));
+}
+
+TEST_F(Bench, AndTuneMeasureOnTheGivenInputs) {
+  write("ids.te", "output ids[n: 77] = i32(n) * 3\noutput bad[n: 77] = i32(n) * 300");
+  write("m.te", "input table: f32[500, 8]\ninput ids: i32[N]\noutput y[n, d] = table[ids[n], d]");
+  ASSERT_THAT(shell("tilewright run ids.te -o ."), succeeds());
+  const std::string command = "tilewright bench m.te --time 0.01s --json - ";
+  const Json given = Json::parse(shell(command + "--input ids=ids.npy").out);
+  EXPECT_EQ(given["inputs"][1]["type"], "i32[77]");
+  EXPECT_EQ(given["made_up_indices"], Json::array());
+  EXPECT_EQ(Json::parse(shell(command).out)["made_up_indices"], Json::array({"ids"}));
+  EXPECT_THAT(shell(command + "--input ids=bad.npy"), fails(1, "out of range"));
+  EXPECT_THAT(shell(command + "--input ids=ids.npy --sample N=5"), fails(1, "make them agree"));
+  EXPECT_THAT(shell(command + "--input id=ids.npy"), fails(1, "did you mean 'ids'"));
+  EXPECT_THAT(shell("tilewright bench m.te --input ids=ids.npy --json ids.npy"),
+              fails(1, "ids.npy"));
+
+  const std::string tune =
+      "tilewright tune m.te --time 0.5s --db a_database_with_a_long_name.jsonl ";
+  EXPECT_THAT(shell(tune + "--input ids=ids.npy").out,
+              testing::AllOf(HasSubstr("N=77"), Not(HasSubstr("made up"))));
+  const Outcome widest = shell(tune + "2>&1 | tee out.txt | wc -L");
+  EXPECT_LE(std::stoi(widest.out), 80) << read("out.txt");
+  EXPECT_THAT(read("out.txt"), HasSubstr("The indices in 'ids' were made up"));
+}
+
 }  // namespace
 }  // namespace tilewright

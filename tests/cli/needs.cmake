@@ -8,3 +8,4 @@ target_link_libraries(cli_tests PRIVATE
 target_compile_definitions(cli_tests PRIVATE
   TILEWRIGHT_PROGRAM="$<TARGET_FILE:tilewright>" TILEWRIGHT_CLANG="${TILEWRIGHT_CLANG}"
   TILEWRIGHT_SIMULATOR="$<TARGET_FILE_DIR:cuda_simulator>")
+target_sources(cli_tests PRIVATE schedules/random_scheduler.cpp schedules/samples.cpp)

@@ -152,7 +152,8 @@ INSTANTIATE_TEST_SUITE_P(Functions, UnaryMath,
                                          Unary{Op::Log, logl, 1.5}, Unary{Op::Log1p, log1pl, 2},
                                          Unary{Op::Tanh, tanhl, 3}, Unary{Op::Sigmoid, logistic, 4},
                                          Unary{Op::Erf, erfl, 4}, Unary{Op::Sin, sinl, 2},
-                                         Unary{Op::Cos, cosl, 2}, Unary{Op::Atan, atanl, 2}),
+                                         Unary{Op::Cos, cosl, 2}, Unary{Op::Atan, atanl, 2},
+                                         Unary{Op::Exp2, exp2l, 2}, Unary{Op::Log2, log2l, 2}),
                          testing::PrintToStringParamName());
 
 TEST(Math, SaturatesExactly) {
@@ -220,6 +221,10 @@ TEST(Math, PowWithALiteralExponentKeepsItsMeaning) {
   }
   const Expr x = load(Buffer("x", DType::F32, {}), {});
   EXPECT_EQ(expand_math(pow(x, 3)), x * x * x);
+}
+
+TEST(Math, Atan2KeepsItsBoundInEveryQuadrant) {
+  for (const DType type : {DType::F32, DType::F64}) expect_on_pairs(2.5, type, atan2, atan2l);
 }
 
 TEST(Math, FmodIsExact) {

@@ -188,5 +188,56 @@ TEST(KernelFileErrors, Limits) {
   }
 }
 
+TEST(KernelFileErrors, OfInferredExtentsAndBits) {
+  check({
+      {"output y[`i] = signal[i + 1]", "no tensor is read with 'i' alone"},
+      {"output y[i] = `sginal[i]", "did you mean 'signal'"},
+      {"output y = sum[k](signal[k] * `signal[k, 0])", "has rank 1"},
+      {"output y = signal `^ 2", "write pow(a, b)"},
+      {"output y = ids `& 0x100", "out of range for u8"},
+      {"output y = `0x", "is no number"},
+      {"output y = 1 `<< 64", "out of range"},
+      {"output y = `mean[k](ids[k])", "'mean' takes floats"},
+      {"output y = `any[k](ids[k])", "'any' takes bool"},
+  });
+  EXPECT_THAT(refusal_of("input a: f32[2]\ninput b: f32[3]\noutput y[i] = a[i] + b[i]"),
+              StartsWith("k.te:3:22: 'i' runs over 2 elements of 'a', but over 3 of 'b'"));
+}
+
+TEST(KernelFileErrors, OfRecurrencesAndUpdates) {
+  check({
+      {"output y[t] = signal[t] + `y[t - 1]", "reads outside 'y'"},
+      {"output `y[t] = signal[t] + y[t]", "is not known yet"},
+      {"output `y[t] = select(t > 0 && t < 15, y[t - 1] + y[t + 1], signal[t])",
+       "all before or all after"},
+      {"output `y[t] = signal[t] + y[t // 2]", "constant distances"},
+      {"output `y[i: 3, j: 3] = select(i > 0, y[i - 1, j], 1) + select(j > 0, y[i, j - 1], 1)",
+       "along one axis"},
+      {"recur { let `y = signal }", "defined by its elements"},
+      {"recur `{ }", "1 to 64 statements"},
+      {"update[i] `signal[i] += 1", "must directly follow"},
+      {"fn f(a, `a) = a", "is already a parameter"},
+      {"fn `f32(a) = a", "part of the language"},
+  });
+  const std::string counts = "input x: u8[9]\noutput h[b: 4] = 0\n";
+  EXPECT_THAT(refusal_of(counts + "update[i] h[x[i]] += h[0]"), HasSubstr("cannot read 'h'"));
+  EXPECT_THAT(refusal_of(counts + "update[i] h[x[i]] -= 1"), HasSubstr("=, +=, *=, min= or max="));
+  EXPECT_THAT(refusal_of(counts + "update[i] h[x[i], 0] += 1"), HasSubstr("give one per axis"));
+  EXPECT_THAT(refusal_of(counts + "update[i: 9] h[i] += 1"), HasSubstr("outside 'h'"));
+  EXPECT_THAT(refusal_of(counts + "update[i] h[x[i]] += 1 if x[i]"), HasSubstr("must be bool"));
+}
+
+TEST(KernelFileErrors, FunctionsCannotGrowWithoutEnd) {
+  EXPECT_THAT(refusal_of("fn f(a) = f(a)\noutput y = f(1)"), HasSubstr("no function or operator"));
+  const auto nested = [](int depth, const std::string& pattern) {
+    std::string text = "input x: f32\nfn f0(a) = a\n";
+    for (int i = 1; i <= depth; ++i)
+      text += fmt::format(fmt::runtime("fn f{1}(a) = " + pattern + "\n"), i - 1, i);
+    return text + fmt::format("output y = f{}(x)", depth);
+  };
+  EXPECT_THAT(refusal_of(nested(20, "f{0}(a)")), HasSubstr("more than 16 deep"));
+  EXPECT_THAT(refusal_of(nested(15, "f{0}(a) + f{0}(a) + f{0}(a)")), HasSubstr("200000 parts"));
+}
+
 }  // namespace
 }  // namespace tilewright

@@ -281,5 +281,118 @@ TEST(TeOperators, NeverSpeakOfOpsets) {
   }
 }
 
+TEST(KernelFile, BitOperatorsBindAsInPython) {
+  check({
+      {" = 1 | 6 ^ 3 & 0xe << 1 >> 1", "i64[]", {5}},
+      {" = 1 + 1 << 2 == 8", "bool[]", {1}},
+      {" = 0x1e+1", "i64[]", {31}},
+      {" = n >> 1", "i32[3]", {3, -4, 0}},
+      {" = u8(n) >> 1", "u8[3]", {3, 124, 0}},
+      {" = u32(n) & ~0xf0 & (1 << 9) - 1", "u32[3]", {7, 265, 0}},
+      {" = n & 0xfffffffe", "i32[3]", {6, -8, 0}},
+      {"[i: 3] = i8(1) << i * 4 - 1", "i8[3]", {0, 8, -128}},
+      {" = popcount(i16(n))", "i32[3]", {3, 14, 0}},
+      {" = (n > 0) ^ ~(n < 0)", "bool[3]", {0, 0, 1}},
+  });
+}
+
+TEST(KernelFile, HasFurtherFunctionsAndReducers) {
+  check({
+      {" = rsqrt(4) + exp2(3) + log2(32) + atan2(1, -1) / pi", "f32[]", {14.25}},
+      {" = u8_sat(n * 40)", "u8[3]", {255, 0, 0}},
+      {" = i8_sat(u32(n) * 40)", "i8[3]", {127, 127, 0}},
+      {" = u64_sat(n)", "u64[3]", {7, 0, 0}},
+      {"[i] = mean[j](m[i, j])", "f32[2]", {2, 5}},
+      {" = mean[i: 3, j: i](m[0, j])", "f32[]", {4.0 / 3}},
+      {"[i: 3] = mean[j: 1..i](x[j])", "f32[3]", {NAN, NAN, -1}},
+      {"[i: 3] = any[j: i](x[j] < 0)", "bool[3]", {0, 0, 1}},
+      {"[i: 3] = all[j: i](x[j] > 0)", "bool[3]", {1, 1, 0}},
+      {" = sort(x)", "f32[4]", {-1, -1, 3, 4}},
+      {", z = sort(m, axis=0, descending=true)", "f32[2, 3]", {4, 5, 6, 1, 2, 3}},
+  });
+  EXPECT_THAT(run("const pi = 3\noutput y = pi").reals(), ElementsAre(3));
+}
+
+TEST(KernelFile, InfersAnExtentFromPlainReads) {
+  check({
+      {"[i, j] = sum[k](m[i, k] * m[j, k])", "f32[2, 2]", {14, 32, 32, 77}},
+      {"[i] = x[i] + x[N - 1 - i]", "f32[4]", {2, 3, 3, 2}},
+  });
+  const std::string dot = "input a: f32[N]\ninput b: f32[M]\noutput y = sum[k](a[k] * b[k])";
+  EXPECT_THAT(run(dot, {row({1, 2}), row({3, 4})}).reals(), ElementsAre(11));
+  EXPECT_THAT([&] { run(dot, {row({1, 2}), row({3, 4, 5})}); },
+              ThrowsMessage<UserError>(HasSubstr("they must be equal")));
+}
+
+TEST(KernelFile, AnAxisMeetsAnyIntegerTypeInAnIndex) {
+  check({
+      {"[i: 2] = x[n[2] + i + u8(1)]", "f32[2]", {-1, 4}},
+      {"[i: 2] = sum[k: n[2]..n[2] + i + 1](x[k])", "f32[2]", {3, 2}},
+  });
+}
+
+TEST(KernelFile, AFunctionSeesItsParametersAndWhatStandsAboveIt) {
+  const auto value = [](const std::string& text) {
+    return run("const a = [1.0, 2, 3]\nconst k = 10\n" + text).reals();
+  };
+  EXPECT_THAT(value("fn f(k, a) = k - a\noutput y[i] = f(a[i], 1)"), ElementsAre(0, 1, 2));
+  EXPECT_THAT(value("fn f(v) = v * k\nfn g(v) = f(v) + f(1)\noutput y = g(a)"),
+              ElementsAre(20, 30, 40));
+  EXPECT_THAT(value("fn up_to(n) = sum[i: n](a[i])\noutput y[i: 3] = up_to(i + 1)"),
+              ElementsAre(1, 3, 6));
+  EXPECT_THAT(value("fn relu(v) = relu(v) + 1\nfn two() = 2\noutput y = relu(a - two())"),
+              ElementsAre(1, 1, 2));
+}
+
+TEST(KernelFile, AStatementMayReadItsOtherSteps) {
+  check({
+      {"[t] = x[t] + select(t > 0, y[t - 1], 0)", "f32[4]", {3, 2, 6, 5}},
+      {"[t] = x[t] + select(t + 1 < N, y[t + 1], 0)", "f32[4]", {5, 2, 3, -1}},
+      {"[t: 7] = select(t < 2, 1, y[t - 1] + y[t - 2])", "i64[7]", {1, 1, 2, 3, 5, 8, 13}},
+      {"[t: 3] = select(t > 0, y[t - 1] / 2, 1)", "f32[3]", {1, 0.5, 0.25}},
+      {"[t: 7] = select(t >= 5, y[t - 5] * 2, u8(t) + 127)",
+       "u8[7]",
+       {127, 128, 129, 130, 131, 254, 0}},
+      {"[t: 3, k: 3] = select(t == 0, i32(k == 0), y[t - 1, k] + select(k > 0, y[t - 1, k - 1], "
+       "0))",
+       "i32[3, 3]",
+       {1, 0, 0, 1, 1, 0, 1, 2, 1}},
+      {"[i, t] = m[i, t] + select(t > 0, sum[j: 2](y[j, t - 1]), 0)",
+       "f32[2, 3]",
+       {1, 7, 20, 4, 10, 23}},
+      {"[t] = select(x[t] > 0, x[t], y[t - 1] + 1)", "f32[4]", {3, 4, 4, 5}},
+  });
+  EXPECT_THAT(
+      [] { run("input x: f32[N]\noutput y[t] = select(x[t] > 0, 1.0, y[t - 1])", {row({-1, 1})}); },
+      ThrowsMessage<UserError>(HasSubstr("out of range")));
+}
+
+TEST(KernelFile, ARecurrenceMayHaveSeveralTensors) {
+  const std::string text = R"(
+    recur {
+      let force[t: 4, i: 2] = select(t > 0, -place[t - 1, i], 0)
+      output speed[t: 4, i: 2] = select(t > 0, speed[t - 1, i] + force[t, i], i32(i))
+      output place[t: 4, i: 2] = select(t > 0, place[t - 1, i] + speed[t, i], 1)
+      output most[t: 4] = max(max[i](place[t, i] * 2), select(t > 0, most[t - 1], 0))
+      output energy[t] = sum[i](force[t, i] * force[t, i])
+    })";
+  const std::vector<Array> results = interpret(model_of(text).program, {});
+  EXPECT_THAT(results[0].reals(), ElementsAre(0, 1, -1, 0, -1, -1, 0, -1));
+  EXPECT_THAT(results[1].reals(), ElementsAre(1, 1, 0, 1, -1, 0, -1, -1));
+  EXPECT_THAT(results[2].reals(), ElementsAre(2, 2, 2, 2));
+  EXPECT_THAT(results[3].reals(), ElementsAre(0, 2, 1, 1));
+}
+
+TEST(KernelFile, UpdatesChangeTheTensorBeforeThem) {
+  check({
+      {"[b: 2] = 0\nupdate[i] y[i32(x[i] > 0)] += x[i]", "f32[2]", {-2, 7}},
+      {"[b: 3] = 1\nupdate[i] y[i % 2] *= 3 if x[i] > 0", "i64[3]", {9, 1, 1}},
+      {" = x\nupdate[i: 3] y[1] = f32(i)\nupdate y[0] max= 5", "f32[4]", {5, 2, 4, -1}},
+      {" = m\nupdate[i: 1, j] y[1 - i, j] min= m[i, j] * 3", "f32[2, 3]", {1, 2, 3, 3, 5, 6}},
+      {"[b: 4] = 0\nupdate[r: 3, k: r..r + abs(n[r]) // 4] y[k] += x[k]", "f32[4]", {3, -1, 0, 0}},
+      {"[b: 2] = 0\nupdate[i] y[i] += sum[j](m[i, j])", "f32[2]", {6, 15}},
+  });
+}
+
 }  // namespace
 }  // namespace tilewright

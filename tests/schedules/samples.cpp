@@ -14,6 +14,7 @@
 #include "codegen/team.h"
 #include "ir/printer.h"
 #include "schedules/lower.h"
+#include "te/equations.h"
 #include "te/interpreter.h"
 #include "te/ops/ops.h"
 
@@ -260,6 +261,116 @@ Tensor ranged_product(Maker& make) {
   return compute("y", {i, j}, reduce_tuple(sum_reducer(DType::F32), {k}, {term})[0]);
 }
 
+Tensor filter(Maker& make) {
+  const Tensor x = make.input({make.maybe_symbolic(make.wide()), make.maybe_symbolic(make.wide())});
+  const Tensor y = placeholder("y", DType::F32, x.shape());
+  const int64_t step = make.dice.below(2);
+  const int64_t sign = make.dice.among({-1, 1});
+  const int64_t distance = make.dice.among({2, 3, 6});
+  const Tensor next = compute("next", x.shape(), [&](const std::vector<Index>& at) {
+    const auto earlier = [&](int64_t steps) {
+      std::vector<Index> other = at;
+      other[step] += sign * steps;
+      return select(in_range(other[step], x.shape()[step]), y(other), 0);
+    };
+    return x(at) + earlier(1) * 0.5 - earlier(distance) * 0.25;
+  });
+  return solve_recurrence({{y, next}}).front();
+}
+
+Tensor boiled_down_states(Maker& make) {
+  const Tensor x = make.input({make.maybe_symbolic(make.small()), make.wide()});
+  const Tensor decay = make.input({x.shape()[1], make.dice.among({2, 5, 16})});
+  const Tensor h = placeholder("h", DType::F32, {x.shape()[0], x.shape()[1], decay.shape()[1]});
+  const int64_t distance = make.dice.among({1, 2});
+  const Tensor next =
+      compute("next", h.shape(), [&](const Index& t, const Index& d, const Index& n) {
+        return x(t, d) + decay(d, n) * select(t >= distance, h(t - distance, d, n), 0);
+      });
+  const Tensor states = solve_recurrence({{h, next}}).front();
+  const Var n("n", decay.shape()[1]);
+  return compute("y", x.shape(),
+                 [&](const Index& t, const Index& d) { return sum({n}, states(t, d, n)); });
+}
+
+Tensor histogram(Maker& make) {
+  const Tensor start = make.input({make.small(), make.wide()});
+  const Tensor bins =
+      make.input({make.maybe_symbolic(make.wide())}, DType::I32, start.shape()[0].value());
+  const Tensor weights = make.input({bins.shape()[0], start.shape()[1]});
+  const Var i("i", bins.shape()[0]);
+  const Var j("j", start.shape()[1]);
+  const Op combine = make.dice.pick(std::vector{Op::Add, Op::Max, Op::Mul});
+  const Expr condition = make.dice.one_in(2) ? weights(i, j) > -0.5 : Expr(true);
+  return ops::update("counts", start,
+                     {{i, j},
+                      {to_index(bins(i)), make.dice.one_in(2) ? Index(j) : floor_div(j, 2)},
+                      weights(i, j) * 0.5,
+                      combine,
+                      condition});
+}
+
+Tensor sparse_rows(Maker& make) {
+  const int64_t count = make.wide();
+  const Tensor table = make.input({make.wide(), make.dice.among({1, 17})});
+  const Tensor ends = make.input({make.small() + 1}, DType::I32, count + 1);
+  const Tensor columns = make.input({count}, DType::U8, table.shape()[0].value());
+  return compute("rows", {ends.shape()[0] - 1, table.shape()[1]},
+                 [&](const Index& r, const Index& d) {
+                   const Var k("k", to_index(ends(r + 1)) - to_index(ends(r)));
+                   return sum({k}, table(columns(to_index(ends(r)) + k), d));
+                 });
+}
+
+Tensor bordered_stencil(Maker& make) {
+  const Tensor x = make.input({make.maybe_symbolic(make.dice.among({2, 5, 19})),
+                               make.maybe_symbolic(make.dice.among({2, 17, 70, 131}))});
+  const int64_t kind = make.dice.below(3);
+  const auto inside = [&](const Index& i, const Index& size) {
+    if (kind == 0) return min(max(i, 0), size - 1);
+    return kind == 1 ? floor_mod(i, size) : min(max(i, -i), (2 * size) - 2 - i);
+  };
+  Tensor image = x;
+  for (const char* name : {"first", "second"}) {
+    image = compute(name, x.shape(), [&](const Index& i, const Index& j) {
+      return image(inside(i - 1, x.shape()[0]), j) - image(i, inside(j + 1, x.shape()[1])) +
+             image(inside(i + 1, x.shape()[0]), inside(j - 1, x.shape()[1]));
+    });
+  }
+  return image;
+}
+
+Tensor interleaved_pixels(Maker& make) {
+  const Tensor x = make.input({make.small(), make.maybe_symbolic(make.dice.among({16, 65, 130})),
+                               make.dice.among({2, 3, 4})},
+                              DType::U8, 256);
+  const bool mixes = make.dice.one_in(2);
+  return compute("mixed", x.shape(), [&](const Index& i, const Index& j, const Index& c) {
+    const auto at = [&](const Index& column, const Index& channel) {
+      return cast(DType::I32, x(i, column, channel));
+    };
+    const Expr value = mixes ? choose(c < 1, at(j, 1) * 2, at(j, 0) - at(j, c))
+                             : at(max(j - 1, 0), c) * 3 - at(j, c);
+    return saturating_cast(DType::U8, value);
+  });
+}
+
+/// Long enough for the heap and for the radix sort, with many ties.
+Tensor long_ranking(Maker& make) {
+  const int64_t length = make.dice.among({97, 300, 1025});
+  const DType type = make.dice.pick(
+      std::vector{DType::F32, DType::F64, DType::F16, DType::I8, DType::U16, DType::I64});
+  const Tensor x = make.input({make.dice.among({1, 3}), length}, type, make.dice.among({2, 200}));
+  return ops::top_k(x, make.dice.among({1, 2, 6, 70, length}), -1,
+                    make.dice.one_in(2) ? Order::Ascending : Order::Descending)
+      .positions;
+}
+
+Tensor spectrum(Maker& make) {
+  return ops::fourier_transform(
+      make.input({make.dice.among({1, 3}), make.dice.among({36, 40}), make.dice.among({1, 2})}), 1);
+}
+
 const std::map<std::string, Tensor (*)(Maker&)>& makers() {
   static const std::map<std::string, Tensor (*)(Maker&)> all = {
       {"convolution", convolution},
@@ -280,7 +391,15 @@ const std::map<std::string, Tensor (*)(Maker&)>& makers() {
       {"ranking", ranking},
       {"total", total},
       {"value_and_place", value_and_place},
-      {"two_states", two_states}};
+      {"two_states", two_states},
+      {"filter", filter},
+      {"boiled_down_states", boiled_down_states},
+      {"histogram", histogram},
+      {"sparse_rows", sparse_rows},
+      {"bordered_stencil", bordered_stencil},
+      {"interleaved_pixels", interleaved_pixels},
+      {"long_ranking", long_ranking},
+      {"spectrum", spectrum}};
   return all;
 }
 

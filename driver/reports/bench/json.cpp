@@ -65,7 +65,13 @@ Json describe_kernel(const BenchResult& result, size_t position) {
           {"bytes", figures.bytes},
           {"gflop_per_s", phrases::ratio(kernel.operations, seconds) / 1e9},
           {"gb_per_s", phrases::ratio(figures.bytes, seconds) / 1e9},
-          {"roofline_share", figures.roofline_share}};
+          {"roofline_share", figures.roofline_share},
+          {"operator", kernel.main_op},
+          {"findings", map_each(figures.findings, [](const Finding& finding) {
+             return Json{{"kind", to_string(finding.kind)},
+                         {"place", finding.place},
+                         {"text", finding.text}};
+           })}};
 }
 
 Json describe_sample(const SampleFigures& sample) {
@@ -151,6 +157,7 @@ std::string to_json(const BenchResult& result) {
                {"threads", build.target.threads},
                {"model", result.model},
                {"inputs", inputs},
+               {"made_up_indices", result.made_up_indices},
                {"optimized", build.is_optimized},
                {"weight_bytes", build.weight_bytes},
                {"workspace_bytes", build.workspace_bytes},

@@ -3,6 +3,7 @@
 #include "codegen/llvm/targets.h"
 #include "driver/reports/bench/cells.h"
 #include "driver/reports/bench/charts.h"
+#include "driver/reports/bench/overview.h"
 #include "driver/reports/version.h"
 
 extern "C" const char* const tilewright_report_style;
@@ -98,6 +99,39 @@ Markup changes(const BenchResult& result, const BenchComparison& comparison) {
                 comparison.kernels.empty() ? Markup() : table(change_headings(), rows));
 }
 
+Markup group_cells(const KernelGroup& group, const BenchResult& result) {
+  Markup cells("<td>{}</td>", group.count);
+  for (const std::string& text : group.cells(result)) cells += Markup("<td>{}</td>", text);
+  return cells;
+}
+
+Markup overview(const BenchResult& result) {
+  Markup headings;
+  for (const std::string& text : KernelGroup::headings()) headings += Markup("<th>{}</th>", text);
+  Markup slowest;
+  for (const KernelGroup& group : slowest_kernels(result)) {
+    Markup findings;
+    for (const Finding& finding : result.figures[group.first].findings)
+      findings += Markup("<br><b>{}</b>", finding_text(finding));
+    slowest += Markup(
+        R"(<tr><td><a href="#kernel-{0}">{0}</a></td>{1}<td class="nodes">{2}{3}</td></tr>)",
+        group.first, group_cells(group, result), nodes_text(result.kernels[group.first]), findings);
+  }
+  Markup operators;
+  for (const KernelGroup& group : kernels_by_operator(result))
+    operators += Markup(R"(<tr><td class="words">{}</td>{}</tr>)",
+                        result.kernels[group.first].main_op, group_cells(group, result));
+  const Markup note = result.made_up_indices.empty()
+                          ? Markup()
+                          : Markup("<p>{}</p>", made_up_text(result.made_up_indices));
+  return Markup(
+      R"(<section id="slowest"><h2>The slowest kernels</h2>{3}<div class="wide"><table><thead><tr><th>kernel</th><th>uses</th>{0}<th class="nodes">nodes and findings</th></tr></thead><tbody>{1}</tbody></table></div></section>)"
+      "\n"
+      R"(<section id="operators"><h2>By operator</h2><div class="wide"><table><thead><tr><th class="words">operator</th><th>kernels</th>{0}</tr></thead><tbody>{2}</tbody></table></div></section>)"
+      "\n",
+      headings, slowest, operators, note);
+}
+
 Markup kernel_list(const BenchResult& result) {
   Markup rows;
   for (size_t i = 0; i < result.figures.size(); ++i)
@@ -134,6 +168,7 @@ std::string to_html(const BenchResult& result, const BenchComparison* comparison
   const std::string name = result.model.empty() ? "Pipeline" : result.model;
   Markup body = heading(result, name);
   body += facts(result);
+  body += overview(result);
   body += Markup("<div class=\"charts\">\n{}{}{}{}{}</div>\n", html::size_chart(result),
                  html::roofline_chart(result), html::time_chart(result), html::gain_chart(result),
                  html::progress_chart(result));

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "driver/reports/bench/cells.h"
+#include "driver/reports/bench/overview.h"
 #include "driver/reports/reports.h"
 
 namespace tilewright {
@@ -35,6 +36,34 @@ std::string time_lines(const BenchResult& result) {
                             ratio(result.untuned->median, result.timing.median));
 }
 
+TextTable group_table(std::vector<TextTable::Column> columns) {
+  for (const std::string& heading : KernelGroup::headings()) columns.push_back({heading, kRight});
+  columns.push_back({""});
+  return TextTable(std::move(columns));
+}
+
+std::string overview(const BenchResult& result) {
+  TextTable slowest = group_table({{"slowest", kRight}, {"uses", kRight}});
+  std::string findings;
+  for (const KernelGroup& group : slowest_kernels(result)) {
+    Cells cells = {std::to_string(group.first), std::to_string(group.count)};
+    append(cells, group.cells(result));
+    cells.push_back(nodes_text(result.kernels[group.first]));
+    slowest.add_row(std::move(cells));
+    for (const Finding& finding : result.figures[group.first].findings)
+      findings += fmt::format("Kernel {}, {}\n", group.first, finding_text(finding));
+  }
+  TextTable operators = group_table({{"operator"}, {"kernels", kRight}});
+  for (const KernelGroup& group : kernels_by_operator(result)) {
+    Cells cells = {printable(result.kernels[group.first].main_op), std::to_string(group.count)};
+    append(cells, group.cells(result));
+    cells.emplace_back();
+    operators.add_row(std::move(cells));
+  }
+  return slowest.text() + "\n" + (findings.empty() ? "" : findings + "\n") + operators.text() +
+         "\n";
+}
+
 std::string sample_table(const BenchResult& result) {
   if (result.samples.empty()) return "";
   TextTable table({{"sizes"},
@@ -61,8 +90,9 @@ std::string report(const BenchResult& result) {
   for (size_t i = 0; i < result.figures.size(); ++i) {
     table.add_row(kernel_row(i, result.kernels[i], figure_cells(result, i)));
   }
-  return table.text() + "\n" + build_lines(result.build) + roofline_line(result) +
-         time_lines(result) + sample_table(result);
+  return overview(result) + table.text() + "\n" + build_lines(result.build) +
+         made_up_line(result.made_up_indices) + roofline_line(result) + time_lines(result) +
+         sample_table(result);
 }
 
 std::string report(const BenchComparison& comparison, const BenchResult& result) {
