@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/error.h"
+#include "ir/extents.h"
 
 namespace tilewright {
 namespace {
@@ -84,7 +85,6 @@ Stmt fetch_rows(const std::vector<Nest>& nests, const Nest& source, const Readin
   const int64_t line = kLineBytes / byte_size(buffer.type());
   const std::vector<Var> running =
       map_each(reading.loops, [](const For& loop) { return loop.var; });
-  Substitution start = bind_vars(running, std::vector<Index>(running.size()));
   std::vector<Stmt> hints;
   for (const Index& offset : reading.offsets) {
     std::vector<Term> along_row(offset.terms().begin(), offset.terms().end());
@@ -93,12 +93,19 @@ Stmt fetch_rows(const std::vector<Nest>& nests, const Nest& source, const Readin
     const Index length = min(row ? row->count() : 1, buffer.shape().back());
     const Var part("line",
                    std::clamp<int64_t>(ceil_div(estimate(length), line), 1, kMostLinesOfRow));
-    start.insert_or_assign(
-        site, Index(site) + (kLinesAhead / std::max<int64_t>(part.extent().value(), 2)));
-    const Index first = speculated(substitute(offset, start), nests);
-    hints.push_back(
-        make_for(part, LoopKind::Unrolled,
-                 make_prefetch({buffer, unravel(first + (Index(part) * line), buffer.shape())})));
+    // Each copy of an unrolled loop inside has a row of its own.
+    Substitution ahead;
+    std::vector<Var> copies = {part};
+    for (const For& loop : reading.loops) {
+      const bool has_rows = loop.kind == LoopKind::Unrolled && is_looked_up_along(offset, loop.var);
+      ahead.emplace(loop.var,
+                    has_rows ? Index(copies.emplace_back(loop.var.name(), loop.var.extent())) : 0);
+    }
+    const int64_t lines = std::max<int64_t>(element_count(extents_of(copies)).value(), 2);
+    ahead.emplace(site, Index(site) + ceil_div(kLinesAhead, lines));
+    const Index first = speculated(substitute(offset, ahead), nests);
+    hints.push_back(make_prefetch({buffer, unravel(first + (Index(part) * line), buffer.shape())}));
+    for (const Var& copy : copies) hints.back() = make_for(copy, LoopKind::Unrolled, hints.back());
   }
   return make_block(hints);
 }

@@ -8,6 +8,7 @@
 #include "ir/extents.h"
 #include "ir/printer.h"
 #include "te/ranges.h"
+#include "te/short_axes.h"
 
 namespace tilewright {
 namespace {
@@ -232,6 +233,9 @@ double Program::operation_count() const {
     // The expression holds all the cases, of which each element evaluates one.
     if (stage.unrolled_axis)
       count /= static_cast<double>(stage.tensor.shape()[*stage.unrolled_axis].value());
+    if (has_costly_cases(stage))
+      count /= static_cast<double>(
+          std::max<size_t>(cases_along(stage, selecting_axes(stage)).size(), 1));
     total += count;
   }
   return total;

@@ -38,7 +38,7 @@ inline std::vector<Tensor> all_results(const Tensor& a, const Tensor& b) {
   };
   for (const DType type : all_types())
     add([&](const Expr&, const Expr& y) { return cast(type, y); });
-  const std::vector unary{Op::Neg,   Op::Abs,  Op::Not,   Op::Sqrt,
+  const std::vector unary{Op::Neg,   Op::Abs,  Op::Not,   Op::Popcount, Op::Sqrt,
                           Op::Floor, Op::Ceil, Op::Round, Op::Trunc};
   for (int number = 0; number <= static_cast<int>(Op::Trunc); ++number) {
     const auto op = static_cast<Op>(number);

@@ -50,9 +50,11 @@ llvm::TargetMachine& machine_for(const Target& target) {
   if (!machine) {
     // Without this, LLVM splits vpdpwssd in two to shorten one chain, where a tile has many.
     const std::string tuning = target.has("sse2") ? "+fast-dpwssd," : "";
+    llvm::TargetOptions options;
+    options.MCOptions.AsmVerbose = !target.is_gpu();  // Its comments mark loops and spills.
     machine.reset(find_back_end(target.triple)
                       .createTargetMachine(llvm::Triple(target.triple), target.cpu,
-                                           tuning + target.features, {}, llvm::Reloc::PIC_));
+                                           tuning + target.features, options, llvm::Reloc::PIC_));
   }
   return *machine;
 }

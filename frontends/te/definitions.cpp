@@ -40,6 +40,10 @@ Tensor apply_update(Scope& scope, const std::string& name, const Tensor& before,
   const Expr value = scalars.evaluate_where(written.condition, update.value);
   written.value =
       scope.source().blaming(update.value.at, [&] { return give_type(value, before.type()); });
+  if (update.combine == Op::Sub) {
+    written.value = scope.source().blaming(update.value.at, [&] { return -written.value; });
+    written.combine = Op::Add;
+  }
   scalars.close_axes(written.axes);
   return scope.source().blaming(tensor.at, [&] {
     return scalars.blaming_reads([&] { return ops::update(name, before, written); });

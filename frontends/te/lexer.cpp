@@ -14,9 +14,9 @@ using Kind = Token::Kind;
 /// A sign comes before those that it starts with.
 constexpr auto kSigns =
     std::to_array<std::string_view>({"//", "==", "!=", "<=", ">=", "&&", "||", "->", "..",
-                                     "<<", ">>", "+=", "*=", "+",  "-",  "*",  "/",  "%",
-                                     "<",  ">",  "!",  "=",  "(",  ")",  "[",  "]",  "{",
-                                     "}",  ",",  ":",  ".",  "&",  "|",  "^",  "~"});
+                                     "<<", ">>", "+=", "-=", "*=", "+",  "-",  "*",  "/",
+                                     "%",  "<",  ">",  "!",  "=",  "(",  ")",  "[",  "]",
+                                     "{",  "}",  ",",  ":",  ".",  "&",  "|",  "^",  "~"});
 
 /// What other languages and word processors put in a file, and what to write for it.
 const std::map<std::string_view, std::string_view> remedies = {

@@ -105,6 +105,7 @@ syntax::Statement as_statement(syntax::Let let) {
 
 std::optional<Op> parse_assignment(TokenReader& tokens) {
   if (tokens.accept("+=")) return Op::Add;
+  if (tokens.accept("-=")) return Op::Sub;
   if (tokens.accept("*=")) return Op::Mul;
   std::optional<Op> combine;
   if (tokens.accept("min")) {
@@ -112,7 +113,7 @@ std::optional<Op> parse_assignment(TokenReader& tokens) {
   } else if (tokens.accept("max")) {
     combine = Op::Max;
   }
-  tokens.expect("=", "=, +=, *=, min= or max=");
+  tokens.expect("=", "=, +=, -=, *=, min= or max=");
   return combine;
 }
 

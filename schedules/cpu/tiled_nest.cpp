@@ -361,8 +361,9 @@ class NestBuilder {
     std::set<std::string> fetched;
     for (const Access& access : work_.accesses) {
       if (!access.is_far_lookup || !fetched.insert(access.name).second) continue;
-      const std::optional<LoopName> site =
-          loop_of_lookups(schedule_, access.is_hot ? *anchor : root_, access.name);
+      std::optional<LoopName> site;
+      if (access.is_hot) site = loop_of_lookups(schedule_, *anchor, access.name);
+      if (!site) site = loop_of_lookups(schedule_, root_, access.name);
       if (site && choose("prefetch." + access.name, std::vector{true, false}))
         schedule_.apply(steps::Prefetch{access.name, *site});
     }

@@ -238,7 +238,8 @@ class Describer {
           });
         }
       }
-      axis.shared_instructions = std::max((2 * work_.element_instructions) - both, 0.0);
+      axis.shared_instructions =
+          std::clamp((2 * work_.element_instructions) - both, 0.0, work_.element_instructions);
     }
   }
 

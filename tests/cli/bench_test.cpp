@@ -161,7 +161,7 @@ TEST_F(Bench, AndTuneMeasureOnTheGivenInputs) {
   EXPECT_THAT(shell(command + "--input ids=ids.npy --sample N=5"), fails(1, "make them agree"));
   EXPECT_THAT(shell(command + "--input id=ids.npy"), fails(1, "did you mean 'ids'"));
   EXPECT_THAT(shell("tilewright bench m.te --input ids=ids.npy --json ids.npy"),
-              fails(1, "ids.npy"));
+              fails(2, "would overwrite 'ids.npy'"));
 
   const std::string tune =
       "tilewright tune m.te --time 0.5s --db a_database_with_a_long_name.jsonl ";

@@ -91,7 +91,8 @@ TEST_P(CMath, IsWithinFourSteps) {
   for (int number = static_cast<int>(Op::Exp); number <= static_cast<int>(Op::Fmod); ++number) {
     const auto op = static_cast<Op>(number);
     results.push_back(on_pairs([&](const Expr& x, const Expr& y) {
-      return operate(op, op == Op::Pow || op == Op::Fmod ? std::vector{x, y} : std::vector{y});
+      return operate(op, op == Op::Pow || op == Op::Atan2 || op == Op::Fmod ? std::vector{x, y}
+                                                                            : std::vector{y});
     }));
   }
   expect_as_interpreted({a, b}, results, {data, data}, 4);

@@ -213,7 +213,7 @@ TEST_F(DumpPasses, GivesTheFormsThatTheArchitecturePageShows) {
   const size_t command = page.find("tilewright compile shift.te");
   ASSERT_THAT(shell(page.substr(command, page.find('\n', command) - command)), succeeds());
   for (const char* file :
-       {"passes/graph.25.fuse_stages.txt", "net.schedule", "passes/net_kernel_0.00.lower.txt",
+       {"passes/graph.29.fuse_stages.txt", "net.schedule", "passes/net_kernel_0.00.lower.txt",
         "passes/net_kernel_0.01.partition_loops.txt"}) {
     const std::string form = read(file);
     ASSERT_THAT(form, testing::HasSubstr("kernel")) << file;

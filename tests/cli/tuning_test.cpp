@@ -91,8 +91,8 @@ TEST_F(Tuning, KeepsItsRecordsWhenTheDiskFills) {
 TEST_F(Tuning, RedrawsATableOnATerminalAndPrintsLinesElsewhere) {
   const std::string tune = "tilewright tune model.te --db r --threads 1 --time 1s";
   const Outcome plain = shell(tune);
-  EXPECT_THAT(plain.err, AllOf(ContainsRegex("trials in [0-9]+ s, [0-9]+ s left; about"),
-                               Not(HasSubstr("\033"))));
+  EXPECT_THAT(plain.err,
+              AllOf(ContainsRegex("trials?, [0-9]+ s left; about"), Not(HasSubstr("\033"))));
   const std::string screen =
       shell("TERM=xterm script -qec '" + tune + "' /dev/null </dev/null").out;
   EXPECT_THAT(screen,

@@ -58,8 +58,8 @@ TEST(Expansions, AreComputedWhereTheyAreRead) {
 
 TEST(Expansions, ServeTheirReductionsInOnePass) {
   const Plan plan = checked(R"(
-    input p: f32[150, 13]
-    input q: f32[250, 13]
+    input p: f32[200, 9]
+    input q: f32[250, 9]
     let d[i, j] = sum[k]((p[i, k] - q[j, k]) * (p[i, k] - q[j, k]))
     output spread[i] = max[j](d[i, j]) - min[j](d[i, j]) + f32(argmin[j](d[i, j])))");
   ASSERT_EQ(plan.kernels.size(), 1);

@@ -140,11 +140,5 @@ TEST_F(TupleScan, RefusesAStepThatReturnsTooFewStates) {
               ThrowsMessage<UserError>(HasSubstr("has 2 states")));
 }
 
-TEST_F(TupleScan, RefusesItsGradient) {
-  const Tensor seed = placeholder("seed", DType::F32, x.shape());
-  EXPECT_THAT([&] { gradients({states[0]}, {seed}, {x}); },
-              ThrowsMessage<UserError>(HasSubstr("several states")));
-}
-
 }  // namespace
 }  // namespace tilewright

@@ -70,8 +70,8 @@ TEST(KernelFileErrors, Syntax) {
       {"output y = 2 `\u2212 3", "U+2212"},
       {"output y = `3x", "'3x' is no number"},
       {"output y = 1 < 2 `< 3", "do not chain"},
-      {"output y = `sum[k](signal[k])", "gives each axis an extent"},
-      {"output y[i`] = 1", "the extent of 'i'"},
+      {"output y = `sum[k + 1](signal[k])", "names its axes"},
+      {"output y[`i] = 1", "its extent is unknown"},
       {"input z: `float32[2]", "did you mean 'f32'?"},
       {"const w = load(`\"w.npy)", "does not end"},
   });
@@ -83,7 +83,7 @@ TEST(KernelFileErrors, Names) {
       {"let y[`N: 3] = 1", "already a size (line 2)"},
       {"let y[i: 3] = sum[`i: 3](1)", "already an axis"},
       {"let y[i: 3] = sum[k: 3](1) + `k", "'k' is not defined"},
-      {"let y[i: 3] = `y[i]", "sees only those above"},
+      {"let y = `y + 1", "sees only those above"},
       {"let y[i: 3] = `i[0]", "is an axis"},
       {"let y = `sigmod(signal)", "did you mean 'sigmoid'?"},
       {"let y = `MaxPool(signal)", "did you mean 'max_pool'?"},
@@ -221,7 +221,8 @@ TEST(KernelFileErrors, OfRecurrencesAndUpdates) {
   });
   const std::string counts = "input x: u8[9]\noutput h[b: 4] = 0\n";
   EXPECT_THAT(refusal_of(counts + "update[i] h[x[i]] += h[0]"), HasSubstr("cannot read 'h'"));
-  EXPECT_THAT(refusal_of(counts + "update[i] h[x[i]] -= 1"), HasSubstr("=, +=, *=, min= or max="));
+  EXPECT_THAT(refusal_of(counts + "update[i] h[x[i]] and= 1"),
+              HasSubstr("=, +=, -=, *=, min= or max="));
   EXPECT_THAT(refusal_of(counts + "update[i] h[x[i], 0] += 1"), HasSubstr("give one per axis"));
   EXPECT_THAT(refusal_of(counts + "update[i: 9] h[i] += 1"), HasSubstr("outside 'h'"));
   EXPECT_THAT(refusal_of(counts + "update[i] h[x[i]] += 1 if x[i]"), HasSubstr("must be bool"));
@@ -230,13 +231,13 @@ TEST(KernelFileErrors, OfRecurrencesAndUpdates) {
 TEST(KernelFileErrors, FunctionsCannotGrowWithoutEnd) {
   EXPECT_THAT(refusal_of("fn f(a) = f(a)\noutput y = f(1)"), HasSubstr("no function or operator"));
   const auto nested = [](int depth, const std::string& pattern) {
-    std::string text = "input x: f32\nfn f0(a) = a\n";
+    std::string text = "input x: f32\nfn g0(a) = a\n";
     for (int i = 1; i <= depth; ++i)
-      text += fmt::format(fmt::runtime("fn f{1}(a) = " + pattern + "\n"), i - 1, i);
-    return text + fmt::format("output y = f{}(x)", depth);
+      text += fmt::format(fmt::runtime("fn g{1}(a) = " + pattern + "\n"), i - 1, i);
+    return text + fmt::format("output y = g{}(x)", depth);
   };
-  EXPECT_THAT(refusal_of(nested(20, "f{0}(a)")), HasSubstr("more than 16 deep"));
-  EXPECT_THAT(refusal_of(nested(15, "f{0}(a) + f{0}(a) + f{0}(a)")), HasSubstr("200000 parts"));
+  EXPECT_THAT(refusal_of(nested(20, "g{0}(a)")), HasSubstr("more than 16 deep"));
+  EXPECT_THAT(refusal_of(nested(15, "g{0}(a) + g{0}(a) + g{0}(a)")), HasSubstr("200000 parts"));
 }
 
 }  // namespace

@@ -387,7 +387,9 @@ TEST(KernelFile, UpdatesChangeTheTensorBeforeThem) {
   check({
       {"[b: 2] = 0\nupdate[i] y[i32(x[i] > 0)] += x[i]", "f32[2]", {-2, 7}},
       {"[b: 3] = 1\nupdate[i] y[i % 2] *= 3 if x[i] > 0", "i64[3]", {9, 1, 1}},
-      {" = x\nupdate[i: 3] y[1] = f32(i)\nupdate y[0] max= 5", "f32[4]", {5, 2, 4, -1}},
+      {" = x\nupdate[i: 3] y[1] = f32(i)\nupdate y[0] max= 5\nupdate y[3] -= 1",
+       "f32[4]",
+       {5, 2, 4, -2}},
       {" = m\nupdate[i: 1, j] y[1 - i, j] min= m[i, j] * 3", "f32[2, 3]", {1, 2, 3, 3, 5, 6}},
       {"[b: 4] = 0\nupdate[r: 3, k: r..r + abs(n[r]) // 4] y[k] += x[k]", "f32[4]", {3, -1, 0, 0}},
       {"[b: 2] = 0\nupdate[i] y[i] += sum[j](m[i, j])", "f32[2]", {6, 15}},

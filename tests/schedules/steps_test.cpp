@@ -157,7 +157,11 @@ TEST(Refusals, KeepTheStepsOfAScanInTurn) {
   const std::vector<std::pair<std::vector<std::string>, std::string>> cases = {
       {{"reorder(state, j, i)", "parallel(state.j)"}, "accepted"},
       {{"parallel(state.i)"}, "each step along i needs the one before it"},
-      {{"split(state.i, 2) -> a, b"}, "each step along i needs the one before it"},
+      {{"split(state.i, 2) -> a, b", "unroll(state.b)"}, "accepted"},
+      {{"split(state.i, 2) -> a, b", "vectorize(state.b)"},
+       "each step along b needs the one before it"},
+      {{"split(state.i, 2) -> a, b", "reorder(state, b, a)"}, "keep the order a, b"},
+      {{"fuse(state, i, j) -> a"}, "each step along i needs the one before it"},
       {{"reorder(state, k, i)"}, "mixes the elements along k, so keep that loop inside i"},
       {{"reorder(state, j, i)", "compute_at(mixed, state.j)"}, "at state.i or further in"},
       {{"cache_write(state) -> local"}, "is a scan"},
