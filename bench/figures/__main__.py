@@ -13,7 +13,7 @@ from pathlib import Path
 import tilewright
 from bench.figures import decoding, fallback, footprint, load, models, narrow, open_sizes, tuning
 from bench.figures.chart import draw_chart
-from bench.figures.kernels import race_kernels
+from bench.figures.kernels import race_kernels, users_kernels
 from bench.figures.table import BUILD, THREADS, Setting, Table
 
 RESULTS = BUILD / "figures"
@@ -32,6 +32,7 @@ RACES: Sections = {
     "conv_gradient": ("Gradients of convolutions", partial(race_kernels, "conv_gradient", 0)),
 }
 SECTIONS: Sections = RACES | {
+    "users_kernels": ("Users' kernels", users_kernels),
     "open_sizes": ("Models with open sizes", open_sizes.open_sizes),
     "decoding": ("Decoding", decoding.decoding),
     "load": ("Latency under load", load.under_load),

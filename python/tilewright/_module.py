@@ -8,7 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from tilewright import _core
-from tilewright._arrays import exportable, follows_default_stream, is_on_gpu, maker_for, scalar_array
+from tilewright._arrays import (
+    exportable,
+    follows_default_stream,
+    is_on_gpu,
+    maker_for,
+    scalar_array,
+)
 from tilewright._core import Error
 
 Shape = tuple[int, ...]

@@ -41,7 +41,7 @@ std::vector<Expr> operands_for(Op op, const Expr& x, const Expr& y) {
   if (op == Op::Fma) return {x, y, x};
   if (op == Op::Choose || op == Op::Select) return {x < y, x, y};
   const bool is_unary = op == Op::Neg || op == Op::Abs || op == Op::Not ||
-                        (op >= Op::Sqrt && op != Op::Pow && op != Op::Fmod);
+                        (op >= Op::Sqrt && op != Op::Pow && op != Op::Atan2 && op != Op::Fmod);
   return is_unary ? std::vector{y} : std::vector{x, y};
 }
 

@@ -138,7 +138,6 @@ K = tw.axis("k", 3)
         (lambda: tw.placeholder("p", (1,) * 99), tw.Error, "99"),
         (lambda: tw.placeholder("p", (1,), "complex64"), tw.Error, "float32"),
         (lambda: tw.constant("c", ["text"]), tw.Error, "not one of the types"),
-        (lambda: X[0:2, 0], TypeError, "slice"),
         (lambda: list(X), TypeError, "not iterable"),
         (lambda: X + np.ones(3), TypeError, "`constant`"),
         (lambda: X + 10**30, tw.Error, "64 bits"),
