@@ -1,6 +1,7 @@
 #include "cli/bench_command.h"
 
 #include <array>
+
 #include "cli/output.h"
 #include "driver/reports/bench/json.h"
 #include "driver/reports/bench/page.h"

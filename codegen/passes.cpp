@@ -1,6 +1,7 @@
 #include "codegen/passes.h"
 
 #include <array>
+
 #include "codegen/loops/bound_loops.h"
 #include "codegen/loops/flatten_buffers.h"
 #include "codegen/loops/group_stores.h"

@@ -266,6 +266,17 @@ class Fuser {
     });
   }
 
+  /// Whether the group is a contraction whose result is larger than the data that it reads. The
+  /// threads can each read all of that, and keep their own channels for a window to follow.
+  [[nodiscard]] bool widens(const Group& group) const {
+    const Stage& main = main_stage(group);
+    return is_contraction(main) && !has_window(group) &&
+           std::ranges::all_of(main.operands(), [&](const Buffer& operand) {
+             return stages_[flow_.positions.at(operand)].as<Constant>() != nullptr ||
+                    2 * estimated_elements(operand) <= estimated_elements(main.tensor);
+           });
+  }
+
   /// Whether an anchor has weights, which each tile would fetch again.
   [[nodiscard]] bool has_weights(const Group& group) const {
     return std::ranges::any_of(group.stages, [&](size_t i) {
@@ -313,7 +324,8 @@ class Fuser {
     if (target.is_gpu() || !into.has_anchor) return std::nullopt;
     if (has_window(from) || has_window(into)) {
       if (!from.has_anchor) return std::nullopt;
-      return estimate(between.bytes()) > target.core.l2_bytes * target.threads;
+      return (widens(from) && has_only_stencils(into)) ||
+             estimate(between.bytes()) > target.core.l2_bytes * target.threads;
     }
     int whole_axes = 0;
     for (int axis = 0; axis < between.rank(); ++axis)

@@ -1,6 +1,7 @@
 #include "graph/patterns.h"
 
 #include <algorithm>
+
 #include "ir/growth.h"
 #include "te/contraction.h"
 

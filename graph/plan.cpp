@@ -1,10 +1,10 @@
 #include "graph/plan.h"
 
+#include <array>
 #include <set>
+#include <span>
 #include <unordered_set>
 
-#include <array>
-#include <span>
 #include "graph/append_in_place.h"
 #include "graph/apply_winograd.h"
 #include "graph/attention/stream_attention.h"

@@ -5,6 +5,7 @@
 
 #include "graph/dataflow.h"
 #include "graph/patterns.h"
+#include "te/contraction.h"
 #include "te/quantization.h"
 
 namespace tilewright {
@@ -98,6 +99,17 @@ class LayoutPlanner {
     return best;
   }
 
+  /// Whether one map interleaves `stage` with others, as for the gradient of a strided convolution.
+  /// That copy is made anyway, so blocks pay even if the weights come at run time.
+  [[nodiscard]] bool is_phase(const Stage& stage) const {
+    const size_t position = flow_.positions.at(stage.tensor);
+    if (flow_.is_output[position] || flow_.readers[position].size() != 1) return false;
+    const Stage& reader = program_.stages[flow_.readers[position].front()];
+    return is_contraction(stage) && only_moves_data(reader) &&
+           reader.tensor.rank() == stage.tensor.rank() &&
+           estimated_elements(reader.tensor) > estimated_elements(stage.tensor);
+  }
+
   /// A convolution's channel is the axis that picks its weights. If several do, it is the one that
   /// the data does not depend on, and of those the last.
   [[nodiscard]] std::optional<Blocking> from_weights(const Stage& stage) const {
@@ -106,12 +118,16 @@ class LayoutPlanner {
     if (!is_anchor(stage) && reduction_length(stage) > 1) return std::nullopt;
     const std::vector<Load> reads = stage.reads();
     const std::vector<Var> axes = stage.axes();
+    const auto axes_used = [&](const Load& read) {
+      return std::ranges::count_if(axes, [&](const Var& axis) { return uses(read, axis); });
+    };
     std::optional<Blocking> best;
     for (int axis = 0; axis < std::ssize(axes); ++axis) {
       bool picks_weights = false;
       bool picks_data = false;
       for (const Load& read : reads) {
-        const bool is_weights = source(read).as<Constant>() != nullptr;
+        const bool is_weights =
+            source(read).as<Constant>() != nullptr || (is_phase(stage) && axes_used(read) == 1);
         (is_weights ? picks_weights : picks_data) |= uses(read, axes[axis]);
       }
       if (!picks_weights) continue;

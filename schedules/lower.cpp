@@ -8,9 +8,9 @@
 #include "schedules/lower.h"
 
 #include <algorithm>
+#include <map>
 #include <unordered_map>
 
-#include <map>
 #include "ir/error.h"
 #include "ir/extents.h"
 #include "schedules/async_copy.h"

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+
 #include "ir/rewrite.h"
 #include "schedules/sort_heap.h"
 

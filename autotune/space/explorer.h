@@ -4,8 +4,8 @@
 #include <optional>
 #include <random>
 #include <set>
-
 #include <vector>
+
 #include "schedules/choices.h"
 
 namespace tilewright {

@@ -7,6 +7,7 @@
 #include <array>
 #include <bit>
 #include <numeric>
+
 #include "ir/support.h"
 
 namespace tilewright {

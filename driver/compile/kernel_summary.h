@@ -3,6 +3,7 @@
 
 #include <string>
 #include <vector>
+
 #include "graph/graph.h"
 
 namespace tilewright {

@@ -1,11 +1,11 @@
 #include "driver/reports/phrases.h"
 
 #include <fmt/chrono.h>
-#include <set>
-
 #include <iterator>
+#include <set>
 #include <sstream>
 #include <utility>
+
 #include "ir/error.h"
 
 namespace tilewright::phrases {

@@ -1,10 +1,10 @@
 #include "frontends/te/functions.h"
 
 #include <algorithm>
-#include <limits>
-
 #include <cmath>
+#include <limits>
 #include <set>
+
 #include "frontends/te/limits.h"
 #include "frontends/te/literals.h"
 #include "ir/error.h"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cctype>
-
 #include <ranges>
+
 #include "frontends/input_file.h"
 #include "frontends/onnx/converters.h"
 #include "frontends/onnx/importer.h"

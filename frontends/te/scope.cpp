@@ -4,6 +4,7 @@
 #include <limits>
 #include <numbers>
 #include <utility>
+
 #include "frontends/te/limits.h"
 
 namespace tilewright::te {

@@ -1,13 +1,13 @@
 // What the names in a kernel file stand for.
 #pragma once
 
+#include <functional>
+#include <limits>
 #include <map>
 #include <string>
 #include <variant>
 #include <vector>
 
-#include <functional>
-#include <limits>
 #include "frontends/te/syntax.h"
 #include "te/tensor.h"
 

@@ -2,12 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
-#include <functional>
 #include "frontends/te/source.h"
 #include "ir/expr.h"
 

@@ -1,8 +1,8 @@
 #include "schedules/common/inlining.h"
 
 #include <algorithm>
-
 #include <unordered_set>
+
 #include "ir/borders.h"
 #include "ir/growth.h"
 #include "te/contraction.h"

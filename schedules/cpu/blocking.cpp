@@ -16,6 +16,8 @@ using Extents = std::vector<int64_t>;
 
 constexpr size_t kBlockingsOffered = 24;
 constexpr double kTaskCycles = 100;
+/// The bytes in a cycle that a core gets from the cache of another, which may be on another die.
+constexpr double kExchangeRate = 2;
 /// The time to pack one vector of an operand.
 constexpr double kCopyCycles = 6;
 /// What it costs to start on a new run of memory, before the prefetcher follows.
@@ -153,12 +155,34 @@ class BlockingModel {
     }
     const auto [levels, my_extents] = levels_of(blocking, threads);
     cycles += waiting_for_weights(blocking, extents, my_extents, tile_.cycles * my_share);
+    cycles += foreign_bytes(my_extents, threads) / kExchangeRate;
     cycles += cache_traffic(levels, target_.core.l1_bytes) / target_.core.l1_fill_rate;
     cycles += cache_traffic(levels, target_.core.l2_bytes) / target_.core.l2_fill_rate;
     const bool is_natural =
         inner_loops(blocking, blocking.inner_order) == inner_loops(blocking, natural_);
     if (is_natural) return cycles;
     return cycles * (work_.is_contraction ? 1.03 : 1.5);
+  }
+
+  /// What one thread reads or writes of the other threads' rows. If each dense layer shares its
+  /// rows
+  /// among the threads, the data stays in one core's cache from layer to layer. Blocked channels
+  /// gain little from that, as their threads' rows interleave and the prefetcher fetches across
+  /// them.
+  [[nodiscard]] double foreign_bytes(const Extents& in_thread, int threads) const {
+    const bool is_dense_layer = work_.is_contraction && work_.accesses.front().layout.is_plain() &&
+                                std::ranges::any_of(work_.accesses, &Access::is_weights);
+    const auto rows = std::ranges::find_if(natural_, [&](size_t axis) {
+      return axis != vector_axis_ && work_.axes[axis].extent >= threads;
+    });
+    if (threads == 1 || !is_dense_layer || rows == natural_.end()) return 0;
+    const Workload::Axis& axis = work_.axes[*rows];
+    double bytes = 0;
+    for (const Access& access : work_.accesses) {
+      if (!access.is_weights() && access.uses(axis)) bytes += footprint(work_, access, in_thread);
+    }
+    const auto own_rows = static_cast<double>(ceil_div(axis.extent, threads));
+    return bytes * std::max(1 - (own_rows / static_cast<double>(in_thread[*rows])), 0.0);
   }
 
   /// Weights come from main memory, each panel while the one before it is first used. The more rows

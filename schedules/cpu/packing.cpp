@@ -15,10 +15,23 @@ using Source = Workload::Source;
 /// Copying the rows of a tile instruction pays once they meet this many columns.
 constexpr int64_t kColumnsWorthPacking = 512;
 
+/// A window with so few taps would make a poor innermost loop, so a run of channels goes inside it.
+constexpr int64_t kFewTaps = 2;
+constexpr int64_t kChannelsInTap = 16;
+
 bool has_windows(const Workload& work) {
   return std::ranges::count_if(work.axes, [](const Workload::Axis& axis) {
            return axis.is_reduced && axis.extent > 1;
          }) > 1;
+}
+
+bool precedes_few_taps(const Workload& work, size_t axis) {
+  const Workload::Axis& channels = work.axes[axis];
+  const auto taps = std::span(work.axes).subspan(axis + 1);
+  const auto is_short = [](const auto& tap) { return !tap.is_symbolic && tap.extent <= kFewTaps; };
+  return work.is_contraction && !work.has_block_sums && !channels.is_symbolic &&
+         channels.extent % kChannelsInTap == 0 && std::ranges::all_of(taps, is_short) &&
+         std::ranges::any_of(taps, [](const auto& tap) { return tap.extent > 1; });
 }
 
 class Packer {
@@ -141,7 +154,7 @@ int64_t reduction_block(const Workload& work, const RegisterTile& tile, size_t a
       return work.axes[axis].extent;
     }
   }
-  return 1;
+  return !tile.matrices && precedes_few_taps(work, axis) ? kChannelsInTap : 1;
 }
 
 void set_layout(Schedule& schedule, const std::string& tensor,

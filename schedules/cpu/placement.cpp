@@ -5,6 +5,7 @@
 #include "ir/growth.h"
 #include "schedules/common/ranking.h"
 #include "schedules/cpu/blocking.h"
+#include "schedules/cpu/joinable_axes.h"
 #include "schedules/nest.h"
 #include "te/contraction.h"
 

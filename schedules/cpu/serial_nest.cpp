@@ -1,10 +1,10 @@
 #include "schedules/cpu/serial_nest.h"
 
 #include <algorithm>
-
 #include <bit>
 #include <ranges>
 #include <utility>
+
 #include "ir/error.h"
 #include "ir/growth.h"
 #include "schedules/common/stage_loops.h"

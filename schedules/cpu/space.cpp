@@ -1,10 +1,10 @@
 #include "schedules/cpu/space.h"
 
 #include <algorithm>
-#include <set>
-
 #include <bit>
 #include <cmath>
+#include <set>
+
 #include "ir/extents.h"
 #include "ir/growth.h"
 #include "schedules/common/inlining.h"

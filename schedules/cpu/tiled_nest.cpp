@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-
 #include <set>
+
 #include "schedules/common/stage_loops.h"
 #include "schedules/cpu/blocking.h"
 #include "schedules/cpu/packing.h"

@@ -5,11 +5,11 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include <bit>
 #include "ir/borders.h"
 #include "ir/checked_index.h"
 #include "ir/extents.h"
 #include "ir/growth.h"
+#include "schedules/cpu/instruction_counts.h"
 #include "te/contraction.h"
 #include "te/quantization.h"
 #include "te/ranges.h"
@@ -25,61 +25,6 @@ constexpr double kLookupInstructions = 6;
 constexpr double kMostLightInstructions = 96;
 constexpr int kMostRegistersForValue = 4;
 
-/// For the node itself, without its operands.
-double instructions_for(const Expr& node, const Target& target) {
-  constexpr double kMathFunction = 14;
-  constexpr double kDivision = 6;
-  constexpr double kSeveralInstructions = 3;
-  const auto* operation = node.as<Operation>();
-  if (operation == nullptr || node.type() == DType::Bool) return 0;
-  const Op op = operation->op;
-  if (is_math_function(op)) return kMathFunction;
-  if (is_dot(op)) {  // The addition that follows counts as one.
-    const DotInstruction* row = target.dot_for(op);
-    if (row == nullptr) return kSeveralInstructions;
-    if (op == Op::DotSmall) return 2;
-    return (op == Op::DotBf16 ? target.core.bf16_dot_operations : 1) - (row->accumulates ? 1 : 0);
-  }
-  if (op == Op::Select || op == Op::Bitcast) return 0;
-  if (op == Op::WidenBytes) return 0.5;  // A shuffle runs beside the products.
-  if (op == Op::Div || op == Op::Mod) {
-    const auto* divisor = operation->operands[1].as<Literal>();
-    const bool is_shift =
-        divisor != nullptr && is_integer(node.type()) && std::has_single_bit(divisor->value.bits());
-    return is_shift ? 1 : kDivision;
-  }
-  return op == Op::Sqrt ? kDivision : 1;
-}
-
-/// What one element of a map evaluates, or one step of a reduction.
-std::vector<Expr> step_of(const Stage& stage) {
-  const auto* reduce = stage.as<Reduce>();
-  if (reduce == nullptr) return stage.values();
-  const Reducer::Tuple accumulators =
-      map_each(reduce->reducer.identities, [&](const Scalar& identity) {
-        return load(Buffer("total", identity.type(), stage.tensor.shape()),
-                    as_indices(reduce->axes));
-      });
-  return reduce->reducer.combine(accumulators, range_of(*reduce).values);
-}
-
-double instructions_in(const Stage& stage, const Target& target) {
-  double count = 0;
-  for (const Expr& value : step_of(stage)) {
-    for_each_expr(value, [&](const Expr& part) { count += instructions_for(part, target); });
-  }
-  return count;
-}
-
-int widest_bytes(const Stage& stage) {
-  int bytes = 1;
-  for (const Expr& value : step_of(stage)) {
-    for_each_expr(value,
-                  [&](const Expr& part) { bytes = std::max(bytes, byte_size(part.type())); });
-  }
-  return bytes;
-}
-
 /// The stages that compute `tensor` from the kernel's inputs.
 std::vector<const Stage*> stages_up_to(const Schedule& schedule, const Buffer& tensor) {
   std::unordered_set<Buffer> needed{schedule.stage(tensor).stage.tensor};
@@ -94,75 +39,10 @@ std::vector<const Stage*> stages_up_to(const Schedule& schedule, const Buffer& t
   return stages;
 }
 
-/// Every index that the stage computes: the offsets that it reads and writes, and its conditions.
-std::vector<Index> indices_in(const Schedule& schedule, const Stage& stage, bool with_result) {
-  std::vector<Index> indices;
-  if (with_result)
-    indices.push_back(stage.layout.offset(as_indices(stage.axes()), stage.tensor.shape()));
-  for (const Expr& value : stage.values()) {
-    for_each_expr(value, [&](const Expr& part) {
-      if (const auto* test = part.as<NonNegative>()) indices.push_back(test->index);
-      if (const auto* number = part.as<IndexValue>()) indices.push_back(number->index);
-      const auto* read = part.as<Load>();
-      if (read == nullptr) return;
-      const Stage& source = schedule.stage(read->buffer).stage;
-      if (is_byte_table(read->buffer) && read->indices[0].has_loads())
-        return;  // Only data says where it is read.
-      indices.push_back(source.layout.offset(read->indices, read->buffer.shape()));
-      // A stencil keeps its axes, so that what it reads can be computed row by row.
-      for (const Index& index : read->indices) {
-        if (source.is_computed() && !index.as_var()) indices.push_back(index);
-      }
-    });
-  }
-  return indices;
-}
-
-std::vector<Var> members(const std::vector<Var>& axes, AxisGroup group) {
-  return {axes.begin() + static_cast<ptrdiff_t>(group.first),
-          axes.begin() + static_cast<ptrdiff_t>(group.last) + 1};
-}
-
-/// Whether walking `axes` as one comes to the same as letting the last of them run on.
-bool runs_on(const std::vector<Var>& axes, const std::vector<Index>& indices) {
-  const Var joined("joined", element_count(extents_of(axes)));
-  std::vector<Index> running_on(axes.size());
-  running_on.back() = joined;
-  const Substitution as_one = bind_vars(axes, unravel(joined, extents_of(axes)));
-  const Substitution as_last = bind_vars(axes, running_on);
-  return std::ranges::all_of(indices, [&](const Index& index) {
-    return substitute(index, as_one) == substitute(index, as_last);
-  });
-}
-
-Index plain_form(const Index& index) { return interior_of(without_checks(index)); }
-
 /// Whether data decides an outer index, and an axis walks along the row that it picks.
 bool looks_up_rows(const Workload::Access& access) {
   return std::ranges::any_of(access.indices, &Index::has_loads) && access.layout.is_plain() &&
          !access.indices.back().has_loads() && access.indices.back().has_axes();
-}
-
-/// Whether the short last axis of `stage` is best walked as one with the axis before it: all its
-/// channels are treated alike, and lie side by side in the operands as they do in the result.
-bool treats_channels_alike(const Schedule& schedule, const Stage& stage) {
-  const std::vector<Var> axes = stage.axes();
-  if (!has_interleaved_axis(stage) || contains(selecting_axes(stage), axes.size() - 1))
-    return false;
-  const Var& pixel = axes[axes.size() - 2];
-  const Var& channel = axes.back();
-  bool has_pixels = false;
-  for (const Load& read : stage.reads()) {
-    if (!uses(read, pixel)) continue;
-    const Index offset =
-        schedule.stage(read.buffer)
-            .stage.layout.offset(map_each(read.indices, plain_form), read.buffer.shape());
-    const bool is_alike =
-        offset.coefficient(channel) == 1 && offset.coefficient(pixel) == channel.extent().value();
-    if (!is_alike && (uses(offset, channel) || offset.coefficient(pixel) != 1)) return false;
-    has_pixels |= is_alike;
-  }
-  return has_pixels;
 }
 
 class Describer {
@@ -441,6 +321,13 @@ class Describer {
 
 }  // namespace
 
+std::vector<Var> members(const std::vector<Var>& axes, AxisGroup group) {
+  return {axes.begin() + static_cast<ptrdiff_t>(group.first),
+          axes.begin() + static_cast<ptrdiff_t>(group.last) + 1};
+}
+
+Index plain_form(const Index& index) { return interior_of(without_checks(index)); }
+
 bool Workload::Access::uses(const Axis& axis) const {
   return std::ranges::any_of(indices,
                              [&](const Index& index) { return tilewright::uses(index, axis.var); });
@@ -508,36 +395,6 @@ const ScheduledStage* find_block_sums(const Schedule& schedule, const ScheduledS
       return &source;
   }
   return nullptr;
-}
-
-std::vector<AxisGroup> joinable_axes(const Schedule& schedule, const ScheduledStage& root) {
-  const std::vector<Var> axes = root.stage.axes();
-  std::vector<Index> indices = indices_in(schedule, root.stage, true);
-  const ScheduledStage* anchor = find_anchor(schedule, root);
-  if (anchor != nullptr && anchor != &root) {
-    const Substitution same_axes = bind_vars(anchor->stage.axes(), as_indices(axes));
-    append(indices, substituter(same_axes)(indices_in(schedule, anchor->stage, false)));
-  }
-  const std::optional<size_t> step = axis_of_inner_scan(schedule, root);
-  std::vector<AxisGroup> groups;
-  for (size_t end = axes.size(); end > 0; end = groups.back().first) {
-    AxisGroup group{end - 1, end - 1};
-    for (size_t first = group.first; first-- > 0 && axes[group.last].extent() != 1;) {
-      if (axes[first].extent() == 1) continue;
-      if (first == step || group.last == step ||
-          !runs_on(members(axes, {first, group.last}), indices))
-        break;
-      group.first = first;
-    }
-    groups.push_back(group);
-  }
-  if (groups.size() > 1 && groups[0].first == groups[0].last && !step &&
-      treats_channels_alike(schedule, (anchor != nullptr ? *anchor : root).stage)) {
-    groups[1].last = groups[0].last;
-    groups.erase(groups.begin());
-  }
-  std::ranges::reverse(groups);
-  return groups;
 }
 
 Workload describe_workload(const Schedule& schedule, const ScheduledStage& root,

@@ -121,8 +121,11 @@ std::optional<size_t> axis_of_inner_scan(const Schedule& schedule, const Schedul
 /// their reduced axis is the workload's last.
 const ScheduledStage* find_block_sums(const Schedule& schedule, const ScheduledStage& anchor);
 
-/// The root's axes, joined wherever that leaves every access as simple as it was.
-std::vector<AxisGroup> joinable_axes(const Schedule& schedule, const ScheduledStage& root);
+/// Those of `axes` that are in `group`.
+std::vector<Var> members(const std::vector<Var>& axes, AxisGroup group);
+
+/// `index` as it is in the interior of a tensor, without its clamps and checks.
+Index plain_form(const Index& index);
 
 /// `region` has the extent to compute along each of the root's axes.
 Workload describe_workload(const Schedule& schedule, const ScheduledStage& root,

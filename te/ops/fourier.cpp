@@ -1,12 +1,12 @@
 #include "te/ops/fourier.h"
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <numbers>
 #include <span>
 
-#include <algorithm>
-#include <array>
 #include "te/ops/matmul.h"
 #include "te/ops/operands.h"
 #include "te/ops/reshape.h"

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <complex>
 #include <numbers>
-
 #include <numeric>
+
 #include "codegen/llvm/targets.h"
 #include "codegen/passes.h"
 #include "driver/tilewright.h"
