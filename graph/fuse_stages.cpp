@@ -324,8 +324,7 @@ class Fuser {
     if (target.is_gpu() || !into.has_anchor) return std::nullopt;
     if (has_window(from) || has_window(into)) {
       if (!from.has_anchor) return std::nullopt;
-      return (widens(from) && has_only_stencils(into)) ||
-             estimate(between.bytes()) > target.core.l2_bytes * target.threads;
+      return estimate(between.bytes()) > target.core.l2_bytes * target.threads;
     }
     int whole_axes = 0;
     for (int axis = 0; axis < between.rank(); ++axis)
@@ -416,12 +415,16 @@ class Fuser {
     const bool is_tiling = !guess && can_tile(position, from, into);
     if (is_tiling) guess = true;
     if (!guess) return;
-    std::vector<std::string> options = {"fused", "apart"};
-    if (!*guess) std::swap(options[0], options[1]);
-    const Knob knob{
-        is_tiling ? "tiling" : "fusion", options, "apart", {&main_stage(from), &main_stage(into)}};
-    if (options_.choose(knob) != "fused") return;
-    merge(from, place->group);
+    const auto fuses = [&](const char* topic, bool by_default) {
+      std::vector<std::string> options = {"fused", "apart"};
+      if (!by_default) std::swap(options[0], options[1]);
+      return options_.choose({topic, options, "apart", {&main_stage(from), &main_stage(into)}}) ==
+             "fused";
+    };
+    const bool keeps_channels = !*guess && widens(from) && has_only_stencils(into);
+    if ((keeps_channels && fuses("channels", true)) ||
+        fuses(is_tiling ? "tiling" : "fusion", *guess))
+      merge(from, place->group);
   }
 
   void merge(Group& from, size_t group) {

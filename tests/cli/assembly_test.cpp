@@ -34,7 +34,8 @@ std::vector<Block> innermost_loops(const std::string& assembly) {
       label = line.substr(0, line.find(':'));
       block.clear();
     }
-    block.push_back(line);
+    const bool is_comment = line.starts_with(' ');
+    if (!is_comment) block.push_back(line);
     if (line.ends_with(label)) loops.push_back(block);
   }
   return loops;

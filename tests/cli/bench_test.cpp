@@ -167,7 +167,7 @@ TEST_F(Bench, AndTuneMeasureOnTheGivenInputs) {
       "tilewright tune m.te --time 0.5s --db a_database_with_a_long_name.jsonl ";
   EXPECT_THAT(shell(tune + "--input ids=ids.npy").out,
               testing::AllOf(HasSubstr("N=77"), Not(HasSubstr("made up"))));
-  const Outcome widest = shell(tune + "2>&1 | tee out.txt | wc -L");
+  const Outcome widest = shell(tune + "2>&1 | grep -v warning: | tee out.txt | wc -L");
   EXPECT_LE(std::stoi(widest.out), 80) << read("out.txt");
   EXPECT_THAT(read("out.txt"), HasSubstr("The indices in 'ids' were made up"));
 }

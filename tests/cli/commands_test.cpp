@@ -214,7 +214,7 @@ TEST_F(DumpPasses, GivesTheFormsThatTheArchitecturePageShows) {
   ASSERT_THAT(shell(page.substr(command, page.find('\n', command) - command)), succeeds());
   for (const char* file :
        {"passes/graph.29.fuse_stages.txt", "net.schedule", "passes/net_kernel_0.00.lower.txt",
-        "passes/net_kernel_0.01.partition_loops.txt"}) {
+        "passes/net_kernel_0.04.partition_loops.txt"}) {
     const std::string form = read(file);
     ASSERT_THAT(form, testing::HasSubstr("kernel")) << file;
     EXPECT_THAT(page, testing::HasSubstr(form.substr(0, form.find_last_not_of('\n'))));

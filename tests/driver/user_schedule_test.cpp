@@ -163,6 +163,15 @@ TEST_F(UserSchedules, BeatRecordsAndAreLeftAloneByTheTuner) {
   EXPECT_THAT(folder.read("net.schedule"), HasSubstr("schedule q {\n  unroll(q.i)\n}"));
 }
 
+TEST_F(UserSchedules, OfScattersRecurrencesAndStencilsPasteBack) {
+  expect_paste_changes_nothing(
+      "input x: u8[200000]\noutput h[b: 256] = i32(0)\nupdate[i] h[x[i]] += 1\n");
+  expect_paste_changes_nothing(
+      "input x: f32[99, 40]\noutput h[t, d] = x[t, d] + select(t > 0, h[t - 1, d], 0)\n");
+  expect_paste_changes_nothing(
+      "input p: u8[64, 99]\noutput y[i, j: 99] = sum[s: 3](i32(p[i, min(j + s, 98)]))\n");
+}
+
 TEST_F(UserSchedules, PastedBackGiveTheSameLibrary) {
   expect_paste_changes_nothing(chain);
   expect_paste_changes_nothing(convolutions);

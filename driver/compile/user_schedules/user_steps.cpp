@@ -11,7 +11,9 @@ namespace {
 std::vector<std::string> made_stages(const Step& step) {
   if (const auto* read = std::get_if<steps::CacheRead>(&step)) return {read->copy};
   if (const auto* write = std::get_if<steps::CacheWrite>(&step)) return {write->local};
-  if (const auto* factor = std::get_if<steps::RFactor>(&step)) return {factor->partial};
+  if (const auto* factor = std::get_if<steps::RFactor>(&step)) {
+    return {factor->partial, factor->partial + "_total"};
+  }
   if (const auto* matrix = std::get_if<steps::AsMatrix>(&step)) {
     return {matrix->product, matrix->product + "_left", matrix->product + "_right"};
   }
