@@ -229,6 +229,7 @@ class Solver {
       return carries.try_emplace({unknown, distance}, fresh).first->second;
     };
     std::vector<Tensor> steps;
+    steps.reserve(equations_.size());
     for (size_t i = 0; i < equations_.size(); ++i) {
       steps.push_back(
           rebuild(i, unknowns_[i].name() + "_step", [&](size_t unknown, const Load& read) {

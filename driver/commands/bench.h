@@ -89,6 +89,6 @@ struct BenchResult {
 
 /// Runs on the inputs that the options give, and on random ones of the estimated sizes, after a
 /// warm-up.
-BenchResult bench_model(const ModelOptions& options, const BenchOptions& bench);
+BenchResult bench_model(const ModelOptions& given, const BenchOptions& bench);
 
 }  // namespace tilewright

@@ -58,7 +58,7 @@ struct TuneResult {
 
 /// Appends to `options.database`. Reading the model counts toward `seconds`, and the samples share
 /// what is left.
-TuneResult tune_model(const ModelOptions& options, double seconds,
+TuneResult tune_model(const ModelOptions& given, double seconds,
                       const std::function<void(const TuneProgress&)>& on_progress = nullptr,
                       const TuneControls& controls = {});
 

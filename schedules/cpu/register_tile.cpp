@@ -104,30 +104,7 @@ class TileFamily {
   TileFamily(const Workload& work, const Target& target, std::optional<size_t> vector_axis,
              bool is_wide = false)
       : work_(work), core_(target.core), base_{vector_axis} {
-    if (vector_axis) {
-      const Workload::Axis& axis = work.axes[*vector_axis];
-      const auto whole = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(axis.extent)));
-      const auto lanes_up_to = [&](int64_t most) {
-        return axis.is_symbolic ? most : std::min(most, whole);
-      };
-      const auto gains_from_period = [&](const Access& access) {
-        return memory_operations(access, axis, work.lanes, kChannels) <
-               memory_operations(access, axis, work.lanes);
-      };
-      if (!work.is_contraction &&
-          (axis.has_three_channels || std::ranges::any_of(work.accesses, gains_from_period)))
-        period_ = kChannels;
-      const auto is_dense = [&](const Access& access) {
-        return memory_operations(access, axis, lanes_up_to(work.narrow_lanes), period_) <=
-               (work.has_reduction ? 1 : kMostShuffledOperations);
-      };
-      const bool is_narrow =
-          work.narrow_lanes > work.lanes && std::ranges::all_of(work.accesses, is_dense);
-      base_.lanes = lanes_up_to(is_narrow ? work.narrow_lanes : work.lanes);
-      if (is_wide) base_.lanes = lanes_up_to(work.widest_lanes);
-      registers_per_value_ = static_cast<double>(ceil_div(base_.lanes, work.narrow_lanes));
-      is_across_ = axis.is_reduced;
-    }
+    if (vector_axis) choose_lanes(work.axes[*vector_axis], is_wide);
     for (const Access& access : work.accesses) {
       double cost = vector_axis
                         ? memory_operations(access, work.axes[*vector_axis], base_.lanes, period_)
@@ -175,6 +152,30 @@ class TileFamily {
   }
 
  private:
+  void choose_lanes(const Workload::Axis& axis, bool is_wide) {
+    const auto whole = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(axis.extent)));
+    const auto lanes_up_to = [&](int64_t most) {
+      return axis.is_symbolic ? most : std::min(most, whole);
+    };
+    const auto gains_from_period = [&](const Access& access) {
+      return memory_operations(access, axis, work_.lanes, kChannels) <
+             memory_operations(access, axis, work_.lanes);
+    };
+    if (!work_.is_contraction &&
+        (axis.has_three_channels || std::ranges::any_of(work_.accesses, gains_from_period)))
+      period_ = kChannels;
+    const auto is_dense = [&](const Access& access) {
+      return memory_operations(access, axis, lanes_up_to(work_.narrow_lanes), period_) <=
+             (work_.has_reduction ? 1 : kMostShuffledOperations);
+    };
+    const bool is_narrow =
+        work_.narrow_lanes > work_.lanes && std::ranges::all_of(work_.accesses, is_dense);
+    base_.lanes = lanes_up_to(is_narrow ? work_.narrow_lanes : work_.lanes);
+    if (is_wide) base_.lanes = lanes_up_to(work_.widest_lanes);
+    registers_per_value_ = static_cast<double>(ceil_div(base_.lanes, work_.narrow_lanes));
+    is_across_ = axis.is_reduced;
+  }
+
   [[nodiscard]] bool reduces_short_rows_of(const Access& access) const {
     const Workload::Axis& row = work_.axes.back();
     return access.is_hot && !is_across_ && work_.spatial_axes() + 1 == work_.axes.size() &&

@@ -146,12 +146,11 @@ class NestBuilder {
       const int64_t per_task = blocking_.tiles_per_task[axis];
       const bool is_whole = per_task * tile_.extent_along(axis) >= work_.axes[axis].extent;
       // A symbolic size may turn out larger than expected, and then makes more tasks.
-      if (work_.axes[axis].is_sequential) {
-        in_task[axis] = loop;
-      } else if (work_.axes[axis].is_symbolic || !is_whole) {
+      const bool is_sequential = work_.axes[axis].is_sequential;
+      if (!is_sequential && (work_.axes[axis].is_symbolic || !is_whole)) {
         if (per_task > 1) in_task[axis] = loops.split_off(loop, per_task, "tile");
         across_tasks[axis] = loop;
-      } else if (per_task > 1) {
+      } else if (is_sequential || per_task > 1) {
         in_task[axis] = loop;
       }
     }
