@@ -91,8 +91,9 @@ Stmt fetch_rows(const std::vector<Nest>& nests, const Nest& source, const Readin
     std::erase_if(along_row, [](const Term& term) { return term.atom->has_loads; });
     const std::optional<Span> row = span_of({Index::sum(std::move(along_row))}, running);
     const Index length = min(row ? row->count() : 1, buffer.shape().back());
-    const Var part("line",
-                   std::clamp<int64_t>(ceil_div(estimate(length), line), 1, kMostLinesOfRow));
+    // A row may start anywhere in a line, so its last element gets a hint too.
+    const int64_t last = std::clamp<int64_t>(estimate(length), 1, kMostLinesOfRow * line) - 1;
+    const Var part("line", ceil_div(last, line) + 1);
     // Each copy of an unrolled loop inside has a row of its own.
     Substitution ahead;
     std::vector<Var> copies = {part};
@@ -104,7 +105,8 @@ Stmt fetch_rows(const std::vector<Nest>& nests, const Nest& source, const Readin
     const int64_t lines = std::max<int64_t>(element_count(extents_of(copies)).value(), 2);
     ahead.emplace(site, Index(site) + ceil_div(kLinesAhead, lines));
     const Index first = speculated(substitute(offset, ahead), nests);
-    hints.push_back(make_prefetch({buffer, unravel(first + (Index(part) * line), buffer.shape())}));
+    const Index element = first + min(Index(part) * line, last);
+    hints.push_back(make_prefetch({buffer, unravel(element, buffer.shape())}));
     for (const Var& copy : copies) hints.back() = make_for(copy, LoopKind::Unrolled, hints.back());
   }
   return make_block(hints);

@@ -19,6 +19,8 @@ constexpr int64_t kMostVectors = 8;
 constexpr int64_t kMostVectorsOfPanels = 12;
 /// The shuffles that one vector takes when a tile is transposed in registers.
 constexpr double kTransposeOperations = 5;
+/// For each lane that has an address of its own.
+constexpr double kGatherOperations = 4;
 /// A store to a part of a cache line whose other parts are written much later.
 constexpr double kPartialLineOperations = 4;
 /// Without reuse between rows, a tile only has to hide latency.
@@ -75,7 +77,7 @@ double memory_operations(const Access& access, const Workload::Axis& axis, int64
     const std::vector<Var> vars = vars_in(Index(term.atom));
     if (!contains(vars, lane)) continue;
     if (vars.size() > 1 || term.atom->has_loads)
-      return 4.0 * static_cast<double>(lanes);  // A gather.
+      return kGatherOperations * static_cast<double>(lanes);
     moving.push_back(term);
   }
   const Index spread = Index::sum(std::move(moving));
@@ -182,6 +184,11 @@ class TileFamily {
            !row.is_symbolic && row.extent > 2 && row.extent <= kLongestTransposedRow &&
            base_.lanes <= kLongestTransposedRow && !work_.has_ragged_range &&
            is_contiguous(access, row, base_.lanes);
+  }
+
+  [[nodiscard]] bool gathers_ragged_range() const {
+    const double gather = kGatherOperations * static_cast<double>(base_.lanes);
+    return is_across_ && work_.has_ragged_range && contains(costs_, gather);
   }
 
   [[nodiscard]] int64_t most_vectors_in_tile() const {
@@ -357,9 +364,12 @@ class TileFamily {
     const double arithmetic = instructions / core_.operation_rate;
     // A contraction streams its vectors from the second-level cache; broadcasts reuse their lines.
     const double streaming = work_.is_contraction ? core_.streaming_cycles * hot_vectors : 0;
-    const double step =
-        std::max({arithmetic, hot_moves / core_.access_rate, streaming, core_.latency}) +
-        kCyclesPerLoad * hot_moves;
+    // A short range fills few lanes of a gather, and pays for all. Single elements are no slower.
+    const double waiting = gathers_ragged_range()
+                               ? static_cast<double>(tile.lanes) * (core_.latency + 1)
+                               : core_.latency;
+    const double step = std::max({arithmetic, hot_moves / core_.access_rate, streaming, waiting}) +
+                        kCyclesPerLoad * hot_moves;
     double steps = work_.reduction_length();
     double overhead = kSetUpCycles;
     if (is_across_) {

@@ -152,6 +152,13 @@ TEST(Lookups, FetchTheirRowsAhead) {
   EXPECT_THAT(loops_of(plan.kernels[0]), HasSubstr("prefetch table["));
 }
 
+TEST(Lookups, OverRangesFromDataAreNoGathers) {
+  const std::string inputs =
+      "input ends: i32[1001]\ninput at: i32[9000]\ninput x: f32[9000]\n"
+      "output y[r: 1000] = sum[k: ends[r]..ends[r + 1]]";
+  EXPECT_THAT(loops_of(plan_of(inputs + "(x[at[k]])").kernels[0]), Not(HasSubstr("vectorized")));
+}
+
 TEST(Scatters, GiveTheSameFloatsOnAnyNumberOfThreads) {
   const Tensor bins = placeholder("bins", DType::U8, {200003});
   const Tensor weights = placeholder("weights", DType::F32, bins.shape());
