@@ -29,7 +29,7 @@ def race_kernels(suite: str, tuning_seconds: int, setting: Setting) -> Table:
 
 
 def users_kernels(setting: Setting) -> Table:
-    seconds = setting.seconds(5)
+    seconds = setting.seconds(3)
     python = environment("peers", PEERS) / "python"
     threads = {name: str(THREADS) for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")}
     command = [str(python), "-m", "bench.figures.race_peers", str(seconds)]

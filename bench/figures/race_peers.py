@@ -66,7 +66,8 @@ def race(kernel: Path, seconds: str, scratch: Path) -> dict[str, Any]:
     sides = dict(rivals)
     for side, module in modules.items():
         out = module(*inputs)
-        check(kernel.stem, out, next(iter(rivals.values()))())
+        first = out[0] if isinstance(out, tuple) else out
+        check(kernel.stem, first, next(iter(rivals.values()))())
         sides[side] = functools.partial(module, *inputs, out=out)
     rounds = [{side: burst(run) for side, run in sides.items()} for _ in range(ROUNDS)]
 
