@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/dataflow.h"
+#include "ir/checked_index.h"
 #include "ir/extents.h"
 #include "ir/value_range.h"
 #include "te/recurrence.h"
@@ -12,12 +13,6 @@ namespace {
 
 /// Larger constants are weights, whose range serves nothing.
 constexpr int64_t kLargestScannedConstant = 1 << 16;
-
-bool can_fail(const Expr& value) {
-  bool found = false;
-  for_each_expr(value, [&](const Expr& part) { found |= part.as<Require>() != nullptr; });
-  return found;
-}
 
 Interval range_of(const Stage& stage, ValueRanges& ranges) {
   if (const auto* map = stage.as<Map>()) return ranges(map->value);
@@ -43,7 +38,7 @@ Expr without_decided_tests(const Expr& part, ValueRanges& ranges) {
   const auto& [op, operands] = *operation;
   if (is_comparison(op)) {
     const Interval outcome = ranges(part);
-    return outcome.is_point() && !can_fail(part) ? Expr(outcome.low == 1) : part;
+    return outcome.is_point() && !has_check(part) ? Expr(outcome.low == 1) : part;
   }
   if ((op != Op::Min && op != Op::Max) || operands[1].as<Literal>() == nullptr) return part;
   const Interval value = ranges(operands[0]);

@@ -118,6 +118,7 @@ class LayoutPlanner {
     if (!is_anchor(stage) && reduction_length(stage) > 1) return std::nullopt;
     const std::vector<Load> reads = stage.reads();
     const std::vector<Var> axes = stage.axes();
+    const bool is_interleaved = is_phase(stage);
     const auto axes_used = [&](const Load& read) {
       return std::ranges::count_if(axes, [&](const Var& axis) { return uses(read, axis); });
     };
@@ -127,7 +128,7 @@ class LayoutPlanner {
       bool picks_data = false;
       for (const Load& read : reads) {
         const bool is_weights =
-            source(read).as<Constant>() != nullptr || (is_phase(stage) && axes_used(read) == 1);
+            source(read).as<Constant>() != nullptr || (is_interleaved && axes_used(read) == 1);
         (is_weights ? picks_weights : picks_data) |= uses(read, axes[axis]);
       }
       if (!picks_weights) continue;

@@ -1,8 +1,10 @@
 // Computes a tensor that is far larger than its operands wherever it is read, and never stores it.
 //
 //   let d[i, j] = p[j] - p[i]
-//   let f[i, j] = m[j] / (d[i, j] * d[i, j] + 0.01)     =>   a[i] = sum[j](m[j] / (...) * (p[j] -
-//   p[i])) output a[i] = sum[j](f[i, j] * d[i, j])
+//   let f[i, j] = m[j] / (d[i, j] * d[i, j] + 0.01)
+//   output a[i] = sum[j](f[i, j] * d[i, j])
+//     =>
+//   output a[i] = sum[j](m[j] / (...) * (p[j] - p[i]))
 //
 // That covers maps and short reductions, unless a reader uses each element many times.
 #pragma once

@@ -1,7 +1,8 @@
 // Writes a short reduction out as a map, such as a stencil's window or a sum over three channels.
 //
-//   blur[y, x] = sum[s: 3](taps[s] * p[y, x + s])     =>     p[y, x] + 2 * p[y, x + 1] + p[y, x +
-//   2]
+//   blur[y, x] = sum[s: 3](taps[s] * p[y, x + s])
+//     =>
+//   blur[y, x] = p[y, x] + 2 * p[y, x + 1] + p[y, x + 2]
 //
 // Constant weights become literals. As a map, the stage can be inlined, share its reads with its
 // neighbours, and be computed in narrow integers. The layers of a network keep their loops.

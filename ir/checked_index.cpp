@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/rewrite.h"
 #include "ir/value_range.h"
 
 namespace tilewright {
@@ -32,6 +33,12 @@ Index as_sum(const Expr& value, int depth) {
 }  // namespace
 
 Index RangeCheck::as_sum() const { return tilewright::as_sum(value, 0); }
+
+bool has_check(const Expr& value) {
+  bool found = false;
+  for_each_expr(value, [&](const Expr& part) { found |= part.as<Require>() != nullptr; });
+  return found;
+}
 
 std::optional<RangeCheck> as_range_check(const Atom& atom) {
   const auto* loaded = std::get_if<atoms::Loaded>(&atom->kind);

@@ -17,6 +17,9 @@ struct RangeCheck {
   [[nodiscard]] Index as_sum() const;
 };
 
+/// Whether any part of `value` is a run-time check.
+bool has_check(const Expr& value);
+
 /// The check that `atom` is, if `checked_index` made it.
 std::optional<RangeCheck> as_range_check(const Atom& atom);
 

@@ -142,12 +142,7 @@ class Hoister {
   Expr condition_ = true;
 };
 
-bool has_checks(const Stmt& stmt) {
-  bool found = false;
-  for (const Expr& expr : exprs_of(stmt))
-    for_each_expr(expr, [&](const Expr& part) { found |= part.as<Require>() != nullptr; });
-  return found;
-}
+bool has_checks(const Stmt& stmt) { return std::ranges::any_of(exprs_of(stmt), has_check); }
 
 Stmt hoist(const Stmt& stmt, std::vector<Index> facts) {
   if (!any_stmt(stmt, has_checks)) return stmt;

@@ -4,6 +4,7 @@
 #include <ranges>
 #include <unordered_set>
 
+#include "ir/checked_index.h"
 #include "te/ranges.h"
 
 namespace tilewright {
@@ -13,12 +14,6 @@ namespace {
 constexpr int64_t kAnyByte = 256;
 /// For one that arithmetic leads to, and that is checked.
 constexpr int64_t kZeroOrOne = 2;
-
-bool has_check(const Expr& value) {
-  bool found = false;
-  for_each_expr(value, [&](const Expr& part) { found |= part.as<Require>() != nullptr; });
-  return found;
-}
 
 class UseFinder {
  public:

@@ -165,10 +165,8 @@ class BlockingModel {
   }
 
   /// What one thread reads or writes of the other threads' rows. If each dense layer shares its
-  /// rows
-  /// among the threads, the data stays in one core's cache from layer to layer. Blocked channels
-  /// gain little from that, as their threads' rows interleave and the prefetcher fetches across
-  /// them.
+  /// rows among the threads, the data stays in one core's cache from layer to layer. Blocked
+  /// channels gain little: their threads' rows interleave, and the prefetcher fetches across them.
   [[nodiscard]] double foreign_bytes(const Extents& in_thread, int threads) const {
     const bool is_dense_layer = work_.is_contraction && work_.accesses.front().layout.is_plain() &&
                                 std::ranges::any_of(work_.accesses, &Access::is_weights);
