@@ -321,6 +321,7 @@ Each command has a --help of its own.)");
       .data = flags.data,
       .tolerance = flags.tolerance,
       .controls = {flags.search == "random" ? Search::Random : Search::Guided, flags.seed},
+      .constants = flags.constants,
       .databases = {flags.databases.begin(), flags.databases.end()},
       .pruning = flags.pruning,
       .bench = bench_files(flags),

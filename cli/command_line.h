@@ -53,6 +53,8 @@ struct Request {
   Tolerance tolerance;
   /// For `tune`: --search and --seed.
   TuneControls controls;
+  /// The values of --set as they were written, for the command that `tune` suggests.
+  std::vector<std::string> constants;
   /// For `db`.
   std::vector<std::filesystem::path> databases;
   PruneOptions pruning;

@@ -27,7 +27,8 @@ std::string shell_word(const std::string& word) {
 }
 
 /// Records apply only under the flags that they were tuned with, so this repeats them all.
-std::string compile_command(const ModelOptions& options) {
+std::string compile_command(const ModelOptions& options,
+                            const std::vector<std::string>& constants) {
   std::vector<std::string> words = {"tilewright", "compile", options.model};
   const auto add = [&](const char* flag, const std::string& value) {
     words.insert(words.end(), {flag, value});
@@ -43,6 +44,8 @@ std::string compile_command(const ModelOptions& options) {
   };
   for (const auto& [name, sizes] : import.samples) add("--sample", name + "=" + list(sizes, ","));
   for (const auto& [name, dims] : import.shapes) add("--shape", name + "=" + list(dims, "x"));
+  for (const std::string& constant : constants) add("--set", constant);
+  for (const auto& [output, input] : import.states) add("--state", output + "=" + input);
   for (const std::string& name : import.outputs) add("--output", name);
   if (!import.gradients.empty()) add("--grad", join(import.gradients, ","));
   if (!options.winograd) words.emplace_back("--no-winograd");
@@ -71,7 +74,7 @@ void tune(const Request& request) {
   warn(result.warnings);
   ModelOptions tuned = request.model;
   tuned.import.samples = result.samples;
-  print(report(result) + compile_command(tuned));
+  print(report(result) + compile_command(tuned, request.constants));
   if (request.model.model.extension() == ".te") {
     print("Paste:   add --emit schedule to that, for schedules to keep in the file\n");
   }

@@ -84,9 +84,10 @@ Expr narrowed(const Expr& value, DType type, std::unordered_map<Expr, Expr>& don
 class Narrower {
  public:
   Narrower(Graph& graph, ValueRanges& ranges) : graph_(graph), flow_(graph.program) {
-    for (const Stage& stage : graph.program.stages) types_.push_back(narrow_type_of(stage, ranges));
-    for (const Recurrence& recurrence : find_recurrences(graph.program)) {
-      for (const size_t position : recurrence) types_[position].reset();
+    const std::vector<bool> is_in_scan = find_stages_in_scans(graph.program);
+    for (size_t i = 0; i < is_in_scan.size(); ++i) {
+      types_.push_back(narrow_type_of(graph.program.stages[i], ranges));
+      if (is_in_scan[i]) types_.back().reset();
     }
   }
 

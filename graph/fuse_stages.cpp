@@ -25,20 +25,9 @@ constexpr int kHalfOperationDepth = 12;
 /// An axis shorter than this makes too few tiles for the threads.
 constexpr int64_t kLeastTiles = 8;
 
-int math_functions_in(const Stage& stage) {
-  int count = 0;
-  for (const Expr& value : stage.values()) {
-    for_each_expr(value, [&](const Expr& part) {
-      const auto* operation = part.as<Operation>();
-      if (operation != nullptr && is_math_function(operation->op)) ++count;
-    });
-  }
-  return count;
-}
-
 int expanded_depth(const Stage& stage) {
   const int per_operation = is_half(stage.tensor.type()) ? kHalfOperationDepth : 1;
-  int depth = kMathFunctionSize * math_functions_in(stage);
+  int depth = kMathFunctionSize * math_function_count(stage);
   for (const Expr& value : stage.values()) depth += per_operation * value.node()->depth;
   return depth;
 }
@@ -233,7 +222,7 @@ class Fuser {
       if (group.has_anchor || place->rearrangements > 0) return false;
       place->evaluations = estimated_elements(stage.tensor);
     } else if (place->evaluations >= 2 * estimated_elements(stage.tensor)) {
-      repeated += operation_count(stage) + (kMathFunctionSize * math_functions_in(stage));
+      repeated += operation_count(stage) + (kMathFunctionSize * math_function_count(stage));
     }
     if (repeated > kMaxRepeatedOperations || !group.add(position, stage)) return false;
     group.repeated_operations = repeated;

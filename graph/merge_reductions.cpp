@@ -130,10 +130,7 @@ class Merger {
 
 void merge_reductions(Graph& graph, const PassOptions& options) {
   const std::vector<Stage>& stages = graph.program.stages;
-  std::vector<bool> is_taken(stages.size());
-  for (const Recurrence& recurrence : find_recurrences(graph.program)) {
-    for (const size_t position : recurrence) is_taken[position] = true;
-  }
+  std::vector<bool> is_taken = find_stages_in_scans(graph.program);
   const std::vector<size_t> firsts = first_results(stages);
   for (size_t i = 0; i < stages.size(); ++i) {
     if (firsts[i] != i) is_taken[i] = is_taken[firsts[i]] = true;

@@ -49,10 +49,7 @@ std::optional<Expr> value_of(const Stage& stage) {
 void recompute_expansions(Graph& graph, const PassOptions& options) {
   std::vector<Stage>& stages = graph.program.stages;
   Dataflow flow(graph.program);
-  std::vector<bool> is_in_scan(stages.size());
-  for (const Recurrence& recurrence : find_recurrences(graph.program)) {
-    for (const size_t position : recurrence) is_in_scan[position] = true;
-  }
+  const std::vector<bool> is_in_scan = find_stages_in_scans(graph.program);
   bool has_changed = false;
   for (size_t i = 0; i < stages.size(); ++i) {
     const Stage& stage = stages[i];

@@ -34,6 +34,12 @@ Index as_sum(const Expr& value, int depth) {
 
 Index RangeCheck::as_sum() const { return tilewright::as_sum(value, 0); }
 
+std::optional<Expr> as_loaded_value(const Index& index) {
+  if (index.terms().size() != 1 || index != Index(index.terms().front().atom)) return std::nullopt;
+  const auto* loaded = std::get_if<atoms::Loaded>(&index.terms().front().atom->kind);
+  return loaded != nullptr ? std::optional(Expr(loaded->value)) : std::nullopt;
+}
+
 bool has_check(const Expr& value) {
   bool found = false;
   for_each_expr(value, [&](const Expr& part) { found |= part.as<Require>() != nullptr; });

@@ -17,6 +17,9 @@ struct RangeCheck {
   [[nodiscard]] Index as_sum() const;
 };
 
+/// The value that `index` loads, if that is all of it.
+std::optional<Expr> as_loaded_value(const Index& index);
+
 /// Whether any part of `value` is a run-time check.
 bool has_check(const Expr& value);
 

@@ -37,8 +37,6 @@ struct CoreModel {
   /// product to its result.
   double tile_row_cycles = 1.2;
   double tile_latency = 80;
-  /// The time for each lane of a vector that is loaded from addresses of its own.
-  double gather_cycles = 1.5;
   /// The time to wake the other threads and wait for them.
   double launch_cycles = 4000;
 };

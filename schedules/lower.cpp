@@ -130,6 +130,15 @@ bool is_on_gpu(const Nest& nest) {
   return std::ranges::any_of(nest.loops, is_bound_loop, &For::kind);
 }
 
+/// Whether a scatter gives each thread a strip of every row, in a tensor that exceeds the caches.
+/// Main memory takes whole rows twice as fast, so the threads then fill those first.
+bool fills_whole_rows(const Nest& nest, std::span<const For> outer) {
+  constexpr int64_t kCachedBytes = 8 << 20;
+  return outer.size() == 1 && outer.front().kind == LoopKind::Parallel && !nest.own_loops.empty() &&
+         estimate(nest.storage.buffer.bytes()) > kCachedBytes &&
+         uses(nest.storage.locate(nest.element).back(), outer.front().var);
+}
+
 std::vector<Index> guards_of(const Nest& nest) {
   return map_each(nest.guards, [](const Nest::Guard& guard) { return guard.index; });
 }
@@ -302,6 +311,7 @@ class Lowering {
         std::ranges::find_if(
             loops, [](const Loop& loop) { return loop.is_reduced || is_tile_loop(loop.kind); }) -
         loops.begin();
+    const std::span<const For> outer = std::span(nest.loops).first(first);
     const std::span<const For> inner = std::span(nest.loops).subspan(first);
     std::vector<For> fill_loops = nest.own_loops;
     for (size_t i = first; i < loops.size(); ++i) {
@@ -321,10 +331,19 @@ class Lowering {
     const std::vector<Index> targets = map_each(std::span(values).subspan(3), to_index);
     const Elements each{{nest.storage.buffer}, nest.storage.locate(nest.element)};
     const Elements target{{nest.storage.buffer}, nest.storage.locate(targets)};
-    const Stmt fill = nest_loops(fill_loops, fill_guards, each.write({values[0]}), false);
     const Stmt update = make_if(values[1], target.write({scatter.updated(target.read()[0])}));
-    const Stmt slice = make_block({fill, nest_loops(inner, update_guards, update, true)});
-    return nest_loops(std::span(nest.loops).first(first), outer_guards, slice, true);
+    const Stmt updates = nest_loops(inner, update_guards, update, true);
+    const Stmt start = each.write({values[0]});
+    if (!fills_whole_rows(nest, outer)) {
+      const Stmt fill = nest_loops(fill_loops, fill_guards, start, false);
+      return nest_loops(outer, outer_guards, make_block({fill, updates}), true);
+    }
+    fill_loops.front().kind = LoopKind::Parallel;
+    fill_loops.insert(fill_loops.begin() + std::ssize(nest.own_loops),
+                      {outer.front().var, LoopKind::Serial});
+    append(fill_guards, outer_guards);
+    return make_block({nest_loops(fill_loops, fill_guards, start, false),
+                       nest_loops(outer, outer_guards, updates, true)});
   }
 
   Stmt lower_scan(const Nest& nest, const CarriedState& state) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/checked_index.h"
 #include "ir/error.h"
 #include "ir/printer.h"
 #include "ir/prove.h"
@@ -11,12 +12,7 @@ namespace tilewright {
 namespace {
 
 /// What is loaded, if that is all of `index`, so that its clamps and its range stay in sight.
-Expr value_of(const Index& index) {
-  const bool is_alone = index.terms().size() == 1 && index == Index(index.terms().front().atom);
-  const auto* loaded =
-      is_alone ? std::get_if<atoms::Loaded>(&index.terms().front().atom->kind) : nullptr;
-  return loaded != nullptr ? Expr(loaded->value) : Expr(index);
-}
+Expr value_of(const Index& index) { return as_loaded_value(index).value_or(Expr(index)); }
 
 /// Refuses the read if it leaves the tensor at the corner of the iteration space where its index
 /// is lowest, or highest. That finds every violation by an unguarded linear index.
@@ -54,9 +50,8 @@ bool is_safe_read(const Load& read, const Expr& condition) {
 }
 
 const Require* check_in(const Index& index) {
-  if (index.terms().size() != 1 || index != Index(index.terms().front().atom)) return nullptr;
-  const auto* loaded = std::get_if<atoms::Loaded>(&index.terms().front().atom->kind);
-  return loaded != nullptr ? Expr(loaded->value).as<Require>() : nullptr;
+  const std::optional<Expr> value = as_loaded_value(index);
+  return value ? value->as<Require>() : nullptr;
 }
 
 Expr check_read(const Load& read, const Expr& condition) {

@@ -134,4 +134,12 @@ Index last_step(const Scan& scan) {
   return scan.sense == Order::Ascending ? scan.axes[scan.step].extent() - 1 : Index(0);
 }
 
+std::vector<bool> find_stages_in_scans(const Program& program) {
+  std::vector<bool> is_inside(program.stages.size());
+  for (const Recurrence& recurrence : find_recurrences(program)) {
+    for (const size_t position : recurrence) is_inside[position] = true;
+  }
+  return is_inside;
+}
+
 }  // namespace tilewright

@@ -20,6 +20,8 @@ using Recurrence = std::vector<size_t>;
 
 /// One for each scan. Refuses steps that are nested, or that are read from outside.
 std::vector<Recurrence> find_recurrences(const Program& program);
+/// For each stage, whether it belongs to one of those.
+std::vector<bool> find_stages_in_scans(const Program& program);
 
 /// Refuses the scan that ends `program` if its step looks at other steps. Returns its free axes.
 std::vector<size_t> check_last_scan(const Program& program);

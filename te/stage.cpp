@@ -185,6 +185,17 @@ int64_t operation_count(const Stage& stage) {
   return count;
 }
 
+int math_function_count(const Stage& stage) {
+  int count = 0;
+  for (const Expr& value : stage.values()) {
+    for_each_expr(value, [&](const Expr& part) {
+      const auto* operation = part.as<Operation>();
+      if (operation != nullptr && is_math_function(operation->op)) ++count;
+    });
+  }
+  return count;
+}
+
 Shape loop_extents(const Stage& stage) {
   const auto* scatter = stage.as<Scatter>();
   std::vector<Var> loops = stage.reduced_axes();

@@ -181,6 +181,7 @@ bool is_pointwise(const Load& read, const Stage& reader);
 /// Arithmetic operations for one element, or for one step of a reduction. Moving data is free,
 /// a fused multiply-add counts two, and a math function one.
 int64_t operation_count(const Stage& stage);
+int math_function_count(const Stage& stage);
 
 /// The extents of the loops that evaluate a computed stage's value.
 Shape loop_extents(const Stage& stage);

@@ -10,162 +10,12 @@
 #include "ir/prove.h"
 #include "te/check_reads.h"
 #include "te/inferred_extents.h"
+#include "te/pending_reductions.h"
 #include "te/provenance.h"
-#include "te/ranges.h"
 #include "te/recurrence.h"
 
 namespace tilewright {
 namespace {
-
-Buffer define_reduction(std::string name, Reduce reduction, bool is_pending) {
-  const DType type = reduction.reducer.identities.at(reduction.reducer.result).type();
-  Shape shape = extents_of(reduction.axes);
-  return define(std::move(name), type, std::move(shape), {std::move(reduction), is_pending});
-}
-
-/// The axes that `values` use and `bound` does not list.
-std::vector<Var> free_axes(const std::vector<Expr>& values, const std::vector<Var>& bound) {
-  std::vector<Var> axes;
-  for (const Expr& value : values) {
-    for (const Var& var : vars_in(value)) {
-      if (!var.is_size() && !contains(bound, var)) add_once(axes, var);
-    }
-  }
-  std::ranges::sort(axes, {}, &Var::id);
-  return axes;
-}
-
-const Reduce* pending_reduction(const Load& read) {
-  const Provenance* provenance = read.buffer.provenance();
-  const bool is_pending = provenance != nullptr && provenance->is_pending;
-  return is_pending ? &std::get<Reduce>(provenance->definition) : nullptr;
-}
-
-/// The reads that `value` makes whatever its selects decide, with those of its reductions.
-std::vector<Load> unconditional_reads(const Expr& value) {
-  std::vector<Load> reads;
-  for (const Load& read : certain_loads_in(value)) {
-    const Reduce* pending = pending_reduction(read);
-    if (pending == nullptr) {
-      reads.push_back(read);
-      for (const Index& index : read.indices)
-        for_each_loaded(index, [&](const Expr& e) { append(reads, unconditional_reads(e)); });
-    } else if (prove_at_most(1, element_count(extents_of(pending->reduced)))) {
-      append(reads, unconditional_reads(pending->values.front()));
-    }
-  }
-  return reads;
-}
-
-/// `reduction` with `fresh` in the place of the axis `old`, also in the reductions inside it.
-Reduce with_axis_replaced(Reduce reduction, const Var& old, const Var& fresh) {
-  const auto in_pending = [&](const Expr& part) {
-    const auto* read = part.as<Load>();
-    const Reduce* pending = read != nullptr ? pending_reduction(*read) : nullptr;
-    if (pending == nullptr || !contains(pending->axes, old)) return part;
-    return load(
-        define_reduction(read->buffer.name(), with_axis_replaced(*pending, old, fresh), true),
-        read->indices);
-  };
-  Rewriter rewriter(in_pending, [&](const Var& var) {
-    return var == old ? std::optional<Index>(fresh) : std::nullopt;
-  });
-  for (Expr& value : reduction.values) value = rewriter(value);
-  std::ranges::replace(reduction.axes, old, fresh);
-  std::ranges::replace(reduction.reduced, old, fresh);
-  return reduction;
-}
-
-void note_plain_reads(const Expr& value, const Var& axis, ExtentFinder& finder) {
-  for (const Load& read : loads_in(value)) {
-    if (const Reduce* pending = pending_reduction(read)) {
-      note_plain_reads(pending->values.front(), axis, finder);
-      continue;
-    }
-    for (size_t i = 0; i < read.indices.size(); ++i) {
-      if (read.indices[i] == axis) finder.note(read.buffer.name(), read.buffer.shape()[i]);
-    }
-  }
-}
-
-bool is_unsized(const Var& axis) { return !axis.is_size() && axis.extent() == inferred(); }
-
-/// Some axes and a value, once the extents are known that were left to be inferred.
-struct Sized {
-  Sized(const std::vector<Var>& written, const Expr& term) : parts{{}, written, {}, {term}} {
-    for (const Var& axis : written) {
-      if (!is_unsized(axis)) continue;
-      ExtentFinder finder(axis.name());
-      note_plain_reads(parts.values.front(), axis, finder);
-      parts = with_axis_replaced(std::move(parts), axis, Var(axis.name(), finder.extent()));
-      append(checks, finder.checks());
-    }
-  }
-
-  Reduce parts;
-  std::vector<SizeCheck> checks;
-};
-
-Expr reduce_sized(const std::vector<Var>& axes, const Expr& value,
-                  const std::function<Expr(const std::vector<Var>&, const Expr&)>& fold) {
-  const Sized sized = run_on_large_stack([&] { return Sized(axes, value); });
-  Expr result = fold(sized.parts.reduced, sized.parts.values.front());
-  for (const SizeCheck& check : sized.checks)
-    result = require(check.condition, result, check.message);
-  return result;
-}
-
-/// An axis with a fixed extent that covers the range of `axis`, along which `reads` are made.
-Var stand_in_for_range(const Var& axis, const std::vector<Load>& reads) {
-  if (const std::optional<Index> longest = longest_extent(axis, reads))
-    return {axis.name(), *longest};
-  refuse(
-      "data decides how far {0} runs, and nothing limits that; index a tensor with {0} outside "
-      "any select, or give a limit with min",
-      quote(axis.name()));
-}
-
-Expr is_in_range(const Var& stand_in, const Var& axis) {
-  return stand_in < (axis.extent().has_loads() ? max(axis.extent(), 0) : axis.extent());
-}
-
-/// Turns each extent that depends on axes or on data into a guard; see te/ranges.h.
-Reduce with_guarded_ranges(Reduce reduction) {
-  for (size_t position = reduction.reduced.size(); position-- > 0;) {
-    const Var axis = reduction.reduced[position];
-    if (!axis.extent().has_axes()) continue;
-    const Var whole = stand_in_for_range(axis, unconditional_reads(reduction.values.front()));
-    reduction = with_axis_replaced(std::move(reduction), axis, whole);
-    for (size_t i = 0; i < reduction.values.size(); ++i) {
-      reduction.values[i] = operate(Op::Select, {is_in_range(whole, axis), reduction.values[i],
-                                                 reduction.reducer.identities[i]});
-    }
-  }
-  return reduction;
-}
-
-/// Here the guard joins the condition.
-void guard_ranges(Scatter& scatter) {
-  for (size_t position = scatter.reduced.size(); position-- > 0;) {
-    const Var axis = scatter.reduced[position];
-    if (!axis.extent().has_axes()) continue;
-    const Expr target =
-        load(Buffer("target", DType::Bool, extents_of(scatter.axes)), scatter.targets);
-    std::vector<Load> reads = unconditional_reads(scatter.condition);
-    append(reads, unconditional_reads(scatter.value));
-    append(reads, unconditional_reads(target));
-    const Var whole = stand_in_for_range(axis, reads);
-    const Reduce parts = with_axis_replaced(
-        {{}, scatter.reduced, {}, {scatter.condition, scatter.value, target}}, axis, whole);
-    const Expr counts = is_in_range(whole, axis);
-    scatter.reduced = parts.reduced;
-    scatter.condition = parts.values[0].is(1)
-                            ? counts
-                            : counts && operate(Op::Select, {counts, parts.values[0], false});
-    scatter.value = parts.values[1];
-    scatter.targets = parts.values[2].as<Load>()->indices;
-  }
-}
 
 /// Checks the reads of one definition under the selects that lead to them, and turns its pending
 /// reductions into stages.
@@ -310,46 +160,6 @@ class Finisher {
   std::unordered_map<Expr, bool> needs_work_;
 };
 
-Expr accumulate(Reducer (*reducer)(DType), const std::vector<Var>& axes, const Expr& value) {
-  const DType type = value.type();
-  if (type == DType::Bool) refuse("booleans cannot be added or multiplied; convert with i32(...)");
-  if (!is_half(type)) return reduce(reducer(type), axes, {value});
-  const auto widen = [](const Expr& part) { return cast(DType::F32, part); };
-  const auto* factors = value.operands_of(Op::Mul);
-  const Expr wide = factors != nullptr ? widen((*factors)[0]) * widen((*factors)[1]) : widen(value);
-  return cast(type, reduce(reducer(DType::F32), axes, {wide}));
-}
-
-Expr fold_booleans(const std::string& name, Reducer reducer, const std::vector<Var>& axes,
-                   const Expr& value) {
-  if (value.type() != DType::Bool) {
-    refuse("{} takes bool, not {}; compare the value, as in x != 0", quote(name),
-           to_string(value.type()));
-  }
-  reducer.name = name;
-  return reduce(std::move(reducer), axes, {value});
-}
-
-Expr find_extreme(Reducer reducer, const std::vector<Var>& axes, const Expr& value) {
-  if (std::ranges::any_of(axes, is_unsized))
-    return reduce_sized(axes, value, [&](const auto& own, const Expr& term) {
-      return find_extreme(reducer, own, term);
-    });
-  const Shape extents = extents_of(axes);
-  if (element_count(extents) == 0) {
-    refuse("{} has no answer over an empty range; give it at least one element", reducer.name);
-  }
-  if (axes.size() > 1 && element_count(extents).has_axes()) {
-    refuse(
-        "{} over several axes needs extents that depend on no axis and no data; reduce over one "
-        "axis at a time",
-        reducer.name);
-  }
-  const Expr position = reduce(std::move(reducer), axes, {value, ravel(as_indices(axes), extents)});
-  return require(element_count(extents) >= 1, position,
-                 "the axis is empty; give it at least one element");
-}
-
 }  // namespace
 
 Buffer define(std::string name, DType type, Shape shape, Provenance provenance) {
@@ -381,7 +191,7 @@ Tensor constant_tensor(std::string name, Array data) {
 
 Tensor compute(std::string name, const std::vector<Var>& axes, const Expr& value) {
   if (std::ranges::any_of(axes, is_unsized)) {
-    const Sized sized = run_on_large_stack([&] { return Sized(axes, value); });
+    const SizedAxes sized = infer_extents(axes, value);
     Tensor tensor = compute(std::move(name), sized.parts.reduced, sized.parts.values.front());
     for (const SizeCheck& check : sized.checks) tensor = with_size_check(tensor, check);
     return tensor;
@@ -558,98 +368,6 @@ void detail::check_arity(const std::string& name, size_t rank, size_t arity) {
   if (rank == arity) return;
   refuse("{} has rank {}, but its body takes {} indices; give it one per axis", quote(name), rank,
          arity);
-}
-
-Expr reduce(Reducer reducer, const std::vector<Var>& axes, std::vector<Expr> values) {
-  if (values.size() == 1 && std::ranges::any_of(axes, is_unsized))
-    return reduce_sized(axes, values.front(), [&](const auto& own, const Expr& term) {
-      return reduce(reducer, own, {term});
-    });
-  if (values.size() != reducer.identities.size()) {
-    refuse("the reducer {} folds {} values at a time, not {}", quote(reducer.name),
-           reducer.identities.size(), values.size());
-  }
-  for (size_t i = 0; i < values.size(); ++i) {
-    values[i] = typed(values[i]);
-    if (values[i].type() == reducer.identities[i].type()) continue;
-    refuse("the reducer {} folds {}, not {}; convert the value", quote(reducer.name),
-           to_string(reducer.identities[i].type()), to_string(values[i].type()));
-  }
-  for (const Var& axis : axes) {
-    if (std::ranges::count(axes, axis) > 1) {
-      refuse("the axis {} is reduced over twice; list it once", quote(axis.name()));
-    }
-    if (axis.is_size() || is_unsized(axis) || axis.extent().bounds().high < 0) {
-      refuse("cannot reduce over {}: it must be an axis, with an extent of zero or more",
-             quote(axis.name()));
-    }
-  }
-  Reduce reduction{{}, axes, std::move(reducer), std::move(values)};
-  run_on_large_stack([&] {
-    reduction = with_guarded_ranges(std::move(reduction));
-    reduction.axes = free_axes(reduction.values, reduction.reduced);
-  });
-  if (contains(extents_of(reduction.reduced), Index(0)))
-    return reduction.reducer.identities.at(reduction.reducer.result);
-  std::vector<Index> indices = as_indices(reduction.axes);
-  std::string name = reduction.reducer.name;
-  return load(define_reduction(std::move(name), std::move(reduction), true), std::move(indices));
-}
-
-std::vector<Expr> reduce_tuple(Reducer reducer, const std::vector<Var>& axes,
-                               const std::vector<Expr>& values) {
-  std::vector<Expr> members;
-  for (reducer.result = 0; reducer.result < reducer.identities.size(); ++reducer.result) {
-    members.push_back(reduce(reducer, axes, values));
-  }
-  return members;
-}
-
-Expr sum(const std::vector<Var>& axes, const Expr& value) {
-  return accumulate(sum_reducer, axes, value);
-}
-
-Expr product(const std::vector<Var>& axes, const Expr& value) {
-  return accumulate(product_reducer, axes, value);
-}
-
-Expr minimum(const std::vector<Var>& axes, const Expr& value) {
-  return reduce(min_reducer(value.type()), axes, {value});
-}
-
-Expr maximum(const std::vector<Var>& axes, const Expr& value) {
-  return reduce(max_reducer(value.type()), axes, {value});
-}
-
-Expr mean(const std::vector<Var>& axes, const Expr& value) {
-  if (std::ranges::any_of(axes, is_unsized)) return reduce_sized(axes, value, mean);
-  if (!is_float(value.type())) {
-    refuse("'mean' takes floats, not {}; convert the value, as in f32(...)",
-           to_string(value.type()));
-  }
-  const DType wide = is_half(value.type()) ? DType::F32 : value.type();
-  const Index points =
-      element_count(map_each(axes, [](const Var& axis) { return max(axis.extent(), 0); }));
-  // Where one axis bounds another, the terms are counted.
-  const Expr count =
-      free_axes({points}, axes) == free_axes({points}, {}) ? points : sum(axes, Index(1));
-  return cast(value.type(), sum(axes, cast(wide, value)) / cast(wide, count));
-}
-
-Expr any(const std::vector<Var>& axes, const Expr& value) {
-  return fold_booleans("any", max_reducer(DType::Bool), axes, value);
-}
-
-Expr all(const std::vector<Var>& axes, const Expr& value) {
-  return fold_booleans("all", min_reducer(DType::Bool), axes, value);
-}
-
-Expr argmin(const std::vector<Var>& axes, const Expr& value, Tie tie) {
-  return find_extreme(argmin_reducer(value.type(), tie), axes, value);
-}
-
-Expr argmax(const std::vector<Var>& axes, const Expr& value, Tie tie) {
-  return find_extreme(argmax_reducer(value.type(), tie), axes, value);
 }
 
 }  // namespace tilewright

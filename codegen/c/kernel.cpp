@@ -1,5 +1,6 @@
 #include "codegen/c/kernel.h"
 
+#include <algorithm>
 #include "codegen/c/simplify_loops.h"
 #include "codegen/c/values.h"
 #include "codegen/loops/allocation_sizes.h"
@@ -7,6 +8,7 @@
 #include "codegen/loops/place_allocations.h"
 #include "codegen/loops/useful_threads.h"
 #include "codegen/passes.h"
+#include "ir/checked_index.h"
 #include "ir/error.h"
 #include "ir/printer.h"
 #include "runtime/model.h"
@@ -16,11 +18,8 @@ namespace {
 
 bool has_checks(const Stmt& stmt) {
   bool is_found = false;
-  for_each_stmt(stmt, [&](const Stmt& part) {
-    for (const Expr& expr : exprs_of(part)) {
-      for_each_expr(expr, [&](const Expr& node) { is_found |= node.as<Require>() != nullptr; });
-    }
-  });
+  for_each_stmt(
+      stmt, [&](const Stmt& part) { is_found |= std::ranges::any_of(exprs_of(part), has_check); });
   return is_found;
 }
 

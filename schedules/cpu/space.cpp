@@ -25,6 +25,9 @@ namespace {
 /// strip of its input.
 constexpr int64_t kFewResults = 256;
 constexpr double kLongReduction = 1 << 17;
+/// A part of a product sums this many terms, and the operands are this many times all the parts.
+constexpr double kTermsInPart = 1536;
+constexpr int64_t kOperandsInParts = 4;
 /// A private copy must get this many updates to pay for filling and combining it.
 constexpr double kLeastUpdatesInPart = 1 << 15;
 constexpr double kUpdatesForEachElement = 4;
@@ -64,6 +67,37 @@ void factor_long_reductions(Schedule& schedule, const Target& target, Choices& c
         stage.axis_names[stage.stage.tensor.rank() + (axis - reduced.begin())];
     schedule.apply(steps::RFactor{
         {stage.name, loop}, factor, fresh_stage_name(schedule, stage.name + "_parts")});
+  }
+}
+
+/// A product whose operands are far larger than its result, such as a gradient for weights, shares
+/// out the sum. Each thread then reads and packs only its own part of the operands.
+void factor_deep_products(Schedule& schedule, const Target& target, Choices& choices) {
+  for (const ScheduledStage& each : std::vector(schedule.stages())) {
+    const Stage& stage = each.stage;
+    if (!analyze_contraction(stage).is_matrix_product() || !stage.sizes().empty() ||
+        stage.role != Role::None || stage.values().size() > 1 || schedule.step_loop_around(each) ||
+        find_block_sums(schedule, each) != nullptr)
+      continue;
+    double operands = 0;
+    for (const Buffer& operand : stage.operands()) {
+      if (schedule.stage(operand).stage.as<Constant>() == nullptr)
+        operands += static_cast<double>(estimate(operand.bytes()));
+    }
+    const int64_t extent = stage.reduced_axes().front().extent().value();
+    const double terms_in_step = point_count(stage.reduced_axes()) / static_cast<double>(extent);
+    const auto factor = static_cast<int64_t>(std::ceil(kTermsInPart / terms_in_step));
+    const int64_t parts = extent / factor / target.threads * target.threads;
+    const int64_t result = stage.tensor.bytes().value();
+    const bool pays =
+        parts > 1 && result <= target.core.l2_bytes &&
+        operands > static_cast<double>(std::max(kOperandsInParts * parts * result,
+                                                target.core.l2_bytes * target.threads));
+    if (!pays || !choices.pick_structure(each.name + ".shares_sum", std::vector{true, false}))
+      continue;
+    schedule.apply(steps::RFactor{{each.name, each.axis_names[stage.tensor.rank()]},
+                                  ceil_div(extent, parts),
+                                  fresh_stage_name(schedule, each.name + "_parts")});
   }
 }
 
@@ -107,7 +141,10 @@ Schedule cpu_schedule(const Program& kernel, const Target& target, Choices& choi
   }
   const std::optional<WinogradStages> chain = find_winograd_stages(schedule);
   inline_maps(schedule, choices, chain ? chain->stored() : std::set<std::string>());
-  if (!chain) factor_long_reductions(schedule, target, choices);
+  if (!chain) {
+    factor_long_reductions(schedule, target, choices);
+    factor_deep_products(schedule, target, choices);
+  }
   privatize_scatters(schedule, choices);
   // Readers first: their loops decide where a stage can go, and how much of it is needed there.
   std::set<std::string> done;

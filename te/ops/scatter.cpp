@@ -1,5 +1,6 @@
 #include "te/ops/scatter.h"
 
+#include "ir/checked_index.h"
 #include "ir/error.h"
 #include "ir/printer.h"
 #include "te/ops/elementwise.h"
@@ -57,14 +58,11 @@ Tensor update(std::string name, const Tensor& x, const Update& written) {
                                                        : part;
   };
   const std::vector<Index> target = map_each(written.target, [&](const Index& index) {
-    const auto* loaded = index.terms().size() == 1
-                             ? std::get_if<atoms::Loaded>(&index.terms()[0].atom->kind)
-                             : nullptr;
-    if (loaded == nullptr || index != Index(index.terms()[0].atom)) return index;
-    const auto* narrow = Expr(loaded->value).operands_of(Op::Cast);
-    return to_index(staged("target", narrow != nullptr && is_integer(narrow->front().type())
-                                         ? narrow->front()
-                                         : Expr(loaded->value)));
+    const std::optional<Expr> loaded = as_loaded_value(index);
+    if (!loaded) return index;
+    const auto* narrow = loaded->operands_of(Op::Cast);
+    const bool is_widened = narrow != nullptr && is_integer(narrow->front().type());
+    return to_index(staged("target", is_widened ? narrow->front() : *loaded));
   });
   return scatter(std::move(name),
                  {axes, reduced, x(as_indices(axes)), written.condition, staged("value", value),

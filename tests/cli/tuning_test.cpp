@@ -233,5 +233,17 @@ TEST_F(Tuning, DbRefusesWhatIsNoDatabase) {
   EXPECT_THAT(shell("tilewright db"), fails(2, "wrong usage"));
 }
 
+TEST_F(Tuning, SuggestsACommandWithTheSameConstantsAndStates) {
+  write("net.te", R"(
+      input step: f32[1]
+      input old: f32[4096]
+      output new = old + step
+      output y = new * new)");
+  const std::string tuned =
+      shell("tilewright tune net.te --db db --time 1s --set step=3 --state new=old").out;
+  EXPECT_THAT(tuned, testing::HasSubstr("--set step=3"));
+  EXPECT_THAT(tuned, testing::HasSubstr("--state new=old"));
+}
+
 }  // namespace
 }  // namespace tilewright

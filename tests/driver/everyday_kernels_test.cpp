@@ -312,6 +312,42 @@ TEST(Fourier, TakesAboutNLogNOperations) {
     EXPECT_LT(kernel.program.operation_count(), 9 * 8 * 1024 * 10);
 }
 
+TEST(DeepProducts, ShareOutTheirSum) {
+  const auto product = [](int depth) {
+    return fmt::format(
+        "input a: i32[{0}, 20]\ninput b: i32[{0}, 9]\noutput c[i, j] = sum[k](a[k, i] * b[k, j])",
+        depth);
+  };
+  EXPECT_THAT(loops_of(checked(product(20011)).kernels[0]), HasSubstr("c_parts"));
+  EXPECT_THAT(loops_of(plan_of(product(2000)).kernels[0]), Not(HasSubstr("c_parts")));
+}
+
+TEST(LargeScatters, FillWholeRowsBeforeTheThreadsTakeStrips) {
+  constexpr int64_t kRows = 20000;
+  constexpr int64_t kWidth = 150;
+  const Tensor table = placeholder("table", DType::F32, {kRows, kWidth});
+  const Tensor ids = placeholder("ids", DType::I64, {3});
+  const Tensor seed = placeholder("seed", DType::F32, {3, kWidth});
+  const Array rows = random_array(DType::F32, {3, kWidth}, 1);
+  const Pipeline gradient({ids, seed}, gradients({ops::take(table, ids)}, {seed}, {table}));
+  auto module = gradient.jit({.threads = 2});
+  std::ignore =
+      module.run({Array::of_reals(DType::I64, {3}, {1, 2, 3}), rows});  // Leaves rows to clear.
+
+  std::vector<double> wanted(kRows * kWidth);
+  for (int64_t j = 0; j < kWidth; ++j) {
+    wanted[(7 * kWidth) + j] = static_cast<float>(rows.at(j).real() + rows.at(kWidth + j).real());
+    wanted[((kRows - 1) * kWidth) + j] = rows.at((2 * kWidth) + j).real();
+  }
+  EXPECT_TRUE(module.run({Array::of_reals(DType::I64, {3}, {7, 7, -1}), rows})[0].reals() ==
+              wanted);
+  const Plan plan = plan_of(
+      "input v: f32[3, 150]\ninput at: i64[3]\noutput t[r: 20000, j: 150] = 0.0\nupdate[i, j] "
+      "t[at[i], j] += v[i, j]");
+  EXPECT_THAT(loops_of(plan.kernels.back()),
+              testing::ContainsRegex("parallel for [a-z0-9]+ in 20000:"));
+}
+
 TEST(Pipeline, InfersExtents) {
   const Tensor a = placeholder("a", DType::F32, {2, 3});
   const Var i("i", inferred());

@@ -7,9 +7,9 @@
 #include "driver/reports/phrases.h"
 #include "graph/patterns.h"
 #include "graph/plan.h"
-#include "ir/borders.h"
 #include "ir/checked_index.h"
 #include "ir/growth.h"
+#include "schedules/cpu/workload.h"
 #include "schedules/lower.h"
 #include "schedules/nest.h"
 
@@ -54,14 +54,6 @@ double instructions_of(const Nest& nest) {
   const double lanes = lanes_of(nest) != nullptr ? count_at({lanes_of(nest)->extent()}) : 1;
   return repetitions(nest) * iteration_count(stage) *
          static_cast<double>(operation_count(stage) + 1) / lanes;
-}
-
-bool has_math(const Stage& stage) {
-  bool found = false;
-  for_each_expr(stage.values().front(), [&](const Expr& part) {
-    found |= part.as<Operation>() != nullptr && is_math_function(part.as<Operation>()->op);
-  });
-  return found;
 }
 
 class Doctor {
@@ -125,7 +117,7 @@ class Doctor {
     for (const Load& read : reads) {
       const std::string& tensor = schedule_.stage(read.buffer).name;
       for (const Index& index : read.indices) {
-        const Index plain = interior_of(without_checks(index));
+        const Index plain = plain_form(index);
         for (const Term& term : plain.terms()) {
           if (as_range_check(term.atom))
             add(Kind::Check, nest.stage->name,
@@ -159,7 +151,7 @@ class Doctor {
     for (size_t i = 0; i < stages.size(); ++i) {
       const Stage& stage = stages[i];
       if (stage.as<Map>() == nullptr || schedule_.find(stage.name()) != nullptr ||
-          (operation_count(stage) < kCostlyOperations && !has_math(stage)))
+          (operation_count(stage) < kCostlyOperations && math_function_count(stage) == 0))
         continue;
       double evaluations = 0;
       for (const size_t reader : readers[i])
