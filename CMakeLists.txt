@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 project(Tilewright VERSION 0.1.0
-  DESCRIPTION "A tensor-expression compiler with an autotuner" LANGUAGES C CXX)
+  DESCRIPTION "A tensor-expression compiler with an autotuner" LANGUAGES NONE)
 
 option(TILEWRIGHT_TESTS "Build the tests" ON)
 option(TILEWRIGHT_BENCHMARKS "Build bench/, which needs Google Benchmark and oneDNN" OFF)
@@ -8,16 +8,17 @@ option(TILEWRIGHT_HALIDE "Build the export to Halide, with its tests and benchma
 option(TILEWRIGHT_PYTHON "Build the Python package, which needs nanobind" OFF)
 option(TILEWRIGHT_FUZZERS "Build tests/fuzz/, and everything with ASan and UBSan" OFF)
 option(TILEWRIGHT_WERROR "Treat warnings as errors" OFF)
+option(TILEWRIGHT_PORTABLE "Link everything but libc in, as packaging/build-portable does" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON) # For an LLVM outside the system's folders.
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
+include(cmake/dependencies.cmake)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 
 find_program(CCACHE ccache)
@@ -44,13 +45,13 @@ if(EXISTS /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/libLLVM.so.22.1)
 endif()
 
 include(cmake/folders.cmake)
-find_package(fmt REQUIRED)
-find_package(Threads REQUIRED)
 
 # A folder may use only those before it; docs/architecture.md has the exact table.
-foreach(folder runtime ir te schedules codegen autotune graph frontends driver api cli)
+foreach(folder runtime ir te schedules codegen autotune graph frontends driver api)
   add_subdirectory(${folder})
 endforeach()
+include(cmake/shared_library.cmake)
+add_subdirectory(cli)
 
 add_executable(Tilewright::program ALIAS tilewright)
 include(cmake/TilewrightAddLibrary.cmake)
@@ -58,9 +59,7 @@ include(cmake/TilewrightAddLibrary.cmake)
 if(TILEWRIGHT_PYTHON)
   add_subdirectory(python)
 endif()
-if(NOT SKBUILD)
-  include(cmake/install.cmake)
-endif()
+include(cmake/install.cmake)
 if(TILEWRIGHT_TESTS)
   enable_testing()
   add_subdirectory(tests)

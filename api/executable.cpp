@@ -2,7 +2,6 @@
 
 #include <mutex>
 
-#include "codegen/library/interface.h"
 #include "codegen/library/loaded_model.h"
 #include "driver/compile/build_model.h"
 
@@ -29,13 +28,11 @@ std::vector<tw_tensor> as_tensors(const std::vector<View<Memory>>& views) {
 struct Executable::State {
   State(const Build& build, int threads)
       : summary(build.summary),
-        signature(signature_text(build.model)),
         inputs(build.model.inputs),
         outputs(build.model.outputs),
         model(build.model, threads) {}
 
   BuildSummary summary;
-  std::string signature;
   std::vector<Buffer> inputs;
   std::vector<Buffer> outputs;
   LoadedModel model;
@@ -67,13 +64,6 @@ void Executable::run(const std::vector<InputView>& inputs,
   state_->model.call(as_tensors(inputs), tensors);
 }
 
-void Executable::call(const std::vector<tw_tensor>& inputs, std::vector<tw_tensor>& outputs,
-                      const std::function<void()>& on_return) const {
-  const std::scoped_lock lock(state_->turn);
-  state_->model.call(inputs, outputs);
-  on_return();
-}
-
 void Executable::reset() const {
   const std::scoped_lock lock(state_->turn);
   state_->model.reset();
@@ -83,13 +73,6 @@ void Executable::seed(uint64_t seed) const {
   const std::scoped_lock lock(state_->turn);
   state_->model.seed(seed);
 }
-
-void Executable::synchronize() const {
-  const std::scoped_lock lock(state_->turn);
-  state_->model.synchronize();
-}
-
-const std::string& Executable::signature() const { return state_->signature; }
 
 const BuildSummary& Executable::summary() const { return state_->summary; }
 

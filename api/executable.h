@@ -1,15 +1,11 @@
 // A pipeline that is compiled and loaded into this process.
 #pragma once
 
-#include <functional>
 #include <memory>
-#include <string>
 #include <vector>
 
 #include "api/view.h"
 #include "driver/compile/build_summary.h"
-
-struct tw_tensor;  // NOLINT(readability-identifier-naming): the runtime's DLTensor.
 
 namespace tilewright {
 
@@ -28,16 +24,9 @@ class Executable {
   /// Writes the outputs in place. They must not overlap the inputs or each other.
   void run(const std::vector<InputView>& inputs, const std::vector<OutputView>& outputs) const;
 
-  /// A library's NAME_call and NAME_signature. `on_return` runs before another thread's call can
-  /// overwrite the outputs that this one described.
-  void call(const std::vector<tw_tensor>& inputs, std::vector<tw_tensor>& outputs,
-            const std::function<void()>& on_return) const;
   /// NAME_reset and NAME_seed. They do nothing to a model without state, or without random numbers.
   void reset() const;
   void seed(uint64_t seed) const;
-  /// Waits for the work that calls have left to a GPU.
-  void synchronize() const;
-  [[nodiscard]] const std::string& signature() const;
 
   [[nodiscard]] const BuildSummary& summary() const;
 

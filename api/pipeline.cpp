@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "codegen/llvm/targets.h"
+#include "driver/compile/backward_model.h"
 #include "driver/compile/build_model.h"
 #include "driver/compile/defined_model.h"
 #include "driver/compile/listings.h"
@@ -30,19 +31,23 @@ Pipeline::Pipeline(const std::vector<Tensor>& inputs, const std::vector<Tensor>&
     : model_(std::make_shared<DefinedModel>(
           run_on_large_stack([&] { return define_model(inputs, outputs); }))) {}
 
-Pipeline::Pipeline(DefinedModel model, std::filesystem::path file)
-    : model_(std::make_shared<DefinedModel>(std::move(model))), file_(std::move(file)) {}
+Pipeline::Pipeline(DefinedModel model, std::filesystem::path file, Samples samples)
+    : model_(std::make_shared<DefinedModel>(std::move(model))),
+      file_(std::move(file)),
+      samples_(std::move(samples)) {}
 
 Pipeline Pipeline::load(const std::filesystem::path& file, const ImportOptions& options) {
-  return {DefinedModel{run_on_large_stack([&] { return load_model(file, options); })}, file};
+  return {DefinedModel{run_on_large_stack([&] { return load_model(file, options); })}, file,
+          options.samples};
 }
 
-Pipeline::Pipeline(const Pipeline& other) : Pipeline(*other.model_, other.file_) {}
+Pipeline::Pipeline(const Pipeline& other) : Pipeline(*other.model_, other.file_, other.samples_) {}
 
 Pipeline& Pipeline::operator=(const Pipeline& other) {
   if (this == &other) return *this;
   model_ = std::make_shared<DefinedModel>(*other.model_);
   file_ = other.file_;
+  samples_ = other.samples_;
   return *this;
 }
 
@@ -84,6 +89,18 @@ std::vector<std::filesystem::path> Pipeline::files() const {
   return files;
 }
 
+const Model& Pipeline::model() const { return *model_; }
+
+void Pipeline::require(SizeCheck check) {
+  ensure(compares_sizes(check.condition), "a check of a pipeline compares sizes");
+  model_->program.checks.push_back(std::move(check));
+}
+
+Pipeline Pipeline::backward(const std::vector<size_t>& positions) const {
+  return {DefinedModel{run_on_large_stack([&] { return backward_model(*model_, positions); })},
+          file_, samples_};
+}
+
 std::string Pipeline::loops(const PipelineOptions& options) const {
   ModelOptions listed = model_options(options);
   listed.listings.loops = true;
@@ -102,6 +119,7 @@ ModelOptions Pipeline::model_options(const PipelineOptions& options) const {
            int{TW_MAX_THREADS});
   }
   return {.model = file_,
+          .import = {.samples = samples_},
           .target = options.target,
           .threads = options.threads,
           .database = options.database,

@@ -73,13 +73,22 @@ class Pipeline {
   /// The file that it was read from, and then those of its weights. None if it was defined.
   [[nodiscard]] std::vector<std::filesystem::path> files() const;
 
- private:
-  Pipeline(DefinedModel model, std::filesystem::path file);
-
+  // These serve the Python package.
+  [[nodiscard]] const Model& model() const;
+  /// Makes every call fail whose sizes do not pass `check`.
+  void require(SizeCheck check);
+  /// See driver/compile/backward_model.h.
+  [[nodiscard]] Pipeline backward(const std::vector<size_t>& positions) const;
   [[nodiscard]] ModelOptions model_options(const PipelineOptions& options) const;
+
+ private:
+  using Samples = decltype(ImportOptions::samples);
+
+  Pipeline(DefinedModel model, std::filesystem::path file, Samples samples);
 
   std::shared_ptr<DefinedModel> model_;
   std::filesystem::path file_;  // For messages. Empty if the model was not read from one.
+  Samples samples_;
 };
 
 }  // namespace tilewright

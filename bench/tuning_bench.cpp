@@ -6,7 +6,7 @@
 // TILEWRIGHT_RECORDS set to a folder, the records stay there, and a session that has some is not
 // run again.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <deque>

@@ -1,36 +1,41 @@
-# What `cmake --install` and the .deb hold. The wheel's part is in python/.
+# What `cmake --install`, the .deb, the wheel and the archive hold. The component `program` is in all
+# of them. The wheel's own part is in python/.
+if(SKBUILD)
+  set(CMAKE_INSTALL_LIBDIR lib)
+endif()
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
-# One shared library holds all the folders, so that a user needs none of their dependencies' headers.
-set(folders runtime ir te schedules codegen autotune graph frontends driver)
-list(TRANSFORM folders PREPEND tilewright_)
-list(TRANSFORM folders REPLACE "(.+)" "$<TARGET_OBJECTS:\\1>" OUTPUT_VARIABLE objects)
-add_library(tilewright_shared SHARED ${objects})
-target_link_libraries(tilewright_shared PUBLIC fmt::fmt PRIVATE tilewright_driver)
-target_link_options(tilewright_shared PRIVATE LINKER:--exclude-libs,ALL)
-target_compile_features(tilewright_shared INTERFACE cxx_std_20)
-set_target_properties(tilewright_shared PROPERTIES OUTPUT_NAME tilewright EXPORT_NAME tilewright
-  # Releases keep the source interface, not the binary one.
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION})
-set_target_properties(tilewright PROPERTIES EXPORT_NAME program)
+file(RELATIVE_PATH to_library ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(tilewright PROPERTIES EXPORT_NAME program INSTALL_RPATH $ORIGIN/${to_library})
 install(TARGETS tilewright tilewright_shared EXPORT TilewrightTargets
+        RUNTIME COMPONENT program LIBRARY COMPONENT program NAMELINK_SKIP
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS tilewright_worker DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT program)
 
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Tilewright)
+set(manual ${CMAKE_INSTALL_DATAROOTDIR}/doc/tilewright)
+write_basic_package_version_file(TilewrightConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES cmake/TilewrightAddLibrary.cmake ${PROJECT_BINARY_DIR}/TilewrightConfigVersion.cmake
+        DESTINATION ${package_folder} COMPONENT archive)
+install(FILES README.md DESTINATION ${manual} COMPONENT archive)
+install(DIRECTORY docs examples DESTINATION ${manual} USE_SOURCE_PERMISSIONS COMPONENT archive)
+
+if(TILEWRIGHT_PORTABLE)
+  include(packaging/install.cmake)
+endif()
+if(SKBUILD)
+  return()
+endif()
+
+install(TARGETS tilewright_shared LIBRARY NAMELINK_ONLY)
 install(CODE "set(SOURCE [[${PROJECT_SOURCE_DIR}]])
               set(OUTPUT [[${PROJECT_BINARY_DIR}/include/tilewright]])")
 install(SCRIPT cmake/gather_headers.cmake)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/include/tilewright TYPE INCLUDE)
 
-set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Tilewright)
-write_basic_package_version_file(TilewrightConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(EXPORT TilewrightTargets NAMESPACE Tilewright:: DESTINATION ${package_folder})
-install(FILES cmake/TilewrightConfig.cmake cmake/TilewrightAddLibrary.cmake
-              ${PROJECT_BINARY_DIR}/TilewrightConfigVersion.cmake DESTINATION ${package_folder})
-
-set(manual ${CMAKE_INSTALL_DATAROOTDIR}/doc/tilewright)
-install(FILES README.md DESTINATION ${manual})
-install(DIRECTORY docs examples DESTINATION ${manual} USE_SOURCE_PERMISSIONS)
+install(FILES cmake/TilewrightConfig.cmake DESTINATION ${package_folder})
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR DEB)

@@ -1,13 +1,6 @@
-find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22) # "22" alone matches no version.
-find_package(LLD REQUIRED CONFIG PATHS ${LLVM_LIBRARY_DIR}/cmake/lld NO_DEFAULT_PATH)
-find_package(nlohmann_json 3.11 REQUIRED)
-find_program(TILEWRIGHT_CLANG clang PATHS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)
-find_program(TILEWRIGHT_LLVM_LINK llvm-link PATHS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)
-
 tilewright_folder(codegen EXCEPT halide
   USES tilewright_runtime tilewright_te tilewright_schedules
-  PRIVATE lldELF LLVM nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
-target_include_directories(tilewright_codegen SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+  PRIVATE tilewright_lld tilewright_llvm nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 
 # Embeds runtime/ as bitcode for the architecture's oldest processor, so that a library can say
 # that it needs a newer one without crashing first.

@@ -1,5 +1,3 @@
-find_package(nlohmann_json 3.11 REQUIRED)
-
 tilewright_folder(driver
   USES tilewright_autotune tilewright_codegen tilewright_frontends tilewright_graph
   PRIVATE nlohmann_json::nlohmann_json)

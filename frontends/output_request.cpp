@@ -72,12 +72,6 @@ std::vector<std::string> OutputRequest::imported() const {
 
 Graph OutputRequest::fulfil(Graph graph) const {
   if (with_respect_to_.empty()) return graph;
-  if (graph.control.blocks.size() > 1) {
-    refuse(
-        "gradients cannot flow through {}, which only a call can decide; fix what it depends on "
-        "with --dim or --set",
-        graph.control.blocks[1].title);
-  }
   const auto first_wanted = graph.outputs.begin() + std::ssize(forward_);
   const std::vector<Port> wanted(first_wanted, graph.outputs.end());
   graph.outputs.erase(first_wanted, graph.outputs.end());
@@ -88,7 +82,6 @@ Graph OutputRequest::fulfil(Graph graph) const {
     return *std::ranges::find(graph.outputs, name, &Port::name);
   });
   graph.program.outputs = map_each(graph.outputs, [](const Port& port) { return port.tensor; });
-  for (BasicBlock& only : graph.control.blocks) only.end = graph.program.stages.size();
   drop_dead_stages(graph);
   return graph;
 }

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "ir/error.h"
 #include "te/autodiff/differentiate.h"
 
 namespace tilewright {
@@ -49,10 +50,17 @@ void add_stages(Graph& graph, const autodiff::Backward& backward) {
 }  // namespace
 
 void add_gradients(Graph& graph, const std::vector<Port>& with_respect_to) {
+  if (graph.control.blocks.size() > 1) {
+    refuse(
+        "gradients cannot flow through {}, which only a call can decide; fix what it depends on "
+        "with --dim or --set",
+        graph.control.blocks[1].title);
+  }
   const std::vector<autodiff::Seed> seeds = add_seeds(graph);
   const autodiff::Backward backward = autodiff::differentiate(
       graph.program, seeds, map_each(with_respect_to, [](const Port& p) { return p.tensor; }));
   add_stages(graph, backward);
+  for (BasicBlock& only : graph.control.blocks) only.end = graph.program.stages.size();
   for (size_t i = 0; i < with_respect_to.size(); ++i) {
     graph.outputs.push_back({gradient_name(with_respect_to[i].name), backward.gradients[i]});
     graph.program.outputs.push_back(backward.gradients[i]);

@@ -1,1 +1,1 @@
-tilewright_folder(ir USES fmt::fmt Threads::Threads)
+tilewright_folder(ir USES tilewright_fmt Threads::Threads)

@@ -2,6 +2,9 @@
 #pragma once
 
 #include <fmt/core.h>
+#if FMT_VERSION >= 110000  // Before that, the lighter header has fmt::format.
+#include <fmt/format.h>
+#endif
 
 #include <source_location>
 #include <stdexcept>

@@ -9,8 +9,13 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
+#include "codegen/llvm/targets.h"
+#include "driver/compile/fingerprint.h"
 #include "driver/tilewright.h"
+#include "ir/growth.h"
+#include "ir/large_stack.h"
 #include "python/bindings.h"
+#include "python/output_shapes.h"
 
 namespace tilewright::python {
 namespace {
@@ -55,8 +60,49 @@ auto on_copy(const Pipeline& pipeline, const Work& work) {
   return without_gil([&] { return work(copy); });
 }
 
-Executable jit(const Pipeline& self, const PipelineOptions& options) {
-  return on_copy(self, [&](const Pipeline& copy) { return copy.jit(options); });
+nb::str fingerprint_of(const Pipeline& self, const PipelineOptions& options) {
+  return as_text(on_copy(self, [&](const Pipeline& copy) {
+    const ModelOptions settings = copy.model_options(options);
+    const Target target = resolve_target(options.target, options.threads);
+    check_runs_here(target);
+    return run_on_large_stack([&] { return fingerprint(settings, target); });
+  }));
+}
+
+/// Returns the warnings.
+nb::list compile_shared(const Pipeline& self, const fs::path& stem,
+                        const PipelineOptions& options) {
+  return as_texts(on_copy(self, [&](const Pipeline& copy) {
+    ModelOptions settings = copy.model_options(options);
+    settings.writes_archive = false;
+    return run_on_large_stack([&] { return compile_model(settings, stem).build.warnings; });
+  }));
+}
+
+Pipeline backward(const Pipeline& self, const std::vector<size_t>& positions) {
+  return on_copy(self, [&](const Pipeline& copy) { return copy.backward(positions); });
+}
+
+/// The name and the type of each.
+template <auto kPorts>
+nb::list ports(const Pipeline& self) {
+  nb::list found;
+  for (const auto& [name, tensor] : self.model().*kPorts)
+    found.append(nb::make_tuple(as_text(name), as_text(numpy_name(tensor.type()))));
+  return found;
+}
+
+std::map<std::string, Expr> input_sizes(const Pipeline& self) {
+  std::map<std::string, Expr> sizes;
+  for (const Port& input : self.model().inputs) {
+    for (const Var& size : sizes_in(input.tensor.shape())) sizes.emplace(size.name(), Index(size));
+  }
+  return sizes;
+}
+
+bool is_pure(const Pipeline& self) {
+  const ControlFlow& control = self.model().control;
+  return !control.random && control.state_sizes.empty();
 }
 
 nb::tuple compile(const Pipeline& self, const fs::path& stem, const PipelineOptions& options) {
@@ -83,7 +129,8 @@ void bind_pipelines(nb::module_& module) {
   using namespace nb::literals;
   nb::class_<PipelineOptions>(module, "Options")
       .def("__init__", make_options, nb::kw_only(), "target"_a = "host", "threads"_a = 0,
-           "db"_a = nb::none(), "optimize"_a = true, "winograd"_a = true, "bf16"_a = false);
+           "db"_a = nb::none(), "optimize"_a = true, "winograd"_a = true, "bf16"_a = false)
+      .def_ro("threads", &PipelineOptions::threads);
   nb::class_<Pipeline>(module, "Pipeline")
       .def(nb::init<const std::vector<Tensor>&, const std::vector<Tensor>&>())
       .def_static("load", load, "file"_a, nb::kw_only(), "dims"_a = Sizes(),
@@ -93,7 +140,16 @@ void bind_pipelines(nb::module_& module) {
       .def("files", &Pipeline::files)
       .def("schedule", &Pipeline::schedule)
       .def("add_schedules", &Pipeline::add_schedules)
-      .def("jit", jit)
+      .def("inputs", ports<&Graph::inputs>)
+      .def("outputs", ports<&Graph::outputs>)
+      .def("output_shapes", output_shapes)
+      .def("sizes", input_sizes)
+      .def("require", [](Pipeline& self, const Expr& condition,
+                         const std::string& message) { self.require({condition, message}); })
+      .def("is_pure", is_pure)
+      .def("backward", backward)
+      .def("fingerprint", fingerprint_of)
+      .def("compile_shared", compile_shared)
       .def("compile", compile)
       .def("bench", bench)
       .def("loops", listing<&Pipeline::loops>)

@@ -14,6 +14,7 @@ import tilewright
 from bench.figures import decoding, fallback, footprint, load, models, narrow, open_sizes, tuning
 from bench.figures.chart import draw_chart
 from bench.figures.kernels import race_kernels, users_kernels
+from bench.figures.pytorch import inside_pytorch
 from bench.figures.table import BUILD, THREADS, Setting, Table
 
 RESULTS = BUILD / "figures"
@@ -33,6 +34,7 @@ RACES: Sections = {
 }
 SECTIONS: Sections = RACES | {
     "users_kernels": ("Users' kernels", users_kernels),
+    "pytorch": ("Inside PyTorch", inside_pytorch),
     "open_sizes": ("Models with open sizes", open_sizes.open_sizes),
     "decoding": ("Decoding", decoding.decoding),
     "load": ("Latency under load", load.under_load),

@@ -8,7 +8,6 @@ import json
 import statistics
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
@@ -17,33 +16,11 @@ import torch
 
 import tilewright
 from bench.figures import peers
+from bench.figures.bursts import burst, check
 from bench.figures.downloads import run as run_program
 from bench.figures.table import PROGRAM, THREADS
 
 ROUNDS = 9
-BURST_SECONDS = 0.04
-# Long enough for the other side's threads to stop spinning.
-SETTLE_SECONDS = 0.015
-
-
-def burst(run: peers.Run) -> float:
-    time.sleep(SETTLE_SECONDS)
-    run()
-    times: list[float] = []
-    while sum(times) < BURST_SECONDS:
-        began = time.perf_counter()
-        run()
-        times.append(time.perf_counter() - began)
-    return statistics.median(times)
-
-
-def check(name: str, found: Any, expected: Any) -> None:
-    expected = torch.as_tensor(expected)
-    found = torch.as_tensor(found)
-    bound = 1e-2 if expected.dtype == torch.bfloat16 else 1e-4 if found.is_floating_point() else 0
-    difference = found.double().ravel() - expected.double().ravel()
-    if not difference.norm() <= bound * expected.double().norm():
-        raise SystemExit(f"{name} differs from its reference")
 
 
 def tune(kernel: Path, indices: dict[str, Any], seconds: str, records: Path) -> None:

@@ -1,7 +1,10 @@
 #include "codegen/library/loaded_library.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <link.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstring>
 #include <fstream>
@@ -54,10 +57,21 @@ std::shared_ptr<void> open_afresh(const fs::path& file) {
   refuse("cannot load {}: {}", quote(file.string()), reason);
 }
 
+/// A mapping takes no memory of its own, and no file descriptor.
+std::shared_ptr<const char> map_file(const fs::path& file, size_t bytes) {
+  const int descriptor = open(file.c_str(), O_RDONLY | O_CLOEXEC);
+  void* start = mmap(nullptr, bytes, PROT_READ, MAP_SHARED, descriptor, 0);
+  close(descriptor);
+  if (start == MAP_FAILED) refuse("cannot map {} into memory", quote(file.string()));
+  return {static_cast<const char*>(start), [start, bytes](const char*) { munmap(start, bytes); }};
+}
+
 }  // namespace
 
 LoadedLibrary::LoadedLibrary(const fs::path& file, const std::string& name, int threads)
-    : library_(open_afresh(file)) {
+    : library_(open_afresh(file)),
+      image_bytes_(file_size(file)),
+      image_(map_file(file, image_bytes_)) {
   const auto look_for = [&]<typename Function>(const char* suffix, Function*& function) {
     function = reinterpret_cast<Function*>(dlsym(library_.get(), (name + suffix).c_str()));
   };

@@ -18,6 +18,10 @@ class LoadedLibrary {
   LoadedLibrary(const std::filesystem::path& file, const std::string& name, int threads);
 
   [[nodiscard]] const std::string& signature() const { return signature_; }
+  /// The bytes of the file as it was loaded, even if it has been replaced since.
+  [[nodiscard]] std::string_view image() const { return {image_.get(), image_bytes_}; }
+  [[nodiscard]] bool has_state() const { return reset_ != nullptr; }
+  [[nodiscard]] bool is_for_gpu() const { return synchronize_ != nullptr; }
 
   /// NAME_call, with a failure as a UserError. Threads take turns, and `on_return` runs before
   /// another's call can overwrite the outputs that this one described.
@@ -31,6 +35,8 @@ class LoadedLibrary {
 
  private:
   std::shared_ptr<void> library_;
+  size_t image_bytes_;
+  std::shared_ptr<const char> image_;
   std::shared_ptr<tw_context> context_;
   decltype(&tw_call) call_ = nullptr;
   int (*synchronize_)(tw_context*) = nullptr;  // Only a CUDA library has it.

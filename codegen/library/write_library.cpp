@@ -67,7 +67,7 @@ void fill_in_weights(const LibraryPart& part, const std::vector<fs::path>& libra
 }  // namespace
 
 void write_library(const std::string& name, const std::vector<CompiledModel>& models,
-                   StagedFiles& files) {
+                   StagedFiles& files, Linkage linkage) {
   CompiledModel interface = models.front();
   interface.target.name =
       join(map_each(models, [](const CompiledModel& each) { return each.target.name; }), ",");
@@ -84,11 +84,12 @@ void write_library(const std::string& name, const std::vector<CompiledModel>& mo
     for (const KernelObject& kernel : model.kernels)
       code.push_back({kernel.symbol + ".o", kernel.bytes});
   }
-  const fs::path archive = files.add(name + ".a");
-  const fs::path shared = files.add(name + ".so");
-  write_static_library(archive, code, parts);
-  write_shared_library(shared, code, parts, files.scratch());
-  for (const LibraryPart& part : parts) fill_in_weights(part, {archive, shared});
+  std::vector<fs::path> libraries;
+  if (linkage == Linkage::StaticAndShared)
+    write_static_library(libraries.emplace_back(files.add(name + ".a")), code, parts);
+  write_shared_library(libraries.emplace_back(files.add(name + ".so")), code, parts,
+                       files.scratch());
+  for (const LibraryPart& part : parts) fill_in_weights(part, libraries);
 }
 
 }  // namespace tilewright

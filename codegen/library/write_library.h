@@ -9,10 +9,12 @@
 
 namespace tilewright {
 
+enum class Linkage : uint8_t { StaticAndShared, OnlyShared };
+
 /// `name` is a C identifier, and the symbols of the kernels start with it. `models` are one model
 /// for one or more targets of one architecture, the most demanding first.
 void write_library(const std::string& name, const std::vector<CompiledModel>& models,
-                   StagedFiles& files);
+                   StagedFiles& files, Linkage linkage = Linkage::StaticAndShared);
 
 inline void write_library(const std::string& name, const CompiledModel& model, StagedFiles& files) {
   write_library(name, std::vector{model}, files);

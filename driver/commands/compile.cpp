@@ -54,7 +54,8 @@ CompileResult compile_model(const ModelOptions& options, const std::filesystem::
     if (models[0].target.is_c()) {
       c::write_source(name, models[0], kernel_captions(builds[0].first, models[0]), files);
     } else {
-      write_library(name, models, files);
+      write_library(name, models, files,
+                    options.writes_archive ? Linkage::StaticAndShared : Linkage::OnlyShared);
     }
   });
   CompileResult result{builds[0].second.summary};

@@ -35,6 +35,8 @@ struct ModelOptions {
   std::vector<std::filesystem::path> constant_files = {};
   /// For tuning and timing: the files that hold inputs, by name. The other inputs are made up.
   std::map<std::string, std::filesystem::path> measured_inputs = {};
+  /// Whether `compile` writes NAME.a beside NAME.so.
+  bool writes_archive = true;
 };
 
 }  // namespace tilewright

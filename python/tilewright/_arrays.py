@@ -2,7 +2,8 @@
 
 import math
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -15,22 +16,22 @@ _LEGACY_DEFAULT_STREAM = 1
 
 
 class Maker(Protocol):
-    def empty(self, shape: Sequence[int], dtype: str) -> Any: ...
+    def allocator(self, shape: Sequence[int], dtype: str) -> Callable[[], Any]: ...
     def around(self, data: bytearray, shape: Sequence[int], dtype: str) -> Any: ...
 
 
 class NumPy:
-    def empty(self, shape: Sequence[int], dtype: str) -> Any:
-        return np.empty(shape, self._type(dtype))
+    def allocator(self, shape: Sequence[int], dtype: str) -> Callable[[], Any]:
+        return partial(np.empty, shape, self._type(dtype))
 
     def around(self, data: bytearray, shape: Sequence[int], dtype: str) -> Any:
         return np.frombuffer(data, self._type(dtype)).reshape(shape)
 
     @staticmethod
-    def _type(name: str) -> str:
+    def _type(name: str) -> np.dtype[Any]:
         if name == "bfloat16":
             raise Error("NumPy has no bfloat16 for an output; call with PyTorch's tensors")
-        return name
+        return np.dtype(name)
 
 
 class Torch:
@@ -38,48 +39,64 @@ class Torch:
         self._torch = sys.modules["torch"]
         self._device = device
 
-    def empty(self, shape: Sequence[int], dtype: str) -> Any:
-        return self._torch.empty(shape, dtype=getattr(self._torch, dtype), device=self._device)
+    def allocator(self, shape: Sequence[int], dtype: str) -> Callable[[], Any]:
+        kind = getattr(self._torch, dtype)
+        # The quickest way to a new tensor. The pattern has one element, and the result is dense.
+        pattern = self._torch.empty((), dtype=kind, device=self._device).expand(shape)
+        return partial(self._torch.empty_like, pattern, memory_format=self._torch.contiguous_format)
 
     def around(self, data: bytearray, shape: Sequence[int], dtype: str) -> Any:
         if not data:
-            return self.empty(shape, dtype)
+            return self.allocator(shape, dtype)()
         flat = self._torch.frombuffer(data, dtype=getattr(self._torch, dtype))
         return flat.reshape(shape).to(self._device)
 
 
-def _is_torch(array: object) -> bool:
-    return "torch" in sys.modules and isinstance(array, sys.modules["torch"].Tensor)
+def _is_torch(kind: type) -> bool:
+    return "torch" in sys.modules and issubclass(kind, sys.modules["torch"].Tensor)
 
 
-def maker_for(arrays: Iterable[Any]) -> Maker:
-    return next((Torch(array.device) for array in arrays if _is_torch(array)), NumPy())
+def maker_for(arrays: Iterable[object]) -> Maker:
+    tensors: Iterable[Any] = (array for array in arrays if _is_torch(type(array)))
+    return next((Torch(tensor.device) for tensor in tensors), NumPy())
 
 
 def is_on_gpu(array: Any) -> bool:
-    if _is_torch(array):
-        return bool(array.is_cuda)  # Far quicker than asking through DLPack.
     return hasattr(array, "__dlpack_device__") and array.__dlpack_device__()[0] == _CUDA
 
 
 def follows_default_stream(array: Any) -> bool:
     """Tell whether a GPU array is known to be used next on the default stream."""
-    if not _is_torch(array):
+    kind: type = type(array)
+    if not _is_torch(kind):
         return False
     cuda = sys.modules["torch"].cuda
     return bool(cuda.current_stream(array.device) == cuda.default_stream(array.device))
 
 
-def exportable(array: Any, label: str) -> Any:
-    """Return the same memory in a form that a call takes."""
-    if _is_torch(array):
-        if array.requires_grad and sys.modules["torch"].is_grad_enabled():
+def find_lender(kind: type) -> Callable[[Any, str], Any] | None:
+    """Return what gives such an array's memory in a form that a call takes, if it needs that."""
+    if kind is np.ndarray:
+        return None
+    if not _is_torch(kind):
+        return _lend
+    torch = sys.modules["torch"]
+
+    def lend_tensor(tensor: Any, label: str) -> Any:
+        if tensor.requires_grad and torch.is_grad_enabled():
             raise Error(
-                f"{label} requires a gradient, but autograd cannot see through a call; pass "
-                "tensor.detach() or call under torch.no_grad(), or compile the backward pass with "
-                "tw.gradients and join the two in a torch.autograd.Function"
+                f"{label} requires a gradient, but autograd cannot see through a module; make the "
+                "pipeline an operator with to_torch(), or pass tensor.detach()"
             )
-        array = array.detach().resolve_neg()
+        if tensor.is_cpu and tensor.layout is torch.strided and not tensor.is_neg():
+            return torch.to_dlpack(tensor)  # Many times quicker than its __dlpack__.
+        tensor = tensor.detach().resolve_neg()
+        return _lend(tensor, label) if tensor.is_cuda else tensor
+
+    return lend_tensor
+
+
+def _lend(array: Any, label: str) -> Any:
     if is_on_gpu(array):
         # The producer then makes that stream wait for its own work on the array.
         return array.__dlpack__(stream=_LEGACY_DEFAULT_STREAM)

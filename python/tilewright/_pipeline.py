@@ -2,21 +2,28 @@
 
 import json
 import os
+import tempfile
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self, TypeAlias, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypedDict, Unpack
 
 import numpy.typing as npt
 
 from tilewright import _core
 from tilewright._core import Schedule, Tensor
+from tilewright._jit import jit
 from tilewright._module import Module
 from tilewright._tensors import constant
 from tilewright._tuning import TuneProgress, TuneResult, run_session
 
+if TYPE_CHECKING:
+    import torch
+
 AnyPath: TypeAlias = str | os.PathLike[str]
+
+_RECORDS = "records.jsonl"
 
 
 class Options(TypedDict, total=False):
@@ -57,6 +64,9 @@ class Benchmark:
 class Pipeline:
     """Tensors to compute from inputs. Calls take both in the order given here."""
 
+    # Holds the records of `tune`, if that was given no `db`.
+    _records: tempfile.TemporaryDirectory[str] | None = None
+
     def __init__(self, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
         self._native = _core.Pipeline(inputs, outputs)
 
@@ -66,6 +76,27 @@ class Pipeline:
         return cls._around(load_native(file, options))
 
     @classmethod
+    def from_torch(
+        cls,
+        module: "torch.nn.Module",
+        example_inputs: "torch.Tensor | Sequence[Any]",
+        *,
+        example_keywords: Mapping[str, Any] | None = None,
+        dynamic_shapes: Any = None,
+        samples: Mapping[str, int | Sequence[int]] | None = None,
+    ) -> Self:
+        """Read a module for inference, with its weights as they are now.
+
+        `dynamic_shapes` names the sizes that stay open, as in `[{0: "batch"}]` for one input.
+        """
+        from tilewright._torch_export import load_module
+
+        keywords = example_keywords or {}
+        return cls._around(
+            load_module(module, example_inputs, keywords, dynamic_shapes, samples or {})
+        )
+
+    @classmethod
     def _around(cls, native: _core.Pipeline) -> Self:
         pipeline = cls.__new__(cls)
         pipeline._native = native
@@ -73,7 +104,9 @@ class Pipeline:
 
     def __copy__(self) -> Self:
         """Return a pipeline with the same schedules, which then goes its own way."""
-        return self._around(self._native.copy())
+        pipeline = self._around(self._native.copy())
+        pipeline._records = self._records
+        return pipeline
 
     def schedule(self, result: Tensor | str) -> Schedule:
         """Start or continue the schedule of the kernel that ends in `result`."""
@@ -84,14 +117,22 @@ class Pipeline:
         self._native.add_schedules(text)
 
     def jit(self, **options: Unpack[Options]) -> Module:
-        """Compile in memory."""
-        code = self._native.jit(_core.Options(**options))
-        warn(code.warnings())
-        return Module(code)
+        """Compile into this process, or take the code from the cache on disk."""
+        module, notes = jit(self._native, self._settings(options))
+        warn(notes)
+        return module
+
+    def to_torch(self, **options: Unpack[Options]) -> Callable[..., Any]:
+        """Compile into a custom operator of PyTorch, which autograd and torch.compile can use."""
+        from tilewright._torch_operator import to_operator
+
+        operator, notes = to_operator(self._native, self._settings(options))
+        warn(notes)
+        return operator
 
     def compile(self, stem: AnyPath, **options: Unpack[Options]) -> list[Path]:
         """Given DIR/NAME, write NAME.h, NAME.a and NAME.so, and return their paths."""
-        files, notes = self._native.compile(stem, _core.Options(**options))
+        files, notes = self._native.compile(stem, self._settings(options))
         warn(notes)
         return files
 
@@ -101,32 +142,46 @@ class Pipeline:
         *,
         on_progress: Callable[[TuneProgress], object] | None = None,
         seed: int = 0,
+        backward: bool = False,
         **options: Unpack[Options],
     ) -> TuneResult:
         """Search for faster schedules on this machine, and append them to `db`.
 
+        Without `db` the pipeline keeps them, and its other methods then use them.
+        With `backward`, half the time goes to the gradients that `to_torch` computes.
         Ctrl-C records what has been timed, and then raises KeyboardInterrupt.
         """
         if not options.get("db"):
-            raise _core.Error("tuning needs a file for its records; name one with db=")
-        settings = _core.Options(**options)
+            self._records = self._records or tempfile.TemporaryDirectory(prefix="tilewright-")
+            options.pop("db", None)
+            Path(self._records.name, _RECORDS).touch()
+        settings = self._settings(options)
+        if backward:
+            seconds /= 2
+            floats = [n for n, (_, dtype) in enumerate(self._native.inputs()) if "float" in dtype]
+            gradients = self._native.backward(floats)
+            warn(run_session(gradients, seconds, settings, seed, on_progress)[1])
         result, notes = run_session(self._native, seconds, settings, seed, on_progress)
         warn(notes)
         return result
 
     def bench(self, seconds: float = 2, **options: Unpack[Options]) -> Benchmark:
         """Time the model and each of its kernels."""
-        text, data, html, notes = self._native.bench(seconds, _core.Options(**options))
+        text, data, html, notes = self._native.bench(seconds, self._settings(options))
         warn(notes)
         return Benchmark(text, json.loads(data), html)
 
     def loops(self, **options: Unpack[Options]) -> str:
         """Return the loop nests of the kernels."""
-        return self._native.loops(_core.Options(**options))
+        return self._native.loops(self._settings(options))
 
     def schedule_text(self, **options: Unpack[Options]) -> str:
         """Return the schedules in use, as a kernel file has them."""
-        return self._native.schedule_text(_core.Options(**options))
+        return self._native.schedule_text(self._settings(options))
+
+    def _settings(self, options: Options) -> _core.Options:
+        own: Options = {"db": Path(self._records.name, _RECORDS)} if self._records else {}
+        return _core.Options(**(own | options))
 
 
 def load_native(file: AnyPath, options: LoadOptions) -> _core.Pipeline:

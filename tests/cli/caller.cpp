@@ -110,6 +110,10 @@ Outcome Caller::run(const std::string& request) const {
   return shell("OMP_WAIT_POLICY=passive " + emulator + " ./call <request");
 }
 
+bool has_emulators() {
+  return fs::exists("/usr/bin/qemu-aarch64") && fs::exists("/usr/aarch64-linux-gnu");
+}
+
 std::vector<fs::path> cases_that_compile() {
   std::vector<fs::path> cases = all_cases();
   std::erase_if(cases, [](const fs::path& folder) {

@@ -37,6 +37,17 @@ class Caller : public Sandbox {
   [[nodiscard]] Outcome run(const std::string& request) const;
 };
 
+/// Whether qemu-user and a C library for AArch64 are installed. conda-forge's toolchain lacks them.
+bool has_emulators();
+
+/// For tests that have nothing to run without those.
+class EmulatedCaller : public Caller {
+ protected:
+  void SetUp() override {
+    if (!has_emulators()) GTEST_SKIP() << "qemu-user is not installed";
+  }
+};
+
 /// The others are refused before a target matters.
 std::vector<std::filesystem::path> cases_that_compile();
 

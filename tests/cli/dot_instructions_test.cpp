@@ -72,6 +72,7 @@ class Products : public Caller {
   /// Returns false if nothing here can run the target's code.
   bool build_for(const std::string& target) {
     const Target resolved = resolve_target(target, 1);
+    if (!runs_here(resolved) && !has_emulators()) return false;
     if (is_aarch64(resolved)) {
       EXPECT_THAT(build_for_aarch64(), succeeds());
       emulator += " -cpu max";
@@ -165,7 +166,7 @@ INSTANTIATE_TEST_SUITE_P(Targets, AnySigns,
                          testing::Values("x86-64-v3", "x86-64-v4+vnni", "x86-64-v4+amx",
                                          "aarch64+dotprod", "aarch64+i8mm"));
 
-class Extensions : public Products {
+class Extensions : public EmulatedCaller {
  protected:
   const std::filesystem::path folder =
       TILEWRIGHT_SOURCE_DIR "/tests/data/cases/narrow/qdq_per_channel";

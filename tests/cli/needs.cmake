@@ -1,6 +1,4 @@
 # These tests drive the real program, and use its libraries as a user would.
-find_package(nlohmann_json REQUIRED)
-find_package(Protobuf REQUIRED)
 find_package(ONNX REQUIRED)
 add_dependencies(cli_tests tilewright cuda_simulator)
 target_link_libraries(cli_tests PRIVATE

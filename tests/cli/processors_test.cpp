@@ -11,7 +11,8 @@ using testing::HasSubstr;
 
 const std::string kForX86 = "gcc -fopenmp";
 
-class OtherProcessor : public Caller, public testing::WithParamInterface<std::filesystem::path> {};
+class OtherProcessor : public EmulatedCaller,
+                       public testing::WithParamInterface<std::filesystem::path> {};
 
 TEST_P(OtherProcessor, Aarch64) {
   ASSERT_THAT(compile_case(GetParam(), "--target aarch64"), succeeds());
@@ -22,7 +23,7 @@ TEST_P(OtherProcessor, Aarch64) {
 INSTANTIATE_TEST_SUITE_P(Stored, OtherProcessor, testing::ValuesIn(cases_that_compile()),
                          [](const auto& test) { return case_name(test.param); });
 
-class SeveralLevels : public Caller {
+class SeveralLevels : public EmulatedCaller {
  protected:
   const std::filesystem::path folder =
       TILEWRIGHT_SOURCE_DIR "/tests/data/cases/layout/blocked_concat_split";

@@ -138,6 +138,7 @@ TEST_P(RandomKernels, MatchTheInterpreter) {
   const Target target = resolve_target(GetParam(), 2);
   if (GetParam().starts_with("x86") && !runs_here(target))
     GTEST_SKIP() << "this processor is too old";
+  if (GetParam() == "aarch64" && !has_emulators()) GTEST_SKIP() << "qemu-user is not installed";
   for (int seed = 0; seed < case_count(8) && !HasFailure(); ++seed) {
     Dice dice(mix_hash(seed, GetParam().size() + GetParam().back()));
     const KernelWriter kernel(dice);

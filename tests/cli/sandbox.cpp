@@ -1,6 +1,6 @@
 #include "tests/cli/sandbox.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <google/protobuf/text_format.h>
 #include <onnx/onnx_pb.h>
 #include <sys/wait.h>

@@ -22,6 +22,7 @@ TEST_P(Tails, StayBetweenGuardPages) {
   const auto& [type, name] = GetParam();
   const Target target = resolve_target(name, 1);
   if (name.starts_with("x86") && !runs_here(target)) GTEST_SKIP() << "this processor is too old";
+  if (name == "aarch64" && !has_emulators()) GTEST_SKIP() << "qemu-user is not installed";
 
   // Every tail after one whole vector, and a few alone. The last input has a symbolic length.
   const int64_t lanes = std::max(target.core.vector_bytes, 16) / std::min(byte_size(type), 4);

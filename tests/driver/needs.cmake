@@ -1,5 +1,4 @@
 target_sources(driver_tests PRIVATE graph/model.cpp te/functions.cpp cli/case_checks.cpp)
-find_package(nlohmann_json REQUIRED)
 target_link_libraries(driver_tests PRIVATE nlohmann_json::nlohmann_json)
 
 # The packages of scripts/python-env generate ONNX's node tests, and random graphs with ONNX

@@ -2,9 +2,11 @@ import multiprocessing
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import torch
 from support import assert_close, matmul, random
 
 import tilewright as tw
@@ -48,7 +50,6 @@ def test_any_dlpack_array_will_do(build):
 
 
 def test_pytorch_in_pytorch_out(build):
-    torch = pytest.importorskip("torch")
     x = tw.placeholder("x", (tw.size("N"),), torch.bfloat16)
     net = build(tw.Pipeline([x], [x * 2, x > 0, tw.ops.non_zero(x)]))
     for values in ([1.0, 0.0, -3.0], [0.0]):
@@ -62,8 +63,18 @@ def test_pytorch_in_pytorch_out(build):
     assert (out == 32).all()
 
 
+def test_outputs_follow_the_kind_of_each_call(build):
+    x = tw.placeholder("x", (3,))
+    double = build(tw.Pipeline([x], [x * 2]))
+    for ones in (np.ones(3, np.float32), torch.ones(3), np.ones(3, np.float32)):
+        assert type(double(ones)) is type(ones)
+    with torch.inference_mode():
+        assert double(torch.ones(3)).is_contiguous()
+    assert not double(torch.ones(3)).is_inference()
+    assert double(torch._neg_view(torch.ones(3))).tolist() == [-2] * 3
+
+
 def test_a_gradient_is_not_dropped_in_silence(build):
-    torch = pytest.importorskip("torch")
     product = build(matmul())
     a, b = torch.ones(64, 32, requires_grad=True), torch.ones(32, 48)
     with pytest.raises(tw.Error, match=r"'a' requires a gradient.*detach"):
@@ -77,23 +88,24 @@ def test_a_gpu_array_is_asked_for_the_stream_that_the_call_runs_on():
     events = []
 
     class OnGpu:
+        def __init__(self, array):
+            self.array = array
+
         def __dlpack_device__(self):
             return 2, 0
 
         def __dlpack__(self, *, stream=None):
             events.append(stream)
+            return self.array.__dlpack__()
 
-    class Recorder:
-        signature = matmul().jit()._code.signature
-
-        def call(self, inputs, outputs):
-            events.append("call")
-
-        def synchronize(self):
-            events.append("synchronize")
-
-    tw.Module(Recorder())(OnGpu(), OnGpu(), out=OnGpu())
-    assert events == [1, 1, 1, "call", "synchronize"]
+    module = matmul().jit()
+    library = module._library
+    module._library = SimpleNamespace(
+        call_in_place=library.call_in_place, synchronize=lambda: events.append("synchronize")
+    )
+    module._is_for_gpu = True
+    module(OnGpu(random(64, 32)), OnGpu(random(32, 48)), out=OnGpu(random(64, 48)))
+    assert events == [1, 1, 1, "synchronize"]
 
 
 def test_a_module_works_in_forked_workers(build):
@@ -132,7 +144,9 @@ def test_wrong_arguments_are_named_and_do_no_harm(build):
         (lambda: product(a), r"each of \['a', 'b'\]"),
         (lambda: product(a, b, b), "each of"),
         (lambda: product(a, b, c=b), "not 'c'"),
-        (lambda: product(a, None), "each of"),
+        (lambda: product(a, None), "'b' is a NoneType"),
+        (lambda: product(torch.ones(64, 32).to_sparse(), b), "'a' is a torch.Tensor"),
+        (lambda: product(torch.ones(32, 64).T, b), "'a' has the strides"),
         (lambda: product(a, b.astype(float)), "'b' has the type float64"),
         (lambda: product(a, b[:, :47].copy()), "'b' has the shape"),
         (lambda: product(a, np.asfortranarray(b)), "'b' has the strides"),

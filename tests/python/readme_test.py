@@ -31,6 +31,8 @@ def test_the_readme(tmp_path):
     for language, text in blocks:
         if text.startswith("scripts/"):
             run_in_checkout(text, tmp_path)
+        elif language == "console":
+            continue  # It needs the portable wheel, which packaging/check-in-bare-root tries.
         elif language == "sh":
             shell(text, tmp_path)
         elif language == "python":
@@ -42,7 +44,7 @@ def test_the_readme(tmp_path):
             (tmp_path / name).write_text(text)
 
 
-@pytest.mark.parametrize("page", ["docs/python.md", "docs/from-tvm.md"])
+@pytest.mark.parametrize("page", ["docs/python.md", "docs/pytorch.md", "docs/from-tvm.md"])
 def test_the_python_in_the_manual(page, tmp_path):
     program = "".join(text for language, text in blocks_of(page) if language == "python")
     assert program

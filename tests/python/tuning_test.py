@@ -49,7 +49,5 @@ def test_an_exception_in_the_callback_ends_the_session(tmp_path):
 
 
 def test_mistakes(tmp_path):
-    with pytest.raises(tw.Error, match="db="):
-        matmul().tune(1)
     with pytest.raises(tw.Error, match="positive"):
         matmul().tune(-1, db=tmp_path / "db")

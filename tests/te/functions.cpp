@@ -1,6 +1,6 @@
 #include "tests/te/functions.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <random>

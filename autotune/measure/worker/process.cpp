@@ -10,10 +10,11 @@
 #include <csignal>
 #include <cstring>
 
+#include "codegen/own_file.h"
 #include "ir/error.h"
 
-extern "C" const char* const tilewright_worker_program;
-extern "C" const size_t tilewright_worker_program_size;
+/// Absolute, or from the folder of the file that holds this code.
+extern "C" const char* const tilewright_worker_path;
 
 namespace tilewright::tuning {
 namespace {
@@ -39,8 +40,6 @@ Descriptor file_in_memory(const void* data, size_t bytes) {
 }
 
 pid_t spawn(const Descriptor& socket, const Descriptor& progress) {
-  const Descriptor program =
-      file_in_memory(tilewright_worker_program, tilewright_worker_program_size);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, socket.number(), kSocket);
@@ -52,14 +51,16 @@ pid_t spawn(const Descriptor& socket, const Descriptor& progress) {
 
   std::string name = "tilewright-worker";
   const std::array<char*, 2> arguments = {name.data(), nullptr};
-  const std::string path = fmt::format("/proc/self/fd/{}", program.number());
+  const std::filesystem::path path = own_file().parent_path() / tilewright_worker_path;
   pid_t id = 0;
   const int error =
       posix_spawn(&id, path.c_str(), &actions, &attributes, arguments.data(), environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
-  errno = error;
-  check(error == 0);
+  if (error != 0) {
+    refuse("cannot start {}, which runs the candidates: {}; check the installation",
+           quote(path.string()), std::generic_category().message(error));
+  }
   return id;
 }
 

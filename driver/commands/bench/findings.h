@@ -1,6 +1,7 @@
 // What in a kernel's loops and code may explain why it is slow.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>

@@ -1,6 +1,6 @@
 #include "driver/commands/bench/tile_text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tilewright {
 namespace {

@@ -2,7 +2,7 @@
 // cannot become markup.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 #include <type_traits>
