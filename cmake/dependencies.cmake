@@ -49,7 +49,6 @@ find_package(LLD QUIET CONFIG PATHS ${LLVM_LIBRARY_DIR}/cmake/lld NO_DEFAULT_PAT
 find_library(TILEWRIGHT_XGBOOST xgboost)
 find_path(TILEWRIGHT_XGBOOST_INCLUDE xgboost/c_api.h)
 # Only protobuf's own package knows of Abseil, but old releases have none.
-set(protobuf_MODULE_COMPATIBLE ON CACHE BOOL "")
 find_package(Protobuf QUIET CONFIG)
 if(NOT Protobuf_FOUND)
   find_package(Protobuf QUIET)

@@ -1,9 +1,11 @@
 # What only the portable packages hold.
 
-# libgomp keeps its own name. A process then has one OpenMP runtime, which PyTorch shares, and the
-# libraries that Tilewright compiles find it loaded.
-file(REAL_PATH ${LLVM_LIBRARY_DIR}/libgomp.so.1 libgomp)
-install(PROGRAMS ${libgomp} DESTINATION lib RENAME libgomp.so.1 COMPONENT program)
+# These keep their own names, so a process has one OpenMP runtime, which PyTorch shares, and one
+# unwinder. Compiled libraries look for the first by name, and glibc for the second.
+foreach(name libgomp.so.1 libgcc_s.so.1)
+  file(REAL_PATH ${LLVM_LIBRARY_DIR}/${name} file)
+  install(PROGRAMS ${file} DESTINATION lib RENAME ${name} COMPONENT program)
+endforeach()
 set_target_properties(tilewright_shared tilewright_worker PROPERTIES INSTALL_RPATH $ORIGIN)
 
 set(notices $ENV{TILEWRIGHT_PORTABLE_PREFIX}/THIRD_PARTY_NOTICES.txt)

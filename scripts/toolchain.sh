@@ -34,6 +34,6 @@ conda_install() {
   fi
   [[ ! -d $1/conda-meta ]] || verb=install
   echo "Installing ${*:2} into $1" >&2
-  "$program" $verb --yes --quiet --prefix "$1" --override-channels -c conda-forge "${@:2}" >&2
+  "$program" $verb --yes --prefix "$1" --override-channels -c conda-forge "${@:2}" >&2
   printf '%s\n' "${@:2}" >>"$1/requested.txt"
 }

@@ -169,9 +169,25 @@ class FirstError : public protobuf::io::ErrorCollector {
  public:
   explicit FirstError(std::string path) : path_(std::move(path)) {}
 
-  void AddError(int line, int column, const std::string& message) override {
+#if GOOGLE_PROTOBUF_VERSION >= 4022000
+  void RecordError(int line, int column, absl::string_view text) override {
+    add_error(line, column, text);
+  }
+  void RecordWarning(int line, int column, absl::string_view text) override {
+    add_warning(line, column, text);
+  }
+#else
+  void AddError(int line, int column, const std::string& text) override {
+    add_error(line, column, text);
+  }
+  void AddWarning(int line, int column, const std::string& text) override {
+    add_warning(line, column, text);
+  }
+#endif
+
+  void add_error(int line, int column, std::string_view message) {
     if (!text_.empty()) return;
-    std::string reason = message;
+    std::string reason(message);
     if (reason.ends_with('.')) reason.pop_back();
     constexpr std::string_view kPackage = "tilewright.tensorflow.schema.";
     if (const size_t at = reason.find(kPackage); at != std::string::npos) {
@@ -181,9 +197,10 @@ class FirstError : public protobuf::io::ErrorCollector {
   }
 
   /// The parser only warns of a field that the schema lacks.
-  void AddWarning(int line, int column, const std::string& message) override {
+  void add_warning(int line, int column, std::string_view message) {
     const auto mentions = [&](const char* part) { return message.find(part) != std::string::npos; };
-    if (!mentions("schema.Unused") && !mentions("schema.Function")) AddError(line, column, message);
+    if (!mentions("schema.Unused") && !mentions("schema.Function"))
+      add_error(line, column, message);
   }
 
   void refuse_if_any() const {
@@ -208,7 +225,7 @@ GraphFile parse_text(const std::string& path, std::string_view text) {
   parser.WriteLocationsTo(&places);
   protobuf::io::ArrayInputStream stream(text.data(), static_cast<int>(text.size()));
   schema::GraphDef graph;
-  if (!parser.Parse(&stream, &graph)) error.AddError(0, 0, "the text cannot be read");
+  if (!parser.Parse(&stream, &graph)) error.add_error(0, 0, "the text cannot be read");
   error.refuse_if_any();
 
   GraphFile file = take_graph(graph);
@@ -217,7 +234,10 @@ GraphFile parse_text(const std::string& path, std::string_view text) {
   const auto* node_field = schema::GraphDef::descriptor()->FindFieldByName("node");
   for (int i = 0; i < std::ssize(file.nodes); ++i) {
     FileNode& node = file.nodes[i];
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"  // Only the newest has its successor.
     const protobuf::TextFormat::ParseLocation start = places.GetLocation(node_field, i);
+#pragma GCC diagnostic pop
     node.place = start.line >= 0 ? place_in(path, start.line, start.column) : path;
     if (is_well_named(node)) continue;
     refuse("{}: node {} lacks a name or an op, or a name in it is not printable ASCII; correct it",
