@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/checked_index.h"
 #include "ir/extremes.h"
 #include "ir/rewrite.h"
 #include "ir/support.h"
@@ -106,5 +107,7 @@ Index interior_of(const Index& index) {
   });
   return interior_of(inner->value == index ? pieces.front().value : inner->value);
 }
+
+Index plain_form(const Index& index) { return interior_of(without_checks(index)); }
 
 }  // namespace tilewright

@@ -29,4 +29,7 @@ std::vector<Piece> all_pieces(const Index& index);
 /// What `index` is away from the borders.
 Index interior_of(const Index& index);
 
+/// `index` as it is in the interior of a tensor, without its clamps and checks.
+Index plain_form(const Index& index);
+
 }  // namespace tilewright

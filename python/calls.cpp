@@ -3,6 +3,7 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/string.h>
+#include <sys/mman.h>
 
 #include <span>
 
@@ -160,6 +161,13 @@ class Library : public LoadedLibrary {
 }  // namespace
 
 void bind_calls(nb::module_& module) {
+  // Conda's Python lacks os.memfd_create.
+  module.def("create_memory_file", [] {
+    const int descriptor = memfd_create("tilewright", MFD_CLOEXEC);
+    if (descriptor < 0)
+      refuse("cannot make a file in memory: {}", std::generic_category().message(errno));
+    return descriptor;
+  });
   nb::class_<Library>(module, "Library")
       .def(nb::init<const std::filesystem::path&, const std::string&, int>())
       .def("signature", [](const Library& self) { return as_text(self.signature()); })

@@ -1,5 +1,10 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
+find_package(ONNX REQUIRED)
+if(NOT TARGET ONNX::onnx) # Debian's release has no namespace.
+  add_library(ONNX::onnx ALIAS onnx)
+  add_library(ONNX::onnx_proto ALIAS onnx_proto)
+endif()
 
 add_subdirectory(simulator)
 

@@ -64,7 +64,6 @@ def race_norm(rows: int, width: int, seconds: float) -> dict[str, Any]:
     return race(f"RMSNorm + SiLU, forward and backward, {rows:,} x {width:,}", runs)
 
 
-@torch.no_grad()
 def race_resnet(seconds: float) -> dict[str, Any]:
     network = timm.create_model("resnet18.a1_in1k", pretrained=True).eval()
     x = torch.randn(1, 3, 224, 224)
@@ -90,8 +89,10 @@ def main() -> None:
     seconds = float(sys.argv[1])
     torch.manual_seed(0)
     races = [race_norm(*shape, seconds) for shape in ((256, 1024), (2048, 1024), (4096, 4096))]
+    with torch.no_grad():
+        races.append(race_resnet(seconds))
     found = {
-        "races": [*races, race_resnet(seconds)],
+        "races": races,
         "version": torch.__version__.partition("+")[0],
         "numpy_call": call_seconds(torch.ones(16).numpy()),
         "torch_call": call_seconds(torch.ones(16)),

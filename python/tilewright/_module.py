@@ -164,7 +164,7 @@ def load(file: str | os.PathLike[str], *, threads: int = 0, name: str | None = N
 @contextmanager
 def file_in_memory() -> Iterator[tuple[IO[bytes], str]]:
     """Give a file and its path. It needs no folder from which code may run."""
-    with open(os.memfd_create("tilewright"), "wb") as file:
+    with open(_core.create_memory_file(), "wb") as file:
         yield file, f"/proc/self/fd/{file.fileno()}"
 
 

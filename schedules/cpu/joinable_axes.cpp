@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/borders.h"
 #include "ir/extents.h"
 #include "te/quantization.h"
 #include "te/short_axes.h"

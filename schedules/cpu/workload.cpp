@@ -326,8 +326,6 @@ std::vector<Var> members(const std::vector<Var>& axes, AxisGroup group) {
           axes.begin() + static_cast<ptrdiff_t>(group.last) + 1};
 }
 
-Index plain_form(const Index& index) { return interior_of(without_checks(index)); }
-
 bool Workload::Access::uses(const Axis& axis) const {
   return std::ranges::any_of(indices,
                              [&](const Index& index) { return tilewright::uses(index, axis.var); });

@@ -124,9 +124,6 @@ const ScheduledStage* find_block_sums(const Schedule& schedule, const ScheduledS
 /// Those of `axes` that are in `group`.
 std::vector<Var> members(const std::vector<Var>& axes, AxisGroup group);
 
-/// `index` as it is in the interior of a tensor, without its clamps and checks.
-Index plain_form(const Index& index);
-
 /// `region` has the extent to compute along each of the root's axes.
 Workload describe_workload(const Schedule& schedule, const ScheduledStage& root,
                            const std::vector<AxisGroup>& groups, const Shape& region,

@@ -1,2 +1,2 @@
-find_package(ONNX REQUIRED)
-target_link_libraries(frontends_tests PRIVATE onnx nlohmann_json::nlohmann_json)
+target_link_libraries(frontends_tests PRIVATE
+  ONNX::onnx ONNX::onnx_proto tilewright_protobuf nlohmann_json::nlohmann_json)

@@ -85,8 +85,8 @@ TEST(OnnxFunction, PassesAttributesOnAndFallsBackToDefaults) {
   fallback.set_name("rate");
   fallback.set_type(proto::AttributeProto::FLOAT);
   fallback.set_f(3);
-  model.mutable_functions(0)->mutable_unknown_fields()->AddLengthDelimited(
-      11, fallback.SerializeAsString());
+  const std::string bytes = fallback.SerializeAsString();
+  model.mutable_functions(0)->mutable_unknown_fields()->AddLengthDelimited(11, bytes);
   EXPECT_THAT(run(model), ElementsAre(-0.5, 2, 4, -3, 2, 4));
 }
 

@@ -1,6 +1,7 @@
 """Each way to install, used in a folder outside the checkout."""
 
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -150,3 +151,17 @@ assert (tilewright.load('out/conv_sigmoid.so')(x) == in_memory(x)).all()"
     """
     path = on_path(tmp_path / "venv/bin")
     assert IS_RIGHT in shell(COMPILE_AND_RUN + call, example, PATH=path, PYTHONPATH="")
+
+
+@pytest.mark.parametrize(
+    ("flags", "named"),
+    [
+        ("-DTILEWRIGHT_CLANGXX=", ["Clang 22"]),
+        ("-DCMAKE_DISABLE_FIND_PACKAGE_fmt=1 -DCMAKE_DISABLE_FIND_PACKAGE_LLD=1", ["fmt", "LLD"]),
+    ],
+)
+def test_configuring_names_all_that_is_missing(tmp_path, flags, named):
+    command = ["cmake", "-S", SOURCE, "-B", tmp_path, *flags.split()]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode != 0
+    assert all(each in done.stderr for each in [*named, "scripts/install-deps build"])

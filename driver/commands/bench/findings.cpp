@@ -7,9 +7,9 @@
 #include "driver/reports/phrases.h"
 #include "graph/patterns.h"
 #include "graph/plan.h"
+#include "ir/borders.h"
 #include "ir/checked_index.h"
 #include "ir/growth.h"
-#include "schedules/cpu/workload.h"
 #include "schedules/lower.h"
 #include "schedules/nest.h"
 
