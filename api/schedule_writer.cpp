@@ -97,7 +97,15 @@ ScheduleWriter& ScheduleWriter::as_matrix(int64_t rows, int64_t columns, int64_t
 
 ScheduleWriter& ScheduleWriter::double_buffer() { return add(steps::DoubleBuffer{stage_, false}); }
 
-ScheduleWriter& ScheduleWriter::copy_async() { return add(steps::DoubleBuffer{stage_, true}); }
+ScheduleWriter& ScheduleWriter::copy_async(int64_t buffers) {
+  return add(steps::DoubleBuffer{stage_, true, buffers});
+}
+
+ScheduleWriter& ScheduleWriter::swizzle() { return add(steps::Swizzle{stage_}); }
+
+ScheduleWriter& ScheduleWriter::partition(int64_t parts, const std::string& owner) {
+  return add(steps::Partition{stage_, parts, owner});
+}
 
 ScheduleWriter& ScheduleWriter::tensorize(std::string loop) {
   return add(steps::Tensorize{{stage_, std::move(loop)}});

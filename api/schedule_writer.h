@@ -57,7 +57,9 @@ class ScheduleWriter {
   ScheduleWriter& bind(std::string loop, steps::Bind::To to);
   ScheduleWriter& as_matrix(int64_t rows, int64_t columns, int64_t depth, std::string product);
   ScheduleWriter& double_buffer();
-  ScheduleWriter& copy_async();
+  ScheduleWriter& copy_async(int64_t buffers = 2);
+  ScheduleWriter& swizzle();
+  ScheduleWriter& partition(int64_t parts, const std::string& owner);
   ScheduleWriter& tensorize(std::string loop);
 
   /// Any step, whatever the current stage.

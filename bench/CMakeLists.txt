@@ -18,11 +18,6 @@ endforeach()
 add_executable(tuning_bench tuning_bench.cpp)
 target_link_libraries(tuning_bench PRIVATE bench_support)
 
-# It runs on other machines, so it takes only the runtime's one file, and no OpenMP.
-add_executable(gpu_check gpu/check.c gpu/peers.c ${PROJECT_SOURCE_DIR}/runtime/cuda/gpu.c)
-target_include_directories(gpu_check PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(gpu_check PRIVATE m ${CMAKE_DL_LIBS})
-
 if(TILEWRIGHT_HALIDE)
   add_executable(halide_bench halide_bench.cpp)
   target_link_libraries(halide_bench PRIVATE bench_support tilewright_halide)

@@ -49,7 +49,8 @@ class LayoutPlanner {
       const int64_t block = is_free ? decide_block(stage, *blocking) : blocking->block;
       if (block == 1) continue;
       blockings_[stage.tensor] = {blocking->axis, block};
-      stage.layout = narrow_layout(stage, blocking->axis)
+      stage.layout = (options_.target.is_gpu() ? gpu_layout(stage, blocking->axis)
+                                               : narrow_layout(stage, blocking->axis))
                          .value_or(Layout::blocked(rank, blocking->axis, block));
     }
   }
@@ -82,6 +83,13 @@ class LayoutPlanner {
         !channels.is_constant() || (channels.value() > block && channels.value() % block == 0);
     const int rank = stage.tensor.rank();
     return has_lines ? Layout::blocked(rank, axis, block) : Layout::with_last(rank, axis);
+  }
+
+  /// With all of a pixel's channels together, a GPU reads whole sectors of memory at any stride of
+  /// a window, and writes them from any tile.
+  [[nodiscard]] std::optional<Layout> gpu_layout(const Stage& stage, int axis) const {
+    if (options_.choose({"channels", {"last"}, "blocked", {&stage}}) != "last") return std::nullopt;
+    return Layout::with_last(stage.tensor.rank(), axis);
   }
 
   /// The blocking of the largest operand whose blocked axis `stage` keeps.

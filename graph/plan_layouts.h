@@ -15,7 +15,7 @@ namespace tilewright {
 
 /// Leaves inputs plain, and constants too: a schedule packs those for its own tile.
 /// The knob `block` may choose two vectors for a block, or no blocks where they would be much
-/// padded.
+/// padded. On a GPU, the channels lie last instead.
 void plan_layouts(Graph& graph, const PassOptions& options);
 
 }  // namespace tilewright

@@ -26,10 +26,11 @@ struct Instruction {
 
   /// As `tensorize` spells it. Schedules and tuning records hold it, so it must not change.
   std::string_view name;
-  DType input;
+  /// Both have one size.
+  std::array<DType, 2> inputs;
   DType accumulator;
   std::array<Side, 2> sides;
-  /// The extent of k. Each operand lies in shared memory, in runs of 16 bytes along it.
+  /// The extent of k.
   int64_t depth;
 
   /// The first compute capability that has it.

@@ -10,6 +10,9 @@ namespace tilewright {
 /// The widest access of a GPU's thread. Every buffer starts at a multiple of it.
 constexpr int64_t kWidestAccessBytes = 16;
 
+/// The elements in such an access, which are called a run.
+inline int64_t run_length(DType type) { return kWidestAccessBytes / byte_size(type); }
+
 /// Lane 0's element, if the lanes' elements follow each other and one aligned access moves them.
 std::optional<Load> whole_vector(const Load& element, const Var& lane);
 

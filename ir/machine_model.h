@@ -41,16 +41,22 @@ struct CoreModel {
   double launch_cycles = 4000;
 };
 
-/// A large GPU. Rates are those of one multiprocessor, per cycle.
+/// A GPU. Rates are those of one multiprocessor, per cycle. The defaults describe an A100.
 struct GpuModel {
-  double multiprocessors = 108;
+  int64_t multiprocessors = 108;
   double multiply_add_rate = 64;
   /// Multiply-adds of the tensor cores, times the bytes of an input.
   double tensor_core_byte_rate = 2048;
+  /// The shared memory of a multiprocessor, and the most that a block may have on this and on every
+  /// later GPU.
+  int64_t shared_bytes = int64_t{164} << 10;
+  int64_t block_shared_bytes = int64_t{99} << 10;
+
   double shared_byte_rate = 128;
-  double global_byte_rate = 24;
+  /// From the second-level cache.
+  double global_byte_rate = 32;
   /// The time from asking for global memory to having it.
-  double latency = 500;
+  double latency = 600;
   double launch_cycles = 4000;
 };
 

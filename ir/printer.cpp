@@ -253,7 +253,10 @@ std::string spell(const GpuOp& op, ExprPrinter& printer) {
     case GpuOp::Kind::Shuffle: return call("shuffle");
     case GpuOp::Kind::Copy: return call("copy");
     case GpuOp::Kind::StartCopy: return call("start_copy");
-    case GpuOp::Kind::FinishCopies: return "finish_copies";
+    case GpuOp::Kind::CommitCopies: return "commit_copies";
+    case GpuOp::Kind::FinishCopies: return fmt::format("finish_copies(all but {})", op.count);
+    case GpuOp::Kind::LoadMatrices: return call("load_matrices");
+    case GpuOp::Kind::LoadTransposed: return call("load_transposed");
     case GpuOp::Kind::MatrixProduct:
       return fmt::format("{} += mma({})", list(op.written), list(op.read));
   }

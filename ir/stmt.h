@@ -89,7 +89,8 @@ struct Store {
 struct Allocate {
   Buffer buffer;
   Stmt body;
-  /// Where it lies in the running function's scratch memory. None: on the stack.
+  /// Where it lies in the running function's scratch memory, or in the block's shared memory.
+  /// None: on the stack.
   std::optional<Index> scratch_offset;
   /// Whether the threads of a GPU's block have one between them.
   bool is_shared = false;
@@ -127,11 +128,18 @@ struct GpuOp {
     Shuffle,
     /// Moves `count` elements that are aligned to their joint size, or zeros unless `condition`.
     Copy,
-    /// The same into shared memory, at some time before the thread's next FinishCopies.
+    /// The same into shared memory, at some time before a FinishCopies covers its group.
     StartCopy,
+    /// Ends a group of the thread's copies, which may be empty.
+    CommitCopies,
+    /// Waits for all but the thread's latest `count` groups.
     FinishCopies,
-    /// A warp runs `instruction` on two tiles in shared memory and the accumulators of each thread.
-    /// Each thread names 16 bytes of a row of each tile, as for PTX's ldmatrix.
+    /// A warp reads `count` matrices of 8 rows of 16 bytes from shared memory, as PTX's ldmatrix
+    /// does. Each thread names one row, and gets one word of each matrix.
+    LoadMatrices,
+    LoadTransposed,
+    /// A warp runs `instruction` on each thread's accumulators, and on its fragments of the two
+    /// operands, which start at the elements in `read`.
     MatrixProduct,
   };
 

@@ -57,7 +57,9 @@ void bind_schedules(nb::module_& module) {
   step("bind", &bind_loop, "loop"_a, "to"_a);
   step("as_matrix", &Writer::as_matrix, "rows"_a, "columns"_a, "depth"_a, "product"_a);
   step("double_buffer", &Writer::double_buffer);
-  step("copy_async", &Writer::copy_async);
+  step("copy_async", &Writer::copy_async, "buffers"_a = 2);
+  step("swizzle", &Writer::swizzle);
+  step("partition", &Writer::partition, "parts"_a, "owner"_a);
   step("tensorize", &Writer::tensorize, "loop"_a);
   step("add", nb::overload_cast<std::string_view>(&Writer::add), "text"_a);
 }

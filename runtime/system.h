@@ -10,6 +10,7 @@
 void* calloc(size_t count, size_t size);
 void free(void* memory);
 char* getenv(const char* name);
+int memcmp(const void* first, const void* second, size_t size);
 void* memcpy(void* to, const void* from, size_t size);
 void* memset(void* to, int byte, size_t size);
 int posix_memalign(void** memory, size_t alignment, size_t size);

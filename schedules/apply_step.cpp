@@ -77,6 +77,7 @@ void check_factor(int64_t factor) {
 /// Every name that a loop of `stage` has had.
 std::vector<std::string> used_loop_names(const ScheduledStage& stage) {
   std::vector<std::string> names = stage.axis_names;
+  if (stage.partition) names.push_back(stage.partition->owner);
   for (const auto& change : stage.history) {
     match(
         change,
@@ -369,7 +370,26 @@ class StepApplier {
       refuse("{} is {}, and only a map is fetched ahead; cache_read makes one", stage.name,
              stage.stage.describe_kind());
     }
-    stage.doubling = {step.is_async, step_};
+    const int64_t most = step.is_async ? steps::DoubleBuffer::kMostBuffers : 2;
+    if (step.buffers < 2 || step.buffers > most) refuse("give it from 2 to {} buffers", most);
+    stage.doubling = {step.is_async, step.buffers, step_};
+  }
+
+  /// The stage is an intermediate. `plan_nests` checks its storage.
+  void operator()(const steps::Swizzle& step) { intermediate(step.stage).swizzle_step = step_; }
+
+  /// The stage is a scatter that no step has given loops.
+  void operator()(const steps::Partition& step) {
+    ScheduledStage& stage = computed(step.stage);
+    if (stage.stage.as<Scatter>() == nullptr) {
+      refuse("{} is {}, and only a scatter is partitioned; split one of its loops", stage.name,
+             stage.stage.describe_kind());
+    }
+    check_factor(step.parts);
+    check_untouched(stage, "partition");
+    check_new_loop(stage, step.owner);
+    stage.loops.insert(stage.loops.begin(), {step.owner, false, LoopKind::Serial, step_});
+    stage.partition = step;
   }
 
   /// The loop is one of a reduction. `plan_nests` checks that the tile fits the instruction.
@@ -481,6 +501,7 @@ class StepApplier {
     const bool has_claims = std::ranges::any_of(
         stage.loops, [&](const Loop& loop) { return claim_on(stage, loop).has_value(); });
     if (has_claims || stage.attachment || stage.storage_scope || stage.doubling ||
+        stage.swizzle_step ||
         names_of(stage.loops) != names_of(unscheduled(stage.stage, "").loops)) {
       refuse("earlier steps have scheduled the loops of {}; {} must come before them", stage.name,
              verb);

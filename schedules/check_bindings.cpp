@@ -7,6 +7,8 @@
 #include "ir/lanes.h"
 #include "ir/printer.h"
 #include "schedules/async_copy.h"
+#include "schedules/lower.h"
+#include "schedules/shared_memory.h"
 #include "schedules/tensorize.h"
 #include "schedules/tile_product.h"
 
@@ -40,6 +42,22 @@ std::optional<Var> innermost_thread(const std::vector<For>& loops) {
   return threads.empty() ? std::nullopt : std::optional(threads.back().var);
 }
 
+/// A part of a scan's step stands where it does without any step.
+int placing_step(const Nest& nest, const std::vector<Nest>& nests) {
+  if (nest.stage->attachment) return nest.stage->attachment->step;
+  for (const Nest& host : nests) {
+    const auto loop = std::ranges::find(host.loops, launch_of(nest), &For::var);
+    if (loop != host.loops.end()) return host.stage->loops[loop - host.loops.begin()].step;
+  }
+  internal_error("a stage inside a launch that no loop starts");
+}
+
+Index bytes_of(const Nest& nest) {
+  Index bytes = nest.storage.buffer.bytes();
+  for (const Storage& other : nest.other_storage) bytes += other.buffer.bytes();
+  return bytes;
+}
+
 class Checker {
  public:
   Checker(const Schedule& schedule, const std::vector<Nest>& nests)
@@ -71,15 +89,7 @@ class Checker {
     if (!holds) schedule_.reject(step, fmt::format(format, std::forward<Args>(args)...));
   }
 
-  /// A part of a scan's step stands where it does without any step.
-  [[nodiscard]] int step_that_placed(const Nest& nest) const {
-    if (nest.stage->attachment) return nest.stage->attachment->step;
-    for (const Nest& host : nests_) {
-      const auto loop = std::ranges::find(host.loops, launch_of(nest), &For::var);
-      if (loop != host.loops.end()) return host.stage->loops[loop - host.loops.begin()].step;
-    }
-    internal_error("a stage inside a launch that no loop starts");
-  }
+  [[nodiscard]] int step_that_placed(const Nest& nest) const { return placing_step(nest, nests_); }
 
   /// The loops that a stage binds alike follow each other, with nothing computed between them.
   /// Blocks lie outside all other bound loops.
@@ -143,16 +153,14 @@ class Checker {
         "it must be the last bound loop, with the other reduction loops innermost; reorder them");
   }
 
-  void check_shared_memory(const Nest& nest) {
-    Index bytes = nest.storage.buffer.bytes();
-    for (const Storage& other : nest.other_storage) bytes += other.buffer.bytes();
-    int64_t& used = shared_bytes_[*launch_of(nest)];
-    if (bytes.is_constant())
-      used += round_up(std::min(bytes.value(), kMostBlocks), kWidestAccessBytes);
-    expect(bytes.is_constant() && used <= kMostSharedBytes, step_that_placed(nest),
-           "{} takes {} bytes of shared memory, and a block has a constant amount up to {} for all "
-           "its stages; compute it at a loop further in",
-           nest.stage->name, to_string(bytes), kMostSharedBytes);
+  /// `check_steps_for` holds all the stages together to the target's limit.
+  void check_shared_memory(const Nest& nest) const {
+    const Index bytes = bytes_of(nest);
+    expect(bytes.is_constant() && bytes.value() <= GpuModel().block_shared_bytes,
+           step_that_placed(nest),
+           "{} takes {} bytes of shared memory, and a block has a constant amount up to {}; "
+           "compute it at a loop further in",
+           nest.stage->name, to_string(bytes), GpuModel().block_shared_bytes);
   }
 
   /// What a thread keeps to itself is read only as part of that thread's own work.
@@ -169,7 +177,7 @@ class Checker {
 
   /// The next iteration's part can be computed before this one runs.
   void check_doubling(const Nest& nest) const {
-    const auto [is_async, step] = *nest.stage->doubling;
+    const auto [is_async, buffers, step] = *nest.stage->doubling;
     const std::string& name = nest.stage->name;
     expect(nest.is_shared() && innermost_thread(nest.loops) && !nest.stage->storage_scope &&
                !is_bound_loop(nest.enclosing.back().kind),
@@ -202,18 +210,21 @@ class Checker {
   void check_tensor_cores(const Nest& nest, int step) const {
     const std::string obstacle = tensorize_obstacle(nest, nests_);
     expect(obstacle.empty(), step, "{}", obstacle);
-    expect(
-        trips_of(of_kind(all_loops(nest), LoopKind::Threads)) == block_sizes_.at(*launch_of(nest)),
-        step,
-        "all the threads of the block must take part; give no other stage more threads than {}",
-        nest.stage->name);
+    // A loop over threads inside another is over the same threads again.
+    const std::vector<For> loops = all_loops(nest);
+    const auto is_threads = [](const For& loop) { return loop.kind == LoopKind::Threads; };
+    const auto last = std::find_if(loops.rbegin(), loops.rend(), is_threads);
+    expect(trips_of({last, std::find_if_not(last, loops.rend(), is_threads)}) ==
+               block_sizes_.at(*launch_of(nest)),
+           step,
+           "all the threads of the block must take part; give no other stage more threads than {}",
+           nest.stage->name);
   }
 
   const Schedule& schedule_;
   const std::vector<Nest>& nests_;
   // By launch.
   std::unordered_map<Var, int64_t> block_sizes_;
-  std::unordered_map<Var, int64_t> shared_bytes_;
 };
 
 std::string obstacle_for(const Step& step, const Schedule& schedule, const Target& target) {
@@ -232,8 +243,9 @@ std::string obstacle_for(const Step& step, const Schedule& schedule, const Targe
                   "+i8mm";
   }
   if (!target.is_gpu()) {
-    const bool needs_gpu =
-        doubling != nullptr || tensorize != nullptr || std::holds_alternative<steps::Bind>(step);
+    const bool needs_gpu = doubling != nullptr || tensorize != nullptr ||
+                           std::holds_alternative<steps::Bind>(step) ||
+                           std::holds_alternative<steps::Swizzle>(step);
     return needs_gpu ? "it is a step for a GPU; remove it, or use --target cuda:sm_80" : "";
   }
   if (std::holds_alternative<steps::Parallel>(step))
@@ -257,11 +269,25 @@ void check_bindings(const Schedule& schedule, const std::vector<Nest>& nests) {
   Checker(schedule, nests).run();
 }
 
+bool fits_in_shared_memory(const Schedule& schedule, const Target& target) {
+  return shared_bytes(place_shared_memory(lower(schedule, "trial").function.body)) <=
+         target.gpu.block_shared_bytes;
+}
+
 void check_steps_for(const Schedule& schedule, const Target& target) {
   for (int i = 0; i < std::ssize(schedule.steps()); ++i) {
     const std::string obstacle = obstacle_for(schedule.steps()[i], schedule, target);
     if (!obstacle.empty()) schedule.reject(i, obstacle);
   }
+  if (!target.is_gpu() || fits_in_shared_memory(schedule, target)) return;
+  const std::vector<Nest> nests = plan_nests(schedule);
+  const Nest& largest = *std::ranges::max_element(
+      nests, {}, [](const Nest& nest) { return nest.is_shared() ? bytes_of(nest).value() : 0; });
+  schedule.reject(
+      placing_step(largest, nests),
+      fmt::format("{} takes {} bytes of shared memory, and a block has {} for all its stages; "
+                  "compute it at a loop further in",
+                  largest.stage->name, bytes_of(largest).value(), target.gpu.block_shared_bytes));
 }
 
 }  // namespace tilewright

@@ -12,12 +12,14 @@ namespace tilewright {
 constexpr int64_t kWarpThreads = 32;
 constexpr int64_t kMostThreads = 1024;
 constexpr int64_t kMostBlocks = (int64_t{1} << 31) - 1;
-constexpr int64_t kMostSharedBytes = int64_t{48} << 10;
 /// The first compute capability with `cp.async`.
 constexpr int kFirstAsyncSm = 80;
 
 /// Throws ScheduleError.
 void check_bindings(const Schedule& schedule, const std::vector<Nest>& nests);
+
+/// Whether the blocks of `schedule` have room for what they keep in shared memory.
+bool fits_in_shared_memory(const Schedule& schedule, const Target& target);
 
 /// Throws ScheduleError at the first step that `target` cannot carry out.
 void check_steps_for(const Schedule& schedule, const Target& target);

@@ -21,6 +21,7 @@
 #include "schedules/prefetch.h"
 #include "schedules/tensorize.h"
 #include "schedules/tile_product.h"
+#include "schedules/uniform_members.h"
 
 namespace tilewright {
 namespace {
@@ -126,16 +127,12 @@ Stmt store_members(const std::map<size_t, Load>& elements, const Reducer::Tuple&
   }));
 }
 
-bool is_on_gpu(const Nest& nest) {
-  return std::ranges::any_of(nest.loops, is_bound_loop, &For::kind);
-}
-
 /// Whether a scatter gives each thread a strip of every row, in a tensor that exceeds the caches.
 /// Main memory takes whole rows twice as fast, so the threads then fill those first.
 bool fills_whole_rows(const Nest& nest, std::span<const For> outer) {
   constexpr int64_t kCachedBytes = 8 << 20;
   return outer.size() == 1 && outer.front().kind == LoopKind::Parallel && !nest.own_loops.empty() &&
-         estimate(nest.storage.buffer.bytes()) > kCachedBytes &&
+         !nest.owner && estimate(nest.storage.buffer.bytes()) > kCachedBytes &&
          uses(nest.storage.locate(nest.element).back(), outer.front().var);
 }
 
@@ -211,7 +208,7 @@ class Lowering {
     return found;
   }
 
-  /// The two halves of filling a double buffer. Between them the elements wait in `registers`.
+  /// The two halves of fetching a stage ahead. Between them the elements wait in `registers`.
   std::pair<Stmt, Stmt> start_and_finish(const Nest& nest, std::vector<Buffer>& registers) {
     const Elements result{{nest.storage.buffer}, nest.storage.locate(nest.element)};
     if (nest.stage->doubling->is_async) {
@@ -230,28 +227,47 @@ class Lowering {
             nest_loops(nest.loops, guards_of(nest), result.write(waiting.read()), false)};
   }
 
-  /// `loop` around `body`. Each iteration fetches the next one's part of the `doubled` stages.
+  /// `loop` around `body`. Each iteration starts to fetch a later one's part of the `doubled`
+  /// stages, into the buffer that the iteration before it has read.
   Stmt fetching_ahead(const For& loop, const std::vector<const Nest*>& doubled, const Stmt& body) {
     std::vector<Stmt> starts;
     std::vector<Stmt> finishes;
     std::vector<Buffer> registers;
     GpuOp barrier{GpuOp::Kind::Barrier};
-    Stmt arrival;
+    std::vector<int64_t> leads;
+    std::optional<int64_t> shortest_async;
     for (const Nest* nest : doubled) {
       std::tie(starts.emplace_back(), finishes.emplace_back()) = start_and_finish(*nest, registers);
       const Buffer& buffer = nest->storage.buffer;
       barrier.read.push_back({buffer, std::vector<Index>(buffer.rank())});
-      if (nest->stage->doubling->is_async) arrival = make_gpu_op({GpuOp::Kind::FinishCopies});
+      const int64_t lead = leads.emplace_back(nest->stage->doubling->buffers - 1);
+      if (nest->stage->doubling->is_async)
+        shortest_async = std::min(shortest_async.value_or(lead), lead);
     }
-    const auto around = [&](const Index& next, const Stmt& work) {
-      const auto for_next = [&](const std::vector<Stmt>& half) {
-        return make_if(next < loop.var.extent(), substitute(make_block(half), {{loop.var, next}}));
-      };
-      return make_block({make_gpu_op(barrier), for_next(starts), work, for_next(finishes)});
+    const auto if_async = [&](GpuOp::Kind kind, int64_t count) {
+      return shortest_async ? make_gpu_op({.kind = kind, .count = count}) : Stmt();
     };
-    const Stmt steps =
-        make_for(loop.var, loop.kind, make_block({arrival, around(Index(loop.var) + 1, body)}));
-    return with_storage(doubled, with_allocations(registers, make_block({around(0, {}), steps})));
+    const auto around = [&](const Index& now, const Stmt& work) {
+      const auto ahead = [&](const std::vector<Stmt>& halves) {
+        std::map<int64_t, Stmt> by_lead;
+        for (size_t i = 0; i < halves.size(); ++i)
+          by_lead[leads[i]] = make_block({by_lead[leads[i]], halves[i]});
+        return make_block(map_each(by_lead, [&](const auto& entry) {
+          const Index next = now + entry.first;
+          return make_if(next >= 0 && next < loop.var.extent(),
+                         substitute(entry.second, {{loop.var, next}}));
+        }));
+      };
+      return make_block(
+          {ahead(starts), if_async(GpuOp::Kind::CommitCopies, 0), work, ahead(finishes)});
+    };
+    std::vector<Stmt> all{make_gpu_op(barrier)};
+    for (int64_t early = std::ranges::max(leads); early > 0; --early)
+      all.push_back(around(-early, {}));
+    const Stmt arrival = if_async(GpuOp::Kind::FinishCopies, shortest_async.value_or(1) - 1);
+    all.push_back(make_for(loop.var, loop.kind,
+                           make_block({arrival, make_gpu_op(barrier), around(loop.var, body)})));
+    return with_storage(doubled, with_allocations(registers, make_block(all)));
   }
 
   /// `body` inside `loops`, with each guard as far out as it can go. With `is_main`, the loops also
@@ -287,7 +303,7 @@ class Lowering {
     if (const auto* scatter = stage.as<Scatter>()) return lower_scatter(nest, *scatter);
     if (const auto* sort = stage.as<Sort>()) return lower_rows(nest, *sort);
     if (const std::optional<CarriedState> state =
-            is_on_gpu(nest) ? std::nullopt : carry_in_registers(nest))
+            nest.is_on_gpu() ? std::nullopt : carry_in_registers(nest))
       return lower_scan(nest, *state);
     const bool copies_tuple = !nest.other_storage.empty() && stage.reduced_axes().empty();
     return stage.as<Reduce>() != nullptr && !copies_tuple ? lower_reduction(nest) : lower_map(nest);
@@ -331,9 +347,27 @@ class Lowering {
     const std::vector<Index> targets = map_each(std::span(values).subspan(3), to_index);
     const Elements each{{nest.storage.buffer}, nest.storage.locate(nest.element)};
     const Elements target{{nest.storage.buffer}, nest.storage.locate(targets)};
-    const Stmt update = make_if(values[1], target.write({scatter.updated(target.read()[0])}));
-    const Stmt updates = nest_loops(inner, update_guards, update, true);
-    const Stmt start = each.write({values[0]});
+    Stmt update = target.write({scatter.updated(target.read()[0])});
+    Stmt start = each.write({values[0]});
+    if (nest.owner) {
+      // Rows are numbered over the axes along which data moves, and dealt out in turn.
+      const std::vector<Var> axes =
+          map_each(nest.own_loops, [](const For& loop) { return loop.var; });
+      std::vector<Index> hit;
+      for (size_t axis = 0; axis < targets.size(); ++axis) {
+        if (!scatter.is_free(axis)) hit.push_back(targets[axis]);
+      }
+      const Shape rows = extents_of(axes);
+      const int64_t parts = nest.stage->partition->parts;
+      update = make_if(equal(Expr(floor_mod(ravel(hit, rows), parts)), Expr(*nest.owner)), update);
+      const Var round("round", ceil_div(element_count(rows), parts));
+      const Index row = (Index(round) * parts) + *nest.owner;
+      start = make_if(row < element_count(rows),
+                      substitute(start, bind_vars(axes, unravel(row, rows))));
+      fill_loops.erase(fill_loops.begin(), fill_loops.begin() + std::ssize(axes));
+      fill_loops.insert(fill_loops.begin(), {round, LoopKind::Serial});
+    }
+    const Stmt updates = nest_loops(inner, update_guards, make_if(values[1], update), true);
     if (!fills_whole_rows(nest, outer)) {
       const Stmt fill = nest_loops(fill_loops, fill_guards, start, false);
       return nest_loops(outer, outer_guards, make_block({fill, updates}), true);
@@ -392,8 +426,8 @@ class Lowering {
           reduced_threads = loop.var;
         } else if (i < first) {
           pass += loop.var;
-        } else if (loop.kind == LoopKind::Vectorized) {
-          reduced_lanes = loop;
+        } else if (loop.kind == LoopKind::Vectorized && !nest.is_on_gpu()) {
+          reduced_lanes = loop;  // A GPU's thread takes the lanes in turn, and needs one total.
         }
       }
       for (const auto& [guard, is_reduced, is_range] : nest.guards) {
@@ -436,8 +470,8 @@ class Lowering {
                  uses(guard.index, nest.loops.back().var);
         });
     const auto loops_with = [&](const Reducer::Tuple& values) {
-      const Stmt update =
-          accumulators.write(reducer.combine(accumulators.read(), values), has_spare_lanes);
+      const Reducer::Tuple totals = with_uniform_members(nest, accumulators.read());
+      const Stmt update = accumulators.write(reducer.combine(totals, values), has_spare_lanes);
       return nest_loops(sections.inner, guards, update, true);
     };
     const Reducer::Tuple values = values_of(nest);
@@ -486,12 +520,13 @@ class Lowering {
         stored, [](const auto& entry) { return load(entry.second.buffer, entry.second.indices); });
     const Stmt resume =
         resumes ? make_if(sections.pass > 0, over_tile(folded.write(earlier, true))) : Stmt();
-    const std::optional<GpuOp> product = as_matrix_product(
-        nest, values_of(nest).front(), {accumulators.buffers[0], accumulators.indices});
+    const Stmt product =
+        as_matrix_product(nest, nests_, {accumulators.buffers[0], accumulators.indices});
     const Stmt updates =
-        product ? nest_loops(sections.inner.first(sections.inner.size() - kTensorizedLoops),
-                             sections.update_guards, make_gpu_op(*product), true)
-                : update_loops(nest, sections, accumulators);
+        product.is_empty()
+            ? update_loops(nest, sections, accumulators)
+            : nest_loops(sections.inner.first(sections.inner.size() - kTensorizedLoops),
+                         sections.update_guards, product, true);
     const Stmt fold = sections.reduced_lanes ? fold_lanes(accumulators, reducer) : Stmt();
     Stmt finish = over_tile(make_block({fold, store_members(stored, folded.read())}));
     if (const std::optional<Var>& thread = sections.reduced_threads) {

@@ -10,6 +10,7 @@
 #include "schedules/check_bindings.h"
 #include "schedules/guards.h"
 #include "schedules/scan_region.h"
+#include "schedules/swizzle.h"
 #include "te/ranges.h"
 #include "te/recurrence.h"
 
@@ -62,6 +63,7 @@ class LoopTree {
     for (size_t i = 0; i < axis_extents.size(); ++i) {
       extents_[stage.axis_names[i]] = axis_extents[i];
     }
+    if (stage.partition) extents_[stage.partition->owner] = stage.partition->parts;
     for (const auto& change : stage.history) {
       match(
           change,
@@ -112,6 +114,7 @@ class LoopTree {
               values[fuse.loops[j]] = {parts[j], is_reduced};
           });
     }
+    if (stage_.partition) nest.owner = values.at(stage_.partition->owner).first;
     return map_each(stage_.axis_names,
                     [&](const std::string& name) { return values.at(name).first; });
   }
@@ -165,17 +168,31 @@ class NestPlanner {
     }
     if (stage.storage_scope) roll(stage, enclosing, region);
     const Shape shape = enclosing.empty() ? tensor.shape() : region_shape(region);
-    std::optional<Index> half;
-    if (stage.doubling && !enclosing.empty()) half = floor_mod(enclosing.back().var, 2);
+    std::optional<Index> turn;
+    if (stage.doubling && !enclosing.empty())
+      turn = floor_mod(enclosing.back().var, stage.doubling->buffers);
 
     const auto all = map_each(stage.results(), [&](const ScheduledStage::Result& result) {
       const std::optional<size_t> steps = alternating_axis(stage, result.tensor);
       Shape stored = shape;
       if (steps) stored[*steps] = 2;
       stored = result.layout.physical_shape(stored);
-      if (half) stored.insert(stored.begin(), 2);
+      if (stage.swizzle_step && !can_swizzle(result.tensor.type(), stored)) {
+        schedule_.reject(
+            *stage.swizzle_step,
+            fmt::format("{} is stored as {}, which is not rows of whole runs of 16 bytes; "
+                        "compute it in such tiles, or give it a layout",
+                        result.name, describe_type(result.tensor.type(), stored)));
+      }
+      if (turn) stored.insert(stored.begin(), stage.doubling->buffers);
       const Buffer buffer(result.name, result.tensor.type(), stored);
-      return Storage{buffer, result.layout, tensor.shape(), region, half, steps};
+      return Storage{buffer,
+                     result.layout,
+                     tensor.shape(),
+                     region,
+                     turn,
+                     steps,
+                     stage.swizzle_step.has_value()};
     });
     Nest nest{&stage, all.front(), std::move(enclosing)};
     nest.other_storage.assign(all.begin() + 1, all.end());
@@ -434,7 +451,8 @@ std::vector<Index> Storage::locate(const std::vector<Index>& indices) const {
   }
   if (alternating_axis) local[*alternating_axis] = floor_mod(local[*alternating_axis], 2);
   local = layout.physical_indices(local);
-  if (half) local.insert(local.begin(), *half);
+  if (is_swizzled) local.back() = swizzled_column(buffer, local.end()[-2], local.back());
+  if (turn) local.insert(local.begin(), *turn);
   return local;
 }
 
@@ -444,6 +462,11 @@ bool Nest::is_shared() const {
   };
   return has(enclosing, LoopKind::Threads) ? has(loops, LoopKind::Threads)
                                            : has(enclosing, LoopKind::Blocks);
+}
+
+bool Nest::is_on_gpu() const {
+  return std::ranges::any_of(loops, is_bound_loop, &For::kind) ||
+         std::ranges::any_of(enclosing, is_bound_loop, &For::kind);
 }
 
 const Var& Nest::var(const std::string& loop) const {

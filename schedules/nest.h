@@ -31,10 +31,11 @@ struct Storage {
   Shape tensor_shape;
   /// Empty if the whole tensor is stored.
   std::vector<Dimension> region;
-  /// For a double buffer: the half that is in use, which is its first index.
-  std::optional<Index> half = {};
+  /// For a stage that is fetched ahead: the buffer that is in use, which is the first index.
+  std::optional<Index> turn = {};
   /// For the state of a scan of which only two steps are kept: the axis of the steps.
   std::optional<size_t> alternating_axis = {};
+  bool is_swizzled = false;
 
   /// The indices in `buffer` of the tensor's element at `indices`.
   [[nodiscard]] std::vector<Index> locate(const std::vector<Index>& indices) const;
@@ -68,9 +69,13 @@ struct Nest {
   std::vector<Storage> other_storage = {};
   /// What `values` come to where the guards hold.
   std::vector<Expr> guarded_values = {};
+  /// For a scatter that is partitioned: the part that is being updated.
+  std::optional<Index> owner = {};
 
   /// Whether it lies in the shared memory of a GPU's block.
   [[nodiscard]] bool is_shared() const;
+  /// Whether it runs inside a loop that is bound to a GPU's blocks or threads, or has one.
+  [[nodiscard]] bool is_on_gpu() const;
   /// The loop of this stage that has the name.
   [[nodiscard]] const Var& var(const std::string& loop) const;
   /// The loops around its innermost statement that lie inside `outer`; none if `outer` is not one.

@@ -39,6 +39,7 @@ struct ScheduledStage {
 
   struct Doubling {
     bool is_async;
+    int64_t buffers;
     int step;
   };
 
@@ -63,12 +64,15 @@ struct ScheduledStage {
   /// Set if the stage has a rolling buffer.
   std::optional<StorageScope> storage_scope;
   std::vector<Hint> prefetches;
-  /// Set if the stage has two buffers.
+  /// Set if the stage is fetched ahead.
   std::optional<Doubling> doubling = {};
   /// The name that `tensorize` gave, if any.
   std::string instruction = {};
   /// The further results of a reduction or a scan. Steps reach them only through this stage.
   std::vector<Result> other_results = {};
+  /// The step that swizzles its storage, if one does.
+  std::optional<int> swizzle_step = {};
+  std::optional<steps::Partition> partition = {};
 
   /// Its own tensor, and then the others.
   [[nodiscard]] std::vector<Result> results() const;

@@ -68,7 +68,13 @@ class StepReader {
                            r.then(",").number(), r.result()};
          }},
         {"double_buffer", [](R& r) { return r.close(DoubleBuffer{r.name(), false}); }},
-        {"copy_async", [](R& r) { return r.close(DoubleBuffer{r.name(), true}); }},
+        {"copy_async",
+         [](R& r) {
+           return r.close(DoubleBuffer{r.name(), true, r.accept(",") ? r.number() : 2});
+         }},
+        {"swizzle", [](R& r) { return r.close(Swizzle{r.name()}); }},
+        {"partition",
+         [](R& r) -> Step { return Partition{r.name(), r.then(",").number(), r.result()}; }},
         {"tensorize",
          [](R& r) { return r.close(Tensorize{r.loop(), r.accept(",") ? r.name() : ""}); }},
     };
@@ -214,7 +220,12 @@ std::string to_string(const Step& step) {
                       s.product);
       },
       [](const DoubleBuffer& s) {
-        return format("{}({})", s.is_async ? "copy_async" : "double_buffer", s.stage);
+        return format("{}({}{})", s.is_async ? "copy_async" : "double_buffer", s.stage,
+                      s.buffers == 2 ? "" : format(", {}", s.buffers));
+      },
+      [](const Swizzle& s) { return format("swizzle({})", s.stage); },
+      [](const Partition& s) {
+        return format("partition({}, {}) -> {}", s.stage, s.parts, s.owner);
       },
       [](const Tensorize& s) {
         return format("tensorize({}{}{})", spell(s.loop), s.instruction.empty() ? "" : ", ",
@@ -269,7 +280,12 @@ Step rename(Step step, const std::function<std::string(const std::string&)>& sta
         loop(s.loop);
       },
       [&](Bind& s) { loop(s.loop); }, [&](AsMatrix& s) { stages(s.stage, s.product); },
-      [&](DoubleBuffer& s) { stages(s.stage); }, [&](Tensorize& s) { loop(s.loop); });
+      [&](DoubleBuffer& s) { stages(s.stage); }, [&](Swizzle& s) { stages(s.stage); },
+      [&](Partition& s) {
+        s.owner = loop_name({s.stage, s.owner});
+        stages(s.stage);
+      },
+      [&](Tensorize& s) { loop(s.loop); });
   return step;
 }
 

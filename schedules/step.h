@@ -130,11 +130,29 @@ struct AsMatrix {
   std::string product;
 };
 
-/// Gives a stage in shared memory two buffers, and fills one while the other is read. The copy
+/// Gives a stage in shared memory several buffers, and fills the others while one is read. The copy
 /// waits in registers, or goes straight from global memory if it `is_async`.
 struct DoubleBuffer {
+  static constexpr int64_t kMostBuffers = 8;
+
   std::string stage;
   bool is_async = false;
+  /// Only a copy that `is_async` can have more than two.
+  int64_t buffers = 2;
+};
+
+/// Rotates the runs of 16 bytes in each row of a stage's storage, so that the same run of eight
+/// neighbouring rows lies in different banks of shared memory.
+struct Swizzle {
+  std::string stage;
+};
+
+/// Gives a scatter a new outermost loop, `owner`. Each of its iterations goes through all the
+/// updates, and makes those that hit its own part of the tensor: every `parts`-th row.
+struct Partition {
+  std::string stage;
+  int64_t parts = 1;
+  std::string owner;
 };
 
 /// Replaces `loop` and the two inside it by a row of the instruction table.
@@ -146,11 +164,11 @@ struct Tensorize {
 
 }  // namespace steps
 
-using Step =
-    std::variant<steps::Split, steps::Fuse, steps::Reorder, steps::Vectorize, steps::Unroll,
-                 steps::Parallel, steps::ComputeAt, steps::StoreAt, steps::RFactor, steps::Inline,
-                 steps::CacheRead, steps::CacheWrite, steps::SetLayout, steps::Prefetch,
-                 steps::Bind, steps::AsMatrix, steps::DoubleBuffer, steps::Tensorize>;
+using Step = std::variant<steps::Split, steps::Fuse, steps::Reorder, steps::Vectorize,
+                          steps::Unroll, steps::Parallel, steps::ComputeAt, steps::StoreAt,
+                          steps::RFactor, steps::Inline, steps::CacheRead, steps::CacheWrite,
+                          steps::SetLayout, steps::Prefetch, steps::Bind, steps::AsMatrix,
+                          steps::DoubleBuffer, steps::Swizzle, steps::Partition, steps::Tensorize>;
 
 /// "split(conv.w, 8) -> wo, wi"
 std::string to_string(const Step& step);

@@ -27,17 +27,108 @@ struct Tile {
     return {operand.buffer, substituter(values)(operand.indices)};
   }
 
-  [[nodiscard]] int64_t run() const { return kWidestAccessBytes / byte_size(instruction.input); }
-
-  [[nodiscard]] bool can_load(const Load& operand, size_t side) const {
+  /// Whether each thread reads the row that its accumulators belong to.
+  [[nodiscard]] bool owns(const Load& operand, size_t side) const {
     const Instruction::Side& share = instruction.sides[side];
     const Index own = (Index(threads[side]) * share.thread_stride) +
                       (Index(elements[side]) * share.element_stride);
-    const Var lane("lane", run());
-    const Index depth = (Index(Var("part", instruction.depth / run())) * run()) + lane;
-    return element_of(operand, side, own, k) == operand &&
-           whole_vector(element_of(operand, side, Var("row", share.extent()), depth), lane);
+    return element_of(operand, side, own, k) == operand;
   }
+};
+
+/// Brings a thread's part of one operand into registers. The operand's tile is cut into matrices of
+/// 8 rows of 16 bytes, first along its side. Of each, a thread holds one word: thread 4 * g + m has
+/// word m of row g.
+class FragmentLoader {
+ public:
+  FragmentLoader(const Tile& tile, const Nest& nest, const Nest& source, Load operand, size_t side)
+      : tile_(tile),
+        nest_(nest),
+        source_(source),
+        operand_(std::move(operand)),
+        side_(side),
+        run_(run_length(operand_.buffer.type())),
+        across_(tile.instruction.sides[side].extent() / kRows),
+        matrices_(across_ * tile.instruction.depth / run_) {}
+
+  /// Returns the fragment's first element, in a new buffer, and the statement that fills it.
+  [[nodiscard]] std::pair<Load, Stmt> run() const {
+    const Var lane("lane", run_);
+    const Var row("row", kRows);
+    const Var matrix("matrix", matrices_);
+    if (whole_vector(source_.in_storage(element(matrix, row, lane)), lane))
+      return load_matrices(GpuOp::Kind::LoadMatrices);
+    if (run_ == kRows && whole_vector(source_.in_storage(element(matrix, lane, row)), lane))
+      return load_matrices(GpuOp::Kind::LoadTransposed);
+    return load_elements();
+  }
+
+ private:
+  static constexpr int64_t kRows = 8;
+  static constexpr int64_t kWordsInRun = 4;
+  static constexpr int64_t kMostMatrices = 4;
+
+  [[nodiscard]] Load element(const Index& matrix, const Index& row, const Index& depth) const {
+    return tile_.element_of(operand_, side_, (floor_mod(matrix, across_) * kRows) + row,
+                            (floor_div(matrix, across_) * run_) + depth);
+  }
+
+  [[nodiscard]] Buffer registers(int64_t matrices) const {
+    return {
+        source_.stage->name + "_fragment", operand_.buffer.type(), {matrices, run_ / kWordsInRun}};
+  }
+
+  /// An unrolled loop whose iterations can load in pairs, where one has room for two fragments.
+  [[nodiscard]] std::optional<Var> paired_loop() const {
+    const std::vector<For> loops = nest_.loops_inside(source_.enclosing.back().var).value();
+    for (auto i = std::ssize(loops) - std::ptrdiff_t{kTensorizedLoops};
+         i-- > 0 && 2 * matrices_ <= kMostMatrices;) {
+      const For& loop = loops[i];
+      if (loop.kind != LoopKind::Unrolled) break;
+      if (uses(operand_, loop.var) && floor_mod(loop.var.extent(), 2) == 0) return loop.var;
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::pair<Load, Stmt> load_matrices(GpuOp::Kind kind) const {
+    const Index thread = (Index(tile_.threads[0]) * kWordsInRun) + tile_.threads[1];
+    const Index matrix = floor_div(thread, kRows);
+    const Index row = floor_mod(thread, kRows);
+    const Index own = floor_mod(matrix, matrices_);
+    Load start = kind == GpuOp::Kind::LoadMatrices ? element(own, row, 0) : element(own, 0, row);
+    Index first = 0;
+    int64_t count = matrices_;
+    if (const std::optional<Var> loop = paired_loop()) {
+      const Substitution either{{*loop, (floor_div(*loop, 2) * 2) + floor_div(matrix, matrices_)}};
+      start.indices = substituter(either)(start.indices);
+      first = floor_mod(*loop, 2) * matrices_;
+      count *= 2;
+    }
+    const Buffer fragment = registers(count);
+    return {{fragment, {first, 0}},
+            make_gpu_op({kind, {{fragment, {0, 0}}}, {source_.in_storage(start)}, count})};
+  }
+
+  [[nodiscard]] std::pair<Load, Stmt> load_elements() const {
+    const Buffer fragment = registers(matrices_);
+    const Var matrix("matrix", matrices_);
+    const Var part("part", run_ / kWordsInRun);
+    const Index depth = (Index(tile_.threads[1]) * part.extent()) + part;
+    const Load from = source_.in_storage(element(matrix, tile_.threads[0], depth));
+    const Stmt one = make_store({{fragment, {matrix, part}, load(from.buffer, from.indices)}});
+    return {{fragment, {0, 0}},
+            make_for(matrix, LoopKind::Unrolled, make_for(part, LoopKind::Unrolled, one))};
+  }
+
+  const Tile& tile_;
+  const Nest& nest_;
+  const Nest& source_;
+  Load operand_;
+  size_t side_;
+  int64_t run_;
+  /// The matrices along the side, and in all.
+  int64_t across_;
+  int64_t matrices_;
 };
 
 std::optional<Tile> tile_of(const Nest& nest) {
@@ -68,17 +159,18 @@ std::optional<Tile> tile_of(const Nest& nest) {
 }
 
 std::string describe(const Instruction& instruction) {
-  return fmt::format("{} for {} in {}", instruction.name, to_string(instruction.input),
+  const auto [first, second] = instruction.inputs;
+  return fmt::format("{} for {}{} in {}", instruction.name, to_string(first),
+                     first == second ? "" : fmt::format(" by {}", to_string(second)),
                      to_string(instruction.accumulator));
 }
 
 }  // namespace
 
 bool fits(const Instruction& instruction, const Contraction& contraction) {
-  const auto is_input = [&](const Expr& operand) { return operand.type() == instruction.input; };
   return contraction.is_matrix_product() && contraction.multiplies_operands() &&
          contraction.accumulator == instruction.accumulator &&
-         std::ranges::all_of(contraction.operands, is_input);
+         std::ranges::equal(contraction.operands, instruction.inputs, {}, &Expr::type);
 }
 
 const Instruction* find_instruction(const ScheduledStage& stage) {
@@ -116,34 +208,32 @@ std::string tensorize_obstacle(const Nest& nest, const std::vector<Nest>& nests)
   const std::vector<Load> reads = loads_in(nest.values.front());
   for (size_t side = 0; side < reads.size(); ++side) {
     const Nest& source = nest_of(nests, reads[side].buffer);
-    if (!source.is_shared() || !tile->can_load(source.in_storage(reads[side]), side)) {
-      return fmt::format(
-          "{} must lie in shared memory, in runs of {} bytes along the sum, and be read as "
-          "docs/cuda.md shows",
-          source.stage->name, kWidestAccessBytes);
+    if (!source.is_shared() || !tile->owns(reads[side], side)) {
+      return fmt::format("{} must lie in shared memory, and be read as docs/cuda.md shows",
+                         source.stage->name);
     }
   }
   return "";
 }
 
-std::optional<GpuOp> as_matrix_product(const Nest& nest, const Expr& value,
-                                       const Load& accumulator) {
+Stmt as_matrix_product(const Nest& nest, const std::vector<Nest>& nests, const Load& accumulator) {
   const std::optional<Tile> tile = tile_of(nest);
-  if (!tile) return std::nullopt;
+  if (!tile) return {};
   const auto& [m, n] = tile->instruction.sides;
   GpuOp op{.kind = GpuOp::Kind::MatrixProduct, .instruction = &tile->instruction};
   for (int64_t i = 0; i < m.elements * n.elements; ++i) {
     const Substitution at{{tile->elements[0], i / n.elements}, {tile->elements[1], i % n.elements}};
     op.written.push_back({accumulator.buffer, substituter(at)(accumulator.indices)});
   }
-  const Index lane = (Index(tile->threads[0]) * n.threads) + tile->threads[1];
-  for (const Load& operand : loads_in(value)) {
-    const size_t side = op.read.size();
-    const int64_t rows = tile->instruction.sides[side].extent();
-    const Index run = floor_mod(floor_div(lane, rows), tile->instruction.depth / tile->run());
-    op.read.push_back(tile->element_of(operand, side, floor_mod(lane, rows), run * tile->run()));
+  std::vector<Stmt> steps;
+  for (const Load& operand : loads_in(nest.values.front())) {
+    const auto [fragment, fill] =
+        FragmentLoader(*tile, nest, nest_of(nests, operand.buffer), operand, op.read.size()).run();
+    op.read.push_back(fragment);
+    steps.push_back(fill);
   }
-  return op;
+  steps.push_back(make_gpu_op(op));
+  return make_allocate(op.read[0].buffer, make_allocate(op.read[1].buffer, make_block(steps)));
 }
 
 }  // namespace tilewright

@@ -32,8 +32,8 @@ const Instruction* find_instruction(const ScheduledStage& stage);
 /// Why a nest with a tensorized loop does not fit its instruction, or an empty string.
 std::string tensorize_obstacle(const Nest& nest, const std::vector<Nest>& nests);
 
-/// Nothing unless the nest has a tensorized loop. `value` is in terms of storage.
-std::optional<GpuOp> as_matrix_product(const Nest& nest, const Expr& value,
-                                       const Load& accumulator);
+/// What stands in for the tensorized loops: the loads of the operands' fragments, and the
+/// instruction. Empty unless the nest has such loops.
+Stmt as_matrix_product(const Nest& nest, const std::vector<Nest>& nests, const Load& accumulator);
 
 }  // namespace tilewright

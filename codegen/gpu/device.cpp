@@ -30,7 +30,7 @@ void EventClock::mark(size_t position) {
   for (size_t i = events_.front() == nullptr ? 0 : events_.size(); i < events_.size(); ++i) {
     tw_check_driver(&gpu_, gpu_.driver.create_event(&events_[i], 0), "make an event");
   }
-  tw_check_driver(&gpu_, gpu_.driver.record_event(events_.at(position), gpu_.stream),
+  tw_check_driver(&gpu_, gpu_.driver.record_event(events_.at(position), tw_stream(&gpu_)),
                   "record an event");
   last_mark_ = position;
 }
@@ -91,12 +91,11 @@ void Device::download(void* to, const char* from, size_t bytes) {
 }
 
 Device::Kernel Device::load(const KernelObject& object) {
-  const auto unload = [this](void* const* module) {
-    if (*module != nullptr)
-      tw_check_driver(&gpu_, gpu_.driver.unload_module(*module), "unload a kernel");
+  const auto unload = [this](tw_module* module) {
+    tw_unload_kernel(&gpu_, module);
     delete module;
   };
-  Kernel kernel{JitKernel(object), {new void*(nullptr), unload}};
+  Kernel kernel{JitKernel(object), {new tw_module(), unload}};
   tw_load_kernel(&gpu_, kernel.host.function(), kernel.module.get());
   throw_failure(gpu_);
   return kernel;

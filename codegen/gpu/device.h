@@ -39,7 +39,7 @@ class Device {
 
   struct Kernel {
     JitKernel host;
-    std::shared_ptr<void*> module;
+    std::shared_ptr<tw_module> module;
   };
 
   explicit Device(int compute_capability);

@@ -1,6 +1,7 @@
 #include "codegen/gpu/outline_launches.h"
 
 #include "schedules/check_bindings.h"
+#include "schedules/shared_memory.h"
 
 namespace tilewright::gpu {
 namespace {
@@ -54,13 +55,5 @@ Stmt outline(const Stmt& stmt, std::vector<Expr> guards) {
 }  // namespace
 
 Stmt outline_launches(const Stmt& stmt) { return outline(stmt, {}); }
-
-bool needs_all_threads(const Stmt& stmt) {
-  return any_stmt(stmt, [](const Stmt& part) {
-    const auto* op = part.as<GpuOp>();
-    if (op == nullptr) return is_loop(part, LoopKind::Threads);
-    return op->kind != GpuOp::Kind::Copy && op->kind != GpuOp::Kind::StartCopy;
-  });
-}
 
 }  // namespace tilewright::gpu

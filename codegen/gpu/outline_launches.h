@@ -15,7 +15,4 @@ namespace tilewright::gpu {
 /// The launches' lists of buffers and variables are left empty.
 Stmt outline_launches(const Stmt& stmt);
 
-/// Whether `stmt` has a part that all the threads of a block must reach.
-bool needs_all_threads(const Stmt& stmt);
-
 }  // namespace tilewright::gpu

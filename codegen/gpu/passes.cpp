@@ -11,6 +11,7 @@
 #include "codegen/loops/unroll_loops.h"
 #include "codegen/math/expand_math.h"
 #include "codegen/math/widen_halves.h"
+#include "schedules/shared_memory.h"
 
 namespace tilewright::gpu {
 
@@ -18,6 +19,7 @@ Function refine_loops(Function function, const LoopObserver& after_pass) {
   const auto passes = std::to_array<LoopPass>({
       {"outline_launches", on_body<outline_launches>},
       {"sink_guards", on_body<sink_guards>},
+      {"place_shared_memory", on_body<place_shared_memory>},
       {"place_barriers", on_body<place_barriers>},
       {"bound_loops", on_body<bound_loops>},
   });

@@ -1,18 +1,15 @@
 #include "codegen/gpu/place_barriers.h"
 
 #include <algorithm>
+#include <unordered_map>
 #include <unordered_set>
 
-#include "codegen/gpu/outline_launches.h"
+#include "schedules/shared_memory.h"
 
 namespace tilewright::gpu {
 namespace {
 
 using Buffers = std::unordered_set<Buffer>;
-
-bool overlap(const Buffers& a, const Buffers& b) {
-  return std::ranges::any_of(a, [&](const Buffer& buffer) { return b.contains(buffer); });
-}
 
 bool is_barrier(const Stmt& stmt) {
   const auto* op = stmt.as<GpuOp>();
@@ -23,10 +20,6 @@ struct Uses {
   Buffers read;
   Buffers written;
 
-  [[nodiscard]] bool conflict_with(const Uses& other) const {
-    return overlap(written, other.read) || overlap(written, other.written) ||
-           overlap(read, other.written);
-  }
   void add(const Uses& more) {
     read.insert(more.read.begin(), more.read.end());
     written.insert(more.written.begin(), more.written.end());
@@ -38,9 +31,11 @@ class Placer {
   explicit Placer(const Stmt& body) {
     for_each_stmt(body, [&](const Stmt& part) {
       const auto* scope = part.as<Allocate>();
-      if (scope != nullptr && !scope->is_shared) safe_.insert(scope->buffer);
+      if (scope != nullptr && !scope->is_shared) own_.insert(scope->buffer);
+      if (scope != nullptr && scope->is_shared)
+        offsets_.emplace(scope->buffer, scope->scratch_offset->value());
       if (!is_barrier(part)) return;
-      for (const Load& named : part.as<GpuOp>()->read) safe_.insert(named.buffer);
+      for (const Load& named : part.as<GpuOp>()->read) pipelined_.insert(named.buffer);
     });
   }
 
@@ -50,7 +45,9 @@ class Placer {
       return stmt;
     }
     if (const Uses uses = uses_of(stmt); is_one_piece(stmt, uses)) {
-      const bool must_wait = pending_.conflict_with(uses);
+      const bool must_wait = overlap(pending_.written, uses.read) ||
+                             overlap(pending_.written, uses.written) ||
+                             overlap(pending_.read, uses.written);
       if (must_wait) pending_ = {};
       pending_.add(uses);
       return must_wait ? make_block({make_gpu_op({GpuOp::Kind::Barrier}), stmt}) : stmt;
@@ -74,18 +71,39 @@ class Placer {
   }
 
  private:
+  [[nodiscard]] bool overlap(const Buffer& a, const Buffer& b) const {
+    if (a == b) return !pipelined_.contains(a);
+    return offsets_.contains(a) && offsets_.contains(b) &&
+           offsets_.at(a) < offsets_.at(b) + b.bytes().value() &&
+           offsets_.at(b) < offsets_.at(a) + a.bytes().value();
+  }
+
+  [[nodiscard]] bool overlap(const Buffers& some, const Buffers& others) const {
+    return std::ranges::any_of(some, [&](const Buffer& a) {
+      return std::ranges::any_of(others, [&](const Buffer& b) { return overlap(a, b); });
+    });
+  }
+
+  /// Whether two buffers that `uses` has take turns in the same memory.
+  [[nodiscard]] bool reuses_memory(const Uses& uses) const {
+    return std::ranges::any_of(uses.written, [&](const Buffer& a) {
+      return std::ranges::any_of(uses.written,
+                                 [&](const Buffer& b) { return a != b && overlap(a, b); });
+    });
+  }
+
   /// Without a read of what it writes, it is one stage, or stages that do not meet. An element is
   /// then written by one thread.
-  static bool is_one_piece(const Stmt& stmt, const Uses& uses) {
+  [[nodiscard]] bool is_one_piece(const Stmt& stmt, const Uses& uses) const {
     const Stmt own_work = is_loop(stmt, LoopKind::Threads) ? stmt.as<For>()->body : stmt;
-    return !needs_all_threads(own_work) ||
-           (!overlap(uses.read, uses.written) && !any_stmt(stmt, is_barrier));
+    return !needs_all_threads(own_work) || (!overlap(uses.read, uses.written) &&
+                                            !reuses_memory(uses) && !any_stmt(stmt, is_barrier));
   }
 
   [[nodiscard]] Uses uses_of(const Stmt& stmt) const {
     Uses uses;
     const auto note = [&](Buffers& buffers, const Buffer& buffer) {
-      if (!safe_.contains(buffer)) buffers.insert(buffer);
+      if (!own_.contains(buffer)) buffers.insert(buffer);
     };
     const auto note_reads = [&](const Expr& value) {
       for (const Load& read : loads_in(value)) note(uses.read, read.buffer);
@@ -106,8 +124,11 @@ class Placer {
     return uses;
   }
 
-  /// Each thread has its own, or they have their barriers already.
-  Buffers safe_;
+  /// Each thread has its own of these.
+  Buffers own_;
+  /// These have their barriers already.
+  Buffers pipelined_;
+  std::unordered_map<Buffer, int64_t> offsets_;
   /// Since the last barrier.
   Uses pending_;
 };

@@ -1,5 +1,5 @@
 // Puts a barrier between two pieces of work of which one writes a buffer that the other uses, if
-// that buffer is not a thread's own.
+// that buffer is not a thread's own. Buffers that take turns in shared memory count as one.
 //
 //   for k in 9:                            for k in 9:
 //     threads: s[t] = x[k, t]                barrier                the last iteration read s
@@ -12,7 +12,7 @@
 
 namespace tilewright::gpu {
 
-/// The guards have been sunk.
+/// The guards have been sunk, and shared memory has been placed.
 Stmt place_barriers(const Stmt& stmt);
 
 }  // namespace tilewright::gpu

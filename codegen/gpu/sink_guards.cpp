@@ -1,7 +1,7 @@
 #include "codegen/gpu/sink_guards.h"
 
-#include "codegen/gpu/outline_launches.h"
 #include "ir/error.h"
+#include "schedules/shared_memory.h"
 
 namespace tilewright::gpu {
 namespace {

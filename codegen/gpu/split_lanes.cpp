@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "ir/lanes.h"
+#include "ir/stretch.h"
 
 namespace tilewright::gpu {
 namespace {
@@ -20,10 +21,11 @@ class Widener {
     std::vector<Stmt> after;
     for (Write& write : store.writes) {
       write.value = with_wide_reads(write.value, true);
-      const std::optional<Load> first = wide({write.buffer, write.indices});
-      if (!first) continue;
-      write = {hold(write.buffer), {lane_}, write.value};
-      after.push_back(copy(*first, {write.buffer, {0}}, true));
+      const std::optional<Stretch> stretch = wide({write.buffer, write.indices});
+      if (!stretch) continue;
+      const Buffer held = hold(write.buffer, *stretch);
+      after.push_back(copy(*stretch, {write.buffer, {stretch->start}}, {held, {0}}, true));
+      write = {held, {stretch->within}, write.value};
     }
     steps_.push_back(make_for(lane_, LoopKind::Unrolled, make_store(store.writes)));
     append(steps_, after);
@@ -33,16 +35,21 @@ class Widener {
   }
 
  private:
-  [[nodiscard]] std::optional<Load> wide(const Load& element) const {
-    return in_registers_.contains(element.buffer) ? std::nullopt : whole_vector(element, lane_);
+  [[nodiscard]] std::optional<Stretch> wide(const Load& element) const {
+    return in_registers_.contains(element.buffer)
+               ? std::nullopt
+               : stretch_of(element.indices.front(), element.buffer.type(), lane_);
   }
 
-  Buffer hold(const Buffer& like) {
-    return held_.emplace_back(like.name() + "_lanes", like.type(), Shape{lane_.extent()});
+  Buffer hold(const Buffer& like, const Stretch& stretch) {
+    return held_.emplace_back(like.name() + "_lanes", like.type(), Shape{stretch.length});
   }
 
-  [[nodiscard]] Stmt copy(const Load& to, const Load& from, const Expr& condition) const {
-    return make_gpu_op({GpuOp::Kind::Copy, {to}, {from}, lane_.extent().value(), condition});
+  static Stmt copy(const Stretch& stretch, Load to, Load from, const Expr& condition) {
+    const Var piece("piece", stretch.length / stretch.piece);
+    for (Load* side : {&to, &from}) side->indices.front() += Index(piece) * stretch.piece;
+    return make_for(piece, LoopKind::Unrolled,
+                    make_gpu_op({GpuOp::Kind::Copy, {to}, {from}, stretch.piece, condition}));
   }
 
   /// `value` is evaluated where `condition` holds, which is the same for all lanes.
@@ -54,11 +61,11 @@ class Widener {
 
   Expr rebuild(const Expr& value, const Expr& condition) {
     if (const auto* read = value.as<Load>()) {
-      const std::optional<Load> first = wide(*read);
-      if (!first) return value;
-      const Buffer held = hold(read->buffer);
-      steps_.push_back(copy({held, {0}}, *first, condition));
-      return load(held, {lane_});
+      const std::optional<Stretch> stretch = wide(*read);
+      if (!stretch) return value;
+      const Buffer held = hold(read->buffer, *stretch);
+      steps_.push_back(copy(*stretch, {held, {0}}, {read->buffer, {stretch->start}}, condition));
+      return load(held, {stretch->within});
     }
     const auto* operation = value.as<Operation>();
     if (operation == nullptr) return value;

@@ -135,6 +135,15 @@ std::vector<double> LoadedModel::time_calls_on_gpu(const std::vector<Array>& inp
 }
 
 double LoadedModel::time_run(const std::vector<Array>& inputs) {
+  if (tables_.totals.compute_capability != 0 && tables_.phases.size() == 1 &&
+      !tables_.steps.empty()) {
+    // With no event between them, the launches are one graph.
+    gpu::EventClock clock(*tw_gpu_of(context_.get()), 2);
+    observe(inputs, [&](size_t step, bool has_run) {
+      if (step == (has_run ? tables_.steps.size() - 1 : 0)) clock.mark(has_run ? 1 : 0);
+    });
+    return clock.intervals().front();
+  }
   if (tables_.totals.compute_capability != 0) {
     const std::vector<double> seconds = time_calls(inputs);
     return std::reduce(seconds.begin(), seconds.end());

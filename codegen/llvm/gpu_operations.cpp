@@ -24,7 +24,18 @@ class OperationEmitter {
       case GpuOp::Kind::Shuffle: shuffle(); break;
       case GpuOp::Kind::Copy: copy(); break;
       case GpuOp::Kind::StartCopy: start_copy(); break;
-      case GpuOp::Kind::FinishCopies: call(Intrinsic::nvvm_cp_async_wait_all, {}); break;
+      case GpuOp::Kind::CommitCopies: call(Intrinsic::nvvm_cp_async_commit_group, {}); break;
+      case GpuOp::Kind::FinishCopies:
+        call(Intrinsic::nvvm_cp_async_wait_group, {builder_.getInt32(op_.count)});
+        break;
+      case GpuOp::Kind::LoadMatrices:
+        load_matrices({Intrinsic::nvvm_ldmatrix_sync_aligned_m8n8_x2_b16,
+                       Intrinsic::nvvm_ldmatrix_sync_aligned_m8n8_x4_b16});
+        break;
+      case GpuOp::Kind::LoadTransposed:
+        load_matrices({Intrinsic::nvvm_ldmatrix_sync_aligned_m8n8_x2_trans_b16,
+                       Intrinsic::nvvm_ldmatrix_sync_aligned_m8n8_x4_trans_b16});
+        break;
       case GpuOp::Kind::MatrixProduct: multiply(); break;
     }
     values_.forget_memory();
@@ -86,19 +97,28 @@ class OperationEmitter {
           builder_.CreateSelect(is_inside, builder_.getInt32(bytes()), builder_.getInt32(0))});
   }
 
+  Value* word_at(const Load& start, unsigned number) {
+    return builder_.CreateConstGEP1_32(builder_.getInt32Ty(), address(start), number);
+  }
+
+  /// The intrinsics are those for two matrices and for four.
+  void load_matrices(const std::array<Intrinsic::ID, 2>& by_count) {
+    Value* from = address(op_.read[0]);
+    Value* words = builder_.CreateIntrinsic(by_count.at(op_.count / 4), {from->getType()}, {from});
+    for (unsigned i = 0; i < op_.count; ++i)
+      builder_.CreateStore(builder_.CreateExtractValue(words, i), word_at(op_.written[0], i));
+  }
+
   /// Appends the registers of one operand, in the types that `intrinsic` takes them.
-  void load_fragment(size_t side, Intrinsic::ID intrinsic, std::vector<Value*>& arguments) {
+  void take_fragment(size_t side, Intrinsic::ID intrinsic, std::vector<Value*>& arguments) {
     const Instruction& instruction = *op_.instruction;
     // Each register takes one matrix of 8 rows of 16 bytes.
-    const auto registers = static_cast<unsigned>(
-        instruction.sides[side].extent() * instruction.depth * byte_size(instruction.input) / 128);
-    constexpr std::array kByCount{Intrinsic::nvvm_ldmatrix_sync_aligned_m8n8_x2_b16,
-                                  Intrinsic::nvvm_ldmatrix_sync_aligned_m8n8_x4_b16};
-    Value* from = address(op_.read[side]);
-    Value* words = builder_.CreateIntrinsic(kByCount.at(registers / 4), {from->getType()}, {from});
+    const auto registers =
+        static_cast<unsigned>(instruction.sides[side].extent() * instruction.depth *
+                              byte_size(instruction.inputs[side]) / 128);
     const llvm::FunctionType* type = Intrinsic::getType(builder_.getContext(), intrinsic);
     for (unsigned i = 0; i < registers; ++i) {
-      Value* word = builder_.CreateExtractValue(words, i);
+      Value* word = builder_.CreateLoad(builder_.getInt32Ty(), word_at(op_.read[side], i));
       if (!instruction.llvm_rounding.empty()) {
         word = call(Intrinsic::lookupIntrinsicID(instruction.llvm_rounding),
                     {builder_.CreateBitCast(word, builder_.getFloatTy())});
@@ -111,7 +131,7 @@ class OperationEmitter {
     const Intrinsic::ID intrinsic = Intrinsic::lookupIntrinsicID(op_.instruction->llvm_intrinsic);
     ensure(intrinsic != Intrinsic::not_intrinsic, "the instruction table names LLVM's intrinsics");
     std::vector<Value*> arguments;
-    for (const size_t side : {0, 1}) load_fragment(side, intrinsic, arguments);
+    for (const size_t side : {0, 1}) take_fragment(side, intrinsic, arguments);
     for (const Load& accumulator : op_.written)
       arguments.push_back(builder_.CreateLoad(type_of(accumulator), address(accumulator)));
     Value* sums = call(intrinsic, arguments);

@@ -9,6 +9,7 @@
 #include "ir/error.h"
 #include "ir/lanes.h"
 #include "runtime/cuda/gpu.h"
+#include "schedules/shared_memory.h"
 
 namespace tilewright {
 namespace {
@@ -55,7 +56,8 @@ class LaunchEmitter : public StatementEmitter {
     if (const auto* op = stmt.as<GpuOp>()) {
       emit_gpu_operation(builder_, values_, *op);
     } else if (const auto* scope = stmt.as<Allocate>()) {
-      values_.bind(scope->buffer, shared_memory(scope->buffer));
+      values_.bind(scope->buffer,
+                   builder_.CreatePtrAdd(shared_memory(), values_.emit(*scope->scratch_offset)));
       emit(scope->body);
     } else {
       ensure(is_loop(stmt, LoopKind::Threads), "a launch has no other loops left");
@@ -63,22 +65,18 @@ class LaunchEmitter : public StatementEmitter {
     }
   }
 
-  /// The copies of an unrolled loop have one between them.
-  Value* shared_memory(const Buffer& buffer) {
-    llvm::GlobalVariable*& memory = shared_[buffer];
-    if (memory != nullptr) return memory;
-    auto* type =
-        llvm::ArrayType::get(builder_.getInt8Ty(), std::max<int64_t>(buffer.bytes().value(), 1));
-    memory = new llvm::GlobalVariable(
-        *function_.getParent(), type, /*isConstant=*/false, llvm::GlobalValue::InternalLinkage,
-        llvm::UndefValue::get(type),
-        fmt::format("{}_shared_{}", function_.getName().str(), shared_.size()), nullptr,
-        llvm::GlobalValue::NotThreadLocal, kSharedSpace);
-    memory->setAlignment(llvm::Align(kWidestAccessBytes));
+  /// Each launch says how much of it there is.
+  Value* shared_memory() {
+    constexpr const char* kName = "tw_shared";
+    llvm::Module& module = *function_.getParent();
+    if (llvm::GlobalVariable* known = module.getGlobalVariable(kName)) return known;
+    auto* memory =
+        new llvm::GlobalVariable(module, llvm::ArrayType::get(builder_.getInt8Ty(), 0),
+                                 /*isConstant=*/false, llvm::GlobalValue::ExternalLinkage, nullptr,
+                                 kName, nullptr, llvm::GlobalValue::NotThreadLocal, kSharedSpace);
+    memory->setAlignment(llvm::Align(128));
     return memory;
   }
-
-  std::unordered_map<Buffer, llvm::GlobalVariable*> shared_;
 };
 
 void define_entry(const Launch& launch, const std::string& name, KernelContext& kernel,
@@ -124,8 +122,9 @@ DeviceCode compile_launches(const Function& function, const Target& target, bool
   KernelContext kernel{function, target};
   for_each_stmt(function.body, [&](const Stmt& part) {
     if (part.as<Launch>() == nullptr) return;
-    code.entries.push_back(fmt::format("{}_{}", function.name, code.entries.size()));
-    define_entry(*part.as<Launch>(), code.entries.back(), kernel, module);
+    code.entries.push_back(
+        {fmt::format("{}_{}", function.name, code.entries.size()), shared_bytes(part)});
+    define_entry(*part.as<Launch>(), code.entries.back().name, kernel, module);
   });
   code.check_messages = kernel.checks;
   run_llvm_passes(module, device, kPipeline);

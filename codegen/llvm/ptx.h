@@ -10,10 +10,15 @@
 namespace tilewright {
 
 struct DeviceCode {
+  struct Entry {
+    std::string name;
+    int64_t shared_bytes;
+  };
+
   std::string ptx;
   /// In the order of the function's statements. Each takes the address at which to report a failed
   /// check, the scratch memory, its buffers and its variables, all in 64 bits.
-  std::vector<std::string> entries;
+  std::vector<Entry> entries;
   std::vector<std::string> check_messages;
   /// Empty unless asked for.
   std::string llvm;

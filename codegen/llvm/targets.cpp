@@ -12,6 +12,7 @@
 #include <set>
 
 #include "codegen/gpu/device.h"
+#include "codegen/llvm/cuda_target.h"
 #include "codegen/llvm/machine.h"
 #include "ir/error.h"
 #include "ir/support.h"
@@ -252,35 +253,13 @@ Target describe_c() {
 }
 
 /// The host is of this machine's architecture, at its oldest level.
-Target describe_cuda(const std::string& spelling) {
-  llvm::StringRef rest = spelling;
-  const bool allows_tf32 = rest.consume_back("+tf32");
-  int sm = 0;
-  const bool is_number = rest.consume_front("cuda:sm_") && !rest.getAsInteger(10, sm);
-  const std::unique_ptr<llvm::MCSubtargetInfo> nvptx(
-      find_back_end("nvptx64").createMCSubtargetInfo(llvm::Triple("nvptx64"), "", ""));
-  if (!is_number || sm < 75 || !nvptx->isCPUStringValid("sm_" + rest.str())) {
-    refuse(
-        "the target {} names no known compute capability from 7.5 on; write one as in cuda:sm_75, "
-        "cuda:sm_80 or cuda:sm_90",
-        quote(spelling));
-  }
-  Target target{.kind = Target::Kind::Gpu,
-                .name = spelling,
-                .triple = host_triple(),
-                .cpu = host_triple() == kX86 ? "x86-64" : "generic",
-                .sm = sm,
-                .core = {.vector_bytes = 16}};
-  for (const Instruction& instruction : instruction_table()) {
-    if (sm >= instruction.first_sm && (instruction.llvm_rounding.empty() || allows_tf32)) {
-      target.instructions.push_back(&instruction);
-    }
-  }
-  return target;
-}
-
 Target describe(const std::string& spelling) {
-  if (spelling.starts_with("cuda")) return describe_cuda(spelling);
+  if (spelling.starts_with("cuda")) {
+    Target target = describe_cuda(spelling);
+    target.triple = host_triple();
+    target.cpu = host_triple() == kX86 ? "x86-64" : "generic";
+    return target;
+  }
   if (spelling == "host" || spelling == "llvm") return describe_host();
   return spelling == "c" ? describe_c() : describe_processor(parse_processor(spelling));
 }

@@ -50,14 +50,19 @@ class FunctionEmitter : public StatementEmitter {
 
   /// From now on, launches are those of `code`. A call without buffers only loads that.
   void use_gpu(const DeviceCode& code, Value* addresses) {
-    entries_ = code.entries;
-    ptx_ = builder_.CreateGlobalString(code.ptx);
     BasicBlock* const loading = BasicBlock::Create(builder_.getContext(), "loading", &function_);
     BasicBlock* const running = BasicBlock::Create(builder_.getContext(), "running", &function_);
     builder_.CreateCondBr(builder_.CreateIsNull(addresses), loading, running);
     builder_.SetInsertPoint(loading);
-    call_team("pppiipi", {team_, ptx_, addresses, builder_.getInt64(0), builder_.getInt64(0),
-                          addresses, builder_.getInt64(0)});
+    call_team(
+        offsetof(tw_gpu, load), "ppi",
+        {team_, builder_.CreateGlobalString(code.ptx), builder_.getInt64(code.entries.size())});
+    for (size_t i = 0; i < code.entries.size(); ++i) {
+      const auto& [name, shared_bytes] = code.entries[i];
+      call_team(offsetof(tw_gpu, declare), "pipi",
+                {team_, builder_.getInt64(i), builder_.CreateGlobalString(name),
+                 builder_.getInt64(shared_bytes)});
+    }
     builder_.CreateRetVoid();
     builder_.SetInsertPoint(running);
   }
@@ -81,11 +86,11 @@ class FunctionEmitter : public StatementEmitter {
     emit_launch(*stmt.as<Launch>());
   }
 
-  /// Both kinds of team start with the function that launches.
-  void call_team(std::string_view parameters, const std::vector<Value*>& arguments) {
-    static_assert(offsetof(tw_team, launch) == 0 && offsetof(tw_gpu, launch) == 0);
+  /// Calls the function that lies at `offset` in the tw_team, or in the tw_gpu.
+  void call_team(size_t offset, std::string_view parameters, const std::vector<Value*>& arguments) {
+    Value* member = builder_.CreateConstGEP1_64(builder_.getInt8Ty(), team_, offset);
     builder_.CreateCall(function_type(builder_.getContext(), parameters),
-                        builder_.CreateLoad(builder_.getPtrTy(), team_), arguments);
+                        builder_.CreateLoad(builder_.getPtrTy(), member), arguments);
   }
 
   void emit_prefetch(const Prefetch& hint) {
@@ -112,13 +117,13 @@ class FunctionEmitter : public StatementEmitter {
 
     Value* count = values_.emit(launch.var.extent());
     if (!launch.thread) {
-      call_team("pppii",
+      call_team(offsetof(tw_team, launch), "pppii",
                 {team_, define_task(launch), closure, count, values_.emit(launch.useful_threads)});
       return;
     }
-    call_team("pppiipi",
-              {team_, ptx_, builder_.CreateGlobalString(entries_.at(launches_++)), count,
-               values_.emit(launch.thread->extent()), closure, builder_.getInt64(captured.size())});
+    call_team(offsetof(tw_gpu, launch), "piiipi",
+              {team_, builder_.getInt64(launches_++), count, values_.emit(launch.thread->extent()),
+               closure, builder_.getInt64(captured.size())});
   }
 
   llvm::Function* define_task(const Launch& launch) {
@@ -140,8 +145,6 @@ class FunctionEmitter : public StatementEmitter {
 
   std::unique_ptr<TileEmitter> tiles_ =
       (kernel_.target.has("neon") ? make_neon_emitter : make_amx_emitter)(builder_, values_);
-  Value* ptx_ = nullptr;
-  std::vector<std::string> entries_;
   size_t launches_ = 0;
 };
 

@@ -6,9 +6,11 @@
 #include <unordered_set>
 
 #include "graph/attention/masks.h"
+#include "graph/attention/whole_tiles.h"
 #include "ir/extents.h"
 #include "ir/extremes.h"
 #include "te/check_reads.h"
+#include "te/contraction.h"
 #include "te/recurrence.h"
 
 namespace tilewright {
@@ -59,29 +61,37 @@ Reducer merge_reducer(size_t result) {
 
 class StreamBuilder {
  public:
+  /// `tiled` is set for a GPU.
   StreamBuilder(StageEditor& editor, const Stage& stage, const AttentionForm& form,
-                const Target& target)
+                const std::optional<TiledAttention>& tiled, const Target& target)
       : editor_(editor),
         stage_(stage),
-        form_(form),
-        queries_in_tile_(target.lanes(DType::F32) * target.core.vector_registers / 8),
-        length_(std::clamp<int64_t>(form.key.extent().bounds().high, 1,
-                                    keys_per_block(queries_in_tile_))),
+        given_(form),
+        form_(tiled ? tiled->form : form),
+        is_tiled_(tiled.has_value()),
+        queries_in_tile_(tiled ? kMostQueriesInGpuTile
+                               : target.lanes(DType::F32) * target.core.vector_registers / 8),
+        length_(tiled ? tiled->keys_per_block
+                      : std::clamp<int64_t>(form.key.extent().bounds().high, 1,
+                                            keys_per_block(queries_in_tile_))),
         block_("block", ceil_div(form.key.extent(), length_)),
         inside_("key", length_),
         key_((Index(block_) * length_) + inside_) {}
 
   Stage build(BlockFlags& flags) {
-    const std::vector<Index> range = visible_range(form_, queries_in_tile_);
-    const Expr is_needed = range.empty() ? non_negative(flags.needs_block(form_, block_, length_))
-                                         : is_block_in(range);
-    Index end = form_.key.extent();
+    const std::vector<Index> range = visible_range(given_, queries_in_tile_);
+    const Expr is_needed =
+        substitute(range.empty() ? non_negative(flags.needs_block(given_, block_, length_))
+                                 : is_block_in(range),
+                   {{given_.query, form_.query}});
+    Index end = given_.key.extent();
     for (const Index& limit : range) {
-      if (const Index bound = limit + form_.key + 1; !uses(bound, form_.key)) end = min(end, bound);
+      if (const Index bound = limit + given_.key + 1; !uses(bound, given_.key))
+        end = min(end, bound);
     }
     const auto over_block = [&](const std::string& name, const std::vector<Var>& axes,
                                 const Reducer& reducer, const Expr& term) {
-      return add_reduction(name, axes, inside_, reducer, key_ < end,
+      return add_reduction(name, axes, inside_, reducer, is_tiled_ ? Expr(true) : key_ < end,
                            {substitute(term, {{form_.key, key_}})});
     };
 
@@ -89,9 +99,10 @@ class StreamBuilder {
     const Expr scores = add_scores();
     const Expr peaks = over_block("peaks", {query, block_}, peak_reducer(), scores);
     const Expr own_peak = substitute(peaks, {{block_, floor_div(form_.key, length_)}});
-    const Expr powers = add_map("powers", {query, form_.key}, weight_of(scores - own_peak));
+    const Expr powers = add_operand("powers", {query, form_.key},
+                                    cast(form_.value_element.type(), weight_of(scores - own_peak)));
     const Expr sums = over_block("sums", {query, block_}, sum_reducer(DType::F32), powers);
-    const Expr values = add_map("values", {form_.key, form_.feature}, form_.value_element);
+    const Expr values = add_operand("values", {form_.key, form_.feature}, form_.value_element);
     const Expr mixed = over_block("mixed", {query, block_, form_.feature}, sum_reducer(DType::F32),
                                   powers * values);
     const auto merge = [&](const std::string& name, size_t member) {
@@ -114,6 +125,11 @@ class StreamBuilder {
                            Role::AttentionPart);
   }
 
+  /// It is stored in its own type, and summed in f32.
+  Expr add_operand(const std::string& name, const std::vector<Var>& axes, const Expr& value) {
+    return cast(DType::F32, add_map(name, axes, value));
+  }
+
   Expr add_reduction(const std::string& name, const std::vector<Var>& axes, const Var& reduced,
                      const Reducer& reducer, const Expr& counts, std::vector<Expr> values) {
     for (size_t i = 0; i < values.size(); ++i)
@@ -129,7 +145,7 @@ class StreamBuilder {
   [[nodiscard]] Expr is_block_in(const std::vector<Index>& range) const {
     Expr is_inside = true;
     for (const Index& limit : range) {
-      if (const auto best = highest(substitute(limit, {{form_.key, key_}}), {inside_}))
+      if (const auto best = highest(substitute(limit, {{given_.key, key_}}), {inside_}))
         is_inside = is_inside && non_negative(*best);
     }
     return is_inside;
@@ -138,13 +154,14 @@ class StreamBuilder {
   /// A mask that is stored for each query and key gets a copy, which a schedule may transpose.
   Expr add_scores() {
     const std::vector<Var> pairs{form_.query, form_.key};
-    const Expr queries = add_map("queries", {form_.query, form_.depth}, form_.query_element);
-    const Expr keys = add_map("keys", {form_.key, form_.depth}, form_.key_element);
+    const Expr queries = add_operand("queries", {form_.query, form_.depth}, form_.query_element);
+    const Expr keys = add_operand("keys", {form_.key, form_.depth}, form_.key_element);
     const Expr products = add_reduction("products", pairs, form_.depth, sum_reducer(DType::F32),
                                         true, {queries * keys});
     const Expr score = replace_loads(form_.score, [&](const Load& read) -> std::optional<Expr> {
       if (read == *form_.product.as<Load>()) return products;
-      if (!uses(read, form_.query) || !uses(read, form_.key) || !is_safe_read(read, true))
+      if (is_tiled_ || !uses(read, form_.query) || !uses(read, form_.key) ||
+          !is_safe_read(read, true))
         return std::nullopt;
       const Expr element = load(read.buffer, read.indices);
       const DType wide = byte_size(element.type()) < 4 ? DType::F32 : element.type();
@@ -154,27 +171,34 @@ class StreamBuilder {
   }
 
   Stage normalized(const Expr& weighted, const Expr& totals) {
+    // Each of a GPU's threads has the total beside its own features.
     const Expr total =
-        select(form_.feature.extent() > 0, substitute(totals, {{form_.feature, 0}}), 0);
+        is_tiled_ ? totals
+                  : select(form_.feature.extent() > 0, substitute(totals, {{form_.feature, 0}}), 0);
     Expr inverse = 1 / total;
     if (form_.undefined == Undefined::IsZeroIfAllHidden)
       inverse = choose(equal(total, 0), 1, inverse);
     if (form_.undefined == Undefined::IsZero) inverse = choose(total > 0, inverse, 0);
     // A sum of no weights is 0, unless the definition divides it afterwards.
-    if (!form_.reader) inverse = select(form_.key.extent() > 0, inverse, 0);
-    inverse = add_map("inverse", {form_.query}, inverse);
+    if (!form_.reader) inverse = select(given_.key.extent() > 0, inverse, 0);
+    inverse = add_map(
+        "inverse", is_tiled_ ? std::vector{form_.query, form_.feature} : std::vector{form_.query},
+        inverse);
     const Expr value = form_.undefined == Undefined::IsZero
                            ? choose(inverse > 0, weighted * inverse, 0)
                            : weighted * inverse;
     return {.tensor = stage_.tensor,
-            .definition = Map{stage_.axes(), value},
+            .definition = Map{stage_.axes(), substitute(value, {{form_.query, given_.query},
+                                                                {form_.feature, given_.feature}})},
             .layout = stage_.layout,
             .role = Role::Attention};
   }
 
   StageEditor& editor_;
   const Stage& stage_;
+  const AttentionForm& given_;
   const AttentionForm& form_;
+  bool is_tiled_;
   int64_t queries_in_tile_;
   int64_t length_;
   Var block_;
@@ -189,17 +213,29 @@ bool should_stream(const Stage& stage, const AttentionForm& form, const PassOpti
       !options.constraints.allow_new(stage.name() + "_scores"))
     return false;
   std::vector<std::string> choices = {"streamed", "whole"};
-  if (most_keys < kFewestKeysToStream) std::swap(choices[0], choices[1]);
+  if (most_keys < kFewestKeysToStream && !options.target.is_gpu())
+    std::swap(choices[0], choices[1]);
   // Whole scores of an open length could outgrow any memory, so only older plans keep them.
   if (most_keys == Interval::kInfinity) choices.pop_back();
   if (!options.constraints.stages.empty()) return true;
   return options.choose({"attention", choices, "whole", {&stage}, true}) == "streamed";
 }
 
+/// The one reader of `stage`, if all that it does is to round it to 16 bits.
+const Stage* rounding_of(const StageEditor& editor, const Stage& stage) {
+  if (!editor.has_one_use(stage.tensor)) return nullptr;
+  const Stage& reader = editor.stage(editor.readers(stage.tensor)->front());
+  const bool is_rounding =
+      reader.as<Map>() != nullptr && is_half(reader.tensor.type()) &&
+      reader.tensor.shape() == stage.tensor.shape() && !editor.is_named(reader.tensor) &&
+      reader.values().front() ==
+          cast(reader.tensor.type(), load(stage.tensor, as_indices(reader.axes())));
+  return is_rounding ? &reader : nullptr;
+}
+
 }  // namespace
 
 void stream_attention(Graph& graph, const PassOptions& options) {
-  if (options.target.is_gpu()) return;
   std::unordered_set<Buffer> in_scans;
   for (const Recurrence& recurrence : find_recurrences(graph.program)) {
     for (const size_t position : recurrence) in_scans.insert(graph.program.stages[position].tensor);
@@ -211,11 +247,26 @@ void stream_attention(Graph& graph, const PassOptions& options) {
     if (readers.contains(stage.tensor)) return readers.at(stage.tensor);
     std::optional<AttentionForm> form =
         in_scans.contains(stage.tensor) ? std::nullopt : find_attention(editor, stage);
-    if (!form || !should_stream(stage, *form, options)) return std::nullopt;
+    if (!form) return std::nullopt;
     form->score = with_mask_inlined(editor, *form);
+    const bool is_gpu = options.target.is_gpu();
+    const Stage* rounding = is_gpu ? rounding_of(editor, stage) : nullptr;
+    const auto is_narrow = [](const Expr& operand) { return is_half(operand.type()); };
+    const std::optional<TiledAttention> tiled =
+        is_gpu ? in_whole_tiles(
+                     *form, rounding != nullptr ||
+                                std::ranges::all_of(analyze_contraction(stage).operands, is_narrow))
+               : std::nullopt;
+    if ((is_gpu && !tiled) || !should_stream(stage, *form, options)) return std::nullopt;
     for (const Buffer& tensor : form->absorbed) editor.absorb(tensor);
     if (form->reader) readers.emplace(form->reader->tensor, *form->reader);
-    return StreamBuilder(editor, stage, *form, options.target).build(flags);
+    Stage result = StreamBuilder(editor, stage, *form, tiled, options.target).build(flags);
+    if (rounding != nullptr) {  // It would be a launch of its own.
+      readers.emplace(rounding->tensor, rounding->with_inlined(result)).first->second.role =
+          Role::Attention;
+      result.role = Role::None;
+    }
+    return result;
   });
 }
 

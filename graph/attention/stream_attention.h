@@ -11,7 +11,7 @@
 //
 // `merge` keeps a running maximum, and rescales the sums to it. It is a declared reduction, so a
 // schedule may take the blocks in turn, or give them to different threads. Its range leaves out the
-// blocks that the mask hides. schedules/cpu/attention_nest.h has the loops.
+// blocks that the mask hides. Each schedule space has an attention_nest.h.
 #pragma once
 
 #include <vector>
@@ -21,7 +21,7 @@
 
 namespace tilewright {
 
-/// Offers the knob `attention`. A GPU keeps the stages as they are.
+/// Offers the knob `attention`.
 void stream_attention(Graph& graph, const PassOptions& options);
 
 /// The stages of each streaming attention, which make one kernel.

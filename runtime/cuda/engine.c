@@ -3,6 +3,7 @@
    tensor of the caller's is used in place if it is on the device and aligned. Any other goes
    through its home in the arena. */
 #include "gpu.h"
+#include "launches.h"
 #include "runtime/context.h"
 #include "runtime/system.h"
 
@@ -22,7 +23,7 @@ typedef struct tw_cuda {
   /* One word for each step, on the device and as last read. */
   uint64_t failed_checks;
   int64_t* failures;
-  void** modules;
+  tw_module* modules;
   char* routes;  /* For each port. */
   int must_wait; /* Whether the running call has used host memory. */
 } tw_cuda;
@@ -42,7 +43,9 @@ static int tw_allocate_on(tw_gpu* gpu, uint64_t* memory, int64_t bytes, const ch
              : tw_check_driver(gpu, gpu->driver.allocate(memory, (size_t)bytes + 1), action);
 }
 
+/* Freeing waits for the device, which must first be given the launches that use the memory. */
 static void tw_free_on(tw_gpu* gpu, uint64_t* memory) {
+  tw_stream(gpu);
   if (*memory) tw_check_driver(gpu, gpu->driver.free(*memory), "free memory");
   *memory = 0;
 }
@@ -57,7 +60,7 @@ static int tw_reserve_arena(tw_context* context, int64_t bytes, int64_t kept) {
   uint64_t larger = 0;
   if (tw_allocate_on(gpu, &larger, bytes, "allocate the workspace")) return gpu->status;
   if (kept > 0) {
-    tw_check_driver(gpu, gpu->driver.copy(larger, cuda->arena, (size_t)kept, gpu->stream),
+    tw_check_driver(gpu, gpu->driver.copy(larger, cuda->arena, (size_t)kept, tw_stream(gpu)),
                     "move the workspace");
     tw_wait_for_gpu(gpu);
     tw_free_on(gpu, &cuda->arena);
@@ -72,16 +75,17 @@ static int tw_upload_model(tw_context* context) {
   tw_gpu* gpu = &cuda->gpu;
   const tw_model* model = context->model;
   const tw_totals* totals = model->totals;
+  tw_open_queue(gpu);
   for (int64_t i = 0; i < totals->kernel_count; ++i)
     tw_load_kernel(gpu, model->kernels[i], &cuda->modules[i]);
   tw_allocate_on(gpu, &cuda->failed_checks, totals->step_count * (int64_t)sizeof(int64_t),
                  "allocate memory");
   if (tw_allocate_on(gpu, &cuda->weights, totals->weight_bytes, "allocate the weights"))
     return gpu->status;
-  tw_check_driver(
-      gpu,
-      gpu->driver.upload(cuda->weights, model->weights, (size_t)totals->weight_bytes, gpu->stream),
-      "upload the weights");
+  tw_check_driver(gpu,
+                  gpu->driver.upload(cuda->weights, model->weights, (size_t)totals->weight_bytes,
+                                     tw_stream(gpu)),
+                  "upload the weights");
   tw_reserve_arena(context, totals->first_workspace_bytes, 0);
   return tw_wait_for_gpu(gpu);
 }
@@ -91,7 +95,7 @@ static int tw_cuda_open(tw_context* context) {
   tw_cuda* cuda = context->engine_state = calloc(1, sizeof *cuda);
   if (cuda) {
     cuda->failures = calloc(totals->step_count + 1, sizeof(int64_t));
-    cuda->modules = (void**)calloc(totals->kernel_count + 1, sizeof(void*));
+    cuda->modules = calloc(totals->kernel_count + 1, sizeof(tw_module));
     cuda->routes = calloc(totals->input_count + totals->output_count + 1, 1);
   }
   if (!cuda || !cuda->failures || !cuda->modules || !cuda->routes) {
@@ -116,15 +120,14 @@ static void tw_cuda_close(tw_context* context) {
     tw_free_on(gpu, &cuda->arena);
     tw_free_on(gpu, &cuda->weights);
     tw_free_on(gpu, &cuda->failed_checks);
-    for (int64_t i = 0; i < context->model->totals->kernel_count; ++i) {
-      if (cuda->modules[i])
-        tw_check_driver(gpu, gpu->driver.unload_module(cuda->modules[i]), "unload a kernel");
-    }
+    tw_close_queue(gpu);
+    for (int64_t i = 0; i < context->model->totals->kernel_count; ++i)
+      tw_unload_kernel(gpu, &cuda->modules[i]);
     tw_leave_gpu(gpu);
   }
   tw_close_gpu(gpu);
   free(cuda->routes);
-  free((void*)cuda->modules);
+  free(cuda->modules);
   free(cuda->failures);
   free(cuda);
 }
@@ -170,7 +173,7 @@ static int tw_route_port(tw_context* context, int64_t port) {
     if (is_input)
       tw_check_driver(gpu,
                       gpu->driver.upload(tw_home_on_device(context, port), context->ports[port],
-                                         bytes, gpu->stream),
+                                         bytes, tw_stream(gpu)),
                       "upload an input");
     return tw_pass_on(context);
   }
@@ -185,7 +188,7 @@ static int tw_route_port(tw_context* context, int64_t port) {
   cuda->routes[port] = data % TW_IN_PLACE_ALIGNMENT == 0 ? TW_IN_PLACE : TW_THROUGH_COPY;
   if (is_input && cuda->routes[port] == TW_THROUGH_COPY) {
     tw_check_driver(gpu,
-                    gpu->driver.copy(tw_home_on_device(context, port), data, bytes, gpu->stream),
+                    gpu->driver.copy(tw_home_on_device(context, port), data, bytes, tw_stream(gpu)),
                     "copy an input");
   }
   return tw_pass_on(context);
@@ -206,10 +209,10 @@ static int tw_cuda_begin_phase(tw_context* context) {
   const tw_totals* totals = model->totals;
   const tw_phase* phase = context->phase;
   if (phase == model->phases && totals->has_checks) {
-    tw_check_driver(
-        gpu,
-        gpu->driver.fill(cuda->failed_checks, 0, totals->step_count * sizeof(int64_t), gpu->stream),
-        "clear memory");
+    tw_check_driver(gpu,
+                    gpu->driver.fill(cuda->failed_checks, 0, totals->step_count * sizeof(int64_t),
+                                     tw_stream(gpu)),
+                    "clear memory");
   }
   tw_reserve_arena(context, context->values[phase->workspace_bytes],
                    context->values[phase->floor_bytes]);
@@ -236,7 +239,6 @@ static tw_block tw_cuda_allocate(tw_context* context, int64_t bytes) {
 }
 /* NOLINTEND(performance-no-int-to-ptr) */
 
-/* Freeing waits for the device. */
 /* NOLINTNEXTLINE(readability-non-const-parameter): the engine's type decides. */
 static void tw_cuda_release(tw_context* context, char* data) {
   uint64_t address = (uintptr_t)data;
@@ -245,7 +247,8 @@ static void tw_cuda_release(tw_context* context, char* data) {
 
 static int tw_cuda_copy(tw_context* context, char* to, const char* from, int64_t bytes) {
   tw_gpu* gpu = tw_gpu_of(context);
-  tw_check_driver(gpu, gpu->driver.copy((uintptr_t)to, (uintptr_t)from, (size_t)bytes, gpu->stream),
+  tw_check_driver(gpu,
+                  gpu->driver.copy((uintptr_t)to, (uintptr_t)from, (size_t)bytes, tw_stream(gpu)),
                   "move a variable");
   return tw_pass_on(context);
 }
@@ -269,7 +272,7 @@ static int tw_collect(tw_context* context) {
   if (steps > 0)
     tw_check_driver(gpu,
                     gpu->driver.download(cuda->failures, cuda->failed_checks,
-                                         steps * sizeof(int64_t), gpu->stream),
+                                         steps * sizeof(int64_t), tw_stream(gpu)),
                     "finish its work");
   if (tw_wait_for_gpu(gpu)) return tw_pass_on(context);
   for (int64_t i = 0; i < steps; ++i) {
@@ -281,7 +284,7 @@ static int tw_collect(tw_context* context) {
 
 static int tw_cuda_read(tw_context* context, void* to, const void* address, int64_t bytes) {
   tw_gpu* gpu = tw_gpu_of(context);
-  tw_check_driver(gpu, gpu->driver.download(to, (uintptr_t)address, (size_t)bytes, gpu->stream),
+  tw_check_driver(gpu, gpu->driver.download(to, (uintptr_t)address, (size_t)bytes, tw_stream(gpu)),
                   "finish its work");
   return tw_collect(context);
 }
@@ -297,14 +300,15 @@ static void tw_deliver_output(tw_context* context, int64_t port) {
   const uint64_t from = tw_home_on_device(context, port);
   tw_check_driver(gpu,
                   cuda->routes[port] == TW_THROUGH_HOST
-                      ? gpu->driver.download(to, from, bytes, gpu->stream)
-                      : gpu->driver.copy((uintptr_t)to, from, bytes, gpu->stream),
+                      ? gpu->driver.download(to, from, bytes, tw_stream(gpu))
+                      : gpu->driver.copy((uintptr_t)to, from, bytes, tw_stream(gpu)),
                   "deliver an output");
 }
 
 static int tw_cuda_end_call(tw_context* context, int status) {
   tw_cuda* cuda = tw_state(context);
   const tw_totals* totals = context->model->totals;
+  tw_flush_launches(&cuda->gpu);
   if (status == TW_OK) {
     for (int64_t i = 0; i < totals->output_count; ++i)
       tw_deliver_output(context, totals->input_count + i);

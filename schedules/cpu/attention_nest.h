@@ -18,7 +18,7 @@
 
 #include "ir/target.h"
 #include "schedules/choices.h"
-#include "schedules/cpu/attention_stages.h"
+#include "schedules/common/attention_stages.h"
 
 namespace tilewright {
 

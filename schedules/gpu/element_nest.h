@@ -5,7 +5,8 @@
 //     windows and other reductions for the thread's vector, in registers
 //     vectorized lanes: the stage's value
 //
-// A scatter, a sort or a scan gets a thread for each slice that is independent of the others.
+// A scatter, a sort or a scan gets a thread for each slice that is independent of the others. Where
+// those are few, the rows of a scatter are dealt out to further threads.
 #pragma once
 
 #include "schedules/gpu/schedule_builder.h"

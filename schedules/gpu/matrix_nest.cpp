@@ -5,15 +5,15 @@
 #include "ir/lanes.h"
 #include "schedules/async_copy.h"
 #include "schedules/check_bindings.h"
-#include "schedules/tensorize.h"
+#include "schedules/gpu/accesses.h"
 
 namespace tilewright::gpu {
 namespace {
 
 using To = steps::Bind::To;
 
-/// Larger steps stay a loop, or the code would outgrow the instruction cache.
-constexpr int64_t kMostUnrolled = 1024;
+/// Blocks that run together cover so many rows of tiles, and find their operands in the cache.
+constexpr int64_t kMostRowsInGroup = 8;
 
 /// The root's axes, by what they move in the product.
 struct Roles {
@@ -48,146 +48,156 @@ std::optional<Roles> find_roles(const ScheduledStage& root, const Load& read) {
 
 class MatrixBuilder {
  public:
-  MatrixBuilder(ScheduleBuilder& builder, const Product& product)
+  MatrixBuilder(ScheduleBuilder& builder, const Product& product, ScheduledStage root, Roles roles)
       : builder_(builder),
         schedule_(builder.schedule),
-        product_(product),
+        product_(product.name),
         tile_(product.tile),
-        run_(std::min(
-            kWidestAccessBytes / byte_size(builder.stage(product.operands[0]).stage.tensor.type()),
-            tile_.depth)) {}
+        operands_{with_fetch(builder, product.operands[0]),
+                  with_fetch(builder, product.operands[1])},
+        tiles_(builder, tile_, operands_),
+        root_(std::move(root)),
+        roles_(std::move(roles)),
+        near_side_(
+            contains(roles_.sides[1], root_.axis_names[innermost_axis(root_.stage).value_or(0)])
+                ? 1
+                : 0) {}
 
-  void run(const ScheduledStage& root, const Roles& roles) {
-    const LoopName step = build_product(build_root(root, roles));
-    for (size_t side = 0; side < 2; ++side) build_fill(side, step);
-    const std::vector<Nest> nests = plan_nests(schedule_);
-    const auto are_plain = map_each(product_.operands, [&](const std::string& name) {
-      return can_copy_async(nest_of(nests, builder_.stage(name).stage.tensor), nests);
-    });
-    if (estimate(builder_.stage(product_.name).stage.reduced_axes()[0].extent()) <= tile_.depth)
-      return;
-    for (size_t side = 0; side < 2; ++side) {
-      const std::string& name = product_.operands[side];
-      const bool may_be_async = are_plain[side] && builder_.target.sm >= kFirstAsyncSm;
-      schedule_.apply(steps::DoubleBuffer{
-          name, may_be_async && builder_.choose(name, "async", std::vector{true, false})});
+  void run() {
+    const Names axes = builder_.stage(product_).axis_names;
+    const LoopName step = tiles_.multiply(product_, {axes.end()[-3], axes.end()[-2]}, build_root());
+    for (const Operand& operand : operands_) {
+      fill_operand(builder_, operand, step, tile_.thread_count());
+      // Without tensor cores, a transposed operand is only ever read along its rows.
+      if (tile_.instruction != nullptr || !operand.fetch.is_transposed)
+        swizzled_.push_back(operand.name);
     }
+    swizzle_tiles(builder_, swizzled_);
+    if (estimate(builder_.stage(product_).stage.reduced_axes()[0].extent()) > tile_.depth)
+      fetch_ahead();
   }
 
  private:
-  /// Returns its innermost loop over threads.
-  LoopName build_root(const ScheduledStage& root, const Roles& roles) {
-    StageLoops loops(schedule_, root.name);
-    const Layout::Part last = root.stage.layout.parts(root.stage.tensor.rank()).back();
-    const size_t near_side = contains(roles.sides[1], root.axis_names[last.axis]) ? 1 : 0;
-    const bool has_lanes = tile_.instruction == nullptr && last.block > 1 &&
-                           tile_.accumulators[near_side] % last.block == 0;
-    loops.move_inside(chain({roles.batch, roles.sides[0], roles.sides[1]}));
+  /// What passes through shared memory, so that the root can store whole vectors.
+  enum class Staging : uint8_t { Nothing, Sums, Results };
 
-    Names blocks = roles.batch;
-    Names threads;
-    Names in_warp;
-    Names unrolled;
-    Names lanes;
-    for (size_t side = 0; side < 2; ++side) {
-      std::string loop = loops.fuse(roles.sides[side], side == 0 ? "row" : "column");
-      if (tile_.instruction != nullptr) {
-        const Instruction::Side& share = tile_.instruction->sides[side];
-        const bool are_neighbours = share.element_stride == 1;
-        if (are_neighbours) lanes = {loops.split_off(loop, share.elements, "pair")};
-        in_warp.push_back(loops.split_off(loop, share.threads, side == 0 ? "group" : "member"));
-        unrolled.push_back(loops.split_off(
-            loop, tile_.accumulators[side] * (are_neighbours ? 1 : share.elements), "total"));
-        threads.push_back(loops.split_off(loop, tile_.threads[side], "warp"));
-      } else {
-        const int64_t width = has_lanes && side == near_side ? last.block : 1;
-        if (width > 1) lanes = {loops.split_off(loop, width, "lane")};
-        threads.push_back(loops.split_off(loop, tile_.threads[side], "thread"));
-        unrolled.push_back(loops.split_off(loop, tile_.accumulators[side] / width, "total"));
+  [[nodiscard]] Index extent_of(const Names& axes) const {
+    return element_count(map_each(axes, [&](const std::string& name) {
+      return root_.stage.tensor
+          .shape()[std::ranges::find(root_.axis_names, name) - root_.axis_names.begin()];
+    }));
+  }
+
+  /// The lanes of the root's widest store.
+  [[nodiscard]] int64_t store_width() const {
+    Names together;
+    for (const std::string& axis : spatial_loops(root_)) {
+      if (contains(roles_.sides[near_side_], axis)) {
+        together.push_back(axis);
+      } else if (extent_of({axis}) != 1) {
+        together.clear();
       }
-      blocks.push_back(loop);
     }
-    // Neighbouring threads store neighbouring elements, or neighbouring blocks of them.
-    if (tile_.instruction == nullptr && (near_side == 0) != has_lanes)
-      std::swap(threads[0], threads[1]);
-    append(threads, in_warp);
-    loops.move_inside(chain({blocks, threads, unrolled, lanes}));
+    return dividing_width(extent_of(together), std::min(run_length(root_.stage.tensor.type()),
+                                                        tile_.sides[near_side_].extent()));
+  }
+
+  Staging choose_staging() {
+    const auto has_room = [&](const Stage& stage) {
+      return tile_.area() * byte_size(stage.tensor.type()) <=
+             builder_.target.gpu.block_shared_bytes;
+    };
+    const bool is_matrix =
+        root_.stage.layout.is_plain() && roles_.sides[1].size() == 1 &&
+        chain({roles_.batch, roles_.sides[0], roles_.sides[1]}) == root_.axis_names;
+    std::vector<Staging> options;
+    if (has_room(builder_.stage(product_).stage)) {
+      options.push_back(Staging::Sums);
+    } else if (is_matrix && has_room(root_.stage)) {
+      options.push_back(Staging::Results);
+    }
+    // Without tensor cores the threads fill whole sectors anyway.
+    const bool pays = tile_.instruction != nullptr ||
+                      (tiles_.neighbours(0) * tiles_.neighbours(1) == 1 && store_width() > 1);
+    options.insert(pays ? options.end() : options.begin(), Staging::Nothing);
+    return builder_.choose(root_.name, "staging", options);
+  }
+
+  /// Returns the loop over the threads that hold the accumulators.
+  LoopName build_root() {
+    const Staging staging = choose_staging();
+    const std::string staged = fresh_stage_name(schedule_, root_.name + "_staged");
+    if (staging == Staging::Sums) schedule_.apply(steps::CacheRead{product_, root_.name, staged});
+    if (staging == Staging::Results) schedule_.apply(steps::CacheWrite{root_.name, staged});
+
+    StageLoops loops(schedule_, root_.name);
+    loops.move_inside(chain({roles_.batch, roles_.sides[0], roles_.sides[1]}));
+    std::array outer = joined_sides(loops);
+    const std::array inner{loops.split_off(outer[0], tile_.sides[0].extent(), "tile"),
+                           loops.split_off(outer[1], tile_.sides[1].extent(), "tile")};
+    Names blocks = chain({roles_.batch, {outer[0], outer[1]}});
+    if (const int64_t rows = rows_in_group(); rows > 1)
+      blocks.push_back(loops.split_off(blocks.end()[-2], rows, "group"));
+    loops.move_inside(chain({blocks, {inner[0], inner[1]}}));
     builder_.bind(loops, blocks, To::Blocks);
-    builder_.bind(loops, threads, To::Threads);
-    builder_.unroll(loops, unrolled);
-    for (const std::string& lane : lanes) schedule_.apply(steps::Vectorize{loops[lane]});
-    return loops[threads.back()];
+    if (staging == Staging::Nothing) return tiles_.share_out(loops, inner, near_side_);
+
+    spread_over_tile(builder_, loops, {inner[1 - near_side_]}, inner[near_side_], store_width(),
+                     tile_.thread_count());
+    builder_.done.insert(swizzled_.emplace_back(staged));
+    const ScheduledStage stage = builder_.stage(staged);
+    const int rank = stage.stage.tensor.rank();
+    if (near_side_ == 0)
+      schedule_.apply(steps::SetLayout{staged, Layout::with_last(rank, rank - 2).parts(rank)});
+    schedule_.apply(steps::ComputeAt{staged, loops[blocks.back()]});
+    StageLoops own(schedule_, staged);
+    return tiles_.share_out(own,
+                            staging == Staging::Results ? joined_sides(own)
+                                                        : std::array{stage.axis_names[rank - 2],
+                                                                     stage.axis_names[rank - 1]},
+                            near_side_);
   }
 
-  /// Returns the loop over its steps.
-  LoopName build_product(const LoopName& site) {
-    const Names axes = builder_.stage(product_.name).axis_names;
-    std::array<std::string, 2> copies;
-    for (size_t side = 0; side < 2 && tile_.instruction == nullptr; ++side) {
-      copies[side] = fresh_stage_name(schedule_, product_.operands[side] + "_held");
-      schedule_.apply(steps::CacheRead{product_.operands[side], product_.name, copies[side]});
-    }
-    schedule_.apply(steps::ComputeAt{product_.name, site});
-    StageLoops loops(schedule_, product_.name);
-    std::string row = axes.end()[-3];
-    std::string column = axes.end()[-2];
-    std::string step = axes.back();
-    const int64_t width = tile_.instruction != nullptr ? tile_.instruction->depth : run_;
-    const std::string inner = loops.split_off(step, width, "in");
-    const std::string run = loops.split_off(step, tile_.depth / width, "run");
-    if (tile_.instruction != nullptr) {
-      const Names pairs{loops.split_off(row, tile_.instruction->sides[0].elements, "half"),
-                        loops.split_off(column, tile_.instruction->sides[1].elements, "pair")};
-      loops.move_inside(chain({{step, run, row, column, inner}, pairs}));
-      builder_.unroll(loops, chain({{run, row, column}, pairs}));
-      schedule_.apply(steps::Tensorize{loops[inner], std::string(tile_.instruction->name)});
-      return loops[step];
-    }
-    loops.move_inside({step, run, inner, row, column});
-    builder_.unroll(loops, {inner, row, column});
-    if (tile_.accumulators[0] * tile_.accumulators[1] * tile_.depth <= kMostUnrolled)
-      builder_.unroll(loops, {run});
-    for (const std::string& copy : copies) {
-      const Names names = builder_.stage(copy).axis_names;
-      schedule_.apply(steps::SetLayout{copy, Layout().parts(static_cast<int>(names.size()))});
-      schedule_.apply(steps::ComputeAt{copy, loops[run]});
-      schedule_.apply(steps::Unroll{{copy, names.end()[-2]}});
-      schedule_.apply(steps::Vectorize{{copy, names.back()}});
-      builder_.done.insert(copy);
-    }
-    return loops[step];
+  std::array<std::string, 2> joined_sides(StageLoops& loops) const {
+    return {loops.fuse(roles_.sides[0], "row"), loops.fuse(roles_.sides[1], "column")};
   }
 
-  void build_fill(size_t side, const LoopName& step) {
-    const std::string& name = product_.operands[side];
-    const Names axes = builder_.stage(name).axis_names;
-    const auto rank = static_cast<int>(axes.size());
-    std::vector<Layout::Part> parts = Layout::blocked(rank, rank - 1, run_).parts(rank);
-    std::swap(parts[rank - 2], parts[rank - 1]);
-    schedule_.apply(steps::SetLayout{name, parts});
-    schedule_.apply(steps::ComputeAt{name, step});
+  /// In row-major order, the blocks of one wave would sweep all of a wide second operand.
+  int64_t rows_in_group() {
+    const Index rows = ceil_div(extent_of(roles_.sides[0]), tile_.sides[0].extent());
+    const int64_t columns = ceil_div(estimate(extent_of(roles_.sides[1])), tile_.sides[1].extent());
+    if (columns <= kMostRowsInGroup ||
+        estimate(rows) * columns <= builder_.target.gpu.multiprocessors)
+      return 1;
+    int64_t count = kMostRowsInGroup;
+    while (floor_mod(rows, count) != 0) --count;
+    return count == 1 ? 1 : builder_.choose(root_.name, "group", std::vector<int64_t>{count, 1});
+  }
 
-    StageLoops loops(schedule_, name);
-    std::string row = axes.end()[-2];
-    std::string run = axes.back();
-    const std::string lane = loops.split_off(run, run_, "lane");
-    // Eight rows fill all the banks. Where rows lie far apart, a warp takes several runs of each.
-    const std::string near_row = loops.split_off(row, 8, "near");
-    const Names items =
-        product_.has_far_rows[side] ? Names{row, run, near_row} : Names{run, row, near_row};
-    loops.move_inside(chain({items, {lane}}));
-    std::string item = loops.fuse(items, "item");
-    builder_.bind(loops, {loops.split_off(item, tile_.thread_count(), "thread")}, To::Threads);
-    builder_.unroll(loops, {item});
-    schedule_.apply(steps::Vectorize{loops[lane]});
+  void fetch_ahead() {
+    const std::vector<Nest> nests = plan_nests(schedule_);
+    const auto are_async = map_each(operands_, [&](const Operand& operand) {
+      return operand.fetch.is_async &&
+             can_copy_async(nest_of(nests, builder_.stage(operand.name).stage.tensor), nests);
+    });
+    const int64_t buffers =
+        contains(are_async, true) ? builder_.choose(product_, "buffers", tile_.buffers) : 2;
+    for (size_t side = 0; side < 2; ++side)
+      schedule_.apply(steps::DoubleBuffer{operands_[side].name, are_async[side],
+                                          are_async[side] ? buffers : 2});
   }
 
   ScheduleBuilder& builder_;
   Schedule& schedule_;
-  const Product& product_;
+  std::string product_;
   const MatrixTile& tile_;
-  /// The elements of an operand that lie together along the sum.
-  int64_t run_;
+  std::array<Operand, 2> operands_;
+  TileProductBuilder tiles_;
+  ScheduledStage root_;
+  Roles roles_;
+  /// The side along which the root lies in memory.
+  size_t near_side_;
+  Names swizzled_;
 };
 
 }  // namespace
@@ -207,8 +217,8 @@ bool build_matrix_nest(ScheduleBuilder& builder, const Product& product, const s
   // Where indices do not simplify, as some with symbolic sizes, a piece is not the tile.
   try {
     ScheduleBuilder trial = builder;
-    MatrixBuilder(trial, product).run(stage, *roles);
-    plan_nests(trial.schedule);
+    MatrixBuilder(trial, product, stage, *roles).run();
+    if (!fits_in_shared_memory(trial.schedule, builder.target)) return false;
     builder.schedule = std::move(trial.schedule);
     builder.done = std::move(trial.done);
     return true;

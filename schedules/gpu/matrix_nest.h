@@ -2,13 +2,10 @@
 //
 //   blocks over tiles of the result, threads over a tile:
 //     for each step along the sum:
-//       all threads: fetch the next step's operands into the other half of shared memory
-//       each thread: its accumulators += a few rows x a few columns, by registers or by tensor
-//       cores
-//     each thread: the epilogue of its accumulators
-//
-// In shared memory an operand lies in runs of 16 bytes along the sum, row after row. Neighbouring
-// threads then never meet in a bank, whether they fill it, read it, or load tensor cores from it.
+//       all threads: start to fetch a later step's operands into shared memory
+//       each thread: its accumulators += a few rows x a few columns
+//     each thread: its accumulators to shared memory, unless it holds whole vectors
+//     threads over the tile's vectors: the epilogue
 #pragma once
 
 #include <string>

@@ -5,18 +5,18 @@
 #include <string>
 #include <vector>
 
-#include "schedules/gpu/matrix_tile.h"
-#include "schedules/gpu/schedule_builder.h"
+#include "schedules/gpu/tile_loops.h"
 
 namespace tilewright::gpu {
 
 struct Product {
   /// The stage that sums. With parts, it does so for one part.
   std::string name;
-  std::array<std::string, 2> operands;
-  /// For each operand: whether its rows lie far apart in memory.
-  std::array<bool, 2> has_far_rows;
+  /// Their fetches hold once the maps before them have been inlined.
+  std::array<Operand, 2> operands;
   MatrixTile tile;
+  /// Copies that put an operand in order first, each in a launch of its own.
+  Names copies;
 };
 
 /// Rewrites the contractions that gain by it. Their new stages count as done.

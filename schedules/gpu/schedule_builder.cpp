@@ -23,6 +23,13 @@ void ScheduleBuilder::unroll(const StageLoops& loops, const Names& names) {
   for (const std::string& name : names) schedule.apply(steps::Unroll{loops[name]});
 }
 
+Names ScheduleBuilder::split_lanes(StageLoops& loops, std::string& loop, int64_t count) {
+  if (count == 1) return {};
+  const std::string lane = loops.split_off(loop, count, "lane");
+  schedule.apply(steps::Vectorize{loops[lane]});
+  return {lane};
+}
+
 std::optional<LoopName> ScheduleBuilder::spread(StageLoops& loops, Names names, int64_t iterations,
                                                 const Names& inner) {
   if (names.empty()) return std::nullopt;
@@ -74,7 +81,10 @@ void ScheduleBuilder::try_to_attach(
     if (repeated * reduction_length(attached) > kStepsPerLaunch ||
         !build(trial, constant_dims(piece)))
       return;
-    plan_nests(trial.schedule);
+    const std::vector<Nest> built = plan_nests(trial.schedule);
+    if (nest_of(built, attached.tensor).is_shared() &&
+        !fits_in_shared_memory(trial.schedule, target))
+      return;
     schedule = std::move(trial.schedule);
     done.insert(name);
   } catch (const ScheduleError&) {
@@ -100,24 +110,6 @@ Names reduced_loops(const ScheduledStage& stage) {
     if (loop.is_reduced) names.push_back(loop.name);
   }
   return names;
-}
-
-std::optional<Var> contiguous_var(const Schedule& schedule, const Load& read) {
-  std::vector<Layout::Part> parts =
-      schedule.stage(read.buffer).stage.layout.parts(read.buffer.rank());
-  while (!parts.empty() && read.buffer.shape()[parts.back().axis] == 1) parts.pop_back();
-  if (parts.empty()) return std::nullopt;
-  const Index& index = read.indices[parts.back().axis];
-  std::vector<Var> vars = vars_in(index);
-  std::erase_if(vars, [&](const Var& var) { return var.is_size() || index.coefficient(var) != 1; });
-  return vars.size() == 1 ? std::optional(vars.front()) : std::nullopt;
-}
-
-std::optional<Load> main_read(const Stage& stage) {
-  const std::vector<Load> reads = stage.reads();
-  if (reads.empty()) return std::nullopt;
-  return std::ranges::max(reads, {},
-                          [](const Load& read) { return estimate(read.buffer.bytes()); });
 }
 
 }  // namespace tilewright::gpu

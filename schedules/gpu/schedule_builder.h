@@ -22,6 +22,8 @@ struct ScheduleBuilder {
   Choices& choices;
   /// The stages that have their loops, or will get them from another's nest.
   std::set<std::string> done = {};
+  /// Reductions whose first axis counts parts of a row, one for each warp of a block.
+  std::set<std::string> by_warps = {};
 
   /// A copy, because steps move the stages.
   [[nodiscard]] ScheduledStage stage(const std::string& name) const { return *schedule.find(name); }
@@ -34,6 +36,10 @@ struct ScheduleBuilder {
 
   void bind(const StageLoops& loops, const Names& names, steps::Bind::To to);
   void unroll(const StageLoops& loops, const Names& names);
+  /// Splits a vector of `count` lanes off `loop`. Returns their loop, unless there is just one.
+  Names split_lanes(StageLoops& loops, std::string& loop, int64_t count);
+  /// The threads that keep the whole GPU busy.
+  [[nodiscard]] int64_t enough_threads() const { return 256 * target.gpu.multiprocessors; }
   /// Gives a thread to each iteration of `names`, in blocks of up to `threads`, with `inner`
   /// inside. Returns the loop over the threads, if there are names.
   std::optional<LoopName> spread(StageLoops& loops, Names names, int64_t iterations,
@@ -55,10 +61,5 @@ double reduction_length(const Stage& stage);
 /// over its reduced ones.
 Names spatial_loops(const ScheduledStage& stage);
 Names reduced_loops(const ScheduledStage& stage);
-
-/// The variable that moves `read` to the next element in memory, if one does that alone.
-std::optional<Var> contiguous_var(const Schedule& schedule, const Load& read);
-/// The read of the largest tensor.
-std::optional<Load> main_read(const Stage& stage);
 
 }  // namespace tilewright::gpu

@@ -1,15 +1,25 @@
 // The simulator itself, on kernels that nvcc compiled.
 
 #include <gmock/gmock.h>
+#include <unistd.h>
 
 #include <bit>
 #include <cmath>
+#include <cstdlib>
+#include <filesystem>
 #include <fstream>
+#include <nlohmann/json.hpp>
 #include <numeric>
 #include <sstream>
+#include <tuple>
 
 #include "codegen/gpu/device.h"
 #include "ir/error.h"
+
+// NOLINTBEGIN(readability-identifier-naming)
+extern "C" int cuStreamCreate(void** stream, unsigned flags);
+extern "C" int cuStreamWaitEvent(void* stream, void* event, unsigned flags);
+// NOLINTEND(readability-identifier-naming)
 
 namespace tilewright {
 namespace {
@@ -32,29 +42,68 @@ struct Grid {
   unsigned block_rows = 1;
 };
 
-/// Each kernel works in place on one array.
+/// A device with the known kernels, each of which works in place on one array.
+template <typename Element>
+class KnownKernels {
+ public:
+  explicit KnownKernels(std::vector<Element> data, const std::string& ptx = known_ptx())
+      : data_(std::move(data)), memory_(device_.allocate(bytes())) {
+    EXPECT_EQ(device_.name(), "PTX simulator");
+    check(driver().load_module(&module_, ptx.c_str()));
+    device_.upload(memory_.get(), data_.data(), bytes());
+  }
+
+  const tw_driver& driver() { return device_.handle().driver; }
+
+  void launch(const char* name, const Grid& grid, void* stream = nullptr) {
+    void* function = nullptr;
+    check(driver().get_function(&function, module_, name));
+    char* address = memory_.get();
+    void* argument = static_cast<void*>(&address);
+    check(driver().launch(function, grid.blocks, grid.block_rows, 1, grid.threads, grid.thread_rows,
+                          1, 0, stream, &argument, nullptr));
+  }
+
+  /// Through the default stream.
+  std::vector<Element> read() {
+    device_.download(data_.data(), memory_.get(), bytes());
+    return data_;
+  }
+
+ private:
+  [[nodiscard]] size_t bytes() const { return data_.size() * sizeof(Element); }
+
+  void check(int result) {
+    tw_gpu& gpu = device_.handle();
+    if (tw_check_driver(&gpu, result, "go on") != TW_OK) throw UserError(gpu.message);
+  }
+
+  gpu::Device device_{80};
+  std::vector<Element> data_;
+  gpu::Device::Memory memory_;
+  void* module_ = nullptr;
+};
+
 template <typename Element>
 std::vector<Element> run(const char* name, const Grid& grid, std::vector<Element> data,
                          const std::string& ptx = known_ptx()) {
-  gpu::Device device(80);
-  EXPECT_EQ(device.name(), "PTX simulator");
-  tw_gpu& gpu = device.handle();
-  const auto check = [&](int result) {
-    if (tw_check_driver(&gpu, result, "go on") != TW_OK) throw UserError(gpu.message);
-  };
-  void* module = nullptr;
-  void* function = nullptr;
-  check(gpu.driver.load_module(&module, ptx.c_str()));
-  check(gpu.driver.get_function(&function, module, name));
-  const size_t bytes = data.size() * sizeof(Element);
-  const gpu::Device::Memory memory = device.allocate(bytes);
-  device.upload(memory.get(), data.data(), bytes);
-  char* address = memory.get();
-  void* argument = static_cast<void*>(&address);
-  check(gpu.driver.launch(function, grid.blocks, grid.block_rows, 1, grid.threads, grid.thread_rows,
-                          1, 0, nullptr, &argument, nullptr));
-  device.download(data.data(), memory.get(), bytes);
-  return data;
+  KnownKernels kernels(std::move(data), ptx);
+  kernels.launch(name, grid);
+  return kernels.read();
+}
+
+/// For one warp.
+nlohmann::json counts_of(const char* name) {
+  const std::string file = testing::TempDir() + "simulated_counts_" + std::to_string(getpid());
+  setenv("SIMULATED_COUNTS", file.c_str(), 1);
+  run(name, {32}, std::vector<int>(2048));
+  unsetenv("SIMULATED_COUNTS");
+  nlohmann::json submission;
+  nlohmann::json launch;
+  std::ifstream(file) >> submission >> launch;
+  std::filesystem::remove(file);
+  EXPECT_EQ(submission.at("launches"), 1);
+  return launch.at("outside");
 }
 
 TEST(Simulator, NumbersThreadsAndBlocks) {
@@ -120,6 +169,71 @@ TEST(Simulator, MultipliesMatrices) {
       ASSERT_EQ(found[i], total) << name << " at " << i;
     }
   }
+}
+
+TEST(Simulator, MultipliesBytes) {
+  std::vector<int> data(192);
+  auto* bytes = reinterpret_cast<uint8_t*>(data.data());
+  for (size_t i = 0; i < 4 * data.size(); ++i) bytes[i] = i * i % 251;
+  const std::vector found = run("multiply_u8_i8", {32}, data);
+  for (int i = 0; i < 16 * 8; ++i) {
+    int total = 1;
+    for (int k = 0; k < 32; ++k)
+      total += bytes[(i / 8 * 32) + k] * static_cast<int8_t>(bytes[512 + (i % 8 * 32) + k]);
+    ASSERT_EQ(found[i], total) << i;
+  }
+}
+
+TEST(Simulator, CountsSectorsAndTheBytesThatAreUsed) {
+  for (const auto& [name, sectors, bytes] : {std::tuple{"load_neighbours", 4, 128},
+                                             {"load_shifted", 5, 128},
+                                             {"load_strided", 32, 128},
+                                             {"load_one", 1, 4},
+                                             {"load_vectors", 16, 512}}) {
+    const nlohmann::json counts = counts_of(name);
+    EXPECT_EQ(counts.at("load_sectors"), sectors) << name;
+    EXPECT_EQ(counts.at("load_bytes"), bytes) << name;
+    EXPECT_EQ(counts.at("store_bytes"), 32 * counts.at("store_sectors").get<int>()) << name;
+  }
+}
+
+TEST(Simulator, CountsBankConflicts) {
+  for (const auto& [name, conflicts] : {std::pair{"column_of_square", 31},
+                                        {"column_of_padded", 0},
+                                        {"every_second_word", 1},
+                                        {"every_second_vector", 4},
+                                        {"matrices_of_square", 4 * 7},
+                                        {"matrices_of_padded", 0}})
+    EXPECT_EQ(counts_of(name).at("bank_conflicts"), conflicts) << name;
+}
+
+TEST(Simulator, FindsRacesOnGlobalMemory) {
+  std::vector<int> data(64);
+  std::iota(data.begin(), data.end(), 0);
+  EXPECT_EQ(run("swap_through_global", {64}, data), std::vector(data.rbegin(), data.rend()));
+  for (const auto& [name, grid] : {std::pair{"blocks_write_one_place", Grid{1, 2}},
+                                   {"block_reads_another", {1, 2}},
+                                   {"swap_without_barrier", {64}}}) {
+    EXPECT_THAT([&] { run(name, grid, data); },
+                ThrowsMessage<UserError>(HasSubstr("a race on global memory")));
+  }
+}
+
+TEST(Simulator, DoesAStreamsWorkOnlyWhenItIsWaitedFor) {
+  constexpr unsigned kNonBlocking = 1;
+  KnownKernels kernels(std::vector{0});
+  void* side = nullptr;
+  void* event = nullptr;
+  ASSERT_EQ(cuStreamCreate(&side, kNonBlocking), 0);
+  ASSERT_EQ(kernels.driver().create_event(&event, 0), 0);
+  kernels.launch("add_one", {}, side);
+  ASSERT_EQ(kernels.driver().record_event(event, side), 0);
+  kernels.launch("add_one", {}, side);
+  EXPECT_THAT(kernels.read(), ElementsAre(0));
+  ASSERT_EQ(cuStreamWaitEvent(nullptr, event, 0), 0);
+  EXPECT_THAT(kernels.read(), ElementsAre(1));
+  ASSERT_EQ(kernels.driver().synchronize(side), 0);
+  EXPECT_THAT(kernels.read(), ElementsAre(2));
 }
 
 TEST(Simulator, FinishesACopyOnlyWhenItIsWaitedFor) {

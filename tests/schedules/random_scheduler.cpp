@@ -14,6 +14,7 @@ class RandomScheduler {
   Schedule run() {
     if (is_for_gpu_ && dice_.one_in(3)) make_matrices();
     for (int64_t i = dice_.below(4); i > 0; --i) attempt(stage_step());
+    if (is_for_gpu_) partition_scatters();
     for (int64_t i = dice_.below(16); i > 0; --i) attempt(loop_step());
     if (is_for_gpu_) place_on_gpu();
     for (int64_t i = dice_.below(24); i > 0; --i) attempt(placing_step());
@@ -39,6 +40,13 @@ class RandomScheduler {
     }
   }
 
+  void partition_scatters() {
+    for (const ScheduledStage& stage : std::vector(schedule_.stages())) {
+      if (stage.stage.as<Scatter>() != nullptr && dice_.one_in(2))
+        attempt(steps::Partition{stage.name, dice_.among({1, 3, 8}), fresh()});
+    }
+  }
+
   /// Readers first, as few bindings would be legal in any order.
   void place_on_gpu() {
     const std::vector<ScheduledStage> stages = schedule_.stages();
@@ -53,7 +61,10 @@ class RandomScheduler {
         if (dice_.one_in(2) || is_doubled)
           attempt(steps::Bind{{stage.name, loop.name}, steps::Bind::To::Threads});
       }
-      if (is_doubled) attempt(steps::DoubleBuffer{stage.name, dice_.one_in(4)});
+      attempt(steps::Swizzle{stage.name});
+      if (is_doubled && dice_.one_in(3))
+        attempt(steps::DoubleBuffer{stage.name, true, dice_.among({2, 3, 5})});
+      if (is_doubled) attempt(steps::DoubleBuffer{stage.name});
     }
   }
 
@@ -109,7 +120,11 @@ class RandomScheduler {
   Step loop_step() {
     const ScheduledStage& stage = computed_stage();
     const int64_t kind = dice_.below(4);
-    if (kind == 0) return steps::Reorder{stage.name, shuffled_loops(stage)};
+    // A split or fused piece of a scan's step may read what another block is writing. It drops what
+    // it finds there, but the simulator would see a race.
+    const bool stays_whole =
+        is_for_gpu_ && (stage.step_loop() || schedule_.step_loop_around(stage));
+    if (kind == 0 || stays_whole) return steps::Reorder{stage.name, shuffled_loops(stage)};
     if (kind == 1 && stage.loops.size() > 1) {
       const int64_t first = dice_.below(std::ssize(stage.loops) - 1);
       return steps::Fuse{

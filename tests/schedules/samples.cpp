@@ -12,6 +12,7 @@
 #include "codegen/llvm/jit.h"
 #include "codegen/llvm/targets.h"
 #include "codegen/team.h"
+#include "ir/error.h"
 #include "ir/printer.h"
 #include "schedules/lower.h"
 #include "te/equations.h"
@@ -486,20 +487,25 @@ Target pick_target(Dice& dice) {
 
 testing::AssertionResult matches_interpreter(const Sample& sample, const Schedule& schedule,
                                              const Target& target, Dice& dice) {
-  // A simulated GPU fences and poisons by itself.
-  const std::vector<double> got =
-      (target.is_gpu() ? compile_and_run(schedule, target, sample.inputs).front()
-                       : run_fenced(sample, schedule, target, dice))
-          .reals();
+  const auto failure = [&](const std::string& reason) {
+    const auto steps = map_each(schedule.steps(), [](const Step& step) { return to_string(step); });
+    return testing::AssertionFailure() << reason << "\n"
+                                       << to_string(sample.program) << join(steps, "\n") << "\n"
+                                       << to_string(lower(schedule, "kernel").function);
+  };
+  std::vector<double> got;
+  try {
+    // A simulated GPU fences and poisons by itself.
+    got = (target.is_gpu() ? compile_and_run(schedule, target, sample.inputs).front()
+                           : run_fenced(sample, schedule, target, dice))
+              .reals();
+  } catch (const UserError& error) {
+    return failure(error.what());
+  }
   const std::vector<double> wanted = interpret(sample.program, sample.inputs).front().reals();
   for (size_t i = 0; i < wanted.size(); ++i) {
-    if (got[i] == wanted[i] || std::abs(got[i] - wanted[i]) <= 2e-5 * (1 + std::abs(wanted[i])))
-      continue;
-    const auto steps = map_each(schedule.steps(), [](const Step& step) { return to_string(step); });
-    return testing::AssertionFailure()
-           << "element " << i << " is " << got[i] << ", not " << wanted[i] << "\n"
-           << to_string(sample.program) << join(steps, "\n") << "\n"
-           << to_string(lower(schedule, "kernel").function);
+    if (got[i] != wanted[i] && !(std::abs(got[i] - wanted[i]) <= 2e-5 * (1 + std::abs(wanted[i]))))
+      return failure(fmt::format("element {} is {}, not {}", i, got[i], wanted[i]));
   }
   return testing::AssertionSuccess();
 }

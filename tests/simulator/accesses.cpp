@@ -28,6 +28,7 @@ Routine transfer(const Address& address, const std::vector<Register>& registers,
           to = std::copy_n(reinterpret_cast<const std::byte*>(&value), sizeof value, to);
         }
       });
+      warp.count_accesses(address.bytes(), true);
     };
   }
   return [=](Warp& warp) {
@@ -39,6 +40,7 @@ Routine transfer(const Address& address, const std::vector<Register>& registers,
         warp.registers[each][lane] = to_bits(value);
       }
     });
+    warp.count_accesses(address.bytes(), false);
   };
 }
 
@@ -46,13 +48,17 @@ Routine load_or_store(Decoder& decoder) {
   const bool is_store = decoder.is("st");
   const Type type = decoder.take_type();
   // One warp runs at a time, so what these say about caches and order always holds.
-  while (!decoder.take_any({"nc", "volatile", "relaxed", "sys", "gpu", "cta"}).empty()) {
-  }
+  decoder.take("nc");
+  const bool is_atomic = !decoder.take_any({"volatile", "relaxed"}).empty();
+  decoder.take_any({"sys", "gpu", "cta"});
   const std::vector<Register> registers = decoder.registers(is_store ? 1 : 0);
   if (registers.size() > 1 && !decoder.take("v" + std::to_string(registers.size())))
     decoder.reject();
-  const Address address(decoder, is_store ? 0 : 1, take_space(decoder),
-                        registers.size() * type.bits / 8);
+  const Space space = take_space(decoder);
+  const Address address(decoder, is_store ? 0 : 1, space, registers.size() * type.bits / 8,
+                        is_atomic);
+  size_t& grain = decoder.kernel().global_grain;
+  if (is_store && !is_atomic && space < Space::Shared) grain = std::min(grain, address.bytes());
   const bool is_signed = type.kind == Type::Kind::Signed;
   switch (type.bits) {
     case 8: return (is_signed ? transfer<int8_t> : transfer<uint8_t>)(address, registers, is_store);
@@ -81,10 +87,11 @@ Routine start_copy(Decoder& decoder) {
       const auto count = from_bits<uint32_t>(warp.registers[given][lane]);
       if (count > bytes) throw Fault(kLaunchFailed, "a copy reads more bytes than it writes");
       PendingCopy copy{to.value(warp, lane), bytes, {}};
-      std::memcpy(copy.data.data(), warp.global->at(from.value(warp, lane), count), count);
+      std::memcpy(copy.data.data(), from.in_global(warp, lane, count, false), count);
       std::fill_n(to.at(warp, lane, true), bytes, kPoison);
       warp.copies[lane].push_back(copy);
     });
+    warp.count_accesses(bytes, false);
   };
 }
 

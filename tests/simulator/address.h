@@ -9,12 +9,14 @@ class Address {
  public:
   enum class Space : uint8_t { Generic, Global, Shared, Local, Parameter };
 
-  /// For accesses of `bytes` bytes, which must be aligned to their size.
-  Address(Decoder& decoder, size_t position, Space space, size_t bytes)
+  /// For accesses of `bytes` bytes, which must be aligned to their size. Atomic ones race with
+  /// nothing.
+  Address(Decoder& decoder, size_t position, Space space, size_t bytes, bool is_atomic = false)
       : base_(decoder[position]),
         offset_(decoder.operand(position).offset),
         space_(space),
-        bytes_(bytes) {
+        bytes_(bytes),
+        is_atomic_(is_atomic) {
     if (!decoder.operand(position).is_address) decoder.reject();
     size_t& grain = decoder.kernel().shared_grain;
     if (space == Space::Generic || space == Space::Shared) grain = std::min(grain, bytes);
@@ -38,9 +40,11 @@ class Address {
       space = address >= kLocalWindow ? Space::Local : Space::Shared;
       address -= space == Space::Local ? kLocalWindow : kSharedWindow;
     }
-    if (space == Space::Shared)
+    if (space == Space::Shared) {
+      warp.shared_access.note(lane, address);
       return warp.shared->at(address, bytes_, warp.first_thread + lane, writes);
-    if (space < Space::Shared) return warp.global->at(address, bytes_);
+    }
+    if (space < Space::Shared) return in_global(warp, lane, bytes_, writes);
     std::vector<std::byte>& own = space == Space::Local ? warp.local[lane] : *warp.parameters;
     if (address >= own.size() || address + bytes_ > own.size() ||
         (writes && space == Space::Parameter)) {
@@ -49,11 +53,24 @@ class Address {
     return own.data() + address;
   }
 
+  /// The first `count` bytes of the access.
+  std::byte* in_global(Warp& warp, unsigned lane, size_t count, bool writes) const {
+    const uint64_t address = value(warp, lane);
+    std::byte* data = warp.global->at(address, count);
+    if (count == 0) return data;
+    warp.global_access.note(lane, address);
+    if (!is_atomic_) warp.races->note(address, count, warp.first_thread + lane, writes);
+    return data;
+  }
+
+  [[nodiscard]] size_t bytes() const { return bytes_; }
+
  private:
   Register base_;
   int64_t offset_;
   Space space_;
   size_t bytes_;
+  bool is_atomic_;
 };
 
 }  // namespace simulator

@@ -1,6 +1,7 @@
 // What threads do together: barriers, shuffles, and the matrix instructions.
 
 #include <cstring>
+#include <numeric>
 
 #include "tests/simulator/address.h"
 
@@ -68,6 +69,7 @@ Instruction load_matrices(Decoder& decoder) {
       warp.shared->at(address, 16, warp.first_thread + (warp.lane ^ 1U), false);
       std::memcpy(loaded[warp.lane].data(), rows.at(warp, warp.lane, false), 16);
     }
+    warp.count_accesses(16, false);
     for (size_t matrix = 0; matrix < to.size(); ++matrix) {
       for (size_t lane = 0; lane < kLanes; ++lane) {
         const auto element = [&](size_t column) -> uint64_t {
@@ -90,14 +92,20 @@ class MatrixProduct {
         a_(decoder.registers(1)),
         b_(decoder.registers(2)),
         c_(decoder.registers(3)) {
-    decoder.require({"sync", "aligned", "row", "col", "f32", "f32"});
+    decoder.require({"sync", "aligned", "row", "col"});
     if (decoder.take("m16n8k8")) {
-      decoder.require({"tf32", "tf32"});
+      decoder.require({"f32", "f32", "tf32", "tf32"});
     } else {
-      decoder.require({"m16n8k16"});
-      type_ = decoder.take_type();
-      if (!type_.is_real() || type_.bits != 16 || decoder.take_type().kind != type_.kind)
-        decoder.reject();
+      const unsigned bits = decoder.take("m16n8k32") ? 8 : 16;
+      if (bits == 16) decoder.require({"m16n8k16"});
+      decoder.require({bits == 8 ? "s32" : "f32", bits == 8 ? "s32" : "f32"});
+      types_[1] = decoder.take_type();
+      types_[0] = decoder.take_type();
+      for (const Type& type : types_) {
+        if (type.bits != bits || type.is_real() != (bits == 16) ||
+            (bits == 16 && type.kind != types_[0].kind))
+          decoder.reject();
+      }
     }
     if (d_.size() != 4 || a_.size() != 4 || b_.size() != 2 || c_.size() != 4) decoder.reject();
   }
@@ -107,37 +115,45 @@ class MatrixProduct {
     std::array<Row, 8> b = {};
     for (size_t lane = 0; lane < kLanes; ++lane) {
       for (size_t i = 0; i < 4; ++i)
-        unpack(warp.registers[a_[i]][lane], a[(lane / 4) + (i % 2 * 8)], (lane % 4) + (i / 2 * 4));
+        unpack(types_[0], warp.registers[a_[i]][lane], a[(lane / 4) + (i % 2 * 8)],
+               (lane % 4) + (i / 2 * 4));
       for (size_t i = 0; i < 2; ++i)
-        unpack(warp.registers[b_[i]][lane], b[lane / 4], (lane % 4) + (i * 4));
+        unpack(types_[1], warp.registers[b_[i]][lane], b[lane / 4], (lane % 4) + (i * 4));
     }
     for (size_t lane = 0; lane < kLanes; ++lane) {
-      std::array<double, 4> totals = {};
+      std::array<uint64_t, 4> totals = {};
       for (size_t i = 0; i < 4; ++i) {
-        totals[i] = from_bits<float>(warp.registers[c_[i]][lane]);
+        const uint64_t start = warp.registers[c_[i]][lane];
         const Row& row = a[(lane / 4) + (i / 2 * 8)];
         const Row& column = b[(lane % 4 * 2) + (i % 2)];
-        for (size_t k = 0; k < row.size(); ++k) totals[i] += row[k] * column[k];
+        const double sum = std::transform_reduce(row.begin(), row.begin() + 256 / types_[0].bits,
+                                                 column.begin(), 0.0);
+        totals[i] = types_[0].is_real() ? to_bits(static_cast<float>(from_bits<float>(start) + sum))
+                                        : start + to_bits(static_cast<int64_t>(sum));
       }
-      for (size_t i = 0; i < 4; ++i)
-        warp.registers[d_[i]][lane] = to_bits(static_cast<float>(totals[i]));
+      for (size_t i = 0; i < 4; ++i) warp.registers[d_[i]][lane] = totals[i];
     }
   }
 
  private:
-  using Row = std::array<double, 16>;
+  using Row = std::array<double, 32>;
 
   /// Of a TF32 register, the low 13 bits are ignored.
-  void unpack(uint64_t bits, Row& row, size_t word) const {
-    row[2 * word] = real_from_bits(type_, type_.bits == 16 ? bits : bits & ~uint64_t{0x1fff});
-    if (type_.bits == 16) row[(2 * word) + 1] = real_from_bits(type_, bits >> 16U);
+  static void unpack(Type type, uint64_t bits, Row& row, size_t word) {
+    const size_t count = 32 / type.bits;
+    for (size_t i = 0; i < count; ++i) {
+      const uint64_t own = count == 1 ? bits & ~uint64_t{0x1fff} : bits >> (i * type.bits);
+      row[(count * word) + i] = type.is_real()
+                                    ? real_from_bits(type, own)
+                                    : static_cast<double>(static_cast<int64_t>(type.extend(own)));
+    }
   }
 
   std::vector<Register> d_;
   std::vector<Register> a_;
   std::vector<Register> b_;
   std::vector<Register> c_;
-  Type type_{Type::Kind::Float, 32};
+  std::array<Type, 2> types_{{{Type::Kind::Float, 32}, {Type::Kind::Float, 32}}};
 };
 
 }  // namespace

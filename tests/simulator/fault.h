@@ -19,9 +19,11 @@ enum Result : uint16_t {
   kInvalidPtx = 218,
   kInvalidHandle = 400,
   kNotFound = 500,
+  kNotReady = 600,
   kIllegalAddress = 700,
   kMisalignedAddress = 716,
   kLaunchFailed = 719,
+  kCaptureUnsupported = 900,
 };
 
 struct Fault : std::runtime_error {

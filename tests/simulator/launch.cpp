@@ -4,6 +4,7 @@
 // as soon as they can. Blocks and warps run last to first: code must not count on their order.
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 
 #include "tests/simulator/fault.h"
@@ -28,8 +29,8 @@ unsigned coordinate(uint64_t number, const Extent& extent, size_t axis) {
 
 class WarpRunner {
  public:
-  WarpRunner(const Kernel& kernel, Warp warp, Mask lanes)
-      : kernel_(kernel), warp_(std::move(warp)), all_(lanes) {
+  WarpRunner(const Kernel& kernel, Warp warp, Mask lanes, std::array<Counts, 2>* counts)
+      : kernel_(kernel), warp_(std::move(warp)), all_(lanes), counts_(counts) {
     Lanes poison;
     poison.fill(UINT64_MAX);
     warp_.registers.assign(kernel.register_count, poison);
@@ -114,6 +115,7 @@ class WarpRunner {
       const Mask active = warp_.active = passing(instruction, path.lanes);
       if (active == 0) continue;
       if (has_company(instruction)) {
+        if (counts_ != nullptr) warp_.counts = &(*counts_)[instruction.is_in_loop ? 0 : 1];
         instruction.routine(warp_);
         continue;
       }
@@ -128,13 +130,16 @@ class WarpRunner {
   const Kernel& kernel_;
   Warp warp_;
   Mask all_;
+  /// Inside loops, and outside. Null unless it counts.
+  std::array<Counts, 2>* counts_;
   /// By position.
   std::vector<Path> paths_;
   size_t position_ = 0;
 };
 
-void run_block(std::vector<WarpRunner>& warps, SharedMemory& shared) {
-  for (shared.begin_block();; shared.pass_barrier()) {
+void run_block(std::vector<WarpRunner>& warps, SharedMemory& shared, RaceFinder& races) {
+  races.begin_block();
+  for (shared.begin_block();; shared.pass_barrier(), races.pass_barrier()) {
     const std::optional<size_t> barrier = warps.back().run();
     for (size_t i = warps.size() - 1; i-- > 0;) {
       if (warps[i].run() != barrier)
@@ -157,30 +162,46 @@ void check_extents(const Entry& entry, const Extent& grid, const Extent& block) 
 
 }  // namespace
 
-void launch(const Kernel& kernel, const Extent& grid, const Extent& block, void* const* arguments,
-            GlobalMemory& memory) {
-  check_extents(kernel.text, grid, block);
-  std::vector<std::byte> parameters;
-  for (const auto& [start, bytes] : kernel.parameters) {
+Launch::Launch(const Kernel& function, const Extent& blocks, const Extent& threads,
+               size_t shared_bytes, void* const* arguments)
+    : kernel(&function), grid(blocks), block(threads), dynamic_bytes(shared_bytes) {
+  check_extents(kernel->text, grid, block);
+  if (dynamic_bytes > kernel->most_dynamic_bytes)
+    throw Fault(kInvalidValue, kernel->text.name + " has not been allowed that much shared memory");
+  for (const auto& [start, bytes] : kernel->parameters) {
     parameters.resize(start + bytes, kPoison);
     std::memcpy(&parameters[start], *arguments++, bytes);
   }
-  SharedMemory shared(kernel.shared, kernel.shared_grain);
+}
+
+void Launch::run(GlobalMemory& memory) {
+  std::vector<SharedMemory::Range> variables = kernel->shared;
+  if (kernel->dynamic_start) variables.push_back({*kernel->dynamic_start, dynamic_bytes});
+  SharedMemory shared(variables, kernel->shared_grain);
+  RaceFinder races(kernel->global_grain);
+  std::array<Counts, 2> counts;
   std::vector<WarpRunner> warps;
   const unsigned threads = block[0] * block[1] * block[2];
   for (unsigned first = 0; first < threads; first += kLanes) {
-    warps.emplace_back(kernel, Warp{&memory, &shared, &parameters, first},
-                       ~Mask{0} >> (kLanes - std::min(threads - first, kLanes)));
+    warps.emplace_back(*kernel, Warp{&memory, &races, &shared, &parameters, first},
+                       ~Mask{0} >> (kLanes - std::min(threads - first, kLanes)),
+                       is_counting() ? &counts : nullptr);
   }
-  for (uint64_t number = uint64_t{grid[0]} * grid[1] * grid[2]; number-- > 0;) {
+  const uint64_t blocks = uint64_t{grid[0]} * grid[1] * grid[2];
+  const char* limit = std::getenv("SIMULATED_BLOCKS");
+  const uint64_t sampled =
+      limit != nullptr ? std::min<uint64_t>(std::strtoull(limit, nullptr, 10), blocks) : blocks;
+  for (uint64_t i = sampled; i-- > 0;) {
+    const uint64_t number = sampled < blocks ? i * blocks / sampled : i;
     try {
       for (WarpRunner& warp : warps) warp.begin_block(number, grid, block);
-      run_block(warps, shared);
+      run_block(warps, shared, races);
     } catch (const Fault& fault) {
       throw Fault(fault.result, std::string(fault.what()) + " of block " + std::to_string(number) +
-                                    " of " + kernel.text.name);
+                                    " of " + kernel->text.name);
     }
   }
+  report_launch(kernel->text.name, blocks, counts[0], counts[1]);
 }
 
 }  // namespace simulator

@@ -10,8 +10,10 @@
 #include <utility>
 #include <vector>
 
+#include "tests/simulator/counts.h"
 #include "tests/simulator/memory.h"
 #include "tests/simulator/ptx.h"
+#include "tests/simulator/races.h"
 
 namespace simulator {
 
@@ -34,6 +36,7 @@ struct PendingCopy {
 
 struct Warp {
   GlobalMemory* global;
+  RaceFinder* races;
   SharedMemory* shared;
   std::vector<std::byte>* parameters;
   unsigned first_thread;
@@ -43,6 +46,17 @@ struct Warp {
   /// The lanes that run the current statement, and the one whose access is being checked.
   Mask active = 0;
   unsigned lane = 0;
+  /// What the current statement has touched, and where that is counted, if it is.
+  WarpAccess global_access;
+  WarpAccess shared_access;
+  Counts* counts = nullptr;
+
+  /// Ends a statement whose lanes have each moved `bytes`.
+  void count_accesses(size_t bytes, bool is_store) {
+    if (counts == nullptr) return;
+    global_access.count_global(bytes, is_store ? counts->stores : counts->loads);
+    shared_access.count_shared(bytes, *counts);
+  }
 
   template <typename Body>
   void for_each_lane(const Body& body) {
@@ -62,6 +76,8 @@ struct Instruction {
   std::optional<Register> members = {};
   std::optional<Register> guard = {};
   bool is_guard_negated = false;
+  /// Whether a later branch leads back to it, or before it.
+  bool is_in_loop = false;
 };
 
 struct Kernel {
@@ -75,7 +91,13 @@ struct Kernel {
 
   std::vector<SharedMemory::Range> parameters;
   std::vector<SharedMemory::Range> shared;
+  /// Where the dynamic shared memory starts, if it uses any, and how much a launch may give it.
+  std::optional<size_t> dynamic_start;
+  size_t most_dynamic_bytes = 0;
+  size_t static_bytes = 0;
+  /// The narrowest access to shared memory, and the narrowest store to global memory.
   size_t shared_grain = 16;
+  size_t global_grain = 16;
   size_t local_bytes = 0;
 };
 
@@ -84,8 +106,21 @@ Kernel translate(Entry entry);
 
 using Extent = std::array<unsigned, 3>;
 
-/// Runs a grid to its end, or throws Fault.
-void launch(const Kernel& kernel, const Extent& grid, const Extent& block, void* const* arguments,
-            GlobalMemory& memory);
+/// One launch, with its arguments copied.
+struct Launch {
+  /// Throws Fault if the kernel cannot be started so.
+  Launch(const Kernel& function, const Extent& blocks, const Extent& threads, size_t shared_bytes,
+         void* const* arguments);
+
+  /// Runs the grid to its end, or throws Fault. With SIMULATED_BLOCKS=N it runs only N blocks, for
+  /// counting a kernel that is too large to finish.
+  void run(GlobalMemory& memory);
+
+  const Kernel* kernel;
+  Extent grid;
+  Extent block;
+  size_t dynamic_bytes;
+  std::vector<std::byte> parameters;
+};
 
 }  // namespace simulator

@@ -45,7 +45,7 @@ class Parser {
         next();
       } else if (accept(".target")) {
         module.target = static_cast<int>(number(next().substr(3)));
-      } else if (peek() == ".shared") {
+      } else if (accept(".extern") || peek() == ".shared") {
         globals.push_back(variable());
         expect(";");
       } else if (!accept(".visible")) {
@@ -98,7 +98,7 @@ class Parser {
     result.alignment = std::max(result.alignment, result.bytes);
     result.name = next();
     while (accept("[")) {
-      result.bytes *= number(next());
+      result.bytes *= peek() == "]" ? 0 : number(next());
       expect("]");
     }
     return result;

@@ -31,6 +31,7 @@ struct Statement {
 struct Variable {
   std::string space;
   std::string name;
+  /// 0 for dynamic shared memory.
   size_t bytes = 0;
   size_t alignment = 1;
 };

@@ -96,6 +96,21 @@ struct HalfFormat {
 
 constexpr uint64_t kHalfSign = 0x8000;
 
+/// From sm_100 on. The last operand and the result are f32, and the others halves.
+Routine mixed_precision(Decoder& decoder, Type half) {
+  const auto widen = [half](uint16_t bits) {
+    return static_cast<float>(real_from_bits(half, bits));
+  };
+  const bool says_nearest = decoder.take("rn");
+  if (decoder.is("add"))
+    return lanewise<uint16_t, float>(decoder, [=](uint16_t a, float c) { return widen(a) + c; });
+  if (decoder.is("sub"))
+    return lanewise<uint16_t, float>(decoder, [=](uint16_t a, float c) { return widen(a) - c; });
+  if (!decoder.is("fma") || !says_nearest) decoder.reject();
+  return lanewise<uint16_t, uint16_t, float>(
+      decoder, [=](uint16_t a, uint16_t b, float c) { return std::fma(widen(a), widen(b), c); });
+}
+
 }  // namespace
 
 double real_from_bits(Type type, uint64_t bits) {
@@ -128,6 +143,7 @@ uint64_t real_to_bits(Type type, long double value) {
 }
 
 Routine translate_reals(Decoder& decoder, Type type) {
+  if (type.bits == 16 && decoder.take("f32")) return mixed_precision(decoder, type);
   if (type.bits == 16) return Format<double, uint16_t>{type}.translate(decoder);
   return type.bits == 32 ? Format<float, float>{type}.translate(decoder)
                          : Format<double, double>{type}.translate(decoder);

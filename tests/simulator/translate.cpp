@@ -37,6 +37,10 @@ class Translator {
       if (!statement.guard.words.empty()) instruction.guard = resolve(statement.guard.words[0]);
       instruction.is_guard_negated = statement.guard.is_negated;
       kernel_.instructions.push_back(std::move(instruction));
+      const Instruction& last = kernel_.instructions.back();
+      for (size_t i = last.target;
+           last.flow == Instruction::Flow::Branch && i < kernel_.instructions.size(); ++i)
+        kernel_.instructions[i].is_in_loop = true;
     }
     kernel_.instructions.push_back({.flow = Instruction::Flow::Exit});
     return std::move(kernel_);
@@ -54,8 +58,10 @@ class Translator {
     const auto end_of = [](const std::vector<SharedMemory::Range>& ranges) {
       return ranges.empty() ? 0 : ranges.back().start + ranges.back().bytes;
     };
-    size_t shared_bytes = 0;
-    for (const auto& [space, name, bytes, alignment] : kernel_.text.variables) {
+    size_t& shared_bytes = kernel_.static_bytes;
+    std::vector<Variable> variables = kernel_.text.variables;
+    std::ranges::partition(variables, [](const Variable& each) { return each.bytes > 0; });
+    for (const auto& [space, name, bytes, alignment] : variables) {
       if (space == "param") {
         kernel_.parameters.push_back(
             {addresses_[name] = round_up(end_of(kernel_.parameters), alignment), bytes});
@@ -64,14 +70,15 @@ class Translator {
         kernel_.local_bytes = addresses_[name] + bytes;
       } else if (mentions(name)) {
         // Aligned no better than it asks, so that an access which needs more fails.
-        kernel_.shared.push_back(
-            {addresses_[name] = round_up(end_of(kernel_.shared) + kGapBytes, kGapBytes) + alignment,
-             bytes});
+        addresses_[name] = round_up(end_of(kernel_.shared) + kGapBytes, kGapBytes) + alignment;
+        if (bytes > 0) kernel_.shared.push_back({addresses_[name], bytes});
+        if (bytes == 0) kernel_.dynamic_start = addresses_[name];
         shared_bytes = round_up(shared_bytes, alignment) + bytes;
       }
     }
     if (shared_bytes > kMostSharedBytes)
       throw Fault(kInvalidPtx, kernel_.text.name + " has too much shared memory");
+    kernel_.most_dynamic_bytes = kMostSharedBytes - shared_bytes;
   }
 
   [[nodiscard]] bool is_declared(const std::string& word) const {

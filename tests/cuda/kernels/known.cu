@@ -102,6 +102,7 @@ KERNEL multiply_tf32(float* data) {
       "{%0,%1,%2,%3};"
       : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])
       : "r"(a(0)), "r"(a(1)), "r"(a(2)), "r"(a(3)), "r"(b(0)), "r"(b(1)));
+  __syncthreads();
   for (int i = 0; i < 4; ++i) data[(group + (i >= 2 ? 8 : 0)) * 8 + member * 2 + i % 2] = d[i];
 }
 
@@ -124,7 +125,24 @@ KERNEL multiply_f16(float* data) {
       "{%0,%1,%2,%3};"
       : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])
       : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
+  __syncthreads();
   for (int i = 0; i < 4; ++i) data[(lane / 4 + (i >= 2 ? 8 : 0)) * 8 + lane % 4 * 2 + i % 2] = d[i];
+}
+
+/// A word holds four numbers along the sum. The data is A[16][32], then B[8][32], as bytes.
+KERNEL multiply_u8_i8(int* data) {
+  const int group = threadIdx.x / 4;
+  const int member = threadIdx.x % 4;
+  const auto a = [&](int i) { return data[(group + i % 2 * 8) * 8 + member + i / 2 * 4]; };
+  const auto b = [&](int i) { return data[128 + group * 8 + member + 4 * i]; };
+  int d[4] = {1, 1, 1, 1};
+  asm volatile(
+      "mma.sync.aligned.m16n8k32.row.col.s32.u8.s8.s32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
+      "{%0,%1,%2,%3};"
+      : "+r"(d[0]), "+r"(d[1]), "+r"(d[2]), "+r"(d[3])
+      : "r"(a(0)), "r"(a(1)), "r"(a(2)), "r"(a(3)), "r"(b(0)), "r"(b(1)));
+  __syncthreads();
+  for (int i = 0; i < 4; ++i) data[(group + i / 2 * 8) * 8 + member * 2 + i % 2] = d[i];
 }
 
 /// Reads what it copies before the wait, and after it.
@@ -146,7 +164,63 @@ KERNEL unwritten_shared(int* data) {
   data[blockIdx.x] = tile[0];
 }
 
+// These have known counts of sectors and bank conflicts, for one warp.
+
+KERNEL load_neighbours(int* data) { data[1024 + threadIdx.x] = data[threadIdx.x]; }
+
+KERNEL load_shifted(int* data) { data[1024 + threadIdx.x] = data[threadIdx.x + 1]; }
+
+KERNEL load_strided(int* data) { data[1024 + threadIdx.x] = data[8 * threadIdx.x]; }
+
+KERNEL load_one(int* data) { data[1024 + threadIdx.x] = data[5]; }
+
+KERNEL load_vectors(int4* data) { data[256 + threadIdx.x] = data[threadIdx.x]; }
+
+template <typename Element, int kPitch>
+__device__ void read_column(Element* data) {
+  __shared__ Element tile[32 * kPitch];
+  tile[threadIdx.x] = data[threadIdx.x];
+  __syncthreads();
+  data[threadIdx.x] = tile[threadIdx.x * kPitch];
+}
+
+KERNEL column_of_square(int* data) { read_column<int, 32>(data); }
+
+KERNEL column_of_padded(int* data) { read_column<int, 33>(data); }
+
+KERNEL every_second_word(int* data) { read_column<int, 2>(data); }
+
+KERNEL every_second_vector(int4* data) { read_column<int4, 2>(data); }
+
+template <int kPitch>
+__device__ void read_matrices(int* data) {
+  __shared__ __align__(16) char tile[32 * kPitch];
+  int a[4];
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
+               : "=r"(a[0]), "=r"(a[1]), "=r"(a[2]), "=r"(a[3])
+               : "r"(shared_address(&tile[threadIdx.x * kPitch])));
+  data[threadIdx.x] = a[0] + a[1] + a[2] + a[3];
+}
+
+KERNEL matrices_of_square(int* data) { read_matrices<128>(data); }
+
+KERNEL matrices_of_padded(int* data) { read_matrices<144>(data); }
+
+KERNEL add_one(int* data) { ++data[threadIdx.x]; }
+
+KERNEL swap_through_global(int* data) {
+  const int other = data[63 - threadIdx.x];
+  __syncthreads();
+  data[threadIdx.x] = other;
+}
+
 // The rest are faulty.
+
+KERNEL blocks_write_one_place(int* data) { data[threadIdx.x] = blockIdx.x; }
+
+KERNEL block_reads_another(int* data) { data[blockIdx.x] = data[1 - blockIdx.x]; }
+
+KERNEL swap_without_barrier(int* data) { data[threadIdx.x] = data[63 - threadIdx.x]; }
 
 KERNEL past_global(int* data) { data[threadIdx.x + 1] = 0; }
 

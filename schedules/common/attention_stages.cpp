@@ -1,4 +1,4 @@
-#include "schedules/cpu/attention_stages.h"
+#include "schedules/common/attention_stages.h"
 
 #include <algorithm>
 
