@@ -143,6 +143,22 @@ void add_outer_guards(Nest& nest) {
   }
 }
 
+void make_guards_uniform(Nest& nest) {
+  std::vector<For> loops = nest.enclosing;
+  append(loops, nest.loops);
+  const auto is_uniform = [&](const Index& index) {
+    return std::ranges::none_of(loops, [&](const For& loop) {
+      return loop.kind == LoopKind::Threads && uses(index, loop.var);
+    });
+  };
+  for (Nest::Guard& guard : nest.guards) {
+    for (int64_t tile = 16; tile <= 64 && !is_uniform(guard.index); tile *= 2) {
+      if (const Index coarse = floor_div(guard.index, tile); is_uniform(coarse))
+        guard.index = coarse;
+    }
+  }
+}
+
 std::optional<RowTail> find_row_tail(const Nest& nest, const std::vector<Nest>& nests) {
   if (!is_contraction(nest.stage->stage) || has_own_tails(nest)) return std::nullopt;
   const size_t first = first_accumulating_loop(*nest.stage);

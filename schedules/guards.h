@@ -23,6 +23,10 @@ std::vector<Nest::Guard> guards_from_readers(const Schedule& schedule, const Nes
 /// Where all sizes are numbers, `partition_loops` does as much.
 void add_outer_guards(Nest& nest);
 
+/// Where a whole tile of a GPU's block passes a guard or fails it, rewrites the guard to test the
+/// tile. All the threads then take the same way, as tensor cores require.
+void make_guards_uniform(Nest& nest);
+
 /// The guard `row <= last` of a contraction's register tile, where a symbolic size decides `last`.
 /// A test for each row in each step would cost more than the products. So whole tiles get a loop
 /// without any, and in the last tile the spare rows repeat row `last`.

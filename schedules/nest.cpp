@@ -204,6 +204,7 @@ class NestPlanner {
                guards_from_readers(schedule_, nest, readers_of(stage), nest.enclosing.back().var));
       }
       drop_implied_guards(nest.guards);
+      make_guards_uniform(nest);
       add_outer_guards(nest);
     }
     return nest;

@@ -17,7 +17,6 @@ Index swizzled_column(const Buffer& buffer, const Index& row, const Index& colum
   const int64_t length = run_length(buffer.type());
   const int64_t ring = std::gcd(buffer.shape().back().value() / length, kRunsInLine);
   if (ring == 1) return column;
-  // Runs move in pairs, and change places within a pair in the second half of the lines.
   const int64_t pairs = ring / 2;
   const Index line = floor_div(row, kRunsInLine / ring);
   const Index half = floor_div(line, pairs);
@@ -25,7 +24,7 @@ Index swizzled_column(const Buffer& buffer, const Index& row, const Index& colum
   const Index lap = floor_div(run, kRunsInLine) * (ring / kRunsInLine);
   const Index place = (floor_div(run, ring) * ring) +
                       (2 * floor_mod(floor_div(run, 2) + line + floor_mod(half, 2), pairs)) +
-                      floor_mod(run + half + lap, 2);
+                      floor_mod(run + line + lap, 2);
   return (place * length) + floor_mod(column, length);
 }
 

@@ -5,7 +5,7 @@
 //
 //   row      0 1 2 3 4 5 6 7
 //   turn     0 1 2 3 1 2 3 0
-//   swap     . . . . x x x x
+//   swap     . x . x . x . x
 //
 // Then one run of eight rows has no conflict, and neither has a pair of four neighbouring rows, or
 // of every other row. Shorter rows share a line, and turn together. In longer ones every other line

@@ -87,7 +87,7 @@ def second_call(library: Path) -> list[dict[str, Any]]:
 def main_loops(
     subject: Subject, stem: Path, report: list[dict[str, Any]]
 ) -> Iterator[tuple[str, float, int]]:
-    """Give each launch of a contraction, the part of its fetches that it uses, and its conflicts."""
+    """Give each contraction's launch, the part of its fetches that it uses, and its conflicts."""
     kernels = stem.with_suffix(".loops").read_text().split("# kernel ")[1:]
     if subject.is_network:
         contraction = re.compile(r"\((Conv|Gemm|MatMul)\).*\b[fm]ma\(", re.DOTALL)

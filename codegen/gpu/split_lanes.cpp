@@ -23,7 +23,7 @@ class Widener {
       write.value = with_wide_reads(write.value, true);
       const std::optional<Stretch> stretch = wide({write.buffer, write.indices});
       if (!stretch) continue;
-      const Buffer held = hold(write.buffer, *stretch);
+      const Buffer held = hold(write.buffer, stretch->length);
       after.push_back(copy(*stretch, {write.buffer, {stretch->start}}, {held, {0}}, true));
       write = {held, {stretch->within}, write.value};
     }
@@ -41,8 +41,8 @@ class Widener {
                : stretch_of(element.indices.front(), element.buffer.type(), lane_);
   }
 
-  Buffer hold(const Buffer& like, const Stretch& stretch) {
-    return held_.emplace_back(like.name() + "_lanes", like.type(), Shape{stretch.length});
+  Buffer hold(const Buffer& like, const Index& length) {
+    return held_.emplace_back(like.name() + "_lanes", like.type(), Shape{length});
   }
 
   static Stmt copy(const Stretch& stretch, Load to, Load from, const Expr& condition) {
@@ -62,8 +62,8 @@ class Widener {
   Expr rebuild(const Expr& value, const Expr& condition) {
     if (const auto* read = value.as<Load>()) {
       const std::optional<Stretch> stretch = wide(*read);
-      if (!stretch) return value;
-      const Buffer held = hold(read->buffer, *stretch);
+      if (!stretch) return in_runs(*read, condition).value_or(value);
+      const Buffer held = hold(read->buffer, stretch->length);
       steps_.push_back(copy(*stretch, {held, {0}}, {read->buffer, {stretch->start}}, condition));
       return load(held, {stretch->within});
     }
@@ -79,6 +79,25 @@ class Widener {
       }
     }
     return with_operands(value, operands);
+  }
+
+  /// The runs of a swizzled row are out of order, but each is still one access.
+  std::optional<Expr> in_runs(const Load& read, const Expr& condition) {
+    const DType type = read.buffer.type();
+    const int64_t length = run_length(type);
+    if (in_registers_.contains(read.buffer) || floor_mod(lane_.extent(), length) != 0)
+      return std::nullopt;
+    const Var run("run", floor_div(lane_.extent(), length));
+    const Var lane("lane", length);
+    const Index first = Index(run) * length;
+    const std::optional<Stretch> stretch =
+        stretch_of(substitute(read.indices.front(), {{lane_, first + lane}}), type, lane);
+    if (!stretch || stretch->piece != length || stretch->within != lane) return std::nullopt;
+    const Buffer held = hold(read.buffer, lane_.extent());
+    steps_.push_back(
+        make_for(run, LoopKind::Unrolled,
+                 copy(*stretch, {held, {first}}, {read.buffer, {stretch->start}}, condition)));
+    return load(held, {lane_});
   }
 
   struct Order {

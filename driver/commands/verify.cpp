@@ -27,6 +27,17 @@ using Calls = std::vector<std::vector<Array>>;
 constexpr double kMostInterpretedSteps = 5e7;
 /// Only later calls read what a state has kept.
 constexpr size_t kCallsWithState = 3;
+/// The references multiply in f32. The type tf32 has three more bits than bf16.
+constexpr double kBf16Error = 2e-2;
+constexpr double kTf32Error = kBf16Error / 8;
+
+/// A kernel's definition shows a rounding to bf16, but not one by the tensor cores.
+Tolerance on_target(Tolerance tolerance, const Target& target) {
+  const auto rounds = [](const Instruction* each) { return !each->llvm_rounding.empty(); };
+  if (!tolerance.is_given() && std::ranges::any_of(target.instructions, rounds))
+    tolerance.rounded_factors = kTf32Error;
+  return tolerance;
+}
 
 ModelOptions with_definition(ModelOptions options) {
   if (!options.definition) {
@@ -54,7 +65,7 @@ class Verifier {
   Verifier(const ModelOptions& options, const Target& target, const Tolerance& tolerance)
       : options_(with_definition(options)),
         target_(target),
-        tolerance_(tolerance),
+        tolerance_(on_target(tolerance, target)),
         plan_(plan_model(options_, target,
                          [&](std::string_view pass, const Graph& graph) {
                            if (pass == "fold_constants" || pass == "import") folded_ = graph;
@@ -96,7 +107,7 @@ class Verifier {
       if (!has_file && !computed) computed = compute_reference(calls);
       const std::string reference = has_file ? file->second.string() : computed->name;
       const Array expected = has_file ? read_tensor(file->second) : computed->outputs[i];
-      const Comparison comparison = compare_arrays(found[i], expected, tolerance_for(i, expected));
+      const Comparison comparison = compare_arrays(found[i], expected, tolerance_for(i));
       const bool differs = !comparison.difference.empty();
       if (differs && !drift) drift = measure_drift(calls);
       if (differs && (drift->nudged.empty() ||
@@ -122,18 +133,11 @@ class Verifier {
     std::vector<Array> plain;
   };
 
-  [[nodiscard]] Tolerance tolerance_for(size_t output, const Array& expected) const {
-    constexpr double kBf16Error = 2e-2;
+  [[nodiscard]] Tolerance tolerance_for(size_t output) const {
     Tolerance allowed = tolerance_;
     if (allowed.is_given()) return allowed;
     allowed.step = quantization_step(folded_.program, folded_.outputs[output].tensor);
-    if (!options_.bf16 || !target_.multiplies_bf16()) return allowed;
-    // The reference multiplies in f32, and the errors of a sum follow its terms, not its result.
-    allowed.absolute = 0;
-    for (const double value : expected.reals()) {
-      if (std::isfinite(value))
-        allowed.absolute = std::max(*allowed.absolute, kBf16Error * std::abs(value));
-    }
+    if (options_.bf16 && target_.multiplies_bf16()) allowed.rounded_factors = kBf16Error;
     return allowed;
   }
 
@@ -229,7 +233,7 @@ class Verifier {
 
   ModelOptions options_;
   const Target& target_;
-  const Tolerance& tolerance_;
+  Tolerance tolerance_;
   /// The model as it is defined, with its scales as literals.
   Graph folded_;
   ModelPlan plan_;

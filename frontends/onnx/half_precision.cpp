@@ -55,7 +55,9 @@ Tensor HalfPrecision::narrow(const Tensor& result, DType declared, const Add& ad
 std::optional<DType> HalfPrecision::factor_type(const std::string& op, const Operands& operands) {
   constexpr auto kProducts = std::to_array<std::string_view>(
       {"Attention", "Conv", "ConvTranspose", "Einsum", "Gemm", "MatMul", "com.microsoft.Attention",
-       "com.microsoft.FusedConv", "com.microsoft.FusedGemm", "com.microsoft.FusedMatMul"});
+       "com.microsoft.FusedConv", "com.microsoft.FusedGemm", "com.microsoft.FusedMatMul",
+       "com.microsoft.GroupQueryAttention", "com.microsoft.MatMulNBits",
+       "com.microsoft.MultiHeadAttention"});
   if (!contains(kProducts, op) || !is_half(operands.front()->type())) return std::nullopt;
   return operands.front()->type();
 }

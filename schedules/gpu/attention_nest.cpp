@@ -1,6 +1,8 @@
 #include "schedules/gpu/attention_nest.h"
 
 #include <algorithm>
+#include <tuple>
+#include <utility>
 
 #include "ir/lanes.h"
 #include "schedules/async_copy.h"
@@ -112,14 +114,38 @@ class AttentionBuilder {
 
   /// Returns its innermost loops over blocks, and over threads.
   std::pair<LoopName, LoopName> build_result(TileProductBuilder& results, const MatrixTile& tile) {
-    StageLoops loops(schedule_, stages_.result);
-    Names blocks = builder_.stage(stages_.result).axis_names;
-    const std::array inner{
-        loops.split_off(blocks[stages_.query_axis.value()], queries_, "tile"),
-        loops.split_off(blocks[stages_.feature_axis], tile.sides[1].extent(), "tile")};
+    const ScheduledStage result = builder_.stage(stages_.result);
+    const size_t query = stages_.query_axis.value();
+    const size_t feature = stages_.feature_axis;
+    // The threads of a tensor core hold too few neighbouring halves to fill a sector.
+    const bool is_staged = tile.instruction != nullptr && byte_size(result.stage.tensor.type()) < 4;
+    const std::string staged = fresh_stage_name(schedule_, result.name + "_staged");
+    if (is_staged) schedule_.apply(steps::CacheWrite{result.name, staged});
+
+    StageLoops loops(schedule_, result.name);
+    Names blocks = result.axis_names;
+    const std::array inner{loops.split_off(blocks[query], queries_, "tile"),
+                           loops.split_off(blocks[feature], tile.sides[1].extent(), "tile")};
     loops.move_inside(chain({blocks, {inner[0], inner[1]}}));
     builder_.bind(loops, blocks, To::Blocks);
-    return {loops[blocks.back()], results.share_out(loops, inner, 1)};
+    const LoopName block = loops[blocks.back()];
+    if (!is_staged) return {block, results.share_out(loops, inner, 1)};
+
+    const Stage& stage = result.stage;
+    spread_over_tile(builder_, loops, {inner[0]}, inner[1],
+                     dividing_width(stage.tensor.shape()[feature], run_length(stage.tensor.type())),
+                     kThreads);
+    std::vector<Layout::Part> parts = Layout().parts(stage.tensor.rank());
+    std::ranges::sort(parts, {}, [&](const Layout::Part& part) {
+      return std::tuple(std::cmp_equal(part.axis, feature), std::cmp_equal(part.axis, query),
+                        part.axis);
+    });
+    schedule_.apply(steps::SetLayout{staged, parts}).apply(steps::ComputeAt{staged, block});
+    StageLoops own(schedule_, staged);
+    const LoopName thread =
+        results.share_out(own, {result.axis_names[query], result.axis_names[feature]}, 1);
+    schedule_.apply(steps::Swizzle{staged});
+    return {block, thread};
   }
 
   /// The threads that hold a row of scores would each take a single byte of such a mask.

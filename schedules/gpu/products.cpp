@@ -84,7 +84,8 @@ class ProductMaker {
     return builder_.schedule.stage(read.buffer).stage.as<Constant>() != nullptr;
   }
 
-  /// A window over an image in NCHW would be fetched element by element, once for each tap.
+  /// A window over an image in NCHW would be fetched element by element, once for each tap. So
+  /// would filters that are not constant.
   void bring_channels_together() {
     for (const Load& read : stage().reads()) {
       const auto is_channel = [&](const Index& index) {
@@ -94,13 +95,11 @@ class ProductMaker {
                floor_mod(var->extent(), run_length(read.buffer.type())) == 0;
       };
       const auto channel = std::ranges::find_if(read.indices, is_channel);
-      const bool slides =
-          std::ranges::count(contraction_.windows, read.buffer, &Contraction::Window::tensor) > 0;
-      if (!slides || is_constant(read) || channel == read.indices.end() ||
-          contiguous_var(builder_.schedule, read) == channel->as_var() ||
-          !builder_.choose(name_, "channels", std::vector{true, false}))
-        continue;
       const std::string source = builder_.schedule.stage(read.buffer).name;
+      if (is_constant(read) || channel == read.indices.end() ||
+          contiguous_var(builder_.schedule, read) == channel->as_var() ||
+          !builder_.choose(source, "channels", std::vector{true, false}))
+        continue;
       const std::string copy = fresh_stage_name(builder_.schedule, source + "_channels");
       const int rank = read.buffer.rank();
       builder_.schedule.apply(steps::CacheRead{source, name_, copy});
@@ -108,7 +107,6 @@ class ProductMaker {
           copy,
           Layout::with_last(rank, static_cast<int>(channel - read.indices.begin())).parts(rank)});
       builder_.done.insert(product_.copies.emplace_back(copy));
-      return;
     }
   }
 

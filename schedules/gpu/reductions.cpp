@@ -55,7 +55,7 @@ void cut_columns(ScheduleBuilder& builder, const ScheduledStage& stage) {
   const int64_t parts =
       std::min({4 * builder.enough_threads() / result_count(stage.stage), steps, kMostColumnParts});
   if (parts < 4 || !builder.choose(stage.name, "rfactor", std::vector{true, false})) return;
-  cut(builder, stage, parts);
+  builder.by_blocks.insert(cut(builder, stage, parts));
 }
 
 void cut_rows(ScheduleBuilder& builder, const ScheduledStage& stage) {
@@ -69,7 +69,8 @@ void cut_rows(ScheduleBuilder& builder, const ScheduledStage& stage) {
       std::ranges::all_of(stage.stage.reduced_axes(), is_constant)) {
     builder.by_warps.insert(cut(builder, stage, kWarpsForRow, kRowUnit));
   } else {
-    cut(builder, stage, std::min(warps, static_cast<int64_t>(2 * length / kLongRow)), kRowUnit);
+    const int64_t parts = std::min(warps, static_cast<int64_t>(2 * length / kLongRow));
+    builder.by_blocks.insert(cut(builder, stage, parts, kRowUnit));
   }
 }
 

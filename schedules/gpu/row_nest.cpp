@@ -7,6 +7,7 @@
 #include "schedules/check_bindings.h"
 #include "schedules/gpu/accesses.h"
 #include "schedules/gpu/element_nest.h"
+#include "schedules/gpu/tile_loops.h"
 #include "te/contraction.h"
 
 namespace tilewright::gpu {
@@ -156,13 +157,38 @@ class RowBuilder {
     builder_.bind(loops_, rows_, To::Blocks);
     builder_.bind(loops_, threads, To::Threads);
     if (rows_.empty()) return true;
+    share_wide_reads(root_.name);
     for (const std::string& name : builder_.helpers_of(root_.name)) {
+      if (builder_.done.contains(name)) continue;
       builder_.try_to_attach(name, loops_[rows_.back()],
                              [&](ScheduleBuilder& trial, const std::vector<int64_t>& piece) {
                                return share_out(trial, builder_.stage(name), piece, unrolled);
                              });
+      share_wide_reads(name);
     }
     return true;
+  }
+
+  /// Beside narrow weights, the threads would read a vector with gaps between them.
+  void share_wide_reads(const std::string& name) {
+    const Stage product = builder_.stage(name).stage;
+    if (!is_contraction(product) || !builder_.done.contains(name)) return;
+    const std::vector<Nest> nests = plan_nests(builder_.schedule);
+    const Nest& nest = nest_of(nests, product.tensor);
+    const For& lanes = nest.loops.back();
+    if (lanes.kind != LoopKind::Vectorized) return;
+    int64_t threads = 1;
+    for (const For& loop : nest.loops)
+      threads *= loop.kind == LoopKind::Threads ? loop.var.extent().value() : 1;
+    const int64_t count = lanes.var.extent().value();
+    std::vector<Buffer> wide;
+    for (const Load& read : loads_in(nest.values.front())) {
+      if (count > run_length(read.buffer.type()) && !read.indices.empty() &&
+          read.indices.back().coefficient(lanes.var) == 1)
+        add_once(wide, read.buffer);
+    }
+    for (const Buffer& tensor : wide)
+      share_read(builder_, name, tensor, loops_[rows_.back()], threads, count);
   }
 
   /// A warp for each `unrolled` results of a reduction, or for each row of a map.

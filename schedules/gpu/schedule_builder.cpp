@@ -57,8 +57,9 @@ Names ScheduleBuilder::helpers_of(const std::string& root) const {
   };
   for (const ScheduledStage* each = schedule.find(root); each-- != schedule.stages().data();) {
     const auto readers = schedule.readers_of(each->stage.tensor);
-    if (each->stage.is_piecewise() && !done.contains(each->name) && !readers.empty() &&
-        !schedule.is_output(*each) && std::ranges::all_of(readers, is_inside))
+    if (each->stage.is_piecewise() && !done.contains(each->name) &&
+        !by_blocks.contains(each->name) && !readers.empty() && !schedule.is_output(*each) &&
+        std::ranges::all_of(readers, is_inside))
       found.push_back(each->name);
   }
   return found;

@@ -24,6 +24,8 @@ struct ScheduleBuilder {
   std::set<std::string> done = {};
   /// Reductions whose first axis counts parts of a row, one for each warp of a block.
   std::set<std::string> by_warps = {};
+  /// Those whose parts are for different blocks. They get a launch of their own.
+  std::set<std::string> by_blocks = {};
 
   /// A copy, because steps move the stages.
   [[nodiscard]] ScheduledStage stage(const std::string& name) const { return *schedule.find(name); }

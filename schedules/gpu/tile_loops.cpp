@@ -97,22 +97,34 @@ void spread_over_tile(ScheduleBuilder& builder, StageLoops& loops, Names far, st
 }
 
 std::optional<std::string> share_read(ScheduleBuilder& builder, const std::string& reader,
-                                      const Buffer& tensor, const LoopName& site, int64_t threads) {
-  const std::string source = builder.schedule.stage(tensor).name;
-  const std::string copy = fresh_stage_name(builder.schedule, source + "_shared");
+                                      const Buffer& tensor, const LoopName& site, int64_t threads,
+                                      int64_t lanes) {
   try {
     ScheduleBuilder trial = builder;
-    trial.schedule.apply(steps::CacheRead{source, reader, copy})
-        .apply(steps::ComputeAt{copy, site});
+    Schedule& schedule = trial.schedule;
+    const std::string source = schedule.stage(tensor).name;
+    std::string copy = source;
+    if (schedule.stage(tensor).stage.as<Map>() == nullptr ||
+        !contains(trial.helpers_of(reader), source)) {
+      copy = fresh_stage_name(schedule, source + "_shared");
+      schedule.apply(steps::CacheRead{source, reader, copy});
+    }
     const ScheduledStage stage = trial.stage(copy);
     const std::optional<int> near = innermost_axis(stage.stage);
     if (!near) return std::nullopt;
-    Names order = stage.axis_names;
-    std::rotate(order.begin() + *near, order.begin() + *near + 1, order.end());
-    const int64_t width = vector_width(trial.schedule, stage.stage, stage.stage.axes()[*near],
-                                       kBankBytes / byte_size(tensor.type()));
-    StageLoops loops(trial.schedule, copy);
-    spread_over_tile(trial, loops, {order.begin(), order.end() - 1}, order.back(), width, threads);
+    // What one thread reads at once is a row, and the rows are swizzled.
+    const int64_t run = run_length(tensor.type());
+    if (lanes > run) {
+      schedule.apply(steps::SetLayout{
+          copy, Layout::blocked(tensor.rank(), *near, lanes).parts(tensor.rank())});
+      schedule.apply(steps::Swizzle{copy});
+    }
+    schedule.apply(steps::ComputeAt{copy, site});
+    Names far = stage.axis_names;
+    far.erase(far.begin() + *near);
+    StageLoops loops(schedule, copy);
+    spread_over_tile(trial, loops, far, stage.axis_names[*near],
+                     vector_width(schedule, stage.stage, stage.stage.axes()[*near], run), threads);
     if (!fits_in_shared_memory(trial.schedule, builder.target)) return std::nullopt;
     builder.schedule = std::move(trial.schedule);
     return *builder.done.insert(copy).first;

@@ -11,8 +11,6 @@
 
 namespace tilewright::gpu {
 
-constexpr int kBankBytes = 4;
-
 /// A map that is one factor of a product.
 struct Operand {
   std::string name;
@@ -36,10 +34,12 @@ void swizzle_tiles(ScheduleBuilder& builder, const Names& stages);
 void spread_over_tile(ScheduleBuilder& builder, StageLoops& loops, Names far, std::string near,
                       int64_t width, int64_t threads);
 
-/// Has the `threads` of a block fetch together, at `site`, what `reader` takes there of `tensor`.
-/// Returns the copy's name. Changes nothing unless that is a small piece of constant size.
+/// Has the `threads` of a block fetch together, at `site`, what `reader` takes there of `tensor`,
+/// in vectors of `lanes`. Returns the stage in shared memory. Changes nothing unless that is a
+/// piece of constant size, which fits.
 std::optional<std::string> share_read(ScheduleBuilder& builder, const std::string& reader,
-                                      const Buffer& tensor, const LoopName& site, int64_t threads);
+                                      const Buffer& tensor, const LoopName& site, int64_t threads,
+                                      int64_t lanes = 1);
 
 class TileProductBuilder {
  public:

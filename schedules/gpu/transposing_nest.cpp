@@ -11,6 +11,7 @@ namespace {
 constexpr int64_t kTile = 32;
 constexpr int64_t kThreads = 256;
 constexpr int64_t kShortestSide = 12;
+constexpr int kBankBytes = 4;
 
 }  // namespace
 

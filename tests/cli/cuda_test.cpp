@@ -124,6 +124,31 @@ TEST_F(Cuda, AnImportedHalfPrecisionProductTakesTensorCores) {
   EXPECT_THAT(read("half.ptx"), HasSubstr("mma.sync"));
 }
 
+TEST_F(Cuda, VerifyAllowsForTheRoundingToTf32) {
+  write("product.te", "input a: f32[64, 300]\ninput b: f32[300, 64]\noutput y = matmul(a, b)\n");
+  const std::string verify = kSimulated + "tilewright verify product.te --target cuda --tf32";
+  EXPECT_THAT(shell(verify), succeeds());
+  EXPECT_THAT(shell(verify + " --rtol 1e-4"), fails(1, "differs"));
+}
+
+TEST_F(Cuda, AttentionOfAnOpenLengthTakesTensorCores) {
+  write("open.te", "input q: f16[1, 2, S, 64]\noutput y = attention(q, q, q, is_causal=1)\n");
+  ASSERT_THAT(
+      shell(kSimulated + "tilewright verify open.te --target cuda:sm_80 --sample S=77 --emit ptx"),
+      succeeds());
+  EXPECT_THAT(read("open.ptx"), HasSubstr("mma.sync"));
+}
+
+TEST_F(Cuda, TheBareTargetIsThisGpu) {
+  EXPECT_THAT(
+      shell(kSimulated +
+            "SIMULATED_COMPUTE_CAPABILITY=90 tilewright compile twice.onnx --target cuda -o here")
+          .out,
+      HasSubstr("cuda:sm_90+sms=48\n"));
+  EXPECT_THAT(shell("tilewright compile twice.onnx -o x --target cuda:sm_80+sms=0"),
+              fails(1, "+sms=N"));
+}
+
 TEST_F(Cuda, RefusesFlagsThatDoNotFit) {
   EXPECT_THAT(shell("tilewright compile model.te -o x --target cuda:sm_70"),
               fails(1, "from 7.5 on"));

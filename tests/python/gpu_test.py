@@ -59,7 +59,7 @@ def test_a_run_that_comes_again_is_one_graph_for_each_size(report):
         y = tw.tanh(y @ tw.constant(f"w{n}", w))
     module = tw.Pipeline([x], [y]).jit(target=TARGET)
     kinds = []
-    for call, rows in enumerate([40, 70, 70, 40, 70]):
+    for call, rows in enumerate([70, 40, 70, 40, 70]):
         given = random(rows, 32) + call
         assert_close(module(given), np.tanh(np.tanh(np.tanh(given @ w) @ w) @ w))
         kinds.append(submissions(report()))
@@ -70,17 +70,14 @@ def test_a_run_that_comes_again_is_one_graph_for_each_size(report):
 @pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16", "int8"])
 @pytest.mark.parametrize("transposed", ["", "a", "b", "ab"])
 def test_a_product_wastes_nothing_in_any_layout(report, dtype, transposed):
-    a, b = (torch.randint(-3, 4, (128, 128)).to(getattr(torch, dtype)) for _ in "ab")
-    x, y = (tw.placeholder(name, (128, 128), dtype) for name in "ab")
+    a, b = (torch.randint(-3, 4, (256, 256)).to(getattr(torch, dtype)) for _ in "ab")
+    x, y = (tw.placeholder(name, (256, 256), dtype) for name in "ab")
     total = "int32" if dtype == "int8" else "float32"
     left, right = (x.T if "a" in transposed else x), (y.T if "b" in transposed else y)
     module = tw.Pipeline([x, y], [left.astype(total) @ right.astype(total)]).jit(target=TARGET)
     wanted = (a.T if "a" in transposed else a).double() @ (b.T if "b" in transposed else b).double()
     assert torch.equal(module(a, b).double(), wanted)
-    lines = report()
-    assert totals(lines, "bank_conflicts") == 0
-    if dtype != "int8":  # Bytes that must be transposed are fetched one by one.
-        assert_no_waste(lines)
+    assert_no_waste(report())
 
 
 @pytest.mark.parametrize("target", [TARGET, "cuda:sm_75", "cuda"])

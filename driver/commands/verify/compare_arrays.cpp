@@ -35,7 +35,8 @@ Comparison compare_arrays(const Array& found, const Array& expected, const Toler
     if (std::isfinite(magnitude)) scale = std::max(scale, magnitude);
   }
   const double relative = tolerance.relative.value_or(usual_tolerance(found.type()));
-  const double absolute = tolerance.absolute.value_or(relative / 10 * scale);
+  const double absolute =
+      tolerance.absolute.value_or(std::max(relative / 10, tolerance.rounded_factors) * scale);
 
   Comparison result;
   const auto agree = [&](const Scalar& got, const Scalar& wanted) {

@@ -16,6 +16,9 @@ struct Tolerance {
   std::optional<double> absolute;
   /// One quantisation step, which integers and floats may differ by too.
   double step = 0;
+  /// Where products round their factors, the errors of a sum follow its terms, not its result. The
+  /// default for `absolute` is then at least this part of the largest magnitude.
+  double rounded_factors = 0;
 
   [[nodiscard]] bool is_given() const { return relative || absolute; }
 };
