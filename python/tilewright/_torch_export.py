@@ -28,6 +28,11 @@ def load_module(
     is_single = isinstance(example_inputs, torch.Tensor)
     arguments = (example_inputs,) if is_single else tuple(example_inputs)
     exported = _export(module, arguments, dict(example_keywords), dynamic_shapes)
+    if changed := exported.exported_program.graph_signature.buffers_to_mutate.values():
+        raise Error(
+            f"{type(module).__name__} changes its buffer {next(iter(changed))!r} in each call, but a "
+            "library would keep its present value; pass it as an argument, and return the new value"
+        )
     sizes = TracedSizes(exported)
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, f"{type(module).__name__}.onnx")
@@ -42,6 +47,8 @@ def _export(
 ) -> Any:
     """Export for inference, and leave the module as it was."""
     modes = {part: part.training for part in module.modules()}
+    if not keywords:  # The exporter would take a last argument that is a dictionary for them.
+        arguments = (*arguments, {})
     module.eval()
     try:
         return torch.onnx.export(

@@ -200,3 +200,23 @@ def test_an_example_of_one_row_must_stand_for_others():
     module = Function(lambda x: x * 2 if x.shape[0] == 1 else x + 5)
     with pytest.raises(tw.Error, match="'rows' at 1"):
         tw.Pipeline.from_torch(module, torch.ones(1, 8), dynamic_shapes=[{0: "rows"}])
+
+
+def test_a_dictionary_can_be_the_last_argument():
+    parts = {"a": torch.randn(3), "b": torch.randn(3)}
+    net = tw.Pipeline.from_torch(Function(lambda x: x["a"] - x["b"]), [parts]).jit()
+    assert_close(net(parts["a"], parts["b"]), parts["a"] - parts["b"])
+
+
+def test_a_module_that_changes_a_buffer_is_refused():
+    class Counter(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("calls", torch.zeros(1))
+
+        def forward(self, x):
+            self.calls += 1
+            return x + self.calls
+
+    with pytest.raises(tw.Error, match="changes its buffer 'calls'"):
+        tw.Pipeline.from_torch(Counter(), torch.ones(3))
