@@ -15,7 +15,7 @@ from bench.gpu import cases, checks, races
 from bench.gpu.driver import Driver
 from bench.gpu.jobs import Job, run_jobs
 from bench.gpu.networks import NETWORKS
-from bench.gpu.problems import F16, F32, TF32
+from bench.gpu.problems import F16, F32, TF32, Precision
 from bench.gpu.session import Session
 
 CASE_SHARES = 4
@@ -32,12 +32,13 @@ def all_jobs() -> list[Job]:
     jobs.append(Job("stream", checks.check_side_stream))
     for tool in ("memcheck", "racecheck"):
         jobs.append(Job(f"sanitizer {tool}", partial(checks.check_with_sanitizer, tool)))
-    for name, make, precisions, weight in [
+    groups: list[tuple[str, races.Maker, list[Precision], float]] = [
         ("matmul", races.matmuls, checks.PRECISIONS, 1),
         ("conv", races.convolutions, [F32, TF32, F16], 1.5),
         ("attention", races.attentions, [F32, F16], 0.7),
         *((name, partial(races.networks, name), [F32, TF32], 1.2) for name in NETWORKS),
-    ]:
+    ]
+    for name, make, precisions, weight in groups:
         jobs += [Job(f"{name} {p.name}", partial(races.race, make, p), weight) for p in precisions]
     return jobs
 
@@ -84,7 +85,7 @@ def main() -> None:
     session.folder.mkdir(parents=True, exist_ok=True)
     session.report("machine", device=device, pytorch=torch.__version__, commit=os.getenv("COMMIT"))
     with tempfile.TemporaryDirectory() as cache:
-        os.environ["TILEWRIGHT_CACHE"] = cache
+        os.environ.update(TILEWRIGHT_CACHE=cache, TORCHINDUCTOR_COMPILE_THREADS="4")
         run_jobs(jobs, session, arguments.seconds)
     sys.exit(not summarize(session))
 

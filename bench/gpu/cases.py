@@ -16,9 +16,8 @@ TWO_UNITS = {torch.float16: 2**-9, torch.bfloat16: 2**-6}
 
 def check_cases(share: int, shares: int, session: Session) -> None:
     """Check every `shares`-th case. One that must be refused says nothing about a GPU."""
-    cases = sorted(FOLDER.glob("*/*/case.json"))[share::shares]
     passed = 0
-    for file in cases[:3] if session.is_rehearsal else cases:
+    for file in sorted(FOLDER.glob("*/*/case.json"))[share::shares]:
         if "refuse" not in json.loads(file.read_text()):
             with session.attempt(f"case {file.parent.relative_to(FOLDER)}"):
                 _check_case(file.parent, session.device)

@@ -8,6 +8,7 @@ import multiprocessing
 import os
 import signal
 import time
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -37,6 +38,7 @@ def _work(job: Job, session: Session, pipe: Connection) -> None:
 
     os.setpgrp()  # Its compilers and workers are then stopped with it.
     torch.set_num_threads(2)
+    warnings.filterwarnings("ignore", ".* has records for target")  # The precisions share a file.
     with session.attempt(job.name):
         job.run(session, *[wait_for_turn] if job.weight else [])
 
@@ -50,24 +52,34 @@ class Worker:
         self._process.start()
         theirs.close()
 
-    def is_ready_by(self, deadline: float) -> bool:
-        """Wait until it asks for its turn. If it ends or is late instead, it is finished."""
+    def prepare_by(self, deadline: float) -> bool:
+        """Wait until it ends or asks for its turn, and tell whether it still needs one.
+
+        A race that is late is paused, and goes on with its preparations in its own turn.
+        """
         with suppress(EOFError):
             if self._pipe.poll(max(deadline - time.monotonic(), 0)):
                 return bool(self._pipe.recv())
-        self._finish(deadline)
+            if self.job.weight:
+                self._signal(signal.SIGSTOP)
+                return True
+        self._finish(max(deadline, time.monotonic() + 1))
         return False
 
     def take_turn(self, deadline: float) -> None:
+        self._signal(signal.SIGCONT)
         with suppress(BrokenPipeError):
             self._pipe.send(deadline)
         self._finish(deadline + GRACE_SECONDS)
 
     def stop(self) -> None:
-        if self._process.is_alive():
-            with suppress(ProcessLookupError):
-                os.killpg(self._process.pid or 0, signal.SIGKILL)
-            self._process.kill()
+        self._signal(signal.SIGKILL)
+        self._process.kill()
+
+    def _signal(self, number: int) -> None:
+        if self._process.pid and self._process.is_alive():
+            with suppress(ProcessLookupError):  # It has not yet made its group.
+                os.killpg(self._process.pid, number)
 
     def _finish(self, deadline: float) -> None:
         self._process.join(max(deadline - time.monotonic(), 0))
@@ -83,7 +95,7 @@ def run_jobs(jobs: list[Job], session: Session, seconds: float) -> None:
     start = time.monotonic()
     workers = [Worker(job, session) for job in jobs]
     try:
-        ready = [each for each in workers if each.is_ready_by(start + CHECKS_PART * seconds)]
+        ready = [each for each in workers if each.prepare_by(start + CHECKS_PART * seconds)]
         for done, worker in enumerate(ready):
             left = start + seconds - GRACE_SECONDS - time.monotonic()
             turn = left * worker.job.weight / sum(each.job.weight for each in ready[done:])

@@ -32,6 +32,8 @@ F32 = Precision("f32", torch.float32, 1e-4)
 TF32 = Precision("tf32", torch.float32, 3e-3)
 F16 = Precision("f16", torch.float16, 2e-3)
 BF16 = Precision("bf16", torch.bfloat16, 1.5e-2)
+NETWORK_GROWTH = 50**0.5
+"""The independent roundings of about 50 layers add up."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class Problem:
     def check(self, found: torch.Tensor) -> float:
         """Return the error, unless it is too large."""
         error = float((found.double() - self.expected).norm() / self.expected.norm())
-        if not error <= self.precision.tolerance:
+        if not error <= self.precision.tolerance * (NETWORK_GROWTH if self.is_network else 1):
             raise AssertionError(f"{self.name} is wrong, with a relative error of {error:.2g}")
         return error
 

@@ -14,6 +14,8 @@ from bench.gpu.networks import network, resnet_windows
 from bench.gpu.problems import Precision, Problem, Problems
 from bench.gpu.session import Session
 
+Maker = Callable[[Session, Precision], Iterator[Problem]]
+
 LEAST_TUNING_SECONDS = 2.0
 RESERVED_SECONDS = 3.0
 """For compiling and timing after the tuner."""
@@ -72,7 +74,7 @@ class Stopwatch:
 
 
 def race(
-    make: Callable[[Session, Precision], Iterator[Problem]],
+    make: Maker,
     precision: Precision,
     session: Session,
     wait_for_turn: Callable[[], float],
@@ -117,6 +119,8 @@ def _measure(
         error = problem.check(run())
     times = stopwatch.compare({side: run, **problem.peers}, problem.is_network)
     ratio = min(times[peer] for peer in problem.peers) / times[side]
-    speed = {} if session.is_rehearsal else {"microseconds": times, "ratio": round(ratio, 3)}
+    speed: dict[str, Any] = (
+        {} if session.is_rehearsal else {"microseconds": times, "ratio": round(ratio, 3)}
+    )
     session.report(f"{problem.name}, {side}", error=float(f"{error:.2g}"), **speed)
     return ratio

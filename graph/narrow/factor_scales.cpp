@@ -92,7 +92,8 @@ class ScaleFactorer {
  private:
   std::optional<Stage> rewrite_product(const Stage& stage, const Contraction& sum) {
     const std::array forms{tracer_.trace(sum.factors[0]), tracer_.trace(sum.factors[1])};
-    if (forms[0] && forms[1] && (sum.accumulator == DType::I32 || !options_.target.dots.empty())) {
+    if (forms[0] && forms[1] &&
+        (sum.accumulator == DType::I32 || suits_integers(stage, {*forms[0], *forms[1]}))) {
       if (std::optional<Stage> result = without_scales(stage, {*forms[0], *forms[1]}, DType::I32))
         return result;
     }
@@ -107,6 +108,15 @@ class ScaleFactorer {
       return without_scales(others, {*forms[side]}, DType::F32);
     }
     return std::nullopt;
+  }
+
+  /// Tensor cores take a sum whole, so scales that change along it would need a result for each
+  /// block.
+  [[nodiscard]] bool suits_integers(const Stage& stage, const Factors& factors) const {
+    const Target& target = options_.target;
+    if (!target.is_gpu()) return !target.dots.empty();
+    return std::ranges::count(target.instructions, DType::I32, &Instruction::accumulator) > 0 &&
+           !vary_along(factors, stage.reduced_axes());
   }
 
   static bool fits_i32(const Reduce& sum, const Factors& factors) {

@@ -52,12 +52,21 @@ class Torch:
         return flat.reshape(shape).to(self._device)
 
 
-def _is_torch(kind: type) -> bool:
+def is_torch(kind: type) -> bool:
     return "torch" in sys.modules and issubclass(kind, sys.modules["torch"].Tensor)
 
 
+def describe_tensor(tensor: Any) -> tuple[str, tuple[int, ...], bytes]:
+    """Return the type, the shape and the row-major bytes of a tensor of PyTorch."""
+    torch = sys.modules["torch"]
+    flat = torch.empty(tensor.numel(), dtype=tensor.dtype, device="cpu")
+    flat.view(tensor.shape).copy_(tensor.detach())
+    data = flat.view(torch.uint8).numpy().tobytes()
+    return str(tensor.dtype).removeprefix("torch."), tuple(tensor.shape), data
+
+
 def maker_for(arrays: Iterable[object]) -> Maker:
-    tensors: Iterable[Any] = (array for array in arrays if _is_torch(type(array)))
+    tensors: Iterable[Any] = (array for array in arrays if is_torch(type(array)))
     return next((Torch(tensor.device) for tensor in tensors), NumPy())
 
 
@@ -68,7 +77,7 @@ def is_on_gpu(array: Any) -> bool:
 def follows_default_stream(array: Any) -> bool:
     """Tell whether a GPU array is known to be used next on the default stream."""
     kind: type = type(array)
-    if not _is_torch(kind):
+    if not is_torch(kind):
         return False
     cuda = sys.modules["torch"].cuda
     return bool(cuda.current_stream(array.device) == cuda.default_stream(array.device))
@@ -78,7 +87,7 @@ def find_lender(kind: type) -> Callable[[Any, str], Any] | None:
     """Return what gives such an array's memory in a form that a call takes, if it needs that."""
     if kind is np.ndarray:
         return None
-    if not _is_torch(kind):
+    if not is_torch(kind):
         return _lend
     torch = sys.modules["torch"]
 

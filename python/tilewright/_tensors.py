@@ -9,6 +9,7 @@ import numpy as np
 import numpy.typing as npt
 
 from tilewright import _core
+from tilewright._arrays import describe_tensor, is_torch
 from tilewright._core import Error, Expr, Tensor
 
 Extent: TypeAlias = int | Expr
@@ -48,6 +49,8 @@ def placeholder(name: str, shape: Sequence[Extent], dtype: object = "float32") -
 
 def constant(name: str, value: npt.ArrayLike) -> Tensor:
     """Return a copy of `value` as a weight, which is packed at compile time."""
+    if is_torch(type(value)):  # NumPy takes no parameter, nothing on a GPU, and no bfloat16.
+        return _core.constant(name, *describe_tensor(value))
     array = np.asarray(value)
     native = array.astype(array.dtype.newbyteorder("="), copy=False)
     return _core.constant(name, native.dtype.name, native.shape, native.tobytes())

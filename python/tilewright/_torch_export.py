@@ -30,8 +30,8 @@ def load_module(
     exported = _export(module, arguments, dict(example_keywords), dynamic_shapes)
     if changed := exported.exported_program.graph_signature.buffers_to_mutate.values():
         raise Error(
-            f"{type(module).__name__} changes its buffer {next(iter(changed))!r} in each call, but a "
-            "library would keep its present value; pass it as an argument, and return the new value"
+            f"{type(module).__name__} changes its buffer {next(iter(changed))!r} in each call, "
+            "which a library would not; pass it as an argument, and return the new value"
         )
     sizes = TracedSizes(exported)
     with tempfile.TemporaryDirectory() as folder:

@@ -48,6 +48,22 @@ std::optional<Load> main_read(const Stage& stage) {
                           [](const Load& read) { return estimate(read.buffer.bytes()); });
 }
 
+bool is_plain_copy(Expr value) {
+  while (const std::vector<Expr>* sides = value.operands_of(Op::Select)) {
+    if (!(*sides)[2].is(0) || !loads_in(sides->front()).empty()) return false;
+    value = Expr((*sides)[1]);
+  }
+  return value.as<Load>() != nullptr && loads_in(value).size() == 1;
+}
+
+Load original_read(const Schedule& schedule, const Load& read) {
+  const Stage& stage = schedule.stage(read.buffer).stage;
+  if (stage.as<Map>() == nullptr || !is_plain_copy(stage.values().front())) return read;
+  const Load source = stage.reads().front();
+  const Substitution bindings = bind_vars(stage.axes(), read.indices);
+  return original_read(schedule, {source.buffer, substituter(bindings)(source.indices)});
+}
+
 std::optional<int> innermost_axis(const Stage& stage) {
   return innermost_axis(stage.layout, stage.tensor.shape());
 }

@@ -13,6 +13,10 @@ namespace tilewright::gpu {
 std::optional<Var> contiguous_var(const Schedule& schedule, const Load& read);
 /// The read of the largest tensor.
 std::optional<Load> main_read(const Stage& stage);
+/// Whether `value` is one element, or zero where a test of the indices fails.
+bool is_plain_copy(Expr value);
+/// What `read` becomes once the plain copies before it, such as padding, have been inlined.
+Load original_read(const Schedule& schedule, const Load& read);
 /// The stage's own axis whose elements lie together, if any is longer than 1.
 std::optional<int> innermost_axis(const Stage& stage);
 

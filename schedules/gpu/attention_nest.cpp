@@ -132,9 +132,9 @@ class AttentionBuilder {
     if (!is_staged) return {block, results.share_out(loops, inner, 1)};
 
     const Stage& stage = result.stage;
+    const int64_t widest = dividing_width(tile.area() / kThreads, run_length(stage.tensor.type()));
     spread_over_tile(builder_, loops, {inner[0]}, inner[1],
-                     dividing_width(stage.tensor.shape()[feature], run_length(stage.tensor.type())),
-                     kThreads);
+                     dividing_width(stage.tensor.shape()[feature], widest), kThreads);
     std::vector<Layout::Part> parts = Layout().parts(stage.tensor.rank());
     std::ranges::sort(parts, {}, [&](const Layout::Part& part) {
       return std::tuple(std::cmp_equal(part.axis, feature), std::cmp_equal(part.axis, query),

@@ -28,10 +28,12 @@ std::vector<Lanes> rank_lanes(const Schedule& schedule, const Stage& stage) {
   const auto* scatter = stage.as<Scatter>();
   if (!last || !(stage.is_piecewise() || (scatter != nullptr && scatter->is_free(*last))))
     return {{}};
-  const int64_t widest = kWidestAccessBytes / std::max(byte_size(stage.tensor.type()), 2);
   if (const auto block = stage.layout.inner_block()) return {{block->axis, block->block}};
 
   const std::optional<Load> read = main_read(stage);
+  const int64_t widest =
+      kWidestAccessBytes /
+      std::max({byte_size(stage.tensor.type()), read ? byte_size(read->buffer.type()) : 0, 2});
   const std::optional<Var> along =
       read && scatter == nullptr ? contiguous_var(schedule, *read) : std::nullopt;
   const std::vector<Var> axes = stage.axes();

@@ -98,8 +98,12 @@ class MatrixBuilder {
         together.clear();
       }
     }
-    return dividing_width(extent_of(together), std::min(run_length(root_.stage.tensor.type()),
-                                                        tile_.sides[near_side_].extent()));
+    // Each thread has a vector, and can read its sums without a conflict.
+    const DType sums = builder_.stage(product_).stage.tensor.type();
+    return dividing_width(
+        extent_of(together),
+        std::min({run_length(root_.stage.tensor.type()), 2 * run_length(sums),
+                  tile_.sides[near_side_].extent(), tile_.area() / tile_.thread_count()}));
   }
 
   Staging choose_staging() {

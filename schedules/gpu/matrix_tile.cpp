@@ -76,6 +76,8 @@ class TileModel {
         (tile_.instruction != nullptr && waiting == 0 ? 2 : 1) * kMostAccumulatorBytes;
     const bool may_be_cut =
         sizes_.ignores_zeros && tiles_ < real(2 * gpu_.multiprocessors) && steps_ >= 3;
+    if (sizes_.is_image && sizes_.element_bytes < 4 && tile_.area() * 4 > gpu_.block_shared_bytes)
+      return false;
     return !tile_.buffers.empty() && waiting <= kMostWaitingBytes * tile_.thread_count() &&
            accumulator_bytes() <= room && (tile_.parts == 1 || may_be_cut);
   }

@@ -31,6 +31,8 @@ struct MatrixSizes {
   const Instruction* instruction;
   /// Whether the sum may be padded with zeros, and so cut into parts.
   bool ignores_zeros;
+  /// Then only the sums can pass through shared memory on their way out, not narrower results.
+  bool is_image;
 };
 
 struct MatrixTile {

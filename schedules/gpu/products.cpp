@@ -39,7 +39,8 @@ class ProductMaker {
               .element_bytes = byte_size(contraction_.operands[0].type()),
               .fetches = {},
               .instruction = instruction != target.instructions.end() ? *instruction : nullptr,
-              .ignores_zeros = contraction_.multiplies_operands()};
+              .ignores_zeros = contraction_.multiplies_operands(),
+              .is_image = !stage().layout.is_plain()};
     if (std::ranges::min(sizes_.sides) < kShortestSide || sizes_.batch * sizes_.depth == 0 ||
         byte_size(contraction_.operands[1].type()) != sizes_.element_bytes)
       return std::nullopt;
@@ -84,6 +85,10 @@ class ProductMaker {
     return builder_.schedule.stage(read.buffer).stage.as<Constant>() != nullptr;
   }
 
+  [[nodiscard]] std::optional<Var> together_along(const Load& read) const {
+    return contiguous_var(builder_.schedule, original_read(builder_.schedule, read));
+  }
+
   /// A window over an image in NCHW would be fetched element by element, once for each tap. So
   /// would filters that are not constant.
   void bring_channels_together() {
@@ -97,7 +102,7 @@ class ProductMaker {
       const auto channel = std::ranges::find_if(read.indices, is_channel);
       const std::string source = builder_.schedule.stage(read.buffer).name;
       if (is_constant(read) || channel == read.indices.end() ||
-          contiguous_var(builder_.schedule, read) == channel->as_var() ||
+          together_along(read) == channel->as_var() ||
           !builder_.choose(source, "channels", std::vector{true, false}))
         continue;
       const std::string copy = fresh_stage_name(builder_.schedule, source + "_channels");
@@ -114,7 +119,7 @@ class ProductMaker {
   void order_depth() {
     const ScheduledStage whole = builder_.stage(name_);
     for (const Load& read : whole.stage.reads()) {
-      const auto axis = std::ranges::find(depth_, contiguous_var(builder_.schedule, read));
+      const auto axis = std::ranges::find(depth_, together_along(read));
       if (is_constant(read) || axis == depth_.end()) continue;
       StageLoops(builder_.schedule, name_)
           .move_inside({whole.axis_names[whole.stage.tensor.rank() + (axis - depth_.begin())]});

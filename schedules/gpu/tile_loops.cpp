@@ -17,14 +17,6 @@ constexpr int64_t kMostUnrolled = 1024;
 /// Wider reads of narrow operands would take too many registers.
 constexpr int64_t kMostHeld = 4;
 
-bool is_plain_copy(Expr value) {
-  while (const std::vector<Expr>* sides = value.operands_of(Op::Select)) {
-    if (!(*sides)[2].is(0) || !loads_in(sides->front()).empty()) return false;
-    value = Expr((*sides)[1]);
-  }
-  return value.as<Load>() != nullptr && loads_in(value).size() == 1;
-}
-
 /// Whether the first step along `axis` leads to the next element in memory.
 bool starts_contiguous(const Schedule& schedule, const Stage& stage, const Var& axis) {
   const std::optional<Load> read = main_read(stage);

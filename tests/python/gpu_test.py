@@ -80,6 +80,25 @@ def test_a_product_wastes_nothing_in_any_layout(report, dtype, transposed):
     assert_no_waste(report())
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16])
+def test_a_convolution_reads_an_image_in_nhwc_where_it_lies(report, dtype):
+    image, filters = (
+        torch.randint(-2, 3, shape).to(dtype) for shape in [(9, 12, 12, 16), (32, 16, 3, 3)]
+    )
+    x = tw.placeholder("x", image.shape, dtype)
+    y = tw.ops.conv2d(
+        tw.ops.transpose(x, perm=[0, 3, 1, 2]), tw.constant("w", filters), pads=[1] * 4
+    )
+    found = tw.Pipeline([x], [tw.ops.transpose(y, perm=[0, 2, 3, 1])]).jit(
+        target=TARGET + "+sms=8"
+    )(image)
+    wanted = torch.conv2d(image.permute(0, 3, 1, 2).float(), filters.float(), padding=1)
+    assert torch.equal(found.float(), wanted.permute(0, 2, 3, 1))
+    lines = report()
+    assert submissions(lines) == [("kernel", 1)]
+    assert_no_waste(lines)
+
+
 @pytest.mark.parametrize("target", [TARGET, "cuda:sm_75", "cuda"])
 @pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 1e-5), ("float16", 4e-3)])
 def test_attention_is_one_launch_that_stores_no_scores(report, dtype, tolerance, target):
@@ -114,7 +133,9 @@ def test_a_matrix_of_bytes_times_a_vector_reads_the_bytes_once(report):
     given = random(1, 1024)
     found = tw.Pipeline([x], [x @ weights]).jit(target=TARGET)(given)
     assert_close(found, given.astype(float) @ (levels * np.float32(0.01)))
-    assert_no_waste(report())
+    lines = report()
+    assert sum(line["in_loops"]["load_sectors"] for line in lines[1:]) == levels.nbytes / 32
+    assert totals(lines, "bank_conflicts") == 0
 
 
 @pytest.mark.parametrize("rows", [7, 5000])
@@ -142,10 +163,32 @@ def test_a_network_meets_the_bounds_on_its_counts():
 
 def test_gpu_check_rehearses_on_the_simulator(tmp_path):
     command = f"{sys.executable} -m bench.gpu --out {tmp_path} --seconds 600"
-    shell(f"{command} 'cases 1' stream 'matmul bf16'", SOURCE, LD_LIBRARY_PATH=BUILD / "simulator")
+    shell(f"{command} 'cases 4' stream 'matmul bf16'", SOURCE, LD_LIBRARY_PATH=BUILD / "simulator")
     results = [json.loads(line) for line in (tmp_path / "results.jsonl").read_text().splitlines()]
     assert len(results) == 8
     assert results[-1]["name"].endswith(", tuned")
     assert (tmp_path / "records.jsonl").exists()
     assert {result["status"] for result in results} == {"right"}
     assert not any("ratio" in result for result in results)
+
+
+def test_a_growing_cache_matches_the_cpu(tmp_path):
+    (tmp_path / "step.te").write_text(
+        "input q: f32[1, 2, S, 32]\ninput past: f32[1, 2, P, 32]\n"
+        "output keys = concat(past, q, axis=2)\noutput y = attention(q, keys, keys)\n"
+    )
+    pipeline = tw.Pipeline.load(tmp_path / "step.te", states={"keys": "past"})
+    on_gpu, on_cpu = pipeline.jit(target=TARGET), pipeline.jit()
+    for call, length in enumerate([70, 1, 1, 1, 9, 1]):
+        q = random(1, 2, length, 32) + call / 8
+        assert_close(on_gpu(q), on_cpu(q))
+
+
+def test_a_quantised_product_is_exact_on_tensor_cores():
+    x = tw.placeholder("x", (40, 96))
+    scale, zero = tw.constant("scale", np.float32(0.03)), tw.constant("zero", np.uint8(120))
+    levels = np.random.default_rng(0).integers(-127, 128, (96, 48), dtype="int8")
+    data = tw.ops.dequantize_linear(tw.ops.quantize_linear(x, scale, zero), scale, zero)
+    pipeline = tw.Pipeline([x], [data @ tw.ops.dequantize_linear(tw.constant("w", levels), scale)])
+    assert "mma(" in pipeline.loops(target=TARGET)
+    assert_close(pipeline.jit(target=TARGET)(random(40, 96)), pipeline.jit()(random(40, 96)))

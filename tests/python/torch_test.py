@@ -220,3 +220,12 @@ def test_a_module_that_changes_a_buffer_is_refused():
 
     with pytest.raises(tw.Error, match="changes its buffer 'calls'"):
         tw.Pipeline.from_torch(Counter(), torch.ones(3))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("shape", [(3, 5), (0, 2)])
+def test_a_parameter_can_be_a_constant(dtype, shape):
+    weight = torch.nn.Parameter(torch.randn(shape).to(dtype)).T
+    x = tw.placeholder("x", weight.shape, dtype)
+    module = tw.Pipeline([x], [x + tw.constant("w", weight)]).jit()
+    assert torch.equal(module(torch.zeros(weight.shape, dtype=dtype)), weight)

@@ -105,8 +105,12 @@ Routine on_integers(Decoder& decoder) {
   if (decoder.is("mul") || decoder.is("mad")) return multiply<T>(decoder);
   if (decoder.is("div") || decoder.is("rem")) return divide<T>(decoder);
   if (decoder.is("setp")) return compare<T>(decoder);
-  if (decoder.is("min")) return lanewise<T, T>(decoder, [](T a, T b) { return std::min(a, b); });
-  if (decoder.is("max")) return lanewise<T, T>(decoder, [](T a, T b) { return std::max(a, b); });
+  if (decoder.is("min") || decoder.is("max")) {
+    const T floor = decoder.take("relu") ? 0 : std::numeric_limits<T>::min();
+    return lanewise<T, T>(decoder, [floor, wants_least = decoder.is("min")](T a, T b) {
+      return std::max(wants_least ? std::min(a, b) : std::max(a, b), floor);
+    });
+  }
   if (decoder.is("abs"))
     return lanewise<T>(decoder, [](T a) { return std::cmp_less(a, 0) ? -to_bits(a) : to_bits(a); });
   if (decoder.is("shl"))
