@@ -45,7 +45,8 @@ std::string compile_command(const ModelOptions& options,
   for (const auto& [name, sizes] : import.samples) add("--sample", name + "=" + list(sizes, ","));
   for (const auto& [name, dims] : import.shapes) add("--shape", name + "=" + list(dims, "x"));
   for (const std::string& constant : constants) add("--set", constant);
-  for (const auto& [output, input] : import.states) add("--state", output + "=" + input);
+  for (const auto& [output, input] : import.states)
+    add("--state", fmt::format("{}={}", output, input));
   for (const std::string& name : import.outputs) add("--output", name);
   if (!import.gradients.empty()) add("--grad", join(import.gradients, ","));
   if (!options.winograd) words.emplace_back("--no-winograd");

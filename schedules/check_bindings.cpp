@@ -213,7 +213,7 @@ class Checker {
     // A loop over threads inside another is over the same threads again.
     const std::vector<For> loops = all_loops(nest);
     const auto is_threads = [](const For& loop) { return loop.kind == LoopKind::Threads; };
-    const auto last = std::find_if(loops.rbegin(), loops.rend(), is_threads);
+    const auto last = std::ranges::find_if(loops.rbegin(), loops.rend(), is_threads);
     expect(trips_of({last, std::find_if_not(last, loops.rend(), is_threads)}) ==
                block_sizes_.at(*launch_of(nest)),
            step,

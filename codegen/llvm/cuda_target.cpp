@@ -3,6 +3,8 @@
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/TargetParser/Triple.h>
+#include <tuple>
+#include <utility>
 
 #include "codegen/gpu/device.h"
 #include "codegen/llvm/machine.h"
@@ -32,6 +34,19 @@ bool is_known(int sm) {
   return sm >= kOldestSm && nvptx->isCPUStringValid(fmt::format("sm_{}", sm));
 }
 
+/// Its compute capability, or the latest known one before it, and its multiprocessors.
+std::pair<int, int64_t> this_gpu() {
+  try {
+    gpu::Device device(kOldestSm);
+    int sm = device.handle().compute_capability;
+    while (!is_known(sm)) --sm;
+    return {sm, device.handle().multiprocessors};
+  } catch (const UserError& error) {
+    refuse("the target 'cuda' means this machine's GPU; name another one as in cuda:sm_80. Here {}",
+           error.what());
+  }
+}
+
 }  // namespace
 
 Target describe_cuda(const std::string& spelling) {
@@ -40,10 +55,7 @@ Target describe_cuda(const std::string& spelling) {
   int sm = 0;
   std::optional<int64_t> multiprocessors;
   if (words[0] == "cuda") {
-    gpu::Device device(kOldestSm);
-    sm = device.handle().compute_capability;
-    while (!is_known(sm)) --sm;
-    multiprocessors = device.handle().multiprocessors;
+    std::tie(sm, multiprocessors) = this_gpu();
   } else if (!words[0].consume_front("cuda:sm_") || words[0].getAsInteger(10, sm) ||
              !is_known(sm)) {
     refuse(

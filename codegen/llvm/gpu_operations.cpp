@@ -3,6 +3,7 @@
 #include <llvm/IR/IntrinsicsNVPTX.h>
 
 #include <bit>
+#include <utility>
 #include "ir/error.h"
 
 namespace tilewright {
@@ -105,7 +106,7 @@ class OperationEmitter {
   void load_matrices(const std::array<Intrinsic::ID, 2>& by_count) {
     Value* from = address(op_.read[0]);
     Value* words = builder_.CreateIntrinsic(by_count.at(op_.count / 4), {from->getType()}, {from});
-    for (unsigned i = 0; i < op_.count; ++i)
+    for (unsigned i = 0; std::cmp_less(i, op_.count); ++i)
       builder_.CreateStore(builder_.CreateExtractValue(words, i), word_at(op_.written[0], i));
   }
 

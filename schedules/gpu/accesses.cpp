@@ -104,7 +104,8 @@ void pack_constant(Schedule& schedule, const Load& read, const std::vector<Var>&
   std::vector<Layout::Part> parts = Layout().parts(rank);
   std::ranges::sort(parts, {}, [&](const Layout::Part& part) {
     const auto moves = [&](const Var& var) { return uses(read.indices[part.axis], var); };
-    return std::pair(vars.rend() - std::find_if(vars.rbegin(), vars.rend(), moves), part.axis);
+    return std::pair(vars.rend() - std::ranges::find_if(vars.rbegin(), vars.rend(), moves),
+                     part.axis);
   });
   if (parts != source.stage.layout.parts(rank))
     schedule.apply(steps::SetLayout{source.name, parts});

@@ -26,7 +26,7 @@ struct Lanes {
 std::vector<Lanes> rank_lanes(const Schedule& schedule, const Stage& stage) {
   const std::optional<int> last = innermost_axis(stage);
   const auto* scatter = stage.as<Scatter>();
-  if (!last || !(stage.is_piecewise() || (scatter != nullptr && scatter->is_free(*last))))
+  if (!last || (!stage.is_piecewise() && (scatter == nullptr || !scatter->is_free(*last))))
     return {{}};
   if (const auto block = stage.layout.inner_block()) return {{block->axis, block->block}};
 

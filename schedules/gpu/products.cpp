@@ -66,7 +66,7 @@ class ProductMaker {
       std::string& operand = product_.operands[side].name;
       if (!are_copied[side]) continue;
       product_.copies.push_back(operand);
-      operand = fresh_stage_name(builder_.schedule, operand + "_tile");
+      operand = fresh_stage_name(builder_.schedule, product_.copies.back() + "_tile");
       builder_.schedule.apply(steps::CacheRead{product_.copies.back(), product_.name, operand});
       builder_.done.insert(operand);
     }

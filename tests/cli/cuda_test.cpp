@@ -145,6 +145,9 @@ TEST_F(Cuda, TheBareTargetIsThisGpu) {
             "SIMULATED_COMPUTE_CAPABILITY=90 tilewright compile twice.onnx --target cuda -o here")
           .out,
       HasSubstr("cuda:sm_90+sms=48\n"));
+  EXPECT_THAT(
+      shell(kSimulated + "CUDA_VISIBLE_DEVICES= tilewright compile twice.onnx -o x --target cuda"),
+      fails(1, "as in cuda:sm_80"));
   EXPECT_THAT(shell("tilewright compile twice.onnx -o x --target cuda:sm_80+sms=0"),
               fails(1, "+sms=N"));
 }

@@ -59,7 +59,7 @@ TEST(Targets, RefusalsSayWhatToWriteInstead) {
   const std::vector<std::pair<std::string, std::string>> refusals = {
       {"x86_64-v3", "did you mean 'x86-64-v3'?"},
       {"", "use host, x86-64-v3"},
-      {"cuda", "as in cuda:sm_75"},
+      {"cuda:", "as in cuda:sm_75"},
       {"cuda:sm_81", "no known compute capability"},
       {"x86-64-v3,aarch64", "but not 'aarch64'"},
       {",", "but not ','"},
