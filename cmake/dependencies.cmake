@@ -32,7 +32,8 @@ if(NOT TILEWRIGHT_CLANGXX)
   report_missing()
 endif()
 
-if(NOT CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
+# For a wheel, CXX is always set: by default to the compiler that built Python.
+if(NOT CMAKE_CXX_COMPILER AND (SKBUILD OR NOT DEFINED ENV{CXX}))
   set(CMAKE_C_COMPILER ${TILEWRIGHT_CLANG})
   set(CMAKE_CXX_COMPILER ${TILEWRIGHT_CLANGXX})
 endif()
