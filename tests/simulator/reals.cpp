@@ -52,13 +52,16 @@ struct Format {
     });
   }
 
-  /// Without .NaN, a NaN loses to any number. Minus zero is below zero.
+  /// Without .NaN, a NaN loses to any number. Minus zero is below zero. From sm_100 on, there may
+  /// be three operands.
   Routine extremum(Decoder& decoder) const {
-    return each<2>(decoder, [wants_least = decoder.is("min"), keeps_nan = decoder.take("NaN")](
-                                Real a, Real b) {
+    const auto pick = [wants_least = decoder.is("min"), keeps_nan = decoder.take("NaN")](Real a,
+                                                                                         Real b) {
       if (std::isunordered(a, b)) return std::isnan(a) == keeps_nan ? a : b;
       return (a < b || (a == b && std::signbit(a))) == wants_least ? a : b;
-    });
+    };
+    if (decoder.operand_count() == 3) return each<2>(decoder, pick);
+    return each<3>(decoder, [pick](Real a, Real b, Real c) { return pick(pick(a, b), c); });
   }
 
   Routine translate(Decoder& decoder) const {
