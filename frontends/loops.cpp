@@ -68,7 +68,7 @@ class Variation {
 
 /// `shape` as one axis whose bytes any kernel can start after, if they are not such already.
 Shape aligned_shape(const Shape& shape, DType type) {
-  const int64_t unit = kWidestAccessBytes / byte_size(type);
+  const int64_t unit = run_length(type);
   const Index count = element_count(shape);
   return floor_mod(count, unit) == 0 ? shape : Shape{ceil_div(count, unit) * unit};
 }

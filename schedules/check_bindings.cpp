@@ -89,8 +89,6 @@ class Checker {
     if (!holds) schedule_.reject(step, fmt::format(format, std::forward<Args>(args)...));
   }
 
-  [[nodiscard]] int step_that_placed(const Nest& nest) const { return placing_step(nest, nests_); }
-
   /// The loops that a stage binds alike follow each other, with nothing computed between them.
   /// Blocks lie outside all other bound loops.
   void check_bound_loop(const Nest& nest, size_t position) {
@@ -103,7 +101,7 @@ class Checker {
     for (const Nest& other : nests_) {
       if (is_first || other.enclosing.empty() || other.enclosing.back().var != before.back().var)
         continue;
-      expect(false, step_that_placed(other),
+      expect(false, placing_step(other, nests_),
              "{} is bound together with {}; compute {} at the last of them",
              before.back().var.name(), loop.name, other.stage->name);
     }
@@ -157,7 +155,7 @@ class Checker {
   void check_shared_memory(const Nest& nest) const {
     const Index bytes = bytes_of(nest);
     expect(bytes.is_constant() && bytes.value() <= GpuModel().block_shared_bytes,
-           step_that_placed(nest),
+           placing_step(nest, nests_),
            "{} takes {} bytes of shared memory, and a block has a constant amount up to {}; "
            "compute it at a loop further in",
            nest.stage->name, to_string(bytes), GpuModel().block_shared_bytes);
@@ -168,7 +166,7 @@ class Checker {
     const std::optional<Var> owner = innermost_thread(nest.enclosing);
     for (const Nest& reader : nests_) {
       if (!owner || reader.reads_of(*nest.stage).empty()) continue;
-      expect(innermost_thread(all_loops(reader)) == owner, step_that_placed(nest),
+      expect(innermost_thread(all_loops(reader)) == owner, placing_step(nest, nests_),
              "the threads compute {1} together, but each has its own {0}; bind a loop of {0} to "
              "threads too, or inline it",
              nest.stage->name, reader.stage->name);

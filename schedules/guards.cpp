@@ -144,6 +144,7 @@ void add_outer_guards(Nest& nest) {
 }
 
 void make_guards_uniform(Nest& nest) {
+  if (!nest.is_on_gpu()) return;
   std::vector<For> loops = nest.enclosing;
   append(loops, nest.loops);
   const auto is_uniform = [&](const Index& index) {

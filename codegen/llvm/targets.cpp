@@ -252,10 +252,10 @@ Target describe_c() {
       .kind = Target::Kind::C, .name = "c", .triple = "", .cpu = "", .core = {.vector_bytes = 16}};
 }
 
-/// The host is of this machine's architecture, at its oldest level.
 Target describe(const std::string& spelling) {
   if (spelling.starts_with("cuda")) {
     Target target = describe_cuda(spelling);
+    // The host is of this machine's architecture, at its oldest level.
     target.triple = host_triple();
     target.cpu = host_triple() == kX86 ? "x86-64" : "generic";
     return target;

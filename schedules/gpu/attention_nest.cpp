@@ -10,7 +10,6 @@
 #include "schedules/common/attention_stages.h"
 #include "schedules/gpu/accesses.h"
 #include "schedules/gpu/tile_loops.h"
-#include "schedules/tensorize.h"
 
 namespace tilewright::gpu {
 namespace {
@@ -97,15 +96,12 @@ class AttentionBuilder {
 
   [[nodiscard]] MatrixTile tile_for(const std::string& product, int64_t columns) const {
     const Contraction contraction = analyze_contraction(schedule_.find(product)->stage);
-    const std::vector<const Instruction*>& known = builder_.target.instructions;
-    const auto found = std::ranges::find_if(
-        known, [&](const Instruction* each) { return fits(*each, contraction); });
     MatrixTile tile{.sides = {{{kWarps, 4, 1}, {1, 8, 1}}}, .depth = depth_of(product)};
-    if (found != known.end()) {
-      const int64_t across = std::min<int64_t>(queries_ / (*found)->sides[0].extent(), 2);
-      tile.sides = {{{across, (*found)->sides[0].threads, 1},
-                     {kWarps / across, (*found)->sides[1].threads, 1}}};
-      tile.instruction = *found;
+    if (const Instruction* found = instruction_for(builder_.target, contraction)) {
+      const int64_t across = std::min<int64_t>(queries_ / found->sides[0].extent(), 2);
+      tile.sides = {
+          {{across, found->sides[0].threads, 1}, {kWarps / across, found->sides[1].threads, 1}}};
+      tile.instruction = found;
     }
     tile.sides[0].elements = queries_ / tile.sides[0].extent();
     tile.sides[1].elements = columns / tile.sides[1].extent();

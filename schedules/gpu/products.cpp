@@ -6,7 +6,6 @@
 #include "schedules/check_bindings.h"
 #include "schedules/common/inlining.h"
 #include "schedules/gpu/accesses.h"
-#include "schedules/tensorize.h"
 #include "te/contraction.h"
 
 namespace tilewright::gpu {
@@ -31,14 +30,12 @@ class ProductMaker {
 
   std::optional<Product> run() {
     const Target& target = builder_.target;
-    const auto instruction = std::ranges::find_if(
-        target.instructions, [&](const Instruction* each) { return fits(*each, contraction_); });
     sizes_ = {.batch = size_of(contraction_.batch_axes),
               .sides = {size_of(contraction_.own_axes[0]), size_of(contraction_.own_axes[1])},
               .depth = static_cast<int64_t>(reduction_length(stage())),
               .element_bytes = byte_size(contraction_.operands[0].type()),
               .fetches = {},
-              .instruction = instruction != target.instructions.end() ? *instruction : nullptr,
+              .instruction = instruction_for(target, contraction_),
               .ignores_zeros = contraction_.multiplies_operands(),
               .is_image = !stage().layout.is_plain()};
     if (std::ranges::min(sizes_.sides) < kShortestSide || sizes_.batch * sizes_.depth == 0 ||
@@ -133,7 +130,7 @@ class ProductMaker {
   void pack(size_t side) {
     const std::vector<Var> own =
         map_each(contraction_.own_axes[side], [&](size_t axis) { return stage().axes()[axis]; });
-    const int64_t run = kWidestAccessBytes / sizes_.element_bytes;
+    const int64_t run = run_length(contraction_.operands[0].type());
     const bool is_along_sum = sizes_.instruction != nullptr
                                   ? sizes_.depth % run == 0 || sizes_.element_bytes == 1
                                   : sizes_.sides[side] % (2 * run) != 0;
@@ -160,7 +157,7 @@ class ProductMaker {
     const std::array<Operand, 2> operands =
         make_matrices(trial, kTrialMultiple, kTrialMultiple, kTrialMultiple);
     inline_maps(trial.schedule, defaults, trial.done, /*are_copies_dear=*/true);
-    const int64_t run = kWidestAccessBytes / sizes_.element_bytes;
+    const int64_t run = run_length(contraction_.operands[0].type());
     std::array<bool, 2> are_copied = {};
     for (size_t side = 0; side < 2; ++side) {
       Fetch& fetch = sizes_.fetches[side] = with_fetch(trial, operands[side]).fetch;

@@ -6,6 +6,7 @@
 #include "schedules/check_bindings.h"
 #include "schedules/gpu/accesses.h"
 #include "schedules/swizzle.h"
+#include "schedules/tensorize.h"
 
 namespace tilewright::gpu {
 namespace {
@@ -31,6 +32,12 @@ bool starts_contiguous(const Schedule& schedule, const Stage& stage, const Var& 
 }
 
 }  // namespace
+
+const Instruction* instruction_for(const Target& target, const Contraction& contraction) {
+  const auto found = std::ranges::find_if(
+      target.instructions, [&](const Instruction* each) { return fits(*each, contraction); });
+  return found != target.instructions.end() ? *found : nullptr;
+}
 
 Operand with_fetch(const ScheduleBuilder& builder, Operand operand) {
   const Schedule& schedule = builder.schedule;

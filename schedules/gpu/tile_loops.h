@@ -8,6 +8,7 @@
 
 #include "schedules/gpu/matrix_tile.h"
 #include "schedules/gpu/schedule_builder.h"
+#include "te/contraction.h"
 
 namespace tilewright::gpu {
 
@@ -19,6 +20,9 @@ struct Operand {
   int depth_axis;
   Fetch fetch = {};
 };
+
+/// The target's first instruction that fits, or null.
+const Instruction* instruction_for(const Target& target, const Contraction& contraction);
 
 /// Sets the operand's `fetch` from what it reads.
 Operand with_fetch(const ScheduleBuilder& builder, Operand operand);
